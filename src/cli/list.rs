@@ -1,0 +1,95 @@
+//! `shardlab list`
+
+use clap::Args;
+use serde_json::{Value, json};
+
+use super::output::{self, Csv, Format};
+use crate::error::Result;
+use crate::experiment::BUILT_IN;
+use crate::spec::OptionInfo;
+use crate::{Experiment, HashFunction, scheme, workload};
+
+/// List the schemes with their options, the hashes, the workloads and the built-in experiments
+#[derive(Args)]
+#[command(after_help = "Example:\n  shardlab list --format json")]
+pub(super) struct List {
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+struct Entry {
+    name: &'static str,
+    summary: String,
+    options: &'static [OptionInfo],
+}
+
+type Section = (&'static str, Vec<Entry>);
+
+impl List {
+    pub fn execute(self) -> Result<()> {
+        let sections = sections()?;
+        match self.format {
+            Format::Table => sections.iter().try_for_each(print_section),
+            Format::Csv => print_csv(&sections),
+            Format::Json => {
+                output::json(&sections.iter().map(|(name, entries)| (*name, as_json(entries))).collect())
+            }
+        }
+    }
+}
+
+fn sections() -> Result<[Section; 4]> {
+    let entry = |name, summary: &str, options| Entry { name, summary: summary.to_owned(), options };
+    let hash = |hash: &HashFunction| entry(hash.name(), &format!("{} bits", hash.bits()), &[]);
+    let experiment =
+        |&(name, _): &_| Ok(entry(name, &Experiment::built_in(name)?.plan.recipe.description, &[]));
+    Ok([
+        (
+            "schemes",
+            scheme::kinds().iter().map(|kind| entry(kind.name, kind.summary, kind.options)).collect(),
+        ),
+        ("hashes", HashFunction::all().iter().map(hash).collect()),
+        (
+            "workloads",
+            workload::KINDS.iter().map(|kind| entry(kind.name, kind.summary, kind.options)).collect(),
+        ),
+        ("experiments", BUILT_IN.iter().map(experiment).collect::<Result<_>>()?),
+    ])
+}
+
+fn print_section((name, entries): &Section) -> Result<()> {
+    let mut rows = Vec::new();
+    for entry in entries {
+        rows.push(vec![format!("  {}", entry.name), entry.summary.clone()]);
+        let option = |option: &OptionInfo| {
+            vec![format!("    {}={}", option.name, option.default), format!("  {}", option.help)]
+        };
+        rows.extend(entry.options.iter().map(option));
+    }
+    output::say(format_args!("{name}:"))?;
+    output::table(&rows, 2)?;
+    output::say("")
+}
+
+fn print_csv(sections: &[Section]) -> Result<()> {
+    let mut csv = Csv::new(&["section", "name", "option", "default", "description"])?;
+    for (section, entries) in sections {
+        for entry in entries {
+            csv.row(&[section, entry.name, "", "", &entry.summary])?;
+            entry.options.iter().try_for_each(|option| {
+                csv.row(&[section, entry.name, option.name, option.default, option.help])
+            })?;
+        }
+    }
+    csv.finish()
+}
+
+fn as_json(entries: &[Entry]) -> Value {
+    let option = |option: &OptionInfo| json!({ "name": option.name, "default": option.default, "description": option.help });
+    let entry = |entry: &Entry| {
+        let options: Vec<Value> = entry.options.iter().map(option).collect();
+        json!({ "name": entry.name, "description": entry.summary, "options": options })
+    };
+    entries.iter().map(entry).collect()
+}

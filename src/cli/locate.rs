@@ -1,0 +1,85 @@
+//! `shardlab locate`
+
+use std::ffi::OsString;
+
+use clap::{ArgGroup, Args};
+use serde_json::json;
+
+use super::inputs::{KeyFlags, LayoutFlags};
+use super::output::{self, Csv, Format};
+use crate::error::Result;
+use crate::text::{counted, key_text};
+
+/// Name the node that owns each key
+#[derive(Args)]
+#[command(group = ArgGroup::new("key_source").required(true))]
+#[command(after_help = "Examples:
+  shardlab locate --scheme ring:vnodes=100 --nodes 5 user:1 user:2
+  shardlab locate --scheme slots --nodes nodes.csv --keys keys.txt --format csv")]
+pub(super) struct Locate {
+    /// The keys to look up
+    #[arg(value_name = "KEY", group = "key_source")]
+    listed: Vec<OsString>,
+
+    #[command(flatten)]
+    layout: LayoutFlags,
+
+    #[command(flatten)]
+    keys: KeyFlags,
+
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+/// Takes a key and the name of its owner.
+type Visit<'a> = &'a mut dyn FnMut(&[u8], Option<&str>) -> Result<()>;
+
+impl Locate {
+    pub fn execute(self) -> Result<()> {
+        let (cluster, placement) = self.layout.place()?;
+        let mut unserved = 0;
+        let mut for_each = |visit: Visit| {
+            let mut locate = |key: &[u8]| {
+                let node = placement.locate(key).map(|index| &cluster.nodes()[index]);
+                unserved += u64::from(node.is_none_or(|node| !node.up));
+                visit(key, node.map(|node| node.name.as_str()))
+            };
+            self.listed.iter().try_for_each(|key| locate(key.as_encoded_bytes()))?;
+            self.keys.for_each(self.layout.trial(), locate)
+        };
+        match self.format {
+            Format::Csv => {
+                let mut csv = Csv::new(&["key", "node"])?;
+                for_each(&mut |key, node| csv.row(&[key, node.unwrap_or_default().as_bytes()]))?;
+                csv.finish()?;
+            }
+            Format::Table => {
+                let mut rows = vec![vec!["key".to_owned(), "node".to_owned()]];
+                for_each(&mut |key, node| {
+                    rows.push(vec![key_text(key), node.unwrap_or("(none)").to_owned()]);
+                    Ok(())
+                })?;
+                output::table(&rows, 2)?;
+            }
+            Format::Json => {
+                let mut rows = Vec::new();
+                for_each(&mut |key, node| {
+                    rows.push(match str::from_utf8(key) {
+                        Ok(key) => json!({ "key": key, "node": node }),
+                        Err(_) => json!({ "key_hex": hex::encode(key), "node": node }),
+                    });
+                    Ok(())
+                })?;
+                output::json(&rows.into())?;
+            }
+        }
+        if unserved > 0 {
+            output::tell(
+                "warning",
+                format_args!("no live node is sure to serve {}", counted(unserved, "key")),
+            );
+        }
+        Ok(())
+    }
+}

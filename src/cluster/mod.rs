@@ -1,0 +1,170 @@
+//! Nodes, their weights, and changes to them.
+
+mod change;
+mod file;
+mod names;
+mod slot_ranges;
+
+use std::collections::HashMap;
+use std::ops::RangeInclusive;
+use std::path::Path;
+
+pub use change::Change;
+pub(crate) use change::{Step, Transition};
+pub(crate) use names::Roster;
+pub(crate) use slot_ranges::{parse_slot_range, slot_owners};
+
+use crate::error::{Context, Error, Result, bail, error};
+use crate::text::{self, excerpt, grouped};
+use crate::{Trial, limits};
+
+/// One server, shard or partition.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Node {
+    /// What identifies it, usually `host:port`.
+    pub name: String,
+    /// Its capacity, relative to the others. A node of weight 0 owns nothing.
+    pub weight: f64,
+    /// False if it is configured but down.
+    pub up: bool,
+    /// The rack or zone that it fails with.
+    pub zone: Option<String>,
+    /// The name that some systems hash in place of the address.
+    pub alias: Option<String>,
+    /// The number that some systems hash in place of the address.
+    pub id: Option<u32>,
+    /// Slots assigned by hand.
+    pub(crate) slots: Vec<RangeInclusive<u32>>,
+    /// The line of the file that it came from, for messages.
+    pub(crate) line: Option<usize>,
+}
+
+impl Node {
+    /// A node that is up and has weight 1.
+    pub fn new(name: impl Into<String>) -> Self {
+        let name = name.into();
+        Self { name, weight: 1.0, up: true, zone: None, alias: None, id: None, slots: Vec::new(), line: None }
+    }
+
+    /// The same node with another weight.
+    pub fn with_weight(self, weight: f64) -> Self {
+        Self { weight, ..self }
+    }
+
+    /// Whether it is up and has weight, and so is due a share of the load.
+    pub fn is_live(&self) -> bool {
+        self.up && self.weight > 0.0
+    }
+
+    /// Says that `error` is about this node.
+    pub(crate) fn blame(&self, error: Error) -> Error {
+        let error = match self.name.as_str() {
+            "" => error,
+            name => error.at(format_args!("node `{}`", excerpt(name))),
+        };
+        match self.line {
+            Some(line) => error.at_line(line),
+            None => error,
+        }
+    }
+}
+
+/// An ordered list of nodes with distinct names, at least one of them live.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cluster {
+    nodes: Vec<Node>,
+}
+
+impl Cluster {
+    /// Checks `nodes` and keeps their order, which matters to some schemes.
+    pub fn new(nodes: Vec<Node>) -> Result<Self> {
+        if let Some(node) = nodes.iter().find(|node| node.name.is_empty()) {
+            return Err(node.blame(error!("a node has no name; give it one")));
+        }
+        check_nodes(&nodes)?;
+        Ok(Self { nodes })
+    }
+
+    /// `count` equal nodes with the `ip:port` names that `trial` draws.
+    pub fn generated(count: usize, trial: Trial) -> Result<Self> {
+        Ok(Roster::unnamed(count)?.draw(trial))
+    }
+
+    /// Reads a nodes file. Empty names are drawn from `trial`.
+    pub fn from_file(path: impl AsRef<Path>, trial: Trial) -> Result<Self> {
+        let path = path.as_ref();
+        Ok(Roster::parse(&text::read_file(path)?).in_file(path)?.draw(trial))
+    }
+
+    /// The nodes in their configured order. Placements name an owner by its index here.
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    /// Each node's share of the weight of the live nodes.
+    pub fn fair_shares(&self) -> Vec<f64> {
+        let total: f64 = self.live().map(|(_, node)| node.weight).sum();
+        self.nodes.iter().map(|node| if node.up { node.weight / total } else { 0.0 }).collect()
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// The live nodes, each with its index.
+    pub(crate) fn live(&self) -> impl Iterator<Item = (u32, &Node)> + Clone {
+        (0..).zip(&self.nodes).filter(|(_, node)| node.is_live())
+    }
+
+    /// The index of a live node of the greatest weight.
+    pub(crate) fn heaviest(&self) -> usize {
+        self.live().max_by(|a, b| a.1.weight.total_cmp(&b.1.weight)).map_or(0, |(index, _)| index as usize)
+    }
+
+    pub(crate) fn has_equal_weights(&self) -> bool {
+        let weights = || self.live().map(|(_, node)| node.weight);
+        weights().zip(weights().skip(1)).all(|(a, b)| a == b)
+    }
+
+    pub(crate) fn is_all_up(&self) -> bool {
+        self.nodes.iter().all(|node| node.up)
+    }
+
+    pub(crate) fn has_slot_map(&self) -> bool {
+        self.nodes.iter().any(|node| !node.slots.is_empty())
+    }
+}
+
+pub(crate) fn check_count(count: usize) -> Result<()> {
+    if !(1..=limits::NODES).contains(&count) {
+        let (count, most) = (grouped(count as u64), grouped(limits::NODES as u64));
+        bail!("a cluster cannot have {count} nodes; give it from 1 to {most}");
+    }
+    Ok(())
+}
+
+fn check_weight(weight: f64) -> Result<f64> {
+    if weight != 0.0 && !limits::WEIGHTS.contains(&weight) {
+        let (low, high) = limits::WEIGHTS.into_inner();
+        bail!("weight {weight} is not allowed; use 0 or a positive number from {low:e} to {high:e}");
+    }
+    Ok(weight.abs())
+}
+
+/// Empty names pass: a roster draws them later.
+fn check_nodes(nodes: &[Node]) -> Result<()> {
+    check_count(nodes.len())?;
+    let mut seen = HashMap::new();
+    for node in nodes {
+        check_weight(node.weight).map_err(|error| node.blame(error))?;
+        if let Some(first) = seen.insert(&node.name, node).filter(|_| !node.name.is_empty()) {
+            let place = first.line.map_or("twice".to_owned(), |line| format!("on line {line} too"));
+            return Err(node.blame(error!("duplicate name, used {place}; give each node its own")));
+        }
+    }
+    if !nodes.iter().any(Node::is_live) {
+        bail!("no node is live; at least one must be up, with a weight above 0");
+    }
+    Ok(())
+}

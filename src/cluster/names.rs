@@ -1,0 +1,54 @@
+//! Node names drawn per trial.
+
+use std::collections::HashSet;
+
+use rand::Rng;
+
+use super::{Cluster, Node, check_count, check_nodes, file};
+use crate::error::Result;
+use crate::trial::{Purpose, Trial};
+
+/// A cluster in which some names may still be blank, to be drawn afresh in each trial.
+#[derive(Clone, Debug)]
+pub(crate) struct Roster {
+    nodes: Vec<Node>,
+}
+
+impl Roster {
+    pub fn unnamed(count: usize) -> Result<Self> {
+        check_count(count)?;
+        Ok(Self { nodes: vec![Node::new(""); count] })
+    }
+
+    /// Reads the text of a nodes file.
+    pub fn parse(text: &str) -> Result<Self> {
+        let nodes = file::parse(text)?;
+        check_nodes(&nodes)?;
+        Ok(Self { nodes })
+    }
+
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn draw(&self, trial: Trial) -> Cluster {
+        let mut nodes = self.nodes.clone();
+        let blanks = nodes.iter_mut().filter(|node| node.name.is_empty());
+        for (node, name) in blanks.zip(fresh_names(&self.nodes, trial)) {
+            node.name = name;
+        }
+        Cluster { nodes }
+    }
+}
+
+/// The trial's distinct names, less those that `taken` has. All clusters of a trial draw from the
+/// same sequence, so 10 nodes and a newcomer are the trial's cluster of 11.
+pub(super) fn fresh_names(taken: &[Node], trial: Trial) -> impl Iterator<Item = String> {
+    let mut used: HashSet<String> = taken.iter().map(|node| node.name.clone()).collect();
+    let mut rng = trial.rng(Purpose::NodeNames);
+    let draw = move || {
+        let [a, b, c, _] = rng.next_u32().to_le_bytes();
+        format!("10.{a}.{b}.{c}:6379")
+    };
+    std::iter::repeat_with(draw).filter(move |name| used.insert(name.clone()))
+}

@@ -1,0 +1,67 @@
+//! From an experiment file to rows of results.
+
+mod built_in;
+mod engine;
+mod expected;
+mod file;
+mod observation;
+mod plan;
+mod runner;
+mod summarise;
+mod sweep;
+
+use std::path::Path;
+
+pub(crate) use built_in::BUILT_IN;
+pub(crate) use plan::Plan;
+pub(crate) use runner::{Progress, execute};
+
+use crate::error::{Context, Result, unknown};
+use crate::spec::whole_number;
+use crate::{limits, text};
+use file::Origin;
+
+/// A checked experiment, ready to [`run`](crate::run).
+pub struct Experiment {
+    pub(crate) plan: Plan,
+}
+
+impl Experiment {
+    /// Reads an experiment file. Paths in it are relative to it.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        let origin = Origin::Folder(path.parent().unwrap_or(path));
+        Ok(Self { plan: file::parse(&text::read_file(path)?, &stem, origin).in_file(path)? })
+    }
+
+    /// Reads the text of an experiment file. Paths in it are relative to the working folder.
+    pub fn from_toml(text: &str) -> Result<Self> {
+        Ok(Self { plan: file::parse(text, "experiment", Origin::Folder(Path::new("")))? })
+    }
+
+    /// One of the experiments that come with the program, such as `vnodes`.
+    pub fn built_in(name: &str) -> Result<Self> {
+        let Some((_, text)) = BUILT_IN.iter().find(|experiment| experiment.0 == name) else {
+            return Err(unknown("experiment", name, BUILT_IN.iter().map(|experiment| experiment.0)));
+        };
+        Ok(Self { plan: file::parse(text, name, Origin::BuiltIn)? })
+    }
+
+    /// The name, which is also that of its results folder.
+    pub fn name(&self) -> &str {
+        &self.plan.recipe.name
+    }
+
+    /// The same experiment with other node names and keys.
+    pub fn with_seed(mut self, seed: u64) -> Result<Self> {
+        self.plan.recipe.seed = whole_number(&seed.to_string(), limits::SEEDS).at("seed")?;
+        Ok(self)
+    }
+
+    /// The same experiment with more or fewer trials.
+    pub fn with_trials(mut self, trials: u64) -> Result<Self> {
+        self.plan.recipe.trials = whole_number(&trials.to_string(), limits::TRIALS).at("trials")?;
+        Ok(self)
+    }
+}

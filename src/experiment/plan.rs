@@ -1,0 +1,152 @@
+//! An experiment with every list and range spelt out.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+use std::sync::Arc;
+
+use crate::cluster::{Roster, Transition};
+use crate::error::{Context, Result, bail};
+use crate::results::{Cell, FORMAT, Manifest, Recipe};
+use crate::scheme::Kind;
+use crate::text::grouped;
+use crate::{Change, Cluster, Scheme, Trial, Workload, limits, workload};
+
+pub(crate) struct Plan {
+    pub recipe: Recipe,
+    /// The digest of each file that was read.
+    pub(super) inputs: BTreeMap<String, String>,
+    pub(super) sites: Vec<Site>,
+    /// In order of site.
+    pub(super) layouts: Vec<Layout>,
+    pub(super) workloads: Vec<Workload>,
+    pub(super) changes: Vec<Change>,
+}
+
+/// One entry of `nodes`.
+pub(super) struct Site {
+    pub label: String,
+    pub roster: Roster,
+}
+
+impl Display for Site {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.label)
+    }
+}
+
+/// One scheme on one site.
+pub(super) struct Layout {
+    pub site: usize,
+    pub scheme: Scheme,
+    /// Where the experiment file names the scheme.
+    pub line: usize,
+}
+
+impl Plan {
+    pub(super) fn trial(&self, index: u64) -> Trial {
+        Trial::new(self.recipe.seed, index)
+    }
+
+    pub fn cell_count(&self) -> usize {
+        self.layouts.len() * self.workloads.len()
+    }
+
+    /// Rows come in this order in every file.
+    pub(super) fn cell_index(&self, layout: usize, workload: usize) -> usize {
+        layout * self.workloads.len() + workload
+    }
+
+    /// The layout and the workload of a cell.
+    pub(super) fn cell_parts(&self, cell: usize) -> (usize, usize) {
+        (cell / self.workloads.len(), cell % self.workloads.len())
+    }
+
+    pub(super) fn cells(&self) -> Vec<Arc<Cell>> {
+        let cell = |index| {
+            let (layout, workload) = self.cell_parts(index);
+            let Layout { site, scheme, .. } = &self.layouts[layout];
+            let (site, workload) = (&self.sites[*site], self.workloads[workload].spec().clone());
+            Cell::new(
+                scheme.spec().clone(),
+                scheme.algorithm().vnodes(),
+                site.label.clone(),
+                site.roster.len() as u64,
+                workload,
+            )
+        };
+        (0..self.cell_count()).map(cell).collect()
+    }
+
+    /// The most rows that the per-trial files can have; refused if over the limit.
+    pub fn row_count(&self) -> Result<u64> {
+        let measures: usize =
+            self.workloads.iter().map(|workload| 2 + usize::from(workload.popularity().is_some())).sum();
+        let rows = (self.layouts.len() * measures) as u128
+            * (1 + self.changes.len() as u128)
+            * u128::from(self.recipe.trials);
+        if rows > limits::RESULT_ROWS.into() {
+            let (rows, most) = (grouped(rows), grouped(limits::RESULT_ROWS));
+            bail!(
+                "that makes {rows} result rows, over the limit of {most}; use fewer trials or a coarser sweep"
+            );
+        }
+        Ok(rows as u64)
+    }
+
+    /// Tries every change and scheme on the first trial's clusters, without placing anything.
+    pub(super) fn check(&self, changes_line: usize) -> Result<()> {
+        for layouts in self.layouts.chunk_by(|a, b| a.site == b.site) {
+            let site = &self.sites[layouts[0].site];
+            let cluster = site.roster.draw(self.trial(0));
+            let mut clusters = vec![(format!("on nodes `{site}`"), cluster.clone())];
+            for change in &self.changes {
+                let after = self.likely_cluster_after(&cluster, change);
+                let after =
+                    after.at(format_args!("change `{change}` on nodes `{site}`")).at_line(changes_line)?;
+                clusters.push((format!("on nodes `{site}` after `{change}`"), after));
+            }
+            for Layout { scheme, line, .. } in layouts {
+                for (place, cluster) in &clusters {
+                    match scheme.algorithm().check(cluster) {
+                        Err(error) if error.is_unsupported() => break,
+                        checked => checked.at(format_args!("`{scheme}` {place}")).at_line(line)?,
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn likely_cluster_after(&self, cluster: &Cluster, change: &Change) -> Result<Cluster> {
+        Ok(Transition::new(cluster, change.resolve(cluster, || cluster.heaviest())?, self.trial(0))?.after)
+    }
+
+    pub fn manifest(&self) -> Result<Manifest> {
+        let mut kinds = BTreeMap::new();
+        for layout in &self.layouts {
+            let kind = &layout.scheme.spec().kind;
+            if !kinds.contains_key(kind) {
+                kinds.insert(kind.clone(), Kind::named(kind)?.options);
+            }
+        }
+        let is_used = |name| self.workloads.iter().any(|workload| workload.spec().kind == name);
+        kinds.extend(
+            workload::KINDS
+                .iter()
+                .filter(|kind| is_used(kind.name))
+                .map(|kind| (kind.name.to_owned(), kind.options)),
+        );
+        let defaults = kinds.into_iter().map(|(kind, options)| {
+            let set = options.iter().filter(|option| !option.default.is_empty());
+            (kind, set.map(|option| (option.name.to_owned(), option.default.to_owned())).collect())
+        });
+        Ok(Manifest {
+            format: FORMAT,
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            files: Default::default(),
+            experiment: self.recipe.clone(),
+            defaults: defaults.collect(),
+            inputs: self.inputs.clone(),
+        })
+    }
+}

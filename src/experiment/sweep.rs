@@ -1,0 +1,74 @@
+//! A value, a list or a range, spelt out.
+
+use toml::Value;
+
+use crate::error::{Result, bail, error, unknown};
+use crate::limits;
+use crate::results::rounded;
+use crate::text::grouped;
+
+/// Every value that `value` stands for, as text. A list may hold ranges.
+pub(super) fn expand(value: &Value) -> Result<Vec<String>> {
+    match value {
+        Value::String(text) => Ok(vec![text.clone()]),
+        Value::Integer(_) | Value::Float(_) | Value::Boolean(_) => Ok(vec![value.to_string()]),
+        Value::Array(items) if items.is_empty() => bail!("the list is empty; give at least one value"),
+        Value::Array(items) => items.iter().try_fold(Vec::new(), |mut values, item| {
+            values.extend(expand(item)?);
+            check_count(values.len() as f64).map(|()| values)
+        }),
+        Value::Table(table) => range(table),
+        Value::Datetime(_) => bail!("a date has no meaning here; put text in quotes"),
+    }
+}
+
+fn range(table: &toml::Table) -> Result<Vec<String>> {
+    const FIELDS: [&str; 3] = ["from", "to", "step"];
+    if let Some(field) = table.keys().find(|field| !FIELDS.contains(&field.as_str())) {
+        return Err(unknown("range field", field, FIELDS));
+    }
+    let number = |field: &str| match table.get(field) {
+        Some(&Value::Integer(number)) => Ok(number as f64),
+        Some(&Value::Float(number)) if number.is_finite() => Ok(number),
+        None if field == "step" => Ok(1.0),
+        _ => Err(error!(
+            "a range needs a number for `{field}`; write it like {{ from = 1, to = 400, step = 1 }}"
+        )),
+    };
+    let (from, to, step) = (number("from")?, number("to")?, number("step")?);
+    if from > to {
+        bail!("the range from {from} to {to} runs backwards; write {{ from = {to}, to = {from} }}");
+    } else if step <= 0.0 {
+        bail!("a step of {step} never reaches the end; use a step above 0");
+    }
+    // Decimal steps are inexact in binary: 0.3 / 0.1 falls short of 3, and 3 x 0.1 overshoots 0.3.
+    let steps = ((to - from) / step + 1e-9).floor();
+    check_count(steps + 1.0)?;
+    Ok((0..=steps as u64).map(|index| rounded(from + index as f64 * step, 14).to_string()).collect())
+}
+
+pub(super) fn check_count(cells: f64) -> Result<()> {
+    if cells > limits::CELLS as f64 {
+        let (cells, most) = (grouped(cells as u128), grouped(limits::CELLS));
+        bail!(
+            "that makes {cells} cells or more, over the limit of {most}; use larger steps or shorter lists"
+        );
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn expanded(text: &str) -> String {
+        expand(&text.parse().unwrap()).unwrap().join(" ")
+    }
+
+    #[test]
+    fn ranges_include_both_ends_and_print_as_typed() {
+        assert_eq!(expanded("{ from = 0, to = 0.3, step = 0.1 }"), "0 0.1 0.2 0.3");
+        assert_eq!(expanded("[1, { from = 10, to = 35, step = 10 }, 'a']"), "1 10 20 30 a");
+        assert_eq!(expanded("{ from = 4, to = 4 }"), "4");
+    }
+}

@@ -1,0 +1,108 @@
+//! Key bytes to integers.
+
+pub(crate) mod standard;
+mod tag;
+
+use std::fmt;
+
+pub(crate) use tag::Tag;
+
+use crate::error::{Result, unknown};
+use crate::spec::Options;
+
+/// A named function from bytes to an unsigned integer.
+///
+/// ```
+/// let crc16 = shardlab::HashFunction::named("crc16")?;
+/// assert_eq!(crc16.hash(b"123456789"), 0x31C3);
+/// # Ok::<(), shardlab::Error>(())
+/// ```
+#[derive(Clone, Copy)]
+pub struct HashFunction {
+    /// Unique in the crate: hashed keys are shared by name.
+    name: &'static str,
+    bits: u32,
+    function: fn(&[u8]) -> u64,
+}
+
+impl HashFunction {
+    pub(crate) const fn new(name: &'static str, bits: u32, function: fn(&[u8]) -> u64) -> Self {
+        Self { name, bits, function }
+    }
+
+    /// Every function that the `hash` option of a textbook scheme takes.
+    pub fn all() -> &'static [Self] {
+        standard::ALL
+    }
+
+    /// The one of [`HashFunction::all`] with this name.
+    pub fn named(name: &str) -> Result<Self> {
+        let found = Self::all().iter().find(|hash| hash.name.eq_ignore_ascii_case(name.trim()));
+        found.copied().ok_or_else(|| unknown("hash", name, Self::all().iter().map(Self::name)))
+    }
+
+    /// Reads a scheme's `hash` option.
+    pub(crate) fn from_options(options: &mut Options) -> Result<Self> {
+        options.read("hash", |name| Self::named(name).map(|hash| (hash, hash.name.to_owned())))
+    }
+
+    /// The name used in specs.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// Every value is below 2 to this power.
+    pub fn bits(&self) -> u32 {
+        self.bits
+    }
+
+    /// Hashes `bytes`.
+    #[inline]
+    pub fn hash(&self, bytes: &[u8]) -> u64 {
+        (self.function)(bytes)
+    }
+}
+
+impl PartialEq for HashFunction {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl fmt::Debug for HashFunction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+/// All that happens to a key before a placement sees it: the tag, the hash, and a cut to low bits.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct KeyHash {
+    function: HashFunction,
+    tag: Tag,
+    mask: u64,
+}
+
+impl KeyHash {
+    pub fn new(function: HashFunction) -> Self {
+        Self { function, tag: Tag::None, mask: u64::MAX >> (64 - function.bits) }
+    }
+
+    pub fn with_tag(self, tag: Tag) -> Self {
+        Self { tag, ..self }
+    }
+
+    pub fn with_low_bits(self, bits: u32) -> Self {
+        Self { mask: self.mask & (u64::MAX >> (64 - bits)), ..self }
+    }
+
+    /// How many values the hash can take.
+    pub fn space(&self) -> u128 {
+        u128::from(self.mask) + 1
+    }
+
+    #[inline]
+    pub fn of(&self, key: &[u8]) -> u64 {
+        self.function.hash(self.tag.hashed_part(key)) & self.mask
+    }
+}

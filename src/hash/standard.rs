@@ -1,0 +1,124 @@
+//! The well-known hash functions, each with seed 0.
+
+use md5::{Digest, Md5};
+use sha1::Sha1;
+
+use super::HashFunction;
+
+pub(crate) const XXH3: HashFunction = HashFunction::new("xxh3", 64, xxhash_rust::xxh3::xxh3_64);
+pub(crate) const XXH64: HashFunction =
+    HashFunction::new("xxh64", 64, |key| xxhash_rust::xxh64::xxh64(key, 0));
+pub(crate) const CRC16: HashFunction = HashFunction::new("crc16", 16, |key| XMODEM.checksum(key).into());
+pub(crate) const CRC32: HashFunction = HashFunction::new("crc32", 32, |key| crc32(key).into());
+pub(crate) const FNV1A_32: HashFunction =
+    HashFunction::new("fnv1a_32", 32, |key| FNV_32.xor_first(widened(key)));
+
+pub(super) const ALL: &[HashFunction] = &[
+    XXH3,
+    XXH64,
+    HashFunction::new("murmur3_32", 32, |key| murmur3::murmur3_32_of_slice(key, 0).into()),
+    HashFunction::new("murmur2", 32, |key| murmur2::murmur2(key, 0).into()),
+    HashFunction::new("md5", 64, |key| little_endian(&Md5::digest(key)[..8])),
+    HashFunction::new("sha1", 64, |key| little_endian(&Sha1::digest(key)[..8])),
+    CRC16,
+    CRC32,
+    HashFunction::new("fnv1_32", 32, |key| FNV_32.multiply_first(widened(key))),
+    FNV1A_32,
+    HashFunction::new("fnv1_64", 64, |key| FNV_64.multiply_first(widened(key))),
+    HashFunction::new("fnv1a_64", 64, |key| FNV_64.xor_first(widened(key))),
+    HashFunction::new("java", 32, |key| polynomial(key, 0, 31)),
+];
+
+/// The CRC that Redis Cluster uses.
+static XMODEM: crc::Crc<u16, crc::Table<16>> = crc::Crc::<u16, crc::Table<16>>::new(&crc::CRC_16_XMODEM);
+static ZLIB: crc::Crc<u32, crc::Table<16>> = crc::Crc::<u32, crc::Table<16>>::new(&crc::CRC_32_ISO_HDLC);
+
+pub(crate) fn crc32(bytes: &[u8]) -> u32 {
+    ZLIB.checksum(bytes)
+}
+
+/// Up to eight bytes as one number.
+#[inline]
+pub(crate) fn little_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte))
+}
+
+/// h = h x `factor` + byte, in 32 bits.
+pub(super) fn polynomial(key: &[u8], start: u32, factor: u32) -> u64 {
+    key.iter().fold(start, |hash, &byte| hash.wrapping_mul(factor).wrapping_add(byte.into())).into()
+}
+
+fn widened(key: &[u8]) -> impl Iterator<Item = u64> {
+    key.iter().map(|&byte| byte.into())
+}
+
+/// The constants of one width of the Fowler-Noll-Vo hashes.
+pub(super) struct Fnv {
+    basis: u64,
+    prime: u64,
+    mask: u64,
+}
+
+pub(super) const FNV_32: Fnv = Fnv { basis: 0x811c_9dc5, prime: 0x0100_0193, mask: 0xffff_ffff };
+pub(super) const FNV_64: Fnv = Fnv { basis: 0xcbf2_9ce4_8422_2325, prime: 0x0100_0000_01b3, mask: u64::MAX };
+
+impl Fnv {
+    /// FNV-1.
+    pub fn multiply_first(&self, bytes: impl Iterator<Item = u64>) -> u64 {
+        bytes.fold(self.basis, |hash, byte| hash.wrapping_mul(self.prime) ^ byte) & self.mask
+    }
+
+    /// FNV-1a.
+    pub fn xor_first(&self, bytes: impl Iterator<Item = u64>) -> u64 {
+        bytes.fold(self.basis, |hash, byte| (hash ^ byte).wrapping_mul(self.prime)) & self.mask
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Values from xxHash's sanity check, RFC 1321, FIPS 180, the CRC catalogue, the FNV
+    /// reference suite, MurmurHash3's usual examples and Java's `String.hashCode`.
+    const PUBLISHED: &[(&str, &str, u64)] = &[
+        ("xxh3", "", 0x2d06_8005_38d3_94c2),
+        ("xxh3", "\0", 0xc44b_dff4_074e_ecdb),
+        ("xxh64", "", 0xef46_db37_51d8_e999),
+        ("xxh64", "\0", 0xe934_a84a_db05_2768),
+        ("murmur3_32", "test", 0xba6b_d213),
+        ("murmur3_32", "The quick brown fox jumps over the lazy dog", 0x2e4f_f723),
+        ("md5", "abc", 0x9001_5098_3cd2_4fb0_u64.swap_bytes()),
+        ("sha1", "abc", 0xa999_3e36_4706_816a_u64.swap_bytes()),
+        ("crc16", "123456789", 0x31c3),
+        ("crc32", "123456789", 0xcbf4_3926),
+        ("fnv1_32", "foobar", 0x31f0_b262),
+        ("fnv1a_32", "foobar", 0xbf9c_f968),
+        ("fnv1_64", "foobar", 0x340d_8765_a4dd_a9c2),
+        ("fnv1a_64", "foobar", 0x8594_4171_f739_67e8),
+        ("java", "hello", 99_162_322),
+        ("java", "polygenelubricants", 0x8000_0000),
+    ];
+
+    #[test]
+    fn each_hash_gives_its_published_values() {
+        for &(name, input, expected) in PUBLISHED {
+            assert_eq!(
+                HashFunction::named(name).unwrap().hash(input.as_bytes()),
+                expected,
+                "{name} of {input:?}"
+            );
+        }
+        let unchecked: Vec<_> =
+            ALL.iter().filter(|hash| PUBLISHED.iter().all(|case| case.0 != hash.name)).collect();
+        assert_eq!(format!("{unchecked:?}"), "[murmur2]", "only murmur2 has a test of its own");
+    }
+
+    /// MurmurHash2's only published value is SMHasher's, which chains 256 seeds.
+    #[test]
+    fn murmur2_gives_the_smhasher_verification_value() {
+        let key: Vec<u8> = (0..=255).collect();
+        let hashes: Vec<u8> =
+            (0..256).flat_map(|n| murmur2::murmur2(&key[..n], 256 - n as u32).to_le_bytes()).collect();
+        assert_eq!(HashFunction::named("murmur2").unwrap().hash(&hashes), 0x2786_4c1e);
+    }
+}

@@ -1,0 +1,5 @@
+//! The `shardlab` program.
+
+fn main() -> std::process::ExitCode {
+    shardlab::__main()
+}

@@ -1,0 +1,86 @@
+//! Loads and flows of any placement, by the quickest path that its shape allows.
+
+use std::sync::OnceLock;
+
+use super::gauge::Amounts;
+use super::{Amount, Columns, Flows, Gauge, Loads, residues};
+use crate::cluster::Transition;
+use crate::scheme::{Arcs, Placement, PointIndex, Shape};
+
+/// A placement under one trial's keys.
+pub(crate) struct Weighed<'a> {
+    gauge: &'a Gauge<'a>,
+    placement: &'a Placement,
+    /// Kept for the paths that go key by key, as each change needs it again.
+    key_owners: OnceLock<Vec<u32>>,
+}
+
+impl<'a> Weighed<'a> {
+    pub fn new(gauge: &'a Gauge<'a>, placement: &'a Placement) -> Self {
+        debug_assert_eq!(gauge.key_hash, placement.key_hash());
+        Self { gauge, placement, key_owners: OnceLock::new() }
+    }
+
+    fn key_owners(&self) -> &[u32] {
+        self.key_owners.get_or_init(|| self.gauge.owners(self.placement))
+    }
+
+    pub fn loads(&self, nodes: usize) -> Columns<Loads> {
+        let tally =
+            |owners, amounts: &Amounts| amounts.map(|each| Loads::tally(nodes, owners, each.iter().copied()));
+        let by_key = |shares: Option<Vec<f64>>| Columns {
+            space: shares.map(|shares| as_space(&shares)),
+            ..self.gauge.by_key(|amounts| Loads::tally(nodes, self.key_owners(), amounts))
+        };
+        match self.placement.shape() {
+            Shape::Arcs(arcs) => tally(arcs.owners(), &self.gauge.weigh_arcs(arcs.index())),
+            Shape::Table(table) => tally(table.owners(), &self.gauge.weigh_buckets(table)),
+            Shape::Opaque(lookup) => by_key(lookup.shares()),
+            Shape::OpaqueOnKeys(_) => by_key(None),
+        }
+    }
+
+    pub fn flows(&self, after: &Placement, transition: &Transition) -> Columns<Flows> {
+        let tally = |old: &[u32], new: &[u32], amounts: &Amounts| {
+            amounts.map(|each| Flows::tally(transition, old, new, each.iter().copied()))
+        };
+        let by_key = |space| {
+            let new = self.gauge.owners(after);
+            Columns {
+                space,
+                ..self.gauge.by_key(|amounts| Flows::tally(transition, self.key_owners(), &new, amounts))
+            }
+        };
+        match (self.placement.shape(), after.shape()) {
+            (Shape::Arcs(old), Shape::Arcs(new)) => {
+                let (cuts, old_owners, new_owners) = overlay(old, new);
+                tally(&old_owners, &new_owners, &self.gauge.weigh_arcs(&cuts))
+            }
+            (Shape::Table(old), Shape::Table(new)) if old.owners().len() == new.owners().len() => {
+                tally(old.owners(), new.owners(), &self.gauge.weigh_buckets(old))
+            }
+            (Shape::Table(old), Shape::Table(new)) => by_key(Some(residues::space_flows(
+                old.owners(),
+                new.owners(),
+                self.gauge.space(),
+                transition,
+            ))),
+            _ => by_key(None),
+        }
+    }
+}
+
+fn as_space(shares: &[f64]) -> Loads {
+    Loads(shares.iter().map(|share| (share * 2f64.powi(100)) as Amount).chain([0]).collect())
+}
+
+/// Cuts the space at the points of both rings, and gives each piece's owner in each.
+fn overlay(old: &Arcs, new: &Arcs) -> (PointIndex, Vec<u32>, Vec<u32>) {
+    let mut cuts = [old.points(), new.points()].concat();
+    // The stable sort finds the two sorted runs and merges them.
+    cuts.sort();
+    cuts.dedup();
+    let owners = |arcs: &Arcs| cuts.iter().map(|&cut| arcs.owner(cut)).collect();
+    let (old_owners, new_owners) = (owners(old), owners(new));
+    (PointIndex::new(cuts), old_owners, new_owners)
+}

@@ -1,0 +1,44 @@
+//! One value for each measure that is counted in a pass.
+
+/// Which measure of a pass is meant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Column {
+    Space,
+    Keys,
+    /// An index into the population's weightings.
+    Weighted(usize),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Columns<T> {
+    /// Missing where a placement's shares of the hash space are not known.
+    pub space: Option<T>,
+    pub keys: T,
+    pub weighted: Vec<T>,
+}
+
+impl<T> Columns<T> {
+    pub fn get(&self, column: Column) -> Option<&T> {
+        match column {
+            Column::Space => self.space.as_ref(),
+            Column::Keys => Some(&self.keys),
+            Column::Weighted(index) => self.weighted.get(index),
+        }
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.space.iter_mut().chain([&mut self.keys]).chain(&mut self.weighted)
+    }
+
+    pub fn map<U>(&self, mut f: impl FnMut(&T) -> U) -> Columns<U> {
+        self.zip(self, |value, _| f(value))
+    }
+
+    pub fn zip<U, V>(&self, other: &Columns<U>, mut f: impl FnMut(&T, &U) -> V) -> Columns<V> {
+        Columns {
+            space: self.space.as_ref().zip(other.space.as_ref()).map(|(a, b)| f(a, b)),
+            keys: f(&self.keys, &other.keys),
+            weighted: self.weighted.iter().zip(&other.weighted).map(|(a, b)| f(a, b)).collect(),
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Everything that one trial measures of one scheme on one cluster.
+
+use std::cmp::Reverse;
+
+use super::by_shape::Weighed;
+use super::ladder::{FinestRing, ring_size};
+use super::{Columns, Flows, Gauge, Loads, Movement};
+use crate::cluster::{Change, Cluster, Node, Transition};
+use crate::error::Result;
+use crate::scheme::{Arcs, LabelledPoints, Scheme};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Reading {
+    pub bytes: usize,
+    pub loads: Columns<Loads>,
+    /// One for each change. An unsupported change spoils only its own entry.
+    pub shifts: Vec<Result<Shift>>,
+}
+
+/// The outcome of one change.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Shift {
+    pub movement: Columns<Movement>,
+    pub caveat: Option<&'static str>,
+}
+
+impl Shift {
+    fn new(flows: &Columns<Flows>, scheme: &Scheme, transition: &Transition) -> Self {
+        let movement = flows.map(|flows| Movement::new(flows, transition));
+        Self { movement, caveat: scheme.algorithm().caveat(transition) }
+    }
+}
+
+/// Measures one scheme, whose key hash must be the gauge's.
+pub(crate) fn read(gauge: &Gauge, scheme: &Scheme, cluster: &Cluster, changes: &[Change]) -> Result<Reading> {
+    let placement = scheme.place(cluster)?;
+    let weighed = Weighed::new(gauge, &placement);
+    let loads = weighed.loads(cluster.len());
+    let shift = |change: &Change| {
+        let step = change.resolve(cluster, || loads.keys.busiest())?;
+        let transition = Transition::new(cluster, step, gauge.population.trial())?;
+        let after = scheme.place_after(&placement, &transition)?;
+        Ok(Shift::new(&weighed.flows(&after, &transition), scheme, &transition))
+    };
+    let shifts = changes.iter().map(shift).collect();
+    Ok(Reading { bytes: placement.bytes(), loads, shifts })
+}
+
+/// As [`read`] on each of `schemes`, which all have `source` as their nested points.
+pub(crate) fn read_ladder(
+    gauge: &Gauge,
+    source: &LabelledPoints,
+    schemes: &[&Scheme],
+    cluster: &Cluster,
+    changes: &[Change],
+) -> Result<Vec<Reading>> {
+    let mut rungs: Vec<(usize, u64)> =
+        schemes.iter().filter_map(|scheme| scheme.algorithm().vnodes()).enumerate().collect();
+    rungs.sort_by_key(|&(_, vnodes)| Reverse(vnodes));
+    let (finest_scheme, most) = (schemes[rungs[0].0].algorithm(), rungs[0].1);
+    finest_scheme.check(cluster)?;
+
+    let trial = gauge.population.trial();
+    let mut arrivals: Vec<Node> = Vec::new();
+    for change in changes {
+        arrivals.extend(change.possible_arrivals(cluster, trial)?);
+    }
+    let finest = FinestRing::new(gauge, source, cluster.nodes().iter().chain(&arrivals), most);
+    let loads: Vec<_> = finest.descend(cluster.nodes(), rungs.iter().map(|rung| rung.1)).collect();
+
+    let mut shifts = vec![Vec::new(); rungs.len()];
+    for change in changes {
+        // The busiest node differs from rung to rung; rungs that agree on it descend together.
+        let steps = loads.iter().map(|loads| change.resolve(cluster, || loads.keys.busiest()));
+        let steps = steps.collect::<Result<Vec<_>>>()?;
+        for (step, members) in crate::group::by_key(0..rungs.len(), |&rung| &steps[rung]) {
+            let transition = Transition::new(cluster, step.clone(), trial)?;
+            finest_scheme.check(&transition.after)?;
+            let before: Vec<_> = members.iter().map(|&rung| (rungs[rung].1, &loads[rung])).collect();
+            for (&rung, flows) in members.iter().zip(finest.flows(&transition, &before)) {
+                shifts[rung].push(Ok(Shift::new(&flows, schemes[rungs[rung].0], &transition)));
+            }
+        }
+    }
+
+    let mut readings: Vec<_> = rungs.iter().zip(loads.into_iter().zip(shifts)).collect();
+    readings.sort_by_key(|(rung, _)| rung.0);
+    let reading = |(&(_, vnodes), (loads, shifts))| Reading {
+        bytes: Arcs::bytes_for(ring_size(cluster, vnodes)),
+        loads,
+        shifts,
+    };
+    Ok(readings.into_iter().map(reading).collect())
+}

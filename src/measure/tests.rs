@@ -1,0 +1,187 @@
+//! Every fast path against the plain one: `locate` on each key, and on each value of the hash.
+
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::*;
+use crate::Node;
+use crate::cluster::Transition;
+use crate::scheme::contract::{every_scheme, if_supported};
+
+struct Case {
+    trial: Trial,
+    cluster: Cluster,
+    changes: Vec<Change>,
+    workloads: [Workload; 2],
+}
+
+impl Case {
+    /// Small enough that one node, and fewer keys than nodes, come up often.
+    fn draw(seed: u64) -> Self {
+        let mut rng = ChaCha8Rng::seed_from_u64(seed);
+        let trial = Trial::new(seed, rng.random_range(0..3));
+        let mut nodes =
+            Cluster::generated(*[1, 2, 3, 6, 9].choose(&mut rng).unwrap(), trial).unwrap().nodes().to_vec();
+        let weights: &[f64] =
+            [&[1.0][..], &[1.0], &[1.0, 2.0, 3.0], &[0.0, 0.5, 1.0, 2.5]].choose(&mut rng).unwrap();
+        for (index, node) in nodes.iter_mut().enumerate() {
+            node.zone = Some(format!("z{}", index % 3));
+            if index > 1 {
+                (node.weight, node.up) = (*weights.choose(&mut rng).unwrap(), seed % 4 != 0 || rng.random());
+            }
+        }
+        let growing = "add:1 add:2=2 replace:middle replace:busiest reweight:first=3 reweight:busiest=2";
+        let shrinking = "remove:first remove:last remove:busiest reweight:middle=0 fail:middle fail-zone:z1";
+        let changes = growing.split(' ').chain(shrinking.split(' ').filter(|_| nodes.len() > 1));
+        let keys = [1, 4, 300, 2500].choose(&mut rng).unwrap();
+        Self {
+            trial,
+            changes: changes.map(|change| change.parse().unwrap()).collect(),
+            cluster: Cluster::new(nodes).unwrap(),
+            workloads: ["zipf:", "uniform:requests=900,"]
+                .map(|start| format!("{start}keys={keys}").parse().unwrap()),
+        }
+    }
+
+    fn population(&self) -> Population<'_> {
+        Population::new(
+            self.workloads[0].keys(),
+            self.workloads.iter().filter_map(Workload::popularity),
+            self.trial,
+        )
+    }
+
+    /// Compares a reading with counts made one key at a time.
+    fn check(&self, scheme: &Scheme, reading: &Reading) {
+        let population = self.population();
+        let keys = population.map(<[u8]>::to_vec);
+        let space = scheme.algorithm().key_hash().space();
+        let columns = [Column::Keys, Column::Weighted(0), Column::Weighted(1), Column::Space];
+        // Only a 16-bit hash space can be walked.
+        let columns = &columns[..if space <= 1 << 16 && reading.loads.space.is_some() { 4 } else { 3 }];
+        let owners = |placement: &crate::Placement, column| -> Vec<(Option<usize>, Amount)> {
+            let by_key = keys.iter().map(|key| placement.locate(key));
+            match column {
+                Column::Space => (0..space as u64).map(|hash| (placement.locate_hash(hash), 1)).collect(),
+                Column::Keys => by_key.map(|owner| (owner, 1)).collect(),
+                Column::Weighted(index) => {
+                    by_key.zip(population.weightings[index].amounts.iter().map(|&n| n.into())).collect()
+                }
+            }
+        };
+
+        let before = scheme.place(&self.cluster).unwrap();
+        assert_eq!(reading.bytes, before.bytes(), "{scheme}");
+        let olds: Vec<_> = columns.iter().map(|&column| owners(&before, column)).collect();
+        for (&column, old) in columns.iter().zip(&olds) {
+            let mut loads = vec![0; self.cluster.len() + 1];
+            old.iter().for_each(|&(owner, amount)| loads[owner.unwrap_or(self.cluster.len())] += amount);
+            assert_eq!(
+                reading.loads.get(column),
+                Some(&Loads(loads)),
+                "{scheme} {column:?} {:?}",
+                self.trial
+            );
+        }
+        for (change, shift) in self.changes.iter().zip(&reading.shifts) {
+            let Some(shift) = if_supported(shift.clone()) else { continue };
+            let step = change.resolve(&self.cluster, || reading.loads.keys.busiest()).unwrap();
+            let transition = Transition::new(&self.cluster, step, self.trial).unwrap();
+            let after = scheme.place_after(&before, &transition).unwrap();
+            for (&column, old) in columns.iter().zip(&olds) {
+                let Some(found) = shift.movement.get(column) else { continue };
+                let expected =
+                    Movement::new(&plain_flows(&transition, old, &owners(&after, column)), &transition);
+                assert_eq!(*found, expected, "{scheme} {change} {column:?} {:?}", self.trial);
+            }
+        }
+    }
+}
+
+/// The definitions, in terms of names.
+fn plain_flows(
+    transition: &Transition,
+    old: &[(Option<usize>, Amount)],
+    new: &[(Option<usize>, Amount)],
+) -> Flows {
+    let (before, after) = (transition.before.nodes(), transition.after.nodes());
+    let untouched = |nodes: &[Node]| -> Vec<bool> {
+        nodes.iter().map(|node| before.contains(node) && after.contains(node)).collect()
+    };
+    let (was_untouched, is_untouched) = (untouched(before), untouched(after));
+    let mut flows = Flows::empty(transition);
+    for (&(from, amount), &(to, _)) in old.iter().zip(new) {
+        flows.after.0[to.unwrap_or(after.len())] += amount;
+        if from.map(|from| &before[from].name) != to.map(|to| &after[to].name) {
+            flows.moved += amount;
+            match to.filter(|&to| is_untouched[to]) {
+                Some(_) if from.is_some_and(|from| was_untouched[from]) => flows.needless += amount,
+                Some(heir) => flows.inherited.0[heir] += amount,
+                None => {}
+            }
+        }
+    }
+    flows
+}
+
+#[test]
+fn every_scheme_is_counted_as_locate_counts_it() {
+    for scheme in every_scheme() {
+        let mut compared = 0;
+        for case in (0..16).map(Case::draw) {
+            let population = case.population();
+            // The changes use up the counting passes, so both they and the sorted keys are tried.
+            let gauge = Gauge::new(&population, scheme.algorithm().key_hash());
+            if let Some(reading) = if_supported(read(&gauge, &scheme, &case.cluster, &case.changes)) {
+                case.check(&scheme, &reading);
+                compared += 1;
+            }
+        }
+        assert!(compared >= 6, "{scheme} was compared on {compared} cases");
+    }
+}
+
+#[test]
+fn a_sweep_of_virtual_nodes_is_counted_as_locate_counts_it() {
+    for seed in 100..130 {
+        let case = Case::draw(seed);
+        // 16 bits tie points with each other and with keys; the last label makes points equal keys.
+        let options = ["bits=64", "hash=crc16", "hash=java", "hash=crc16,label=user:{i}{node}", "bits=32"]
+            [seed as usize % 5];
+        let schemes: Vec<Scheme> =
+            [3, 150, 1, 40].iter().map(|v| format!("ring:{options},vnodes={v}").parse().unwrap()).collect();
+        let population = case.population();
+        let gauge = Gauge::new(&population, schemes[0].algorithm().key_hash());
+        let source = schemes[0].algorithm().nested_points().unwrap();
+        let readings =
+            read_ladder(&gauge, source, &Vec::from_iter(&schemes), &case.cluster, &case.changes).unwrap();
+        for (scheme, reading) in schemes.iter().zip(&readings) {
+            case.check(scheme, reading);
+            assert_eq!(
+                *reading,
+                read(&gauge, scheme, &case.cluster, &case.changes).unwrap(),
+                "{scheme}, seed {seed}"
+            );
+        }
+    }
+}
+
+#[test]
+fn points_that_all_collide_with_each_other_and_with_keys_are_counted_as_locate_counts_them() {
+    // Under `java` these names hash alike, and so do the keys `Aa0`, `Aa1`, ... and the labels.
+    let mut case = Case::draw(1);
+    case.cluster = Cluster::new(["BB", "Aa", "C#"].map(Node::new).to_vec()).unwrap();
+    case.changes =
+        ["remove:Aa", "remove:BB", "replace:Aa", "reweight:BB=2"].map(|text| text.parse().unwrap()).to_vec();
+    case.workloads = ["zipf:key=Aa{i},keys=50"; 2].map(|spec| spec.parse().unwrap());
+    case.trial = Trial::default();
+    let scheme: Scheme = "ring:hash=java,label={node}{i},vnodes=20".parse().unwrap();
+    let population = case.population();
+    let gauge = Gauge::new(&population, scheme.algorithm().key_hash());
+    let source = scheme.algorithm().nested_points().unwrap();
+    let swept = read_ladder(&gauge, source, &[&scheme], &case.cluster, &case.changes).unwrap().remove(0);
+    assert_eq!(swept.loads.keys.of_nodes(), [0, 50, 0], "the smallest name wins every tie");
+    case.check(&scheme, &swept);
+    case.check(&scheme, &read(&gauge, &scheme, &case.cluster, &case.changes).unwrap());
+}

@@ -1,0 +1,67 @@
+//! Charts and the HTML page, made from stored rows alone.
+
+mod chart;
+mod choose;
+mod data;
+mod findings;
+mod headline;
+mod page;
+mod sweep;
+
+use rayon::prelude::*;
+
+pub(crate) use headline::TextTable;
+
+use crate::error::Result;
+use crate::results::{Manifest, SummaryRow};
+use data::Data;
+
+/// All that a results folder tells.
+pub(crate) struct Report {
+    pub manifest: Manifest,
+    rows: Vec<SummaryRow>,
+}
+
+impl Report {
+    pub const PAGE: &str = "report.html";
+
+    /// `rows` must not be empty.
+    pub fn new(manifest: Manifest, rows: Vec<SummaryRow>) -> Self {
+        Self { manifest, rows }
+    }
+
+    /// Whether a file of a results folder is one that [`Report::draw`] makes.
+    pub fn is_drawn(name: &str) -> bool {
+        name == Self::PAGE || name.starts_with("charts/")
+    }
+
+    /// The main figures, short enough for a terminal.
+    pub fn headline(&self) -> TextTable {
+        headline::short(&Data::new(self))
+    }
+
+    /// How many cells or changes are marked unsupported.
+    pub fn unsupported(&self) -> usize {
+        self.rows.iter().filter(|row| row.statistics.is_none()).count()
+    }
+
+    /// The name and contents of each chart, and of the page.
+    pub fn draw(&self, png: bool) -> Result<Vec<(String, Vec<u8>)>> {
+        let data = Data::new(self);
+        let figures = choose::figures(&data);
+        let svgs: Vec<String> = figures.par_iter().map(chart::Figure::svg).collect::<Result<_>>()?;
+        let mut files = vec![(Self::PAGE.to_owned(), page::render(&data, &figures, &svgs).into_bytes())];
+        files.extend(
+            figures
+                .iter()
+                .zip(svgs)
+                .map(|(figure, svg)| (format!("charts/{}.svg", figure.name), svg.into_bytes())),
+        );
+        if png {
+            let pngs =
+                figures.par_iter().map(|figure| Ok((format!("charts/{}.png", figure.name), figure.png()?)));
+            files.extend(pngs.collect::<Result<Vec<_>>>()?);
+        }
+        Ok(files)
+    }
+}

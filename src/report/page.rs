@@ -1,0 +1,115 @@
+//! `report.html`: one page that needs no other file.
+
+use std::collections::BTreeMap;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::chart::Figure;
+use super::data::Data;
+use super::{TextTable, findings, headline};
+use crate::text::{counted, printable};
+
+const TERMS: &[(&str, &str)] = &[
+    (
+        "space, keys, requests",
+        "What is counted: a node's exact share of the hash space, its distinct keys, or the requests for them.",
+    ),
+    (
+        "fair load",
+        "The total, times the node's share of the weight of the live nodes. r is a node's load over its fair load.",
+    ),
+    ("max/mean", "The largest r. 1 is perfect; at 2, one node carries twice its share."),
+    (
+        "cv",
+        "The root of the mean of (r − 1)². With equal weights, the standard deviation of load over its mean.",
+    ),
+    ("variance", "The mean of (load − fair load)². Space, and requests that are not sampled, total 1."),
+    (
+        "moved, ideal, needless",
+        "The share that changes owner; what a perfectly even scheme must move; and the share that moves between two nodes which the change did not touch.",
+    ),
+    (
+        "theory",
+        "The mean that a sound hash gives, from a closed form. Where only the root mean square of the cv is known, the legend says so; it lies above the mean.",
+    ),
+];
+
+pub(super) fn render(data: &Data, figures: &[Figure], svgs: &[String]) -> String {
+    let manifest = &data.report.manifest;
+    let recipe = &manifest.experiment;
+    let name = printable(&recipe.name);
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (name) " · shardlab" }
+                style { (PreEscaped(include_str!("page.css"))) }
+            }
+            body {
+                h1 { (name) }
+                p { (printable(&recipe.description)) }
+                nav { a href="#charts" { "Charts" } a href="#tables" { "Tables" } a href="#method" { "Method" } }
+                h2 { "Findings" }
+                ul { @for sentence in findings::sentences(data) { li { (printable(&sentence)) } } }
+                (notes(data))
+                h2 #charts { "Charts" }
+                @for (figure, svg) in figures.iter().zip(svgs) {
+                    // plotters has escaped the text in the SVG.
+                    figure {
+                        div .wide role="img" aria-label=(printable(&figure.title)) { (PreEscaped(svg)) }
+                        figcaption { "charts/" (figure.name) ".svg" }
+                    }
+                }
+                h2 #tables { "Tables" }
+                @for cluster in data.shown_clusters() { (table(&headline::full(data, cluster))) }
+                p .aside {
+                    "± is the reach of the 95% interval for the mean. Of a long list, charts and tables show a "
+                    "selection; summary.csv has every row."
+                }
+                h2 #method { "Method" }
+                p {
+                    "shardlab " (printable(&manifest.version)) " ran " (counted(recipe.trials, "trial")) " from seed " (recipe.seed)
+                    ". Each trial draws fresh node names and keys, the same for every scheme, and counts every key exactly. "
+                    "A band or whisker runs from the 5th to the 95th percentile of the trials: it shows how much one "
+                    "cluster differs from the next, not the error of the mean."
+                }
+                dl { @for (term, meaning) in TERMS { dt { (term) } dd { (meaning) } } }
+                p { "To repeat the run, save this as an experiment file, beside any files that it names:" }
+                pre { (toml::to_string(recipe).unwrap_or_default()) }
+            }
+        }
+    };
+    page.into_string()
+}
+
+/// What was unsupported or modelled in a special way, with the schemes and changes that it concerns.
+fn notes(data: &Data) -> Markup {
+    let mut notes: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    for row in data.report.rows.iter().filter(|row| !row.note.is_empty()) {
+        let subject = format!("{} {}", row.cell.scheme, row.change).trim_end().to_owned();
+        let subjects = notes.entry(&row.note).or_default();
+        if subjects.len() < 12 && !subjects.contains(&subject) {
+            subjects.push(subject);
+        }
+    }
+    html! {
+        @if !notes.is_empty() {
+            p { "Tables mark these with * or n/a:" }
+            ul { @for (note, subjects) in &notes { li { (printable(&subjects.join("; "))) " — " (printable(note)) "." } } }
+        }
+    }
+}
+
+fn table(table: &TextTable) -> Markup {
+    html! {
+        p { strong { (printable(&table.caption)) } }
+        div .wide {
+            table {
+                thead { tr { @for [top, bottom] in &table.headings { th { (printable(top)) br; (printable(bottom)) } } } }
+                tbody { @for row in &table.rows { tr { @for entry in row { td { (printable(entry)) } } } } }
+            }
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! `manifest.toml`: what was run, and which files of the folder are the program's own.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Context, Result, bail, error};
+use crate::text::{parse_toml, read_file};
+
+/// The version of experiment files and results folders that this release writes.
+pub(crate) const FORMAT: u64 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Manifest {
+    pub format: u64,
+    pub version: String,
+    /// Every file that the program wrote here but this one. No other file is ever deleted.
+    #[serde(default)]
+    pub files: BTreeSet<String>,
+    /// The experiment as it ran; itself a valid experiment file.
+    pub experiment: Recipe,
+    /// By scheme or workload, the values of the options that canonical specs leave out.
+    #[serde(default)]
+    pub defaults: BTreeMap<String, BTreeMap<String, String>>,
+    /// The SHA-256 of the text of each file that the experiment read.
+    #[serde(default)]
+    pub inputs: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Recipe {
+    pub name: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub description: String,
+    pub seed: u64,
+    pub trials: u64,
+    #[serde(flatten)]
+    pub rest: toml::Table,
+}
+
+impl Manifest {
+    pub const FILE: &str = "manifest.toml";
+
+    pub fn read(folder: &Path) -> Result<Self> {
+        let path = folder.join(Self::FILE);
+        let text = read_file(&path)?;
+        check_format(&text).and_then(|()| parse_toml(&text)).in_file(&path)
+    }
+
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        toml::to_string_pretty(self).map(String::into_bytes).map_err(|error| error!("{error}"))
+    }
+}
+
+/// Refuses a TOML file of a later format, before its fields can give a puzzling error.
+pub(crate) fn check_format(text: &str) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        format: Option<u64>,
+    }
+    match parse_toml::<Versioned>(text)?.format {
+        Some(format) if format > FORMAT => {
+            bail!(
+                "this is format {format}, newer than the format {FORMAT} that this release reads; upgrade shardlab"
+            )
+        }
+        _ => Ok(()),
+    }
+}

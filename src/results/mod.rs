@@ -1,0 +1,13 @@
+//! The files of a results folder. `docs/results.md` describes them for users.
+
+mod folder;
+mod manifest;
+mod number;
+mod rows;
+mod summary;
+
+pub(crate) use folder::{Folder, check_name};
+pub(crate) use manifest::{FORMAT, Manifest, Recipe, check_format};
+pub(crate) use number::rounded;
+pub(crate) use rows::{Cell, Line, TRIAL_DIGITS};
+pub(crate) use summary::{SUMMARY, Statistics, SummaryRow, read_summary};

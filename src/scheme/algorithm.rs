@@ -1,0 +1,81 @@
+//! What each scheme's file implements.
+
+use super::{LabelledPoints, Placement};
+use crate::cluster::{Cluster, Transition};
+use crate::error::Result;
+use crate::hash::KeyHash;
+
+pub(crate) trait Algorithm: Send + Sync {
+    /// Schemes with equal key hashes share one pass over a trial's keys.
+    fn key_hash(&self) -> KeyHash;
+
+    fn claims(&self) -> Claims;
+
+    /// Refuses a cluster that cannot be placed. It is cheap, as it runs before any work starts.
+    fn check(&self, _cluster: &Cluster) -> Result<()> {
+        Ok(())
+    }
+
+    /// Called only on a cluster that passed [`Algorithm::check`].
+    fn place(&self, cluster: &Cluster) -> Result<Placement>;
+
+    /// A scheme with history derives the new placement from the one before.
+    fn place_after(&self, _before: &Placement, transition: &Transition) -> Result<Placement> {
+        self.place(&transition.after)
+    }
+
+    /// What readers must know of how this change was modelled.
+    fn caveat(&self, _transition: &Transition) -> Option<&'static str> {
+        None
+    }
+
+    /// Points per node of weight 1, where that is a setting.
+    fn vnodes(&self) -> Option<u64> {
+        None
+    }
+
+    /// Set if the placement is just the ring of each live node's first
+    /// [`points_for`](super::points_for) points. The engine then sweeps all counts together.
+    fn nested_points(&self) -> Option<&LabelledPoints> {
+        None
+    }
+
+    fn model(&self, _cluster: &Cluster) -> Option<Model> {
+        None
+    }
+
+    fn motion(&self, _transition: &Transition) -> Option<Motion> {
+        None
+    }
+}
+
+/// What a scheme promises. The contract suite holds it to each promise.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Claims {
+    /// Among equal nodes, no change moves a key between two nodes that it did not touch.
+    pub minimal: bool,
+    /// Shares follow the weights.
+    pub weighted: bool,
+    /// The order in which nodes are listed does not matter.
+    pub order_free: bool,
+}
+
+/// The law of the nodes' shares of the hash space, given a sound hash.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Model {
+    /// Each node has this many independent, uniform points.
+    Points(Vec<u64>),
+    /// This many equal buckets, dealt to equal nodes as evenly as they go.
+    Buckets(u128),
+}
+
+/// The law of what a change moves, given a sound hash.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Motion {
+    /// Exactly what fair shares demand.
+    Ideal,
+    /// The hash modulo the count of equal live nodes, in list order.
+    Modulo,
+    /// Nodes compete for each key, and win in proportion to their points or weights.
+    Contest,
+}

@@ -1,0 +1,141 @@
+//! What every registered scheme must do, and what each claims of itself.
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::{Placement, Scheme, kinds};
+use crate::cluster::{Cluster, Node, Step, Transition};
+use crate::{Result, Trial};
+
+/// Options that take a scheme down another path than its defaults do.
+const VARIANTS: &[&str] = &[
+    "modulo:hash=crc16",
+    "ring:bits=64,first=0,hash=md5,label={i}-{node}",
+    "slots:hash=xxh3,slots=1009,tags=false",
+];
+
+/// Each registered scheme at its defaults, and the variants.
+pub(crate) fn every_scheme() -> Vec<Scheme> {
+    kinds()
+        .iter()
+        .map(|kind| kind.name)
+        .chain(VARIANTS.iter().copied())
+        .map(|spec| spec.parse().unwrap())
+        .collect()
+}
+
+fn cluster(weights: &[f64]) -> Cluster {
+    let nodes = Cluster::generated(weights.len(), Trial::default()).unwrap().nodes().to_vec();
+    Cluster::new(nodes.into_iter().zip(weights).map(|(node, &weight)| node.with_weight(weight)).collect())
+        .unwrap()
+}
+
+/// Random keys, since some real systems clump sequential ones.
+fn keys() -> Vec<String> {
+    let mut rng = ChaCha8Rng::seed_from_u64(4);
+    (0..5000).map(|_| format!("{:x}", rng.random::<u128>())).collect()
+}
+
+fn owners<'a>(placement: &Placement, cluster: &'a Cluster) -> Vec<&'a Node> {
+    keys().iter().map(|key| &cluster.nodes()[placement.locate(key).unwrap()]).collect()
+}
+
+/// A scheme may decline a request, but only by calling it unsupported.
+pub(crate) fn if_supported<T>(outcome: Result<T>) -> Option<T> {
+    outcome.inspect_err(|error| assert!(error.is_unsupported(), "{error}")).ok()
+}
+
+#[test]
+fn canonical_specs_read_back_and_drop_defaults() {
+    for scheme in every_scheme() {
+        assert_eq!(scheme.to_string().parse::<Scheme>().unwrap().spec(), scheme.spec());
+    }
+    for kind in kinds() {
+        let plain: Scheme = kind.name.parse().unwrap();
+        for option in kind.options.iter().filter(|option| !option.default.is_empty()) {
+            let spelt_out = Scheme::from_spec(&plain.spec().with(option.name, option.default)).unwrap();
+            assert_eq!(spelt_out.spec(), plain.spec());
+        }
+    }
+}
+
+#[test]
+fn every_option_is_checked() {
+    for kind in kinds() {
+        for option in kind.options.iter().map(|option| option.name).chain(["no-such-option"]) {
+            let error = format!("{}:{option}=-1.5x", kind.name).parse::<Scheme>().unwrap_err();
+            assert_eq!(error.option(), Some(option), "{}: {error}", kind.name);
+        }
+    }
+}
+
+#[test]
+fn every_node_gets_keys_and_the_answer_is_the_same_each_time() {
+    for scheme in every_scheme() {
+        for count in [1, 2, 7] {
+            let cluster = cluster(&vec![1.0; count]);
+            let placement = scheme.place(&cluster).unwrap();
+            assert_eq!(placement.key_hash(), scheme.algorithm().key_hash(), "{scheme}");
+            let first = owners(&placement, &cluster);
+            assert!(cluster.nodes().iter().all(|node| first.contains(&node)), "{scheme} on {count}");
+            assert_eq!(first, owners(&scheme.place(&cluster).unwrap(), &cluster), "{scheme}");
+        }
+    }
+}
+
+#[test]
+fn a_node_of_weight_0_owns_nothing() {
+    let cluster = cluster(&[0.0, 1.0, 0.0, 1.0, 0.0]);
+    for scheme in every_scheme() {
+        if let Some(placement) = if_supported(scheme.place(&cluster)) {
+            assert!(owners(&placement, &cluster).iter().all(|node| node.weight > 0.0), "{scheme}");
+        }
+    }
+}
+
+#[test]
+fn shares_follow_weights_exactly_where_that_is_claimed() {
+    let cluster = cluster(&[4.0, 12.0, 4.0]);
+    for scheme in every_scheme() {
+        let follows = if_supported(scheme.place(&cluster)).is_some_and(|placement| {
+            let heavy = owners(&placement, &cluster).iter().filter(|node| node.weight == 12.0).count();
+            (heavy as f64 / 5000.0 - 0.6).abs() < 0.1
+        });
+        assert_eq!(follows, scheme.algorithm().claims().weighted, "{scheme}");
+    }
+}
+
+#[test]
+fn order_is_irrelevant_exactly_where_that_is_claimed() {
+    let forward = cluster(&[1.0; 6]);
+    let backward = Cluster::new(forward.nodes().iter().rev().cloned().collect()).unwrap();
+    for scheme in every_scheme() {
+        let [a, b] = [&forward, &backward].map(|cluster| owners(&scheme.place(cluster).unwrap(), cluster));
+        assert_eq!(a == b, scheme.algorithm().claims().order_free, "{scheme}");
+    }
+}
+
+#[test]
+fn nothing_moves_needlessly_exactly_where_that_is_claimed() {
+    for scheme in every_scheme() {
+        let mut needless = 0;
+        // Float rounding in the ketama family shows at 25 nodes.
+        for count in [3, 10, 24] {
+            let cluster = cluster(&vec![1.0; count]);
+            let before = scheme.place(&cluster).unwrap();
+            let add = |count| Step::Add { count, weight: 1.0 };
+            for step in
+                [add(1), add(3), Step::Remove(0), Step::Remove(count - 1), Step::Replace(1), Step::Fail(1)]
+            {
+                let transition = Transition::new(&cluster, step, Trial::default()).unwrap();
+                let Some(after) = if_supported(scheme.place_after(&before, &transition)) else { continue };
+                let is_untouched =
+                    |node| cluster.nodes().contains(node) && transition.after.nodes().contains(node);
+                let moves = owners(&before, &cluster).into_iter().zip(owners(&after, &transition.after));
+                needless +=
+                    moves.filter(|&(from, to)| from != to && is_untouched(from) && is_untouched(to)).count();
+            }
+        }
+        assert_eq!(needless == 0, scheme.algorithm().claims().minimal, "{scheme}: {needless} needless moves");
+    }
+}

@@ -1,0 +1,91 @@
+//! Schemes: each turns a cluster into a placement.
+
+mod algorithm;
+mod arcs;
+#[cfg(test)]
+pub(crate) mod contract;
+mod labels;
+mod placement;
+mod registry;
+mod table;
+
+mod modulo;
+mod ring;
+mod slots;
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+use std::sync::Arc;
+
+pub(crate) use algorithm::{Algorithm, Claims, Model, Motion};
+pub(crate) use arcs::{Arcs, PointIndex};
+pub(crate) use labels::{LabelledPoints, points_for};
+pub use placement::Placement;
+pub(crate) use placement::{NO_OWNER, Shape};
+pub(crate) use registry::{Kind, kinds};
+pub(crate) use table::Table;
+
+use crate::cluster::{Cluster, Transition};
+use crate::error::{Error, Result};
+use crate::spec::{Options, Spec};
+
+/// A way of spreading keys, with its options set. It is parsed from a spec such as
+/// `ring:vnodes=100`, and prints as its canonical spec.
+#[derive(Clone)]
+pub struct Scheme {
+    spec: Spec,
+    algorithm: Arc<dyn Algorithm>,
+}
+
+impl Scheme {
+    pub(crate) fn from_spec(spec: &Spec) -> Result<Self> {
+        let kind = Kind::named(&spec.kind)?;
+        let mut options = Options::new(spec, kind.options)?;
+        let algorithm = (kind.build)(&mut options)?;
+        Ok(Self { spec: options.into_canonical(), algorithm })
+    }
+
+    /// The name of every scheme. Each is also a spec, for that scheme at its defaults.
+    pub fn names() -> Vec<&'static str> {
+        kinds().iter().map(|kind| kind.name).collect()
+    }
+
+    /// Lays keys out over `cluster`.
+    pub fn place(&self, cluster: &Cluster) -> Result<Placement> {
+        self.algorithm.check(cluster)?;
+        self.algorithm.place(cluster)
+    }
+
+    pub(crate) fn place_after(&self, before: &Placement, transition: &Transition) -> Result<Placement> {
+        self.algorithm.check(&transition.after)?;
+        self.algorithm.place_after(before, transition)
+    }
+
+    pub(crate) fn spec(&self) -> &Spec {
+        &self.spec
+    }
+
+    pub(crate) fn algorithm(&self) -> &dyn Algorithm {
+        &*self.algorithm
+    }
+}
+
+impl FromStr for Scheme {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Self::from_spec(&text.parse()?)
+    }
+}
+
+impl Display for Scheme {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Display::fmt(&self.spec, f)
+    }
+}
+
+impl fmt::Debug for Scheme {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Display::fmt(&self.spec, f)
+    }
+}

@@ -1,0 +1,70 @@
+//! The hash modulo the node count: even and fast, but a resize moves nearly every key.
+//!
+//! Unequal weights are what a user would make of them: each node is listed as often as its
+//! weight, in the smallest whole ratio. A node that is down or removed leaves the list.
+
+use std::sync::Arc;
+
+use num_integer::Integer;
+
+use super::table::check_size;
+use super::{Algorithm, Claims, Kind, Model, Motion, Placement, Shape, Table};
+use crate::cluster::{Cluster, Transition};
+use crate::error::{Result, unsupported};
+use crate::hash::{HashFunction, KeyHash};
+use crate::spec::option;
+
+pub(super) const KIND: Kind = Kind {
+    name: "modulo",
+    summary: "the hash, modulo the node count, picks a node in list order",
+    options: &[option("hash", "xxh3", "hashes keys")],
+    build: |options| Ok(Arc::new(Modulo(KeyHash::new(HashFunction::from_options(options)?)))),
+};
+
+struct Modulo(KeyHash);
+
+impl Algorithm for Modulo {
+    fn key_hash(&self) -> KeyHash {
+        self.0
+    }
+
+    fn claims(&self) -> Claims {
+        Claims { weighted: true, ..Claims::default() }
+    }
+
+    fn check(&self, cluster: &Cluster) -> Result<()> {
+        check_size(listings(cluster)?.into_iter().map(|(_, times)| times))
+    }
+
+    fn place(&self, cluster: &Cluster) -> Result<Placement> {
+        Ok(Placement::new(self.0, Shape::Table(Table::repeating(listings(cluster)?.into_iter()))))
+    }
+
+    fn model(&self, cluster: &Cluster) -> Option<Model> {
+        cluster.has_equal_weights().then(|| Model::Buckets(self.0.space()))
+    }
+
+    fn motion(&self, _transition: &Transition) -> Option<Motion> {
+        Some(Motion::Modulo)
+    }
+}
+
+/// Each live node, and how many times it is listed.
+fn listings(cluster: &Cluster) -> Result<Vec<(u32, u64)>> {
+    if cluster.has_equal_weights() {
+        return Ok(cluster.live().map(|(index, _)| (index, 1)).collect());
+    }
+    let mut thousandths = Vec::new();
+    for (index, node) in cluster.live() {
+        let scaled = (node.weight * 1000.0).round();
+        if (scaled / (node.weight * 1000.0) - 1.0).abs() > 1e-12 {
+            unsupported!(
+                "modulo lists a node once per unit of weight; round {} to three decimals",
+                node.weight
+            );
+        }
+        thousandths.push((index, scaled as u64));
+    }
+    let unit = thousandths.iter().fold(0, |unit: u64, (_, weight)| unit.gcd(weight));
+    Ok(thousandths.into_iter().map(|(index, weight)| (index, weight / unit)).collect())
+}

@@ -1,0 +1,112 @@
+//! A scheme laid out over one cluster.
+
+use super::{Arcs, Table};
+use crate::hash::KeyHash;
+
+/// The owner of an unassigned slot, or of a key that its system sends anywhere.
+pub(crate) const NO_OWNER: u32 = u32::MAX;
+
+/// Names the owner of any key.
+pub struct Placement {
+    key_hash: KeyHash,
+    shape: Shape,
+}
+
+/// All that the engine knows of a placement; it picks its path by this, never by a scheme's name.
+pub(crate) enum Shape {
+    Arcs(Arcs),
+    Table(Table),
+    /// Only lookups are known, and they start from the key's hash.
+    Opaque(Box<dyn Lookup<u64>>),
+    /// Only lookups are known, and they need the key itself.
+    OpaqueOnKeys(Box<dyn Lookup<[u8]>>),
+}
+
+pub(crate) trait Lookup<Input: ?Sized>: Send + Sync {
+    fn owner(&self, input: &Input) -> u32;
+
+    /// The memory that lookups need.
+    fn bytes(&self) -> usize;
+
+    /// Each node's share of the hash space, where that is known exactly.
+    fn shares(&self) -> Option<Vec<f64>> {
+        None
+    }
+}
+
+impl Placement {
+    pub(crate) fn new(key_hash: KeyHash, shape: Shape) -> Self {
+        Self { key_hash, shape }
+    }
+
+    /// The index in [`Cluster::nodes`](crate::Cluster::nodes) of the key's owner, which may be down
+    /// if the scheme does not reroute. `None` if the key has no fixed owner, as in an unassigned slot.
+    #[inline]
+    pub fn locate(&self, key: impl AsRef<[u8]>) -> Option<usize> {
+        let owner = self.owner_of_key(key.as_ref());
+        (owner != NO_OWNER).then_some(owner as usize)
+    }
+
+    /// The first half of a lookup: the hash that [`Placement::locate_hash`] takes.
+    #[inline]
+    pub fn hash_key(&self, key: impl AsRef<[u8]>) -> u64 {
+        self.key_hash.of(key.as_ref())
+    }
+
+    /// The second half of a lookup. Also `None` where the hash alone does not settle the owner.
+    #[inline]
+    pub fn locate_hash(&self, hash: u64) -> Option<usize> {
+        let owner = self.owner_of_hash(hash);
+        (owner != NO_OWNER).then_some(owner as usize)
+    }
+
+    /// The bytes held for lookups, without the nodes' names.
+    pub fn bytes(&self) -> usize {
+        match &self.shape {
+            Shape::Arcs(arcs) => Arcs::bytes_for(arcs.points().len()),
+            Shape::Table(table) => size_of_val(table.owners()),
+            Shape::Opaque(lookup) => lookup.bytes(),
+            Shape::OpaqueOnKeys(lookup) => lookup.bytes(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn owner_of_key(&self, key: &[u8]) -> u32 {
+        match &self.shape {
+            Shape::OpaqueOnKeys(lookup) => lookup.owner(key),
+            _ => self.owner_of_hash(self.key_hash.of(key)),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn owner_of_hash(&self, hash: u64) -> u32 {
+        match &self.shape {
+            Shape::Arcs(arcs) => arcs.owner(hash),
+            Shape::Table(table) => table.owner(hash),
+            Shape::Opaque(lookup) => lookup.owner(&hash),
+            Shape::OpaqueOnKeys(_) => NO_OWNER,
+        }
+    }
+
+    pub(crate) fn key_hash(&self) -> KeyHash {
+        self.key_hash
+    }
+
+    pub(crate) fn shape(&self) -> &Shape {
+        &self.shape
+    }
+
+    /// The owner of each bucket; empty for other shapes.
+    pub(crate) fn bucket_owners(&self) -> &[u32] {
+        match &self.shape {
+            Shape::Table(table) => table.owners(),
+            _ => &[],
+        }
+    }
+}
+
+impl std::fmt::Debug for Placement {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Placement").field("bytes", &self.bytes()).finish_non_exhaustive()
+    }
+}

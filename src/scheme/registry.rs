@@ -1,0 +1,30 @@
+//! The one list of schemes. Specs, `list`, the contract suite and the benchmarks all read it.
+
+use std::sync::Arc;
+
+use super::Algorithm;
+use crate::error::{Result, unknown};
+use crate::spec::{OptionInfo, Options};
+
+const BUILT_IN: &[Kind] = &[super::modulo::KIND, super::ring::KIND, super::slots::KIND];
+
+/// A scheme before its options are set.
+#[derive(Clone, Copy)]
+pub(crate) struct Kind {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub options: &'static [OptionInfo],
+    pub build: fn(&mut Options) -> Result<Arc<dyn Algorithm>>,
+}
+
+pub(crate) fn kinds() -> Vec<Kind> {
+    BUILT_IN.to_vec()
+}
+
+impl Kind {
+    pub fn named(name: &str) -> Result<Self> {
+        let kinds = kinds();
+        let found = kinds.iter().find(|kind| kind.name == name).copied();
+        found.ok_or_else(|| unknown("scheme", name, kinds.iter().map(|kind| kind.name)))
+    }
+}

@@ -1,0 +1,51 @@
+//! The table shape: the hash picks one of m buckets, and a table names the owner.
+
+use strength_reduce::StrengthReducedU64;
+
+use crate::error::{Result, bail};
+use crate::limits;
+use crate::text::grouped;
+
+pub(crate) struct Table {
+    owners: Vec<u32>,
+    /// Division by multiplication: a 64-bit `%` would cost more than the hash.
+    modulus: StrengthReducedU64,
+}
+
+impl Table {
+    /// `owners` must not be empty.
+    pub fn new(owners: Vec<u32>) -> Self {
+        Self { modulus: StrengthReducedU64::new(owners.len() as u64), owners }
+    }
+
+    /// Lists each node as many times as it says.
+    pub fn repeating(entries: impl Iterator<Item = (u32, u64)>) -> Self {
+        Self::new(entries.flat_map(|(node, times)| std::iter::repeat_n(node, times as usize)).collect())
+    }
+
+    pub fn owners(&self) -> &[u32] {
+        &self.owners
+    }
+
+    #[inline]
+    pub fn bucket(&self, hash: u64) -> usize {
+        (hash % self.modulus) as usize
+    }
+
+    #[inline]
+    pub fn owner(&self, hash: u64) -> u32 {
+        self.owners[self.bucket(hash)]
+    }
+}
+
+/// Refuses a ring or table whose nodes would have more than the limit of points or entries in all.
+pub(super) fn check_size(per_node: impl IntoIterator<Item = u64>) -> Result<()> {
+    let size: u128 = per_node.into_iter().map(u128::from).sum();
+    if size > limits::POINTS.into() {
+        let (size, most) = (grouped(size), grouped(limits::POINTS));
+        bail!(
+            "that needs {size} points or entries, over the limit of {most}; use fewer points or smaller weights"
+        );
+    }
+    Ok(())
+}

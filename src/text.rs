@@ -1,0 +1,155 @@
+//! Users' text on its way in and out.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::error::{Context, Result, bail, error};
+use crate::limits;
+
+/// Drops a byte order mark and turns UTF-16 into UTF-8; all other bytes pass unchanged.
+pub(crate) fn decoded(input: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)
+}
+
+/// Reads an experiment file, nodes file or config.
+pub(crate) fn read_file(path: &Path) -> Result<String> {
+    let read = || {
+        let mut bytes = Vec::new();
+        decoded(File::open(path)?).take(limits::CONFIG_BYTES + 1).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > limits::CONFIG_BYTES {
+            bail!("the file is over the limit of {} MiB; is it the right one?", limits::CONFIG_BYTES >> 20);
+        }
+        String::from_utf8(bytes).map_err(|bad| {
+            let line = line_at(bad.as_bytes(), bad.utf8_error().valid_up_to());
+            error!("this is not UTF-8 text; save the file as UTF-8").at_line(line)
+        })
+    };
+    read().in_file(path)
+}
+
+pub(crate) fn parse_toml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
+    toml::from_str(text).map_err(|error| {
+        let cause = error!("{}", error.message().trim_end());
+        match error.span().filter(|span| *span != (0..0) && span.len() < text.trim_end().len()) {
+            Some(span) => cause.at_line(line_at(text.as_bytes(), span.start)),
+            None => cause,
+        }
+    })
+}
+
+/// The line, from 1, that holds the byte at `offset`.
+pub(crate) fn line_at(text: &[u8], offset: usize) -> usize {
+    1 + text.iter().take(offset).filter(|&&byte| byte == b'\n').count()
+}
+
+/// Spells out control characters, so that text cannot steer a terminal or break an SVG file.
+pub(crate) fn printable(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        let reorders_text = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if c.is_control() || reorders_text || matches!(c, '\u{fffe}' | '\u{ffff}') {
+            safe.extend(c.escape_default());
+        } else {
+            safe.push(c);
+        }
+    }
+    safe
+}
+
+/// A key for the eye: bytes that are not UTF-8 appear as `\xHH`.
+pub(crate) fn key_text(key: &[u8]) -> String {
+    key.utf8_chunks().map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
+}
+
+/// Enough of a text to recognise it in a message.
+pub(crate) fn excerpt(text: &str) -> String {
+    shortened(text, 60)
+}
+
+pub(crate) fn shortened(text: &str, most_chars: usize) -> String {
+    if text.chars().nth(most_chars).is_none() {
+        return text.to_owned();
+    }
+    text.chars().take(most_chars - 1).chain(['…']).collect()
+}
+
+/// Adds the apostrophe that keeps a spreadsheet from running a cell as a formula.
+pub(crate) fn guarded(cell: &[u8]) -> Cow<'_, [u8]> {
+    match cell.first() {
+        Some(b'=' | b'+' | b'-' | b'@' | b'\t' | b'\r' | b'\'') => [b"'", cell].concat().into(),
+        _ => cell.into(),
+    }
+}
+
+/// Undoes [`guarded`].
+pub(crate) fn unguarded(cell: &str) -> &str {
+    cell.strip_prefix('\'').unwrap_or(cell)
+}
+
+/// `1234567` as `1,234,567`.
+pub(crate) fn grouped(count: impl Into<u128>) -> String {
+    let digits = count.into().to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+/// `1 node`, `1,000 nodes`.
+pub(crate) fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+}
+
+/// A figure for the eye, at three significant digits.
+pub(crate) fn figure(value: f64) -> String {
+    let rounded: f64 = format!("{value:.2e}").parse().unwrap_or(value);
+    match rounded.abs() {
+        0.0 => "0".to_owned(),
+        size if !(1e-4..1e9).contains(&size) => format!("{value:.2e}"),
+        size if size >= 1000.0 => {
+            format!("{}{}", if value < 0.0 { "-" } else { "" }, grouped(value.abs().round() as u64))
+        }
+        size => format!("{value:.*}", (2 - size.log10().floor() as i32) as usize),
+    }
+}
+
+/// A share of 1 as a percentage, at three significant digits.
+pub(crate) fn percent(share: f64) -> String {
+    format!("{}%", figure(share * 100.0))
+}
+
+/// A load over its fair load. These crowd just above 1, so they get three decimals there.
+pub(crate) fn ratio(value: f64) -> String {
+    if value < 9.9995 { format!("{value:.3}") } else { figure(value) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn figures_keep_three_digits() {
+        let cases =
+            [(0.0, "0"), (0.07291, "0.0729"), (9.996, "10.0"), (123456.0, "123,456"), (1.2e-7, "1.20e-7")];
+        for (value, text) in cases {
+            assert_eq!(figure(value), text);
+        }
+        assert_eq!(percent(10.0 / 11.0), "90.9%");
+    }
+
+    #[test]
+    fn control_characters_and_stray_bytes_are_spelt_out() {
+        assert_eq!(printable("a\u{1b}[31m\né"), "a\\u{1b}[31m\\né");
+        assert_eq!(key_text(b"caf\xc3\xa9\xff"), "café\\xff");
+    }
+
+    #[test]
+    fn formulas_gain_one_apostrophe() {
+        assert_eq!(&*guarded(b"=1+1"), b"'=1+1");
+        assert_eq!(&*guarded(b"'a"), b"''a");
+        assert_eq!(&*guarded(b"a=1"), b"a=1");
+        assert_eq!(unguarded("''a"), "'a");
+    }
+}

@@ -1,0 +1,133 @@
+//! The balance that a sound hash gives on average.
+
+use statrs::function::gamma::{checked_gamma_ur, ln_gamma};
+
+/// The mean and variance of one node's share of a measure.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Share {
+    pub mean: f64,
+    pub variance: f64,
+}
+
+impl Share {
+    pub fn fixed(mean: f64) -> Self {
+        Self { mean, variance: 0.0 }
+    }
+
+    /// The space behind `points` of a ring's `total`: Beta(points, total - points).
+    pub fn on_ring(points: u64, total: u64) -> Self {
+        let mean = points as f64 / total as f64;
+        Self { mean, variance: mean * (1.0 - mean) / (total as f64 + 1.0) }
+    }
+
+    /// From space to keys that fall independently, whose squared shares sum to `collision`.
+    pub fn under_keys(self, collision: f64) -> Self {
+        let spread_of_one_key = (self.mean * (1.0 - self.mean) - self.variance).max(0.0);
+        Self { variance: self.variance + spread_of_one_key * collision, ..self }
+    }
+
+    /// The expected square of the distance from `fair`.
+    pub fn squared_error(self, fair: f64) -> f64 {
+        self.variance + (self.mean - fair).powi(2)
+    }
+}
+
+/// The shares of equal nodes that are dealt `buckets` as evenly as they go.
+pub(crate) fn dealt_shares(buckets: u128, nodes: usize) -> impl Iterator<Item = f64> {
+    let (each, extra) = (buckets / nodes as u128, buckets % nodes as u128);
+    (0..nodes as u128).map(move |node| (each + u128::from(node < extra)) as f64 / buckets as f64)
+}
+
+/// The mean cv of equal nodes whose loads are near normal. Of the expected cv², `fixed` is
+/// the same in every trial and `random` is not.
+///
+/// The cv then follows a chi law (by Patnaik's approximation, if part is fixed), whose
+/// mean is below its root mean square: by 11% at 3 nodes, and 3% at 10.
+pub(crate) fn mean_cv(fixed: f64, random: f64, nodes: usize) -> f64 {
+    let rms = (fixed + random).sqrt();
+    let degrees = (nodes as f64 - 1.0) * (fixed + random).powi(2) / (random * (random + 2.0 * fixed));
+    if !(1.0..1e6).contains(&degrees) {
+        return rms;
+    }
+    rms * (2.0 / degrees).sqrt() * (ln_gamma((degrees + 1.0) / 2.0) - ln_gamma(degrees / 2.0)).exp()
+}
+
+/// The mean max/mean of the space on a ring of equal nodes: the mean of the largest of
+/// `nodes` Gamma(`vnodes`) variables, over `vnodes`.
+pub(crate) fn ring_max_mean(nodes: usize, vnodes: u64) -> f64 {
+    /// Even, for Simpson's rule; enough for a relative error under 0.001%.
+    const STEPS: usize = 96;
+    let (count, shape) = (nodes as f64, vnodes as f64);
+    let tail = |x: f64| checked_gamma_ur(shape, x).unwrap_or(1.0);
+    let any_exceeds = |x: f64| -(count * (-tail(x)).ln_1p()).exp_m1();
+    let reach = 25.0 + count.ln();
+    let (low, high) = ((shape - 6.0 * shape.sqrt()).max(0.0), shape + (2.0 * reach * shape).sqrt() + reach);
+    if nodes == 1 {
+        return 1.0;
+    }
+    // The largest of many is sharply peaked, so the grid is refined as the count grows.
+    let steps = STEPS * (1 + nodes.ilog10() as usize / 2) * if vnodes < 10 { 4 } else { 1 };
+    let width = (high - low) / steps as f64;
+    let weight = |step: usize| if step == 0 || step == steps { 1.0 } else { 2.0 + 2.0 * (step % 2) as f64 };
+    let area: f64 = (0..=steps).map(|step| weight(step) * any_exceeds(low + width * step as f64)).sum();
+    (low + area * width / 3.0) / shape
+}
+
+/// No placement that keeps a key on one node has a lower max/mean.
+pub(crate) fn hottest_key_floor(hottest_share: f64, largest_fair_share: f64) -> f64 {
+    (hottest_share / largest_fair_share).max(1.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn assert_near(actual: f64, expected: f64, relative: f64) {
+        assert!((actual / expected - 1.0).abs() < relative, "{actual} is not {expected}");
+    }
+
+    #[test]
+    fn one_point_a_node_gives_the_harmonic_number() {
+        for nodes in [1, 2, 10, 99, 1000, 100_000] {
+            assert_near(ring_max_mean(nodes, 1), (1..=nodes).map(|k| 1.0 / k as f64).sum(), 1e-5);
+        }
+    }
+
+    #[test]
+    fn two_nodes_give_the_mean_distance_of_a_beta_from_a_half() {
+        for vnodes in [2, 10, 400, 100_000] {
+            let v = vnodes as f64;
+            let central_binomial = (ln_gamma(2.0 * v + 1.0) - 2.0 * ln_gamma(v + 1.0) - v * 4f64.ln()).exp();
+            assert_near(ring_max_mean(2, vnodes), 1.0 + central_binomial, 1e-5);
+        }
+    }
+
+    /// Mean cv, rms cv and mean max/mean of sampled Dirichlet shares, good to 0.3%.
+    #[test]
+    fn the_ring_forms_match_sampled_rings() {
+        for (nodes, vnodes, cv, rms, max_mean) in [
+            (3, 10, 0.22621, 0.25393, 1.2733),
+            (10, 160, 0.07291, 0.07497, 1.1251),
+            (100, 32, 0.17541, 0.17586, 1.4999),
+        ] {
+            let share = Share::on_ring(vnodes, vnodes * nodes as u64);
+            let form = share.squared_error(1.0 / nodes as f64).sqrt() * nodes as f64;
+            assert_near(form, rms, 0.003);
+            assert_near(mean_cv(0.0, form * form, nodes), cv, 0.006);
+            assert_near(ring_max_mean(nodes, vnodes), max_mean, 0.003);
+        }
+    }
+
+    #[test]
+    fn layout_and_keys_add_as_squares() {
+        let (layout, collision) = (9.0 / 1601.0, 0.00702);
+        let cv_squared = Share::on_ring(160, 1600).under_keys(collision).squared_error(0.1) * 100.0;
+        assert_near(cv_squared, layout + (9.0 - layout) * collision, 1e-12);
+    }
+
+    #[test]
+    fn slots_round_by_one() {
+        let shares: Vec<f64> = dealt_shares(16384, 1000).collect();
+        assert_eq!((shares[383], shares[384]), (17.0 / 16384.0, 16.0 / 16384.0));
+    }
+}

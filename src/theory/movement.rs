@@ -1,0 +1,43 @@
+//! The share that a change moves on average, given a sound hash.
+
+use num_integer::Integer;
+
+/// Modulo, when equal nodes come or go at the end of the list.
+pub(crate) fn modulo_resize(from: usize, to: usize) -> f64 {
+    1.0 - from.gcd(&to) as f64 / from.max(to) as f64
+}
+
+/// Nodes that win keys in proportion to their strengths, given for each node as (before, after).
+///
+/// If strength only comes or only goes, what moves is the change in shares. If one node
+/// leaves as another joins, a key moves whenever either would win it with both present.
+pub(crate) fn contest(strengths: &[(f64, f64)]) -> f64 {
+    let sum = |pick: fn(&(f64, f64)) -> f64| strengths.iter().map(pick).sum::<f64>();
+    let (before, after) = (sum(|pair| pair.0), sum(|pair| pair.1));
+    let (common, either) = (sum(|pair| pair.0.min(pair.1)), sum(|pair| pair.0.max(pair.1)));
+    if common < before && common < after {
+        return (either - common) / either;
+    }
+    strengths.iter().map(|(old, new)| (new / after - old / before).max(0.0)).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn modulo_keeps_only_what_the_counts_have_in_common() {
+        for (from, to) in [(10, 11), (10, 20), (12, 8), (7, 7)] {
+            let moved = (0..from * to).filter(|hash| hash % from != hash % to).count();
+            assert!((modulo_resize(from, to) - moved as f64 / (from * to) as f64).abs() < 1e-12);
+        }
+    }
+
+    #[test]
+    fn a_replacement_on_a_ring_moves_two_shares_of_one_more_node() {
+        let stay = [(1.0, 1.0); 9];
+        assert!((contest(&[&stay[..], &[(1.0, 0.0), (0.0, 1.0)]].concat()) - 2.0 / 11.0).abs() < 1e-12);
+        assert!((contest(&[&stay[..], &[(1.0, 0.0)]].concat()) - 0.1).abs() < 1e-12);
+        assert!((contest(&[&stay[..], &[(1.0, 3.0)]].concat()) - (0.25 - 0.1)).abs() < 1e-12);
+    }
+}

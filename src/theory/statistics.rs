@@ -1,0 +1,64 @@
+//! Summaries over trials, which are the independent unit.
+
+use std::cell::Cell;
+
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+pub(crate) fn mean(values: &[f64]) -> f64 {
+    // Measured from the first value, equal values give exactly themselves.
+    values[0] + values.iter().map(|value| value - values[0]).sum::<f64>() / values.len() as f64
+}
+
+/// Student's 95% interval for the mean; there is none from one value.
+pub(crate) fn mean_interval(values: &[f64]) -> Option<(f64, f64)> {
+    let t = t_975(values.len() - 1)?;
+    let (count, mean) = (values.len() as f64, mean(values));
+    let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0);
+    let reach = t * (variance / count).sqrt();
+    Some((mean - reach, mean + reach))
+}
+
+/// Remembered per thread, since the inverse costs more than the rest of a summary row.
+fn t_975(degrees: usize) -> Option<f64> {
+    thread_local!(static LAST: Cell<(usize, Option<f64>)> = const { Cell::new((0, None)) });
+    if LAST.get().0 != degrees {
+        LAST.set((degrees, StudentsT::new(0.0, 1.0, degrees as f64).ok().map(|law| law.inverse_cdf(0.975))));
+    }
+    LAST.get().1
+}
+
+/// Interpolates between the nearest two of `sorted`, as NumPy and R do by default.
+pub(crate) fn quantile(sorted: &[f64], level: f64) -> f64 {
+    let position = level * (sorted.len() - 1) as f64;
+    let (below, above) = (sorted[position.floor() as usize], sorted[position.ceil() as usize]);
+    below + (above - below) * position.fract()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_small_sample_matches_the_t_table() {
+        // The sample sd is sqrt(2.5), and t(0.975, 4) is 2.7764.
+        let (low, high) = mean_interval(&[1.0, 2.0, 3.0, 4.0, 5.0]).unwrap();
+        let reach = 2.7764 * 0.5f64.sqrt();
+        assert!((low - (3.0 - reach)).abs() < 1e-4 && (high - (3.0 + reach)).abs() < 1e-4);
+        assert_eq!(mean_interval(&[7.0]), None);
+        assert_eq!(mean_interval(&[0.1; 3]), Some((0.1, 0.1)));
+    }
+
+    #[test]
+    fn many_degrees_of_freedom_give_the_normal_quantile() {
+        for degrees in [100_000, 9_999_999] {
+            assert!((t_975(degrees).unwrap() - 1.95996).abs() < 1e-4, "{:?}", t_975(degrees));
+        }
+    }
+
+    #[test]
+    fn quantiles_interpolate() {
+        let sorted = [10.0, 20.0, 30.0, 50.0];
+        assert_eq!([0.0, 0.5, 1.0].map(|level| quantile(&sorted, level)), [10.0, 25.0, 50.0]);
+        assert!((quantile(&sorted, 0.95) - 47.0).abs() < 1e-12);
+    }
+}

@@ -1,0 +1,87 @@
+//! Keys made from a template.
+
+use rand::Rng;
+
+use crate::error::{Result, bail};
+use crate::template::{Template, push_number};
+use crate::text::excerpt;
+use crate::trial::{Purpose, Trial};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Field {
+    Number,
+    Uuid,
+}
+
+/// Workloads with equal sources have the same keys in every trial.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct KeySource {
+    template: Template<Field>,
+    count: u64,
+}
+
+impl KeySource {
+    pub fn new(text: &str, count: u64) -> Result<Self> {
+        let template = Template::new(text, &[("{i}", Field::Number), ("{uuid}", Field::Uuid)]);
+        if !template.has(Field::Number) && !template.has(Field::Uuid) {
+            bail!("`{}` makes every key the same; put {{i}} or {{uuid}} in it", excerpt(text));
+        }
+        Ok(Self { template, count })
+    }
+
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
+    /// Visits the trial's keys; `{i}` counts from the trial's index times the number of keys.
+    pub fn for_each(&self, trial: Trial, mut visit: impl FnMut(&[u8])) {
+        let first = trial.index.wrapping_mul(self.count);
+        let mut rng = trial.rng(Purpose::Uuids);
+        let mut key = Vec::new();
+        for offset in 0..self.count {
+            key.clear();
+            self.template.render(&mut key, |field, out| match field {
+                Field::Number => push_number(out, first.wrapping_add(offset)),
+                Field::Uuid => push_uuid(out, &mut rng),
+            });
+            visit(&key);
+        }
+    }
+}
+
+fn push_uuid(out: &mut Vec<u8>, rng: &mut impl Rng) {
+    let mut bytes = [0; 16];
+    rng.fill_bytes(&mut bytes);
+    let uuid = uuid::Builder::from_random_bytes(bytes).into_uuid();
+    out.extend_from_slice(uuid.hyphenated().encode_lower(&mut uuid::Uuid::encode_buffer()).as_bytes());
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn keys(template: &str, count: u64, trial: Trial) -> Vec<String> {
+        let mut keys = Vec::new();
+        KeySource::new(template, count).unwrap().for_each(trial, |key| keys.push(crate::text::key_text(key)));
+        keys
+    }
+
+    #[test]
+    fn numbers_carry_on_from_trial_to_trial() {
+        for (count, index) in [(3, 0), (2500, 0), (1234, 8), (99_999, 1)] {
+            let numbers = count * index..count * (index + 1);
+            let expected: Vec<String> = numbers.clone().map(|i| format!("{{u{i}}}:{i}")).collect();
+            assert_eq!(keys("{u{i}}:{i}", count, Trial::new(1, index)), expected);
+            let expected: Vec<String> = numbers.map(|i| format!("user:{i}/cart")).collect();
+            assert_eq!(keys("user:{i}/cart", count, Trial::new(1, index)), expected);
+        }
+    }
+
+    #[test]
+    fn uuids_are_version_4_and_follow_the_seed() {
+        let drawn = keys("{uuid}", 50, Trial::new(1, 0));
+        assert!(drawn.iter().all(|key| uuid::Uuid::parse_str(key).unwrap().get_version_num() == 4));
+        assert_eq!(drawn, keys("{uuid}", 50, Trial::new(1, 0)));
+        assert_ne!(drawn, keys("{uuid}", 50, Trial::new(2, 0)));
+    }
+}

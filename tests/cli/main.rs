@@ -1,0 +1,8 @@
+//! The real program, driven as a user drives it.
+
+mod bad_input;
+mod folders;
+mod locate;
+mod numbers;
+mod reports;
+mod sandbox;

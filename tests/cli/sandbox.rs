@@ -1,0 +1,127 @@
+//! A scratch folder to run the program in.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+pub type Row = BTreeMap<String, String>;
+
+/// A small experiment named `e`.
+pub const SMALL: &str = r#"name = "e"
+trials = 5
+nodes = [4]
+changes = ["add:1"]
+[[scheme]]
+kind = "ring"
+vnodes = [1, 10, 100]
+[[scheme]]
+kind = "modulo"
+[[workload]]
+kind = "zipf"
+keys = 2000
+"#;
+
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+pub fn parse_csv(bytes: &[u8]) -> Vec<Row> {
+    csv::Reader::from_reader(bytes).deserialize().map(Result::unwrap).collect()
+}
+
+pub fn number(row: &Row, column: &str) -> f64 {
+    row[column].parse().unwrap_or_else(|_| panic!("no {column} in {row:?}"))
+}
+
+/// The rows that match every `column=value` of `filter`, which are parted by spaces.
+pub fn select<'a>(rows: &'a [Row], filter: &str) -> Vec<&'a Row> {
+    let tests: Vec<_> = filter.split(' ').map(|test| test.split_once('=').unwrap()).collect();
+    rows.iter().filter(|row| tests.iter().all(|(column, value)| row[*column] == *value)).collect()
+}
+
+pub fn one<'a>(rows: &'a [Row], filter: &str) -> &'a Row {
+    let found = select(rows, filter);
+    assert_eq!(found.len(), 1, "rows matching {filter}");
+    found[0]
+}
+
+pub struct Sandbox(tempfile::TempDir);
+
+impl Sandbox {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn with(name: &str, contents: impl AsRef<[u8]>) -> Self {
+        let sandbox = Self::new();
+        sandbox.write(name, contents);
+        sandbox
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn rows(&self, name: &str) -> Vec<Row> {
+        parse_csv(self.read(name).as_bytes())
+    }
+
+    /// Every file under a folder, by its path from there.
+    pub fn files(&self, folder: &str) -> BTreeMap<String, Vec<u8>> {
+        let root = self.path(folder);
+        let files = walkdir::WalkDir::new(&root)
+            .into_iter()
+            .map(Result::unwrap)
+            .filter(|entry| entry.file_type().is_file());
+        let name = |path: &Path| path.strip_prefix(&root).unwrap().to_str().unwrap().replace('\\', "/");
+        files.map(|file| (name(file.path()), fs::read(file.path()).unwrap())).collect()
+    }
+
+    /// `arguments` are parted by spaces.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_shardlab"));
+        command.args(arguments.split(' ')).current_dir(self.0.path());
+        command
+    }
+
+    fn finish(&self, arguments: &str, status: i32) -> Output {
+        let output = self.command(arguments).output().unwrap();
+        assert_eq!(
+            output.status.code(),
+            Some(status),
+            "{arguments}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        output
+    }
+
+    /// Standard output of a command that must succeed.
+    pub fn run(&self, arguments: &str) -> String {
+        String::from_utf8_lossy(&self.finish(arguments, 0).stdout).into_owned()
+    }
+
+    /// Runs a command that must exit with status 2 and say each of `phrases`.
+    pub fn refuse(&self, arguments: &str, phrases: &[&str]) {
+        let message = String::from_utf8(self.finish(arguments, 2).stderr).unwrap();
+        for phrase in phrases {
+            assert!(message.contains(phrase), "no `{phrase}` in: {message}");
+        }
+    }
+
+    /// Runs an experiment without charts and returns its summary.
+    pub fn summary(&self, experiment: &str) -> Vec<Row> {
+        self.write("e.toml", experiment);
+        self.run("run e.toml --no-charts");
+        self.rows("results/e/summary.csv")
+    }
+}
