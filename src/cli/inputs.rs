@@ -6,21 +6,35 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::error::{Context, Result};
+use super::output;
+use crate::error::{Context, Result, bail};
 use crate::spec::whole_number;
 use crate::workload::for_each_listed_key;
-use crate::{Cluster, Placement, Scheme, Trial, Workload, limits};
+use crate::{Cluster, Config, Placement, Scheme, Trial, Workload, limits};
 
 /// A scheme on a cluster.
 #[derive(Args)]
 pub(super) struct LayoutFlags {
-    /// The scheme, such as ring:vnodes=100; `shardlab list` shows them all
-    #[arg(long, value_name = "SPEC")]
-    scheme: String,
+    /// The scheme, such as ring:vnodes=100; with --config, it takes the place of the file's own
+    #[arg(long, value_name = "SPEC", required_unless_present = "config")]
+    scheme: Option<String>,
 
     /// How many nodes, or a nodes file
     #[arg(long, value_name = "COUNT|FILE", allow_negative_numbers = true)]
-    nodes: String,
+    #[arg(required_unless_present = "config", conflicts_with = "config")]
+    nodes: Option<String>,
+
+    /// CLUSTER NODES output, nodes.conf, nutcracker.yml, an nginx config or haproxy.cfg
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+
+    /// Which pool, upstream or backend of the config
+    #[arg(long, value_name = "NAME", conflicts_with = "nodes")]
+    pool: Option<String>,
+
+    /// Make a change first, such as add:1 or fail:NAME; may be repeated
+    #[arg(long = "change", value_name = "CHANGE")]
+    changes: Vec<String>,
 
     /// Settles generated node names and keys
     #[arg(long, default_value_t = 1)]
@@ -32,16 +46,38 @@ impl LayoutFlags {
         Trial::new(self.seed, 0)
     }
 
+    /// The cluster and its placement, after the changes.
     pub fn place(&self) -> Result<(Cluster, Placement)> {
-        let scheme: Scheme = self.scheme.parse().at("--scheme")?;
-        let cluster = if self.nodes.parse::<f64>().is_ok() {
-            let count = whole_number(&self.nodes, 1..=limits::NODES as u64).at("--nodes")?;
-            Cluster::generated(count as usize, self.trial())?
-        } else {
-            Cluster::from_file(&self.nodes, self.trial())?
-        };
-        let placement = scheme.place(&cluster).at(&self.nodes)?;
+        let (scheme, mut cluster, source) = self.read()?;
+        let mut placement = scheme.place(&cluster).at(source)?;
+        for text in &self.changes {
+            let changed =
+                text.parse().and_then(|change| scheme.apply(&change, &cluster, &placement, self.trial()));
+            (cluster, placement) = changed.at(format_args!("--change {text}"))?;
+        }
         Ok((cluster, placement))
+    }
+
+    /// Also gives where the nodes came from, for messages.
+    fn read(&self) -> Result<(Scheme, Cluster, String)> {
+        let scheme = self.scheme.as_deref().map(str::parse).transpose().at("--scheme")?;
+        match (scheme, &self.nodes, &self.config) {
+            (scheme, _, Some(path)) => {
+                let config = Config::from_file(path, self.pool.as_deref())?;
+                config.warnings.iter().for_each(|warning| {
+                    output::tell("warning", format_args!("{}: {warning}", path.display()))
+                });
+                Ok((scheme.unwrap_or(config.scheme), config.cluster, path.display().to_string()))
+            }
+            (Some(scheme), Some(count), None) if count.parse::<f64>().is_ok() => {
+                let count = whole_number(count, 1..=limits::NODES as u64).at("--nodes")?;
+                Ok((scheme, Cluster::generated(count as usize, self.trial())?, format!("--nodes {count}")))
+            }
+            (Some(scheme), Some(path), None) => {
+                Ok((scheme, Cluster::from_file(path, self.trial())?, path.clone()))
+            }
+            _ => bail!("give --scheme with --nodes, or --config"),
+        }
     }
 }
 

@@ -15,7 +15,8 @@ use crate::text::{counted, key_text};
 #[command(group = ArgGroup::new("key_source").required(true))]
 #[command(after_help = "Examples:
   shardlab locate --scheme ring:vnodes=100 --nodes 5 user:1 user:2
-  shardlab locate --scheme slots --nodes nodes.csv --keys keys.txt --format csv")]
+  shardlab locate --scheme slots --nodes nodes.csv --keys keys.txt --format csv
+  shardlab locate --config nutcracker.yml --pool sessions --change add:1 user:1")]
 pub(super) struct Locate {
     /// The keys to look up
     #[arg(value_name = "KEY", group = "key_source")]

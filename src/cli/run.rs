@@ -52,6 +52,7 @@ impl Run {
         let mut experiments: Vec<Experiment> = Vec::new();
         for source in &self.experiments {
             let experiment = self.load(source)?;
+            experiment.plan.warnings.iter().for_each(|warning| output::tell("warning", warning));
             experiment.plan.row_count().in_file(source)?;
             if experiments.iter().any(|other| other.name() == experiment.name()) {
                 bail!(

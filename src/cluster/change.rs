@@ -156,7 +156,7 @@ pub(crate) struct Transition<'a> {
 impl<'a> Transition<'a> {
     /// Applies `step`; newcomers get the next names that `trial` draws.
     pub fn new(before: &'a Cluster, step: Step, trial: Trial) -> Result<Self> {
-        let after = Cluster { nodes: apply(before, &step, trial)? };
+        let after = Cluster { nodes: apply(before, &step, trial)?, ..*before };
         if after.live().next().is_none() {
             bail!("it would leave no live node; use a larger cluster, or drop the change");
         }
@@ -177,6 +177,11 @@ impl<'a> Transition<'a> {
         // Gains and losses balance, so the gains alone are half the summed change.
         let ideal = gains.iter().map(|gain| gain.max(0.0)).sum::<f64>().min(1.0);
         Ok(Self { step, before, after, successors, untouched, ideal })
+    }
+
+    /// Whether nothing is down, before or after.
+    pub fn is_whole(&self) -> bool {
+        self.before.is_whole() && self.after.is_whole()
     }
 }
 

@@ -74,6 +74,8 @@ impl Node {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Cluster {
     nodes: Vec<Node>,
+    /// A real Redis Cluster can have slots that nobody owns; a nodes file cannot.
+    has_unassigned_slots: bool,
 }
 
 impl Cluster {
@@ -83,7 +85,7 @@ impl Cluster {
             return Err(node.blame(error!("a node has no name; give it one")));
         }
         check_nodes(&nodes)?;
-        Ok(Self { nodes })
+        Ok(Self { nodes, has_unassigned_slots: false })
     }
 
     /// `count` equal nodes with the `ip:port` names that `trial` draws.
@@ -112,9 +114,13 @@ impl Cluster {
         self.nodes.len()
     }
 
+    pub(crate) fn numbered(&self) -> impl Iterator<Item = (u32, &Node)> + Clone {
+        (0..).zip(&self.nodes)
+    }
+
     /// The live nodes, each with its index.
     pub(crate) fn live(&self) -> impl Iterator<Item = (u32, &Node)> + Clone {
-        (0..).zip(&self.nodes).filter(|(_, node)| node.is_live())
+        self.numbered().filter(|(_, node)| node.is_live())
     }
 
     /// The index of a live node of the greatest weight.
@@ -127,8 +133,17 @@ impl Cluster {
         weights().zip(weights().skip(1)).all(|(a, b)| a == b)
     }
 
-    pub(crate) fn is_all_up(&self) -> bool {
-        self.nodes.iter().all(|node| node.up)
+    /// Whether every node is up and every slot assigned, so that nothing can go unserved.
+    pub(crate) fn is_whole(&self) -> bool {
+        !self.has_unassigned_slots && self.nodes.iter().all(|node| node.up)
+    }
+
+    pub(crate) fn with_unassigned_slots(self) -> Self {
+        Self { has_unassigned_slots: true, ..self }
+    }
+
+    pub(crate) fn has_unassigned_slots(&self) -> bool {
+        self.has_unassigned_slots
     }
 
     pub(crate) fn has_slot_map(&self) -> bool {

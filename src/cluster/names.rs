@@ -10,34 +10,41 @@ use crate::trial::{Purpose, Trial};
 
 /// A cluster in which some names may still be blank, to be drawn afresh in each trial.
 #[derive(Clone, Debug)]
-pub(crate) struct Roster {
-    nodes: Vec<Node>,
+pub(crate) struct Roster(Cluster);
+
+impl From<Cluster> for Roster {
+    fn from(cluster: Cluster) -> Self {
+        Self(cluster)
+    }
 }
 
 impl Roster {
+    fn new(nodes: Vec<Node>) -> Result<Self> {
+        check_nodes(&nodes)?;
+        Ok(Self(Cluster { nodes, has_unassigned_slots: false }))
+    }
+
     pub fn unnamed(count: usize) -> Result<Self> {
         check_count(count)?;
-        Ok(Self { nodes: vec![Node::new(""); count] })
+        Self::new(vec![Node::new(""); count])
     }
 
     /// Reads the text of a nodes file.
     pub fn parse(text: &str) -> Result<Self> {
-        let nodes = file::parse(text)?;
-        check_nodes(&nodes)?;
-        Ok(Self { nodes })
+        Self::new(file::parse(text)?)
     }
 
     pub fn len(&self) -> usize {
-        self.nodes.len()
+        self.0.len()
     }
 
     pub fn draw(&self, trial: Trial) -> Cluster {
-        let mut nodes = self.nodes.clone();
-        let blanks = nodes.iter_mut().filter(|node| node.name.is_empty());
-        for (node, name) in blanks.zip(fresh_names(&self.nodes, trial)) {
+        let mut cluster = self.0.clone();
+        let blanks = cluster.nodes.iter_mut().filter(|node| node.name.is_empty());
+        for (node, name) in blanks.zip(fresh_names(&self.0.nodes, trial)) {
             node.name = name;
         }
-        Cluster { nodes }
+        cluster
     }
 }
 

@@ -7,7 +7,8 @@ macro_rules! embed {
 }
 
 /// Each experiment's name and text.
-pub(crate) const BUILT_IN: &[(&str, &str)] = embed!(".toml": "quick", "vnodes", "scaling", "skew", "weights");
+pub(crate) const BUILT_IN: &[(&str, &str)] =
+    embed!(".toml": "quick", "vnodes", "scaling", "skew", "weights", "systems");
 
 /// The files that they read.
 pub(super) const INPUTS: &[(&str, &str)] = embed!("": "nodes/mixed.csv");

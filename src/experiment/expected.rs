@@ -102,7 +102,12 @@ impl<'a> Expected<'a> {
                         None => strengths.push((strength, 0.0)),
                     }
                 }
-                Some((contest(&strengths), 0.0))
+                // Where a change also resizes untouched nodes, there is no simple form.
+                let is_steady = strengths
+                    .iter()
+                    .zip(&transition.untouched)
+                    .all(|((old, new), untouched)| !untouched || old == new);
+                is_steady.then(|| (contest(&strengths), 0.0))
             }
         }
     }
@@ -134,6 +139,7 @@ struct Spread<'a> {
 
 impl<'a> Spread<'a> {
     fn new(cluster: &'a Cluster, model: Option<Model>) -> Self {
+        let model = model.filter(|model| matches!(model, Model::Points(_)) || cluster.has_equal_weights());
         let fair = cluster.fair_shares();
         let live = || cluster.live().map(|(node, _)| node as usize);
         let shares: Vec<Share> = match &model {
@@ -160,7 +166,7 @@ impl<'a> Spread<'a> {
     /// It holds only while the hottest key is sure to be served.
     fn floor(&self, skew: Skew) -> Option<f64> {
         let largest = self.cluster.fair_shares().into_iter().fold(0.0, f64::max);
-        (self.cluster.is_all_up() || self.model.is_some()).then(|| hottest_key_floor(skew.hottest, largest))
+        (self.cluster.is_whole() || self.model.is_some()).then(|| hottest_key_floor(skew.hottest, largest))
     }
 
     fn mean_of(&self, term: impl Fn(Share, f64) -> f64) -> f64 {

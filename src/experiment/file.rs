@@ -16,7 +16,7 @@ use crate::error::{Context, Result, bail, error};
 use crate::results::{Recipe, check_format, check_name};
 use crate::spec::{Spec, whole_number};
 use crate::text::{self, excerpt, line_at, parse_toml};
-use crate::{Change, Scheme, Workload, limits};
+use crate::{Change, Config, Scheme, Workload, limits};
 
 type Field = Option<Spanned<Value>>;
 /// A `[[scheme]]` or `[[workload]]` table.
@@ -33,6 +33,8 @@ struct File {
     seed: Field,
     trials: Field,
     nodes: Field,
+    config: Field,
+    pool: Field,
     changes: Field,
     #[serde(default)]
     scheme: Vec<Block>,
@@ -58,7 +60,7 @@ pub(super) fn parse(text: &str, default_name: &str, origin: Origin) -> Result<Pl
     }
     rest.retain(|field, _| !["format", "name", "description", "seed", "trials"].contains(&field));
     let file: File = parse_toml(text)?;
-    let mut reader = Reader { text, origin, inputs: BTreeMap::new() };
+    let mut reader = Reader { text, origin, inputs: BTreeMap::new(), warnings: Vec::new() };
 
     let name = file.name.as_ref().map_or(default_name, |name| name.get_ref());
     check_name(name).at_line(file.name.as_ref().map_or(1, |name| reader.line(name)))?;
@@ -66,25 +68,40 @@ pub(super) fn parse(text: &str, default_name: &str, origin: Origin) -> Result<Pl
     let trials = reader.number("trials", &file.trials, limits::TRIALS)?.unwrap_or(32);
     let recipe = Recipe { name: name.to_owned(), description: file.description, seed, trials, rest };
 
-    let sites = reader.each("nodes", &file.nodes, Reader::site)?;
+    let (config_blocks, scheme_blocks): (Vec<Block>, Vec<Block>) =
+        file.scheme.into_iter().partition(|block| block.get_ref().contains_key("config"));
+    let mut sites = reader.each("nodes", &file.nodes, Reader::site)?;
+    let mut layouts = Vec::new();
+    for (site, scheme, line) in reader.configs(&file.config, &file.pool, &config_blocks)? {
+        layouts.push(Layout { site: sites.len(), scheme, line });
+        sites.push(site);
+    }
     let changes = reader.each("changes", &file.changes, |_, text| text.parse::<Change>())?;
-    let schemes = reader.blocks("scheme", &file.scheme, Scheme::from_spec)?;
+    let schemes = reader.blocks("scheme", &scheme_blocks, Scheme::from_spec)?;
     let mut workloads = reader.blocks("workload", &file.workload, Workload::from_spec)?;
     if sites.is_empty() {
         bail!("there are no nodes; add a line such as `nodes = [10]` above the first [[scheme]]");
-    } else if schemes.is_empty() {
-        bail!("there is no scheme; add [[scheme]] and under it a line such as `kind = \"ring\"`");
+    } else if schemes.is_empty() && layouts.len() < sites.len() {
+        bail!(
+            "there is no scheme for the `nodes`; add [[scheme]] and under it a line such as `kind = \"ring\"`"
+        );
     } else if workloads.is_empty() {
         workloads.push(("uniform".parse()?, 1));
     }
     sweep::check_count(sites.len() as f64 * schemes.len() as f64 * workloads.len() as f64)?;
 
-    let pairs = (0..sites.len()).flat_map(|site| schemes.iter().map(move |scheme| (site, scheme)));
-    let layouts =
-        pairs.map(|(site, (scheme, line))| Layout { site, scheme: scheme.clone(), line: *line }).collect();
+    // A config's own scheme runs on its nodes alone; every other scheme runs everywhere.
+    let imported: HashSet<_> =
+        layouts.iter().map(|layout| (layout.site, layout.scheme.spec().clone())).collect();
+    for site in 0..sites.len() {
+        let others = schemes.iter().filter(|(scheme, _)| !imported.contains(&(site, scheme.spec().clone())));
+        layouts.extend(others.map(|(scheme, line)| Layout { site, scheme: scheme.clone(), line: *line }));
+    }
+    layouts.sort_by_key(|layout| layout.site);
     let workloads = workloads.into_iter().map(|(workload, _)| workload).collect();
     let changes_line = file.changes.as_ref().map_or(1, |changes| reader.line(changes));
-    let plan = Plan { recipe, inputs: reader.inputs, sites, layouts, workloads, changes };
+    let plan =
+        Plan { recipe, inputs: reader.inputs, warnings: reader.warnings, sites, layouts, workloads, changes };
     plan.check(changes_line)?;
     Ok(plan)
 }
@@ -93,6 +110,7 @@ struct Reader<'a> {
     text: &'a str,
     origin: Origin<'a>,
     inputs: BTreeMap<String, String>,
+    warnings: Vec<String>,
 }
 
 impl Reader<'_> {
@@ -134,6 +152,51 @@ impl Reader<'_> {
             return Ok(Site { label: count.to_string(), roster: Roster::unnamed(count as usize)? });
         }
         Ok(Site { label: text.to_owned(), roster: Roster::parse(&self.input(text)?).at(text)? })
+    }
+
+    /// Each real config named at the top or in a `[[scheme]]`: its nodes, its scheme and its line.
+    fn configs(
+        &mut self,
+        paths: &Field,
+        pool: &Field,
+        blocks: &[Block],
+    ) -> Result<Vec<(Site, Scheme, usize)>> {
+        if let (None, Some(pool)) = (paths, pool) {
+            return Err(
+                error!("`pool` picks from a `config`, and there is none; add one").at_line(self.line(pool))
+            );
+        }
+        let mut requests = vec![(paths.clone(), pool.clone())];
+        for block in blocks.iter().map(Spanned::get_ref) {
+            if let Some((field, value)) =
+                block.iter().find(|(field, _)| !["config", "pool"].contains(&field.as_str()))
+            {
+                return Err(error!("the config settles `{field}`; beside it only `pool` may stand")
+                    .at_line(self.line(value)));
+            }
+            requests.push((block.get("config").cloned(), block.get("pool").cloned()));
+        }
+        let (mut configs, mut seen) = (Vec::new(), HashSet::new());
+        for (paths, pools) in requests {
+            let line = paths.as_ref().map_or(1, |paths| self.line(paths));
+            let pools = self.each("pool", &pools, |_, name| Ok(name.to_owned()))?;
+            let pools: Vec<Option<&str>> =
+                if pools.is_empty() { vec![None] } else { pools.iter().map(|pool| Some(&**pool)).collect() };
+            for path in self.each("config", &paths, |_, path| Ok(path.to_owned()))? {
+                for &pool in &pools {
+                    let (site, scheme) = self.config(&path, pool).at_line(line)?;
+                    configs.push((first_mention(site, &mut seen).at_line(line)?, scheme, line));
+                }
+            }
+        }
+        Ok(configs)
+    }
+
+    fn config(&mut self, path: &str, pool: Option<&str>) -> Result<(Site, Scheme)> {
+        let config = Config::parse(&self.input(path)?, pool).at(path)?;
+        self.warnings.extend(config.warnings.iter().map(|warning| format!("{path}: {warning}")));
+        let label = pool.map_or(path.to_owned(), |pool| format!("{path}#{pool}"));
+        Ok((Site { label, roster: config.cluster.into() }, config.scheme))
     }
 
     /// The text of a file that the experiment names. Its digest goes into the manifest.

@@ -114,7 +114,7 @@ impl Observer<'_> {
 
     /// Only then can anything go unserved without a failure.
     fn is_degraded(&self) -> bool {
-        !self.cluster.is_all_up()
+        !self.cluster.is_whole()
     }
 
     fn balance(

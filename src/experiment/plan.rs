@@ -15,6 +15,8 @@ pub(crate) struct Plan {
     pub recipe: Recipe,
     /// The digest of each file that was read.
     pub(super) inputs: BTreeMap<String, String>,
+    /// What the user should know of its configs.
+    pub warnings: Vec<String>,
     pub(super) sites: Vec<Site>,
     /// In order of site.
     pub(super) layouts: Vec<Layout>,

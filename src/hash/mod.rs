@@ -1,5 +1,7 @@
 //! Key bytes to integers.
 
+pub(crate) mod haproxy;
+pub(crate) mod memcached;
 pub(crate) mod standard;
 mod tag;
 
@@ -80,12 +82,13 @@ impl fmt::Debug for HashFunction {
 pub(crate) struct KeyHash {
     function: HashFunction,
     tag: Tag,
+    bits: u32,
     mask: u64,
 }
 
 impl KeyHash {
     pub fn new(function: HashFunction) -> Self {
-        Self { function, tag: Tag::None, mask: u64::MAX >> (64 - function.bits) }
+        Self { function, tag: Tag::None, bits: function.bits, mask: u64::MAX }
     }
 
     pub fn with_tag(self, tag: Tag) -> Self {
@@ -93,12 +96,12 @@ impl KeyHash {
     }
 
     pub fn with_low_bits(self, bits: u32) -> Self {
-        Self { mask: self.mask & (u64::MAX >> (64 - bits)), ..self }
+        if bits < self.bits { Self { bits, mask: (1 << bits) - 1, ..self } } else { self }
     }
 
     /// How many values the hash can take.
     pub fn space(&self) -> u128 {
-        u128::from(self.mask) + 1
+        1 << self.bits
     }
 
     #[inline]

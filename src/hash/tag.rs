@@ -5,6 +5,8 @@ pub(crate) enum Tag {
     None,
     /// From the first opening byte to the first closing byte after it, unless that is empty.
     Between(u8, u8),
+    /// The first match of the Java pattern `\{(.+?)\}`.
+    Jedis,
 }
 
 impl Tag {
@@ -15,6 +17,7 @@ impl Tag {
         match self {
             Self::None => key,
             Self::Between(open, close) => between(key, open, close).unwrap_or(key),
+            Self::Jedis => jedis(key).unwrap_or(key),
         }
     }
 }
@@ -23,4 +26,36 @@ fn between(key: &[u8], open: u8, close: u8) -> Option<&[u8]> {
     let rest = &key[key.iter().position(|&byte| byte == open)? + 1..];
     let length = rest.iter().position(|&byte| byte == close)?;
     (length > 0).then(|| &rest[..length])
+}
+
+/// Unlike in Redis, a tag may start with `}`, and may not span a line break.
+fn jedis(key: &[u8]) -> Option<&[u8]> {
+    let mut start = None;
+    for at in 0..key.len() {
+        match (&key[at..], start) {
+            ([b'\n' | b'\r', ..] | [0xc2, 0x85, ..] | [0xe2, 0x80, 0xa8 | 0xa9, ..], _) => start = None,
+            ([b'{', ..], None) => start = Some(at + 1),
+            ([b'}', ..], Some(start)) if at > start => return Some(&key[start..at]),
+            _ => {}
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn jedis_tags_follow_the_java_pattern() {
+        for (key, tag) in [
+            ("{}{a}", "}{a"),
+            ("{{a}}", "{a"),
+            ("{a\n{b}", "b"),
+            ("{a\u{2028}}", "{a\u{2028}}"),
+            ("{}", "{}"),
+        ] {
+            assert_eq!(Tag::Jedis.hashed_part(key.as_bytes()), tag.as_bytes());
+        }
+    }
 }

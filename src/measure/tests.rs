@@ -28,7 +28,8 @@ impl Case {
         for (index, node) in nodes.iter_mut().enumerate() {
             node.zone = Some(format!("z{}", index % 3));
             if index > 1 {
-                (node.weight, node.up) = (*weights.choose(&mut rng).unwrap(), seed % 4 != 0 || rng.random());
+                (node.weight, node.up) =
+                    (*weights.choose(&mut rng).unwrap(), !seed.is_multiple_of(4) || rng.random());
             }
         }
         let growing = "add:1 add:2=2 replace:middle replace:busiest reweight:first=3 reweight:busiest=2";

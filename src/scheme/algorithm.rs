@@ -65,7 +65,7 @@ pub(crate) struct Claims {
 pub(crate) enum Model {
     /// Each node has this many independent, uniform points.
     Points(Vec<u64>),
-    /// This many equal buckets, dealt to equal nodes as evenly as they go.
+    /// This many equal buckets, dealt as evenly as they go. It says nothing of unequal weights.
     Buckets(u128),
 }
 

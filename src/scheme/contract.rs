@@ -12,6 +12,17 @@ const VARIANTS: &[&str] = &[
     "modulo:hash=crc16",
     "ring:bits=64,first=0,hash=md5,label={i}-{node}",
     "slots:hash=xxh3,slots=1009,tags=false",
+    "redis-cluster:empty=true,threshold=0.5",
+    "jedis:format=legacy,hash=md5,tags=true",
+    "twemproxy:auto_eject_hosts=false,distribution=modula,hash=crc32,hash_tag=:0",
+    "libmemcached:distribution=ketama",
+    "libmemcached:distribution=ketama_weighted,remove_failed_servers=false",
+    "spymemcached:format=libmemcached,weighted=true",
+    "nginx:consistent=true",
+    "haproxy:hash-type=consistent",
+    "haproxy:hash-type=consistent,hash=sdbm",
+    "envoy-ring:hash_function=murmur_hash_2,maximum_ring_size=1024",
+    "kafka:partitioner=fnv1a",
 ];
 
 /// Each registered scheme at its defaults, and the variants.
@@ -37,7 +48,7 @@ fn keys() -> Vec<String> {
 }
 
 fn owners<'a>(placement: &Placement, cluster: &'a Cluster) -> Vec<&'a Node> {
-    keys().iter().map(|key| &cluster.nodes()[placement.locate(key).unwrap()]).collect()
+    keys().iter().map(|key| &cluster.nodes()[placement.locate(key).expect("every key has an owner")]).collect()
 }
 
 /// A scheme may decline a request, but only by calling it unsupported.
@@ -107,7 +118,8 @@ fn shares_follow_weights_exactly_where_that_is_claimed() {
 
 #[test]
 fn order_is_irrelevant_exactly_where_that_is_claimed() {
-    let forward = cluster(&[1.0; 6]);
+    // Envoy's rounding gives one of 75 hosts an extra point, by its place in the list.
+    let forward = cluster(&[1.0; 75]);
     let backward = Cluster::new(forward.nodes().iter().rev().cloned().collect()).unwrap();
     for scheme in every_scheme() {
         let [a, b] = [&forward, &backward].map(|cluster| owners(&scheme.place(cluster).unwrap(), cluster));
@@ -119,8 +131,8 @@ fn order_is_irrelevant_exactly_where_that_is_claimed() {
 fn nothing_moves_needlessly_exactly_where_that_is_claimed() {
     for scheme in every_scheme() {
         let mut needless = 0;
-        // Float rounding in the ketama family shows at 25 nodes.
-        for count in [3, 10, 24] {
+        // Float rounding in the ketama family shows at 25 nodes, and redis-cli's in the hundreds.
+        for count in [3, 24, 300] {
             let cluster = cluster(&vec![1.0; count]);
             let before = scheme.place(&cluster).unwrap();
             let add = |count| Step::Add { count, weight: 1.0 };

@@ -1,5 +1,6 @@
 //! Ring points that are hashes of numbered labels.
 
+use super::Arcs;
 use crate::cluster::Node;
 use crate::error::{Result, bail};
 use crate::hash::KeyHash;
@@ -33,6 +34,13 @@ impl LabelledPoints {
     /// Whether a node's points differ from each other.
     pub fn is_numbered(&self) -> bool {
         self.label.has(Field::Number)
+    }
+
+    /// The ring of each member's index, label and count of points. Of equal points the earlier member's wins.
+    pub fn ring<'a>(&self, members: impl Iterator<Item = (u32, &'a str, u64)>) -> Arcs {
+        let points =
+            members.flat_map(|(index, name, count)| self.of(name, count).map(move |point| (point, index)));
+        Arcs::new(points.collect())
     }
 
     pub fn of<'a>(&'a self, name: &'a str, count: u64) -> impl Iterator<Item = u64> + 'a {

@@ -6,12 +6,14 @@ mod arcs;
 pub(crate) mod contract;
 mod labels;
 mod placement;
+mod preferences;
 mod registry;
 mod table;
 
 mod modulo;
 mod ring;
 mod slots;
+mod systems;
 
 use std::fmt::{self, Display};
 use std::str::FromStr;
@@ -21,12 +23,14 @@ pub(crate) use algorithm::{Algorithm, Claims, Model, Motion};
 pub(crate) use arcs::{Arcs, PointIndex};
 pub(crate) use labels::{LabelledPoints, points_for};
 pub use placement::Placement;
-pub(crate) use placement::{NO_OWNER, Shape};
+pub(crate) use placement::{Lookup, NO_OWNER, Shape};
 pub(crate) use registry::{Kind, kinds};
+pub(crate) use systems::redis_cluster::SLOTS as REDIS_SLOTS;
 pub(crate) use table::Table;
 
-use crate::cluster::{Cluster, Transition};
-use crate::error::{Error, Result};
+use crate::Trial;
+use crate::cluster::{Change, Cluster, Transition};
+use crate::error::{Error, Result, bail};
 use crate::spec::{Options, Spec};
 
 /// A way of spreading keys, with its options set. It is parsed from a spec such as
@@ -54,6 +58,23 @@ impl Scheme {
     pub fn place(&self, cluster: &Cluster) -> Result<Placement> {
         self.algorithm.check(cluster)?;
         self.algorithm.place(cluster)
+    }
+
+    /// Makes `change` to a cluster and to its `placement`, as this scheme would. Nodes that
+    /// join get their names from `trial`. A change cannot name `busiest` here, as there are no keys.
+    pub fn apply(
+        &self,
+        change: &Change,
+        cluster: &Cluster,
+        placement: &Placement,
+        trial: Trial,
+    ) -> Result<(Cluster, Placement)> {
+        let Some(step) = change.fixed_step(cluster)? else {
+            bail!("`busiest` depends on a workload; name the node instead");
+        };
+        let transition = Transition::new(cluster, step, trial)?;
+        let placement = self.place_after(placement, &transition)?;
+        Ok((transition.after, placement))
     }
 
     pub(crate) fn place_after(&self, before: &Placement, transition: &Transition) -> Result<Placement> {

@@ -40,8 +40,8 @@ impl Algorithm for Modulo {
         Ok(Placement::new(self.0, Shape::Table(Table::repeating(listings(cluster)?.into_iter()))))
     }
 
-    fn model(&self, cluster: &Cluster) -> Option<Model> {
-        cluster.has_equal_weights().then(|| Model::Buckets(self.0.space()))
+    fn model(&self, _cluster: &Cluster) -> Option<Model> {
+        Some(Model::Buckets(self.0.space()))
     }
 
     fn motion(&self, _transition: &Transition) -> Option<Motion> {

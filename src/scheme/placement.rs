@@ -10,6 +10,7 @@ pub(crate) const NO_OWNER: u32 = u32::MAX;
 pub struct Placement {
     key_hash: KeyHash,
     shape: Shape,
+    owns_the_empty_key: bool,
 }
 
 /// All that the engine knows of a placement; it picks its path by this, never by a scheme's name.
@@ -36,7 +37,12 @@ pub(crate) trait Lookup<Input: ?Sized>: Send + Sync {
 
 impl Placement {
     pub(crate) fn new(key_hash: KeyHash, shape: Shape) -> Self {
-        Self { key_hash, shape }
+        Self { key_hash, shape, owns_the_empty_key: true }
+    }
+
+    /// For systems that send an empty key to any node. No workload has one.
+    pub(crate) fn without_owner_for_the_empty_key(self) -> Self {
+        Self { owns_the_empty_key: false, ..self }
     }
 
     /// The index in [`Cluster::nodes`](crate::Cluster::nodes) of the key's owner, which may be down
@@ -73,6 +79,7 @@ impl Placement {
     #[inline]
     pub(crate) fn owner_of_key(&self, key: &[u8]) -> u32 {
         match &self.shape {
+            _ if key.is_empty() && !self.owns_the_empty_key => NO_OWNER,
             Shape::OpaqueOnKeys(lookup) => lookup.owner(key),
             _ => self.owner_of_hash(self.key_hash.of(key)),
         }

@@ -2,11 +2,25 @@
 
 use std::sync::Arc;
 
-use super::Algorithm;
+use super::{Algorithm, systems};
 use crate::error::{Result, unknown};
 use crate::spec::{OptionInfo, Options};
 
-const BUILT_IN: &[Kind] = &[super::modulo::KIND, super::ring::KIND, super::slots::KIND];
+const BUILT_IN: &[Kind] = &[
+    super::modulo::KIND,
+    super::ring::KIND,
+    super::slots::KIND,
+    systems::redis_cluster::KIND,
+    systems::jedis::KIND,
+    systems::twemproxy::KIND,
+    systems::libmemcached::KIND,
+    systems::spymemcached::KIND,
+    systems::nginx::KIND,
+    systems::haproxy::KIND,
+    systems::envoy_ring::KIND,
+    systems::envoy_maglev::KIND,
+    systems::kafka::KIND,
+];
 
 /// A scheme before its options are set.
 #[derive(Clone, Copy)]

@@ -46,11 +46,10 @@ impl Ring {
 
     /// Of equal points, the one whose node has the smaller name wins.
     pub fn arcs(&self, cluster: &Cluster) -> Arcs {
-        let points = live_by_name(cluster).into_iter().flat_map(|index| {
+        self.points.ring(live_by_name(cluster).into_iter().map(|index| {
             let node = &cluster.nodes()[index as usize];
-            self.points.of(&node.name, points_for(node, self.vnodes)).map(move |point| (point, index))
-        });
-        Arcs::new(points.collect())
+            (index, &*node.name, points_for(node, self.vnodes))
+        }))
     }
 
     fn counts<'a>(&'a self, cluster: &'a Cluster) -> impl Iterator<Item = u64> + 'a {

@@ -53,7 +53,7 @@ impl Algorithm for Slots {
     }
 
     fn check(&self, cluster: &Cluster) -> Result<()> {
-        if cluster.has_slot_map() {
+        if cluster.has_slot_map() || cluster.has_unassigned_slots() {
             complete_map(cluster, self.count)?;
         }
         Ok(())
@@ -69,7 +69,7 @@ impl Algorithm for Slots {
     }
 
     fn place_after(&self, before: &Placement, transition: &Transition) -> Result<Placement> {
-        let mut owners = carried_over(before, transition);
+        let mut owners = carried_over(before.bucket_owners(), transition);
         if !transition.step.is_failure() {
             restore_fair_shares(&mut owners, transition);
         }
@@ -77,14 +77,12 @@ impl Algorithm for Slots {
     }
 
     fn model(&self, cluster: &Cluster) -> Option<Model> {
-        let plain = cluster.has_equal_weights() && !cluster.has_slot_map() && cluster.is_all_up();
+        let plain = !cluster.has_slot_map() && cluster.is_whole();
         (plain && self.are_equal()).then_some(Model::Buckets(self.count.into()))
     }
 
     fn motion(&self, transition: &Transition) -> Option<Motion> {
-        let plain = !transition.before.has_slot_map()
-            && transition.before.is_all_up()
-            && transition.after.is_all_up();
+        let plain = !transition.before.has_slot_map() && transition.is_whole();
         (plain && self.are_equal()).then_some(Motion::Ideal)
     }
 }
@@ -106,13 +104,13 @@ pub(super) fn complete_map(cluster: &Cluster, count: u32) -> Result<Vec<u32>> {
 
 /// The old map in the new cluster's indices. A removed node's slots have no owner, and a
 /// replaced node's pass to the newcomer.
-pub(super) fn carried_over(before: &Placement, transition: &Transition) -> Vec<u32> {
+pub(super) fn carried_over(owners: &[u32], transition: &Transition) -> Vec<u32> {
     let mut successors = transition.successors.clone();
     if let Step::Replace(index) = transition.step {
         successors[index] = Some(index as u32);
     }
     let carry = |&owner: &u32| successors.get(owner as usize).copied().flatten().unwrap_or(NO_OWNER);
-    before.bucket_owners().iter().map(carry).collect()
+    owners.iter().map(carry).collect()
 }
 
 /// One range a node, cut at the slot nearest to each running total of weight.

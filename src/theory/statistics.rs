@@ -21,6 +21,11 @@ pub(crate) fn mean_interval(values: &[f64]) -> Option<(f64, f64)> {
 /// Remembered per thread, since the inverse costs more than the rest of a summary row.
 fn t_975(degrees: usize) -> Option<f64> {
     thread_local!(static LAST: Cell<(usize, Option<f64>)> = const { Cell::new((0, None)) });
+    // statrs's inverse drifts at millions of degrees, where Fisher's expansion is exact enough.
+    if degrees > 10_000 {
+        const NORMAL: f64 = 1.959_963_984_540_054;
+        return Some(NORMAL + (NORMAL.powi(3) + NORMAL) / (4.0 * degrees as f64));
+    }
     if LAST.get().0 != degrees {
         LAST.set((degrees, StudentsT::new(0.0, 1.0, degrees as f64).ok().map(|law| law.inverse_cdf(0.975))));
     }
@@ -50,6 +55,7 @@ mod tests {
 
     #[test]
     fn many_degrees_of_freedom_give_the_normal_quantile() {
+        assert!((t_975(10_000).unwrap() - t_975(10_001).unwrap()).abs() < 1e-6);
         for degrees in [100_000, 9_999_999] {
             assert!((t_975(degrees).unwrap() - 1.95996).abs() < 1e-4, "{:?}", t_975(degrees));
         }

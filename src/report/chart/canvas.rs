@@ -68,7 +68,11 @@ impl Type {
     }
 }
 
-pub(super) struct Canvas<Backend: DrawingBackend>(DrawingArea<Backend, Shift>);
+pub(super) struct Canvas<Backend: DrawingBackend> {
+    area: DrawingArea<Backend, Shift>,
+    /// The bitmap backend sets text too high, and draws spikes at sharp corners.
+    is_bitmap: bool,
+}
 
 fn fine(length: f64) -> i32 {
     (length * f64::from(SCALE)).round() as i32
@@ -89,36 +93,40 @@ fn checked<E: std::fmt::Display>(outcome: Result<(), E>) -> Result<()> {
 }
 
 impl<Backend: DrawingBackend> Canvas<Backend> {
-    pub fn new(area: DrawingArea<Backend, Shift>) -> Self {
-        Self(area)
+    pub fn new(area: DrawingArea<Backend, Shift>, is_bitmap: bool) -> Self {
+        Self { area, is_bitmap }
     }
 
     pub fn clear(&self) -> Result<()> {
-        checked(self.0.fill(&WHITE))
+        checked(self.area.fill(&WHITE))
     }
 
     pub fn finish(&self) -> Result<()> {
-        checked(self.0.present())
+        checked(self.area.present())
     }
 
     /// `at` is on the middle of the line's height.
     pub fn text(&self, text: &str, at: Spot, kind: Type, anchor: HPos) -> Result<()> {
         let style = kind.font().color(&kind.colour).pos(Pos::new(anchor, VPos::Center));
-        checked(self.0.draw_text(&printable(text), &style, pixel(at)))
+        let drop = if self.is_bitmap { 0.2 * kind.size } else { 0.0 };
+        checked(self.area.draw_text(&printable(text), &style, pixel((at.0, at.1 + drop))))
     }
 
     pub fn upright_text(&self, text: &str, centre: Spot, kind: Type) -> Result<()> {
         let font = kind.font().transform(FontTransform::Rotate270);
         let style = font.color(&kind.colour).pos(Pos::new(HPos::Center, VPos::Center));
-        checked(self.0.draw_text(&printable(text), &style, pixel(centre)))
+        checked(self.area.draw_text(&printable(text), &style, pixel(centre)))
     }
 
     pub fn line(&self, spots: &[Spot], style: Style) -> Result<()> {
         let stroke = style.colour.stroke_width(fine(style.width) as u32);
         checked(match style.dash {
-            Dash::Solid => self.0.draw(&PathElement::new(pixels(spots), stroke)),
+            Dash::Solid if self.is_bitmap => {
+                pixels(spots).windows(2).try_for_each(|ends| self.area.draw(&PathElement::new(ends, stroke)))
+            }
+            Dash::Solid => self.area.draw(&PathElement::new(pixels(spots), stroke)),
             Dash::Broken(dash, gap) => {
-                self.0.draw(&DashedPathElement::new(pixels(spots), fine(dash), fine(gap), stroke))
+                self.area.draw(&DashedPathElement::new(pixels(spots), fine(dash), fine(gap), stroke))
             }
         })
     }
@@ -128,7 +136,7 @@ impl<Backend: DrawingBackend> Canvas<Backend> {
     }
 
     pub fn fill(&self, corners: &[Spot], colour: RGBColor, opacity: f64) -> Result<()> {
-        checked(self.0.draw(&Polygon::new(pixels(corners), colour.mix(opacity).filled())))
+        checked(self.area.draw(&Polygon::new(pixels(corners), colour.mix(opacity).filled())))
     }
 
     pub fn marker(&self, (x, y): Spot, style: Style, radius: f64) -> Result<()> {

@@ -66,7 +66,7 @@ impl Figure {
         let mut svg = String::new();
         {
             let area = SVGBackend::with_string(&mut svg, (width * SCALE, height * SCALE)).into_drawing_area();
-            layout.draw(&Canvas::new(area))?;
+            layout.draw(&Canvas::new(area, false))?;
         }
         // The view box keeps the fine grid; only the size on the page shrinks.
         let fine = format!(r#"width="{}" height="{}""#, width * SCALE, height * SCALE);
@@ -79,7 +79,7 @@ impl Figure {
         let (width, height) = layout.size();
         let mut fine = image::RgbImage::new(width * SCALE, height * SCALE);
         let size = fine.dimensions();
-        layout.draw(&Canvas::new(BitMapBackend::with_buffer(&mut fine, size).into_drawing_area()))?;
+        layout.draw(&Canvas::new(BitMapBackend::with_buffer(&mut fine, size).into_drawing_area(), true))?;
         // plotters does not smooth edges; averaging the finer pixels does.
         let smooth = image::imageops::thumbnail(&fine, width * 2, height * 2);
         let mut png = Cursor::new(Vec::new());

@@ -68,7 +68,9 @@ impl Frame<'_> {
                 free_from = x + half + 4.0;
             }
         }
-        for &(up, _) in &self.y.ticks {
+        // Rows are ruled off from each other, not struck through.
+        let lift = self.y.row_count().map_or(0.0, |rows| 0.5 / rows as f64);
+        for up in self.y.ticks.iter().map(|tick| tick.0 + lift) {
             canvas.rule(self.at(0.0, up), self.at(1.0, up), GRID, 0.75)?;
         }
         canvas.rule(self.at(0.0, 0.0), self.at(0.0, 1.0), MUTED, 0.75)?;

@@ -1,0 +1,1 @@
+"""Compares shardlab's placements with those of the real programs."""

@@ -1,0 +1,60 @@
+"""Compare `shardlab locate` with the real programs, on freshly drawn clusters and keys."""
+
+import argparse
+import ctypes.util
+import os
+import random
+import shutil
+import signal
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+from . import libraries, redis, twemproxy, web
+from .lab import Lab
+
+# Each check, the programs or libraries that it needs, and their Debian packages.
+SYSTEMS = {
+    "redis": (redis.check, ["redis-server", "redis-cli"], "redis-server"),
+    "twemproxy": (twemproxy.check, ["nutcracker", "memcached"], "nutcracker memcached"),
+    "nginx": (web.check_nginx, ["nginx"], "nginx"),
+    "haproxy": (web.check_haproxy, ["haproxy", "nginx"], "haproxy nginx"),
+    "libmemcached": (libraries.check_libmemcached, ["libmemcached"], "libmemcached11"),
+    "kafka": (libraries.check_kafka, ["librdkafka"], "librdkafka1"),
+}
+
+
+def is_installed(need: str) -> bool:
+    return bool(ctypes.util.find_library(need[3:]) if need.startswith("lib") else shutil.which(need))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="scripts/conformance.sh", description=__doc__)
+    parser.add_argument("--shardlab", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="default: a new one")
+    parser.add_argument("--only", choices=SYSTEMS, action="append", help="default: every system")
+    arguments = parser.parse_args()
+    names = arguments.only or list(SYSTEMS)
+
+    os.environ["PATH"] += os.pathsep + "/usr/sbin"
+    missing = [SYSTEMS[name][2] for name in names if not all(map(is_installed, SYSTEMS[name][1]))]
+    if missing:
+        print(f"programs are missing; on Debian: apt-get install {' '.join(missing)}", file=sys.stderr)
+        return 2
+
+    # Leave by an exception, so that the servers are stopped.
+    for stop in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop, lambda *_: sys.exit(2))
+    print(f"seed {arguments.seed}")
+    outcomes: list[bool] = []
+    for name in names:
+        with tempfile.TemporaryDirectory() as folder, ExitStack() as servers:
+            lab = Lab(arguments.shardlab.resolve(), Path(folder), random.Random(f"{arguments.seed} {name}"), servers)
+            SYSTEMS[name][0](lab)
+            outcomes += lab.outcomes
+    print(f"conformance: {outcomes.count(True)} passed, {outcomes.count(False)} failed")
+    return 0 if all(outcomes) else 1
+
+
+sys.exit(main())

@@ -1,0 +1,5 @@
+#!/usr/bin/env bash
+# Runs every experiment again into results/. Arguments go to `shardlab run`.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+cargo run --release -- run experiments/*.toml "$@"

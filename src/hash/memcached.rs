@@ -1,0 +1,123 @@
+//! The hashes of twemproxy and libmemcached. Several differ from the standard function of their name.
+//!
+//! Where the C code reads a `char`, a byte over 0x7F is negative, as on x86-64.
+
+use md5::{Digest, Md5};
+
+use super::HashFunction;
+use super::standard::{CRC32, FNV_32, FNV_64, crc32, little_endian};
+
+pub(crate) const MD5: HashFunction =
+    HashFunction::new("md5 word", 32, |key| little_endian(&Md5::digest(key)[..4]));
+pub(crate) const CRC32_15: HashFunction =
+    HashFunction::new("crc32 top", 15, |key| (crc32(key) >> 16 & 0x7fff).into());
+
+/// By the name that both programs use.
+pub(crate) const ALL: &[(&str, HashFunction)] = &[
+    ("one_at_a_time", HashFunction::new("one_at_a_time", 32, one_at_a_time)),
+    ("md5", MD5),
+    ("crc16", HashFunction::new("crc16 unmasked", 32, unmasked_crc16)),
+    ("crc32", CRC32_15),
+    ("crc32a", CRC32),
+    (
+        "fnv1_64",
+        HashFunction::new("fnv1_64 signed", 32, |key| FNV_64.multiply_first(signed_bytes(key)) & LOW),
+    ),
+    ("fnv1a_64", HashFunction::new("fnv1a_64 signed", 32, |key| FNV_64.xor_first(signed_bytes(key)) & LOW)),
+    ("fnv1_32", HashFunction::new("fnv1_32 signed", 32, |key| FNV_32.multiply_first(signed_bytes(key)))),
+    ("fnv1a_32", HashFunction::new("fnv1a_32 signed", 32, |key| FNV_32.xor_first(signed_bytes(key)))),
+    ("hsieh", HashFunction::new("hsieh", 32, hsieh)),
+    ("murmur", HashFunction::new("murmur2 by length", 32, murmur)),
+    ("jenkins", HashFunction::new("lookup3", 32, lookup3)),
+];
+
+const LOW: u64 = 0xffff_ffff;
+
+fn signed(byte: u8) -> u32 {
+    byte as i8 as u32
+}
+
+fn signed_bytes(key: &[u8]) -> impl Iterator<Item = u64> {
+    key.iter().map(|&byte| signed(byte).into())
+}
+
+fn word(bytes: &[u8]) -> u32 {
+    little_endian(bytes) as u32
+}
+
+fn one_at_a_time(key: &[u8]) -> u64 {
+    let add_shifted = |hash: u32, shift: u32| hash.wrapping_add(hash << shift);
+    let hash = key.iter().fold(0u32, |hash, &byte| {
+        let hash = add_shifted(hash.wrapping_add(signed(byte)), 10);
+        hash ^ hash >> 6
+    });
+    let hash = add_shifted(hash, 3);
+    add_shifted(hash ^ hash >> 11, 15).into()
+}
+
+/// XMODEM in a 32-bit register that is never cut to 16 bits.
+fn unmasked_crc16(key: &[u8]) -> u64 {
+    static TABLE: crc::Crc<u16> = crc::Crc::<u16>::new(&crc::CRC_16_XMODEM);
+    let step = |hash: u32, &byte: &u8| {
+        hash << 8 ^ u32::from(TABLE.table()[0][usize::from((hash >> 8) as u8 ^ byte)])
+    };
+    key.iter().fold(0, step).into()
+}
+
+fn murmur(key: &[u8]) -> u64 {
+    murmur2::murmur2(key, 0xdead_beef_u32.wrapping_mul(key.len() as u32)).into()
+}
+
+/// Paul Hsieh's SuperFastHash, but starting from 0 rather than the length.
+fn hsieh(key: &[u8]) -> u64 {
+    let round = |hash: u32, input: u32, left: u32, extra: u32, right: u32| {
+        let hash = hash.wrapping_add(input);
+        let hash = hash ^ hash << left ^ extra;
+        hash.wrapping_add(hash >> right)
+    };
+    let hash = key.chunks(4).fold(0, |hash, chunk| match chunk.len() {
+        4 => round(hash, word(&chunk[..2]), 16, word(&chunk[2..]) << 11, 11),
+        3 => round(hash, word(&chunk[..2]), 16, signed(chunk[2]) << 18, 11),
+        2 => round(hash, word(chunk), 11, 0, 17),
+        _ => round(hash, word(chunk), 10, 0, 1),
+    });
+    [(3, 5), (4, 17), (25, 6)]
+        .into_iter()
+        .fold(hash, |hash, (left, right)| round(hash, 0, left, 0, right))
+        .into()
+}
+
+/// Bob Jenkins's lookup3, seeded with 13.
+fn lookup3(key: &[u8]) -> u64 {
+    let mut state = [0xdead_beef_u32.wrapping_add(key.len() as u32).wrapping_add(13); 3];
+    if key.is_empty() {
+        return state[2].into();
+    }
+    for (index, block) in key.chunks(12).enumerate() {
+        if index > 0 {
+            state = [4, 6, 8, 16, 19, 4].into_iter().fold(state, |[x, y, z], turn| {
+                [y, z.wrapping_add(y), x.wrapping_sub(z) ^ z.rotate_left(turn)]
+            });
+        }
+        state
+            .iter_mut()
+            .zip(block.chunks(4))
+            .for_each(|(part, bytes)| *part = part.wrapping_add(word(bytes)));
+    }
+    let finish = |[x, y, z]: [u32; 3], turn| [y, (z ^ y).wrapping_sub(y.rotate_left(turn)), x];
+    [14, 11, 25, 16, 4, 14, 24].into_iter().fold(state, finish)[1].into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_gives_what_the_real_programs_do_for_a_key_with_high_bytes() {
+        let expected: [u64; 12] = [
+            0x44f3f63c, 0xe11584ee, 0x13328500, 0x0cfd, 0x0cfdd592, 0xf3b275af, 0x376da2cf, 0x489c164f,
+            0x4d01f06f, 0x1b9875af, 0x99979db9, 0xa5bfabd6,
+        ];
+        assert_eq!(ALL.iter().map(|(_, hash)| hash.hash("café:42".as_bytes())).collect::<Vec<_>>(), expected);
+    }
+}

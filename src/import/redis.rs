@@ -1,0 +1,97 @@
+//! `CLUSTER NODES` output and `nodes.conf`.
+
+use std::collections::HashSet;
+
+use super::{Config, Reader};
+use crate::cluster::{parse_slot_range, slot_owners};
+use crate::error::{Context, Result, bail};
+use crate::scheme::REDIS_SLOTS;
+use crate::text::{counted, excerpt};
+use crate::{Cluster, Node};
+
+pub(super) const READER: Reader =
+    Reader { recognises: |line| line.split_whitespace().next().is_some_and(is_id), read };
+
+const FLAGS: [&str; 9] =
+    ["myself", "master", "slave", "fail?", "fail", "handshake", "noaddr", "nofailover", "noflags"];
+
+fn is_id(word: &str) -> bool {
+    word.len() == 40 && word.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+struct Master<'a> {
+    id: &'a str,
+    node: Node,
+    is_myself: bool,
+    slots_in_transit: usize,
+}
+
+fn read(text: &str, pool: Option<&str>) -> Result<Config> {
+    if pool.is_some() {
+        bail!("a Redis Cluster has no pools; leave the pool out");
+    }
+    let mut masters = Vec::new();
+    for (line, text) in (1..).zip(text.lines()) {
+        masters.extend(master(text, line).at_line(line)?);
+    }
+    // This is the order in which redis-cli sees them.
+    masters.sort_by_key(|master| !master.is_myself);
+    rename_forgotten(&mut masters);
+
+    let mut warnings = Vec::new();
+    let in_transit: usize = masters.iter().map(|master| master.slots_in_transit).sum();
+    if in_transit > 0 {
+        let slots = counted(in_transit as u64, "slot");
+        warnings.push(format!(
+            "{slots} in migration; each is counted with its old master, though some keys may have left"
+        ));
+    }
+    let mut cluster = Cluster::new(masters.into_iter().map(|master| master.node).collect())?;
+    let unassigned = slot_owners(&cluster, REDIS_SLOTS)?.iter().filter(|owner| owner.is_none()).count();
+    if unassigned > 0 {
+        warnings
+            .push(format!("{} unassigned, so some keys have no owner", counted(unassigned as u64, "slot")));
+        cluster = cluster.with_unassigned_slots();
+    }
+    Ok(Config { scheme: "redis-cluster".parse()?, cluster, warnings })
+}
+
+/// `None` for a replica, or a line that is not about a node.
+fn master(text: &str, line: usize) -> Result<Option<Master<'_>>> {
+    let fields: Vec<&str> = text.split_whitespace().collect();
+    let (id, address, flags, slots) = match fields[..] {
+        [] | ["vars", ..] => return Ok(None),
+        [first, ..] if first.starts_with('#') => return Ok(None),
+        [id, address, flags, _, _, _, _, "connected" | "disconnected", ref slots @ ..] if is_id(id) => {
+            (id, address, flags, slots)
+        }
+        _ => bail!("`{}` is not a line of CLUSTER NODES; save the output again, unedited", excerpt(text)),
+    };
+    let flags: Vec<&str> = flags.split(',').collect();
+    if let Some(flag) = flags.iter().find(|flag| !FLAGS.contains(flag)) {
+        return Err(crate::error::unknown("flag", flag, FLAGS));
+    } else if !flags.contains(&"master") {
+        return Ok(None);
+    }
+    let (in_transit, owned): (Vec<&str>, Vec<&str>) = slots.iter().partition(|slot| slot.starts_with('['));
+    let node = Node {
+        // `fail?` is only one node's suspicion.
+        up: !flags.contains(&"fail"),
+        slots: owned.into_iter().map(parse_slot_range).collect::<Result<_>>()?,
+        line: Some(line),
+        ..Node::new(address.split(['@', ',']).next().unwrap_or(address))
+    };
+    Ok(Some(Master { id, node, is_myself: flags.contains(&"myself"), slots_in_transit: in_transit.len() }))
+}
+
+/// A master that failed stays listed after its address has gone or been reused. Its id tells it apart.
+fn rename_forgotten(masters: &mut [Master]) {
+    let (live, forgotten): (Vec<_>, Vec<_>) =
+        masters.iter_mut().partition(|master| master.node.up && master.node.name != ":0");
+    let mut taken: HashSet<String> = live.iter().map(|master| master.node.name.clone()).collect();
+    for master in forgotten {
+        if !taken.insert(master.node.name.clone()) {
+            master.node.name += &format!("/{}", master.id);
+        }
+    }
+}

@@ -1,0 +1,204 @@
+use super::*;
+
+/// The scheme, then each node as `name*weight`, with `!` if it is down and `=` before an id or alias.
+fn read(text: &str, pool: Option<&str>) -> String {
+    let config = Config::parse(text, pool).unwrap();
+    let node = |node: &Node| {
+        let label = node.alias.clone().or(node.id.map(|id| id.to_string())).map(|label| format!("={label}"));
+        format!(
+            " {}*{}{}{}",
+            node.name,
+            node.weight,
+            if node.up { "" } else { "!" },
+            label.unwrap_or_default()
+        )
+    };
+    config.scheme.to_string() + &config.cluster.nodes().iter().map(node).collect::<String>()
+}
+
+fn assert_refused(text: &str, phrases: &[&str]) {
+    let message = Config::parse(text, None).unwrap_err().to_string();
+    assert!(phrases.iter().all(|phrase| message.contains(phrase)), "{text}\ngave: {message}");
+}
+
+fn redis(lines: &[&str]) -> String {
+    let line =
+        |(id, line): (usize, &&str)| format!("{id:040x} {}\r\n", line.replace(" _", " - 0 0 1 connected"));
+    lines.iter().enumerate().map(line).collect()
+}
+
+#[test]
+fn redis_nodes_are_the_masters_with_myself_first() {
+    let text = redis(&[
+        "10.0.0.1:7000@17000,one.example.net,shard-id=ab master,fail? _ 0-99 200",
+        "::1:7001@17001 myself,master _ 100-199 [100->-00] [0-<-01]",
+        "10.0.0.3:7002@17002 slave _",
+        "10.0.0.4:7003 master,fail _ 201-16000",
+        "10.0.0.1:7000@17000 master,fail _",
+    ]) + "\nvars currentEpoch 1 lastVoteEpoch 0\n";
+    let forgotten = format!("10.0.0.1:7000/{:040x}", 4);
+    assert_eq!(
+        read(&text, None),
+        format!("redis-cluster ::1:7001*1 10.0.0.1:7000*1 10.0.0.4:7003*1! {forgotten}*1!")
+    );
+
+    let config = Config::parse(&text, None).unwrap();
+    assert!(
+        config.warnings[0].starts_with("2 slots in migration")
+            && config.warnings[1].starts_with("383 slots unassigned")
+    );
+    let placement = config.scheme.place(&config.cluster).unwrap();
+    assert_eq!(
+        [0, 100, 200, 201, 16001].map(|slot| placement.locate_hash(slot)),
+        [Some(1), Some(0), Some(1), Some(2), None]
+    );
+}
+
+#[test]
+fn redis_masters_without_slots_are_not_given_any() {
+    let config = Config::parse(&redis(&[":7000@17000 myself,master _"]), None).unwrap();
+    assert_eq!(config.scheme.place(&config.cluster).unwrap().locate("key"), None);
+    assert!("slots".parse::<Scheme>().unwrap().place(&config.cluster).is_err());
+}
+
+#[test]
+fn redis_damage_is_refused() {
+    assert_refused(&redis(&["a:1 master _ 0-9", "b:1 master _ 9"]), &["line 2", "slot 9 overlaps"]);
+    assert_refused(&redis(&["a:1 master _ 0-9", "b:1 master -"]), &["line 2", "unedited"]);
+    assert_refused(&redis(&["a:1 master _ 0-9", "b:1 MASTER _ 10"]), &["line 2", "unknown flag"]);
+}
+
+const NUTCRACKER: &str = "# pools
+alpha:
+  listen: 127.0.0.1:22121
+  hash: murmur   # fast
+  hash_tag: \"{}\"
+  auto_eject_hosts: true
+  timeout: 400
+  servers:
+   - 10.0.0.1:6379:2 one
+   - /run/redis.sock:1 two
+";
+
+#[test]
+fn twemproxy_pools_are_read_and_listed() {
+    assert_eq!(
+        read(NUTCRACKER, None),
+        "twemproxy:hash=murmur,hash_tag={} 10.0.0.1:6379*2=one /run/redis.sock*1=two"
+    );
+    let both = format!("{NUTCRACKER}beta:\n  servers: ['h:1:3']\n");
+    assert_refused(&both, &["--pool", "alpha, beta"]);
+    assert_eq!(read(&both, Some("beta")), "twemproxy:auto_eject_hosts=false h:1*3");
+    assert!(Config::parse(&both, Some("bet")).unwrap_err().to_string().contains("did you mean `beta`"));
+}
+
+#[test]
+fn twemproxy_refuses_what_it_cannot_model() {
+    assert_refused(
+        &NUTCRACKER.replace("timeout: 400", "distribution: random"),
+        &["line 7", "`distribution: random`"],
+    );
+    assert_refused(&NUTCRACKER.replace(" two", ""), &["line 10", "alias"]);
+    assert_refused(&NUTCRACKER.replace("6379:2", "6379"), &["line 9", "host:port:weight"]);
+    assert_refused(&NUTCRACKER.replace("murmur", "murmur3"), &["line 4", "did you mean `murmur`"]);
+    assert_refused(&NUTCRACKER.replace("\"{}\"", "{}"), &["line 5", "in quotes"]);
+}
+
+const UPSTREAM: &str = "upstream cache { # the only one
+    server 10.0.0.9 backup;
+    hash $scheme${host}:$request_uri consistent;
+    server [::1]:80 weight=3 max_fails=2 max_conns=0;
+    server \"unix:/run/a.sock\" down; keepalive 8;
+}
+";
+
+#[test]
+fn nginx_upstreams_are_read_bare_or_nested() {
+    let expected = "nginx:consistent=true [::1]:80*3 unix:/run/a.sock*1!";
+    assert_eq!(read(UPSTREAM, None), expected);
+    let other = "upstream app { least_conn; server a; }";
+    let site = "server { listen 80; location ~ \"^/(a|b){2}$\" { add_header X '};#'; content_by_lua_block { t = {1} } } }";
+    let whole = format!("events {{}}\nhttp {{ include mime.types;\n{other}\n{UPSTREAM}{site} }}");
+    assert_refused(&whole, &["--pool", "app, cache"]);
+    assert_eq!(read(&whole, Some("cache")), expected);
+    let warnings = Config::parse("upstream u { hash $k; server cache.example.net; }", None).unwrap().warnings;
+    assert!(warnings[0].contains("cache.example.net"));
+}
+
+#[test]
+fn nginx_refuses_what_it_cannot_model() {
+    for directive in ["ip_hash", "least_conn", "random two", "sticky cookie id", "include more.conf"] {
+        assert_refused(
+            &UPSTREAM.replace("keepalive 8", directive),
+            &["line 5", directive.split(' ').next().unwrap()],
+        );
+    }
+    for parameter in ["resolve", "service=http", "max_conns=5", "backup", "wieght=2"] {
+        assert_refused(&UPSTREAM.replace("max_conns=0", parameter), &["line 4", parameter]);
+    }
+    assert_refused("upstream u { server a; }", &["line 1", "no `hash`"]);
+    assert_refused("upstream u { hash $k; server a;", &["nginx -t"]);
+    assert_refused(&format!("{UPSTREAM}{}", "a {".repeat(100_000)), &["nested"]);
+}
+
+const HAPROXY: &str = "defaults base
+  mode http
+  hash-type consistent djb2 avalanche
+  hash-balance-factor 150
+  default-server weight 10
+defaults web from base
+  balance uri whole
+peers others
+  server peer 10.9.9.9:1
+backend cache
+  hash-balance-factor 0
+  http-request set-header X 'it\\'s # fine
+  server a 10.0.0.1:80 check cookie backup
+  default-server disabled
+  server b 10.0.0.2:80 id 7 weight 3#was 5
+  server c 10.0.0.3:80 enabled backup
+  option httpchk
+";
+
+#[test]
+fn haproxy_backends_inherit_from_their_defaults() {
+    let nodes = "10.0.0.1:80*10 10.0.0.2:80*3!=7 10.0.0.3:80*0";
+    assert_eq!(read(HAPROXY, None), format!("haproxy:avalanche=true,hash=djb2,hash-type=consistent {nodes}"));
+    let more =
+        "defaults\nlisten plain\n balance hash path\n server z z:1\nbackend old from web\n server y y:1\n";
+    let all = format!("{HAPROXY}{more}");
+    assert_refused(&all, &["--pool", "cache, plain, old"]);
+    assert_eq!(read(&all, Some("plain")), "haproxy:avalanche=false z:1*1");
+    assert!(
+        Config::parse(&all, Some("old"))
+            .unwrap_err()
+            .to_string()
+            .contains("line 4: `hash-balance-factor 150`")
+    );
+}
+
+#[test]
+fn haproxy_refuses_what_it_cannot_model() {
+    let directives = "balance source|balance roundrobin|hash-balance-factor 120|hash-type consistent none|\
+        hash-preserve-affinity maxconn|server-template s 3 h:80|use-server a if x|stick on src|cookie ID insert|\
+        option allbackups|load-server-state-from-file global";
+    for directive in directives.split('|') {
+        assert_refused(
+            &HAPROXY.replace("option httpchk", directive),
+            &["line 17", directive, "not modelled"],
+        );
+    }
+    assert_refused(&HAPROXY.replace("check", "hash-key addr"), &["line 13", "hash-key addr"]);
+    assert_refused(
+        &HAPROXY.replace("option httpchk", ".if defined(X)\nserver d d:1\n.endif"),
+        &["line 18", "`.if`"],
+    );
+    assert_refused(&HAPROXY.replace("mode http", "mode tcp"), &["line 7", "mode http"]);
+    assert_refused(&HAPROXY.replace("balance uri whole", ""), &["line 10", "no `balance`"]);
+    assert_refused(&HAPROXY.replace("10.0.0.2", "10.0.0.1"), &["line 15", "line 13"]);
+}
+
+#[test]
+fn other_files_are_not_guessed_at() {
+    assert_refused("name,weight\na,1\n", &["not CLUSTER NODES output"]);
+}

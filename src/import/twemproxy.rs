@@ -1,0 +1,84 @@
+//! `nutcracker.yml`.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_saphyr::Spanned;
+
+use super::{Config, Reader, not_modelled, pick, servers};
+use crate::error::{Context, Result, bail, error};
+use crate::spec::{Spec, whole_number};
+use crate::text::excerpt;
+use crate::{Node, Scheme};
+
+pub(super) const READER: Reader = Reader { recognises: |line| line.starts_with("servers:"), read };
+
+type Setting = Option<Spanned<String>>;
+
+/// The other settings of a pool have no bearing on placement.
+#[derive(Deserialize)]
+struct Pool {
+    hash: Setting,
+    distribution: Setting,
+    hash_tag: Setting,
+    auto_eject_hosts: Setting,
+    servers: Option<Vec<Spanned<String>>>,
+}
+
+fn line_of<T>(value: &Spanned<T>) -> usize {
+    value.defined.line() as usize
+}
+
+fn read(text: &str, wanted: Option<&str>) -> Result<Config> {
+    let pools: BTreeMap<String, Pool> = serde_saphyr::from_str(text).map_err(|cause| {
+        let fix = "each top-level key must be a pool, with a value such as \"{}\" in quotes";
+        error!("{}; {fix}", cause.without_snippet())
+    })?;
+    let pool = pick(pools.into_iter().filter(|(_, pool)| pool.servers.is_some()).collect(), wanted, "pool")?;
+    if let Some(random) = pool.distribution.as_ref().filter(|distribution| distribution.value == "random") {
+        return Err(not_modelled("distribution: random", line_of(random)));
+    }
+
+    let mut spec: Spec = "twemproxy:auto_eject_hosts=false".parse()?;
+    let settings = [
+        ("hash", &pool.hash),
+        ("distribution", &pool.distribution),
+        ("hash_tag", &pool.hash_tag),
+        ("auto_eject_hosts", &pool.auto_eject_hosts),
+    ];
+    for (name, setting) in settings.into_iter().filter_map(|(name, setting)| Some((name, setting.as_ref()?)))
+    {
+        spec = spec.with(name, &setting.value);
+        Scheme::from_spec(&spec).at_line(line_of(setting))?;
+    }
+    let nodes = pool
+        .servers
+        .iter()
+        .flatten()
+        .map(|entry| server(&entry.value, line_of(entry)).at_line(line_of(entry)));
+    Ok(Config {
+        scheme: Scheme::from_spec(&spec)?,
+        cluster: servers(nodes.collect::<Result<_>>()?)?,
+        warnings: Vec::new(),
+    })
+}
+
+/// `host:port:weight` or `/socket:weight`, and then perhaps an alias.
+fn server(entry: &str, line: usize) -> Result<Node> {
+    let (address, alias) =
+        entry.rsplit_once(' ').map_or((entry, None), |(address, alias)| (address.trim_end(), Some(alias)));
+    let is_socket = address.starts_with('/');
+    let has_port = |name: &str| name.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+    let Some((name, weight)) = address.rsplit_once(':').filter(|(name, _)| is_socket || has_port(name))
+    else {
+        bail!("`{}` is not a server; write host:port:weight, and then perhaps an alias", excerpt(entry));
+    };
+    if is_socket && alias.is_none() {
+        bail!(
+            "the label of a socket path without an alias is not modelled; give `{}` an alias",
+            excerpt(name)
+        );
+    }
+    let weight = whole_number(weight, 1..=i32::MAX as u64).at("weight")? as f64;
+    Ok(Node { weight, alias: alias.map(str::to_owned), line: Some(line), ..Node::new(name) })
+}

@@ -1,0 +1,134 @@
+//! HAProxy 2.6's `hash-type`. Names and addresses play no part: only ids, order and weights do.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use num_integer::Integer;
+
+use super::{check_distinct, check_whole_weights, weights};
+use crate::cluster::Cluster;
+use crate::error::{Result, error, unsupported};
+use crate::hash::{KeyHash, haproxy};
+use crate::scheme::table::check_size;
+use crate::scheme::{Algorithm, Arcs, Claims, Kind, Placement, Shape, Table};
+use crate::spec::{choose, option};
+
+pub(in crate::scheme) const KIND: Kind = Kind {
+    name: "haproxy",
+    summary: "HAProxy's hash balancing; uses weight, id and state",
+    options: &[
+        option("hash-type", "map-based", "map-based or consistent"),
+        option("hash", "sdbm", "sdbm, djb2, wt6 or crc32"),
+        option("avalanche", "", "true by default only for consistent with no hash named"),
+    ],
+    build: |options| {
+        let consistent = options.choice("hash-type", &[("map-based", false), ("consistent", true)])?;
+        // It is always printed, since dropping `hash=sdbm` from a spec would change its default.
+        let implied = if consistent && !options.is_given("hash") { "true" } else { "false" };
+        let avalanche = options.read("avalanche", |text| {
+            choose(if text.is_empty() { implied } else { text }, &[("false", 0), ("true", 1)])
+        })?;
+        Ok(Arc::new(Haproxy {
+            consistent,
+            key_hash: KeyHash::new(options.choice("hash", haproxy::ALL)?[avalanche]),
+        }))
+    },
+};
+
+const POINTS_PER_WEIGHT: u64 = 16;
+const MOST_WEIGHT: u64 = 256;
+/// The points of id n are numbered from n times this, in 32 bits.
+const ID_STRIDE: u32 = (POINTS_PER_WEIGHT * MOST_WEIGHT) as u32;
+
+struct Haproxy {
+    consistent: bool,
+    key_hash: KeyHash,
+}
+
+impl Algorithm for Haproxy {
+    fn key_hash(&self) -> KeyHash {
+        self.key_hash
+    }
+
+    fn claims(&self) -> Claims {
+        Claims { weighted: true, ..Claims::default() }
+    }
+
+    fn check(&self, cluster: &Cluster) -> Result<()> {
+        if let Some(node) = cluster.nodes().iter().find(|node| node.id == Some(0)) {
+            return Err(node.blame(error!("HAProxy has no id 0; use one from 1, or leave it empty")));
+        }
+        let given: Vec<_> = cluster.nodes().iter().map(|node| node.id.map(|id| id.to_string())).collect();
+        check_distinct(cluster, "id", given.iter().map(Option::as_deref))?;
+        check_whole_weights(cluster, 0..=MOST_WEIGHT)?;
+        if !self.consistent {
+            return Ok(());
+        }
+        if ids(cluster).iter().map(|id| id.wrapping_mul(ID_STRIDE)).collect::<HashSet<_>>().len()
+            < cluster.len()
+        {
+            unsupported!("ids that differ by a multiple of 1,048,576 have the same points; use smaller ids");
+        }
+        check_size(weights(cluster).map(|(_, weight)| weight * POINTS_PER_WEIGHT))
+    }
+
+    fn place(&self, cluster: &Cluster) -> Result<Placement> {
+        let shape = if self.consistent { Shape::Arcs(ring(cluster)) } else { Shape::Table(map(cluster)) };
+        Ok(Placement::new(self.key_hash, shape))
+    }
+}
+
+/// A server without an id takes the next free one from a counter that every server advances.
+fn ids(cluster: &Cluster) -> Vec<u32> {
+    let taken: HashSet<u32> = cluster.nodes().iter().filter_map(|node| node.id).collect();
+    let mut counter = 0;
+    let id = |given: Option<u32>| {
+        counter += 1;
+        while given.is_none() && taken.contains(&counter) {
+            counter += 1;
+        }
+        given.unwrap_or(counter)
+    };
+    cluster.nodes().iter().map(|node| node.id).map(id).collect()
+}
+
+/// A key goes to the nearest point on either side, and on a tie to the one before it.
+/// So each point's arc ends halfway to the next point.
+fn ring(cluster: &Cluster) -> Arcs {
+    let ids = ids(cluster);
+    let mut points = Vec::new();
+    for (index, node) in cluster.live() {
+        let (first, count) =
+            (ids[index as usize].wrapping_mul(ID_STRIDE), node.weight as u64 * POINTS_PER_WEIGHT);
+        points.extend((0..count as u32).map(|number| (haproxy::avalanche(first + number), index)));
+    }
+    points.sort_unstable();
+    let pairs = points.iter().zip(points.iter().cycle().skip(1));
+    Arcs::new(
+        pairs
+            .map(|(&(point, node), next)| (point.wrapping_add(next.0.wrapping_sub(point) / 2).into(), node))
+            .collect(),
+    )
+}
+
+/// A weighted round robin, written down.
+fn map(cluster: &Cluster) -> Table {
+    let unit = weights(cluster).fold(0, |unit: u64, (_, weight)| unit.gcd(&weight)) as i64;
+    let (nodes, weights): (Vec<u32>, Vec<i64>) =
+        cluster.live().map(|(index, node)| (index, node.weight as i64 / unit)).unzip();
+    let total: i64 = weights.iter().sum();
+    let mut scores = vec![0; nodes.len()];
+    let entry = |_| {
+        // The first server with the most whole rounds due wins; `to_beat` is one round more than it has.
+        let (mut best, mut to_beat) = (0, i64::MIN);
+        for (server, (score, weight)) in scores.iter_mut().zip(&weights).enumerate() {
+            *score += weight;
+            if *score >= to_beat {
+                (best, to_beat) = (server, (score.div_euclid(total) + 1) * total);
+            }
+        }
+        scores[best] -= total;
+        nodes[best]
+    };
+    Table::new((0..total).map(entry).collect())
+}

@@ -1,0 +1,66 @@
+//! Kafka's key partitioners. The nodes are partitions 0 to n - 1, in list order.
+
+use std::sync::Arc;
+
+use super::{check_no_zero_weight, while_all_up};
+use crate::cluster::{Cluster, Step, Transition};
+use crate::error::Result;
+use crate::hash::standard::{CRC32, FNV1A_32};
+use crate::hash::{HashFunction, KeyHash};
+use crate::scheme::{Algorithm, Claims, Kind, Model, Motion, Placement, Shape, Table};
+use crate::spec::option;
+
+pub(in crate::scheme) const KIND: Kind = Kind {
+    name: "kafka",
+    summary: "Kafka's partitioners; nodes are partitions, and weights are ignored",
+    options: &[option("partitioner", "murmur2", "murmur2 (Java), crc32 (librdkafka) or fnv1a (Sarama)")],
+    build: |options| Ok(Arc::new(Kafka(options.choice("partitioner", PARTITIONERS)?))),
+};
+
+const PARTITIONERS: &[(&str, HashFunction)] = &[
+    (
+        "murmur2",
+        HashFunction::new("kafka murmur2", 31, |key| {
+            (murmur2::murmur2(key, 0x9747_b28c) & 0x7fff_ffff).into()
+        }),
+    ),
+    ("crc32", CRC32),
+    // One hash in 2^32 gives 2^31, just outside the range; a table places it all the same.
+    ("fnv1a", HashFunction::new("kafka fnv1a", 31, |key| (FNV1A_32.hash(key) as i32).unsigned_abs().into())),
+];
+
+struct Kafka(HashFunction);
+
+impl Algorithm for Kafka {
+    fn key_hash(&self) -> KeyHash {
+        KeyHash::new(self.0)
+    }
+
+    fn claims(&self) -> Claims {
+        Claims::default()
+    }
+
+    fn check(&self, cluster: &Cluster) -> Result<()> {
+        check_no_zero_weight(cluster)
+    }
+
+    fn place(&self, cluster: &Cluster) -> Result<Placement> {
+        let placement =
+            Placement::new(self.key_hash(), Shape::Table(Table::new((0..cluster.len() as u32).collect())));
+        // librdkafka's default sends an empty key to a random partition.
+        Ok(if self.0 == CRC32 { placement.without_owner_for_the_empty_key() } else { placement })
+    }
+
+    fn caveat(&self, transition: &Transition) -> Option<&'static str> {
+        matches!(transition.step, Step::Remove(_))
+            .then_some("hypothetical: Kafka cannot remove a partition, so this is a new topic with one fewer")
+    }
+
+    fn model(&self, cluster: &Cluster) -> Option<Model> {
+        while_all_up(cluster, || Model::Buckets(self.key_hash().space()))
+    }
+
+    fn motion(&self, transition: &Transition) -> Option<Motion> {
+        transition.is_whole().then_some(Motion::Modulo)
+    }
+}

@@ -1,0 +1,58 @@
+//! The MD5 ring that the memcached clients and twemproxy share.
+
+use md5::{Digest, Md5};
+
+use crate::cluster::Node;
+use crate::hash::standard::little_endian;
+use crate::scheme::Arcs;
+
+pub(super) const POINTS_PER_DIGEST: u64 = 4;
+/// For 160 points a node.
+pub(super) const DIGESTS: u64 = 40;
+
+/// A node that is on the ring.
+#[derive(Clone, Copy)]
+pub(super) struct Member<'a> {
+    pub index: u32,
+    pub label: &'a str,
+    pub digests: u64,
+}
+
+/// `host:port`, or `host` alone on memcached's own port.
+pub(super) fn short_address(node: &Node) -> &str {
+    node.name.strip_suffix(":11211").unwrap_or(&node.name)
+}
+
+/// Shares the digests out by weight, in single precision as the originals do. That rounds
+/// equal nodes down to 39 digests at some counts, such as 25, 47 and 50.
+pub(super) fn by_weight<'a>(
+    nodes: &[(u32, &'a Node)],
+    label: impl Fn(&'a Node) -> &'a str,
+) -> Vec<Member<'a>> {
+    let total = nodes.iter().map(|(_, node)| node.weight).sum::<f64>() as f32;
+    let member = |&(index, node): &(u32, &'a Node)| {
+        let digests = node.weight as f32 / total * 160.0 / 4.0 * nodes.len() as f32;
+        Member { index, label: label(node), digests: digests as u64 }
+    };
+    nodes.iter().map(member).collect()
+}
+
+/// Digest i of a node is the MD5 of `LABEL-i`, and gives four points. Of equal points the earlier member's wins.
+pub(super) fn ring(members: &[Member]) -> Arcs {
+    let mut points = Vec::new();
+    for member in members {
+        let stem = Md5::new_with_prefix(member.label).chain_update("-");
+        for number in 0..member.digests {
+            let digest = stem.clone().chain_update(itoa::Buffer::new().format(number)).finalize();
+            points.extend(digest.chunks(4).map(|word| (little_endian(word), member.index)));
+        }
+    }
+    Arcs::new(points)
+}
+
+/// The points of each of a cluster's `nodes`.
+pub(super) fn point_counts(members: &[Member], nodes: usize) -> Vec<u64> {
+    let mut counts = vec![0; nodes];
+    members.iter().for_each(|member| counts[member.index as usize] = member.digests * POINTS_PER_DIGEST);
+    counts
+}

@@ -1,0 +1,124 @@
+//! libmemcached 1.1.4, which PHP's and Python's memcached clients use.
+
+use std::sync::Arc;
+
+use super::ketama::{self, short_address};
+use super::{
+    USUAL_WEIGHTS, check_distinct, check_no_zero_weight, check_whole_weights, contest_of_labels, while_all_up,
+};
+use crate::cluster::{Cluster, Node, Transition};
+use crate::error::Result;
+use crate::hash::{KeyHash, memcached};
+use crate::scheme::{Algorithm, Claims, Kind, LabelledPoints, Model, Motion, Placement, Shape, Table};
+use crate::spec::{choose, option};
+
+pub(in crate::scheme) const KIND: Kind = Kind {
+    name: "libmemcached",
+    summary: "libmemcached; uses weight and state",
+    options: &[
+        option("distribution", "modula", "modula, ketama or ketama_weighted"),
+        option("hash", "", "one_at_a_time by default, but md5 under ketama_weighted"),
+        option("remove_failed_servers", "true", "false: a down server stays on the ring"),
+    ],
+    build: |options| {
+        use Distribution::{Ketama, KetamaWeighted, Modula};
+        let choices = [("modula", Modula), ("ketama", Ketama), ("ketama_weighted", KetamaWeighted)];
+        let distribution = options.choice("distribution", &choices)?;
+        let hashes: Vec<_> =
+            memcached::ALL.iter().copied().filter(|hash| !["crc16", "crc32a"].contains(&hash.0)).collect();
+        let default = if distribution == KetamaWeighted { "md5" } else { "one_at_a_time" };
+        let key_hash = KeyHash::new(options.read_or("hash", default, |name| choose(name, &hashes))?);
+        Ok(Arc::new(Libmemcached {
+            distribution,
+            key_hash,
+            removes_failed: options.flag("remove_failed_servers")?,
+        }))
+    },
+};
+
+const UNWEIGHTED_POINTS: u64 = 100;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Distribution {
+    Modula,
+    Ketama,
+    KetamaWeighted,
+}
+
+struct Libmemcached {
+    distribution: Distribution,
+    key_hash: KeyHash,
+    removes_failed: bool,
+}
+
+impl Libmemcached {
+    /// One weight above 1 is enough to swap the plain ring for the MD5 one.
+    fn distribution_on(&self, cluster: &Cluster) -> Distribution {
+        match self.distribution {
+            Distribution::Ketama if cluster.nodes().iter().any(|node| node.weight > 1.0) => {
+                Distribution::KetamaWeighted
+            }
+            asked => asked,
+        }
+    }
+
+    fn on_ring<'a>(&self, cluster: &'a Cluster) -> Vec<(u32, &'a Node)> {
+        cluster.numbered().filter(|(_, node)| node.up || !self.removes_failed).collect()
+    }
+
+    fn md5_members<'a>(&self, cluster: &'a Cluster) -> Vec<ketama::Member<'a>> {
+        ketama::by_weight(&self.on_ring(cluster), short_address)
+    }
+}
+
+impl Algorithm for Libmemcached {
+    fn key_hash(&self) -> KeyHash {
+        self.key_hash
+    }
+
+    fn claims(&self) -> Claims {
+        let is_ring = self.distribution != Distribution::Modula;
+        Claims { minimal: self.distribution == Distribution::Ketama, weighted: is_ring, order_free: is_ring }
+    }
+
+    fn check(&self, cluster: &Cluster) -> Result<()> {
+        if self.distribution == Distribution::Modula {
+            return check_no_zero_weight(cluster);
+        }
+        check_distinct(cluster, "label", cluster.nodes().iter().map(|node| Some(short_address(node))))?;
+        check_whole_weights(cluster, USUAL_WEIGHTS)
+    }
+
+    fn place(&self, cluster: &Cluster) -> Result<Placement> {
+        let shape = match self.distribution_on(cluster) {
+            Distribution::Modula => Shape::Table(Table::new((0..cluster.len() as u32).collect())),
+            Distribution::KetamaWeighted => Shape::Arcs(ketama::ring(&self.md5_members(cluster))),
+            Distribution::Ketama => {
+                let labels = LabelledPoints::new("{node}-{i}", 0, self.key_hash)?;
+                let members = self.on_ring(cluster).into_iter();
+                Shape::Arcs(
+                    labels.ring(members.map(|(index, node)| (index, short_address(node), UNWEIGHTED_POINTS))),
+                )
+            }
+        };
+        Ok(Placement::new(self.key_hash, shape))
+    }
+
+    fn model(&self, cluster: &Cluster) -> Option<Model> {
+        let model = match self.distribution_on(cluster) {
+            Distribution::Modula => Model::Buckets(self.key_hash.space()),
+            Distribution::Ketama => Model::Points(vec![UNWEIGHTED_POINTS; cluster.len()]),
+            Distribution::KetamaWeighted => {
+                Model::Points(ketama::point_counts(&self.md5_members(cluster), cluster.len()))
+            }
+        };
+        while_all_up(cluster, || model)
+    }
+
+    fn motion(&self, transition: &Transition) -> Option<Motion> {
+        match [transition.before, &transition.after].map(|cluster| self.distribution_on(cluster)) {
+            [Distribution::Modula, _] => transition.is_whole().then_some(Motion::Modulo),
+            [before, after] => contest_of_labels(transition).filter(|_| before == after),
+        }
+    }
+}

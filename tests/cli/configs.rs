@@ -1,0 +1,76 @@
+//! Real systems' files in `locate` and in experiments.
+
+use crate::sandbox::{Sandbox, number, one, repository, select};
+
+fn fixture(path: &str) -> Vec<u8> {
+    std::fs::read(repository(&format!("tests/fixtures/systems/{path}"))).unwrap()
+}
+
+#[test]
+fn locate_reads_a_config_whatever_it_is_called() {
+    let sandbox = Sandbox::with("some-file", fixture("haproxy/consistent/haproxy.cfg"));
+    let captured = crate::sandbox::parse_csv(&fixture("haproxy/consistent/placements.csv"));
+    sandbox.write("keys.txt", captured.iter().map(|row| format!("{}\n", row["key"])).collect::<String>());
+    let located = sandbox.run("locate --config some-file --keys keys.txt --format csv");
+    let located = crate::sandbox::parse_csv(located.as_bytes());
+    assert!(located.iter().map(|row| &row["node"]).eq(captured.iter().map(|row| &row["node"])));
+    sandbox.refuse("locate --config some-file --pool other key", &["some-file", "unknown backend", "cache"]);
+}
+
+#[test]
+fn locate_follows_changes_in_order() {
+    let sandbox = Sandbox::with("n.txt", "a\nb\nc\n");
+    let output = sandbox.run(
+        "locate --scheme redis-cluster --nodes n.txt --change remove:c --change remove:a --format csv foo",
+    );
+    assert_eq!(output, "key,node\nfoo,b\n");
+}
+
+#[test]
+fn an_experiment_compares_a_config_with_other_schemes_on_its_nodes() {
+    let sandbox = Sandbox::with("pool.yml", fixture("twemproxy/ketama-hash-tag/nutcracker.yml"));
+    let summary = sandbox.summary(
+        "config = 'pool.yml'\ntrials = 2\nchanges = 'fail:first'
+         scheme = [{ kind = 'ring' }]\nworkload = [{ kind = 'uniform', keys = 100 }]",
+    );
+    assert!(summary.iter().all(|row| row["cluster"] == "pool.yml" && row["nodes"] == "5"));
+    let after =
+        |kind, metric| number(one(&summary, &format!("kind={kind} measure=space metric={metric}")), "mean");
+    // This pool does not eject servers, so a failure moves nothing and about a fifth goes unserved.
+    assert_eq!((after("twemproxy", "moved"), after("ring", "unserved")), (0.0, 0.0));
+    assert!((after("twemproxy", "unserved") - 0.2).abs() < 0.05);
+    assert!(sandbox.read("results/e/manifest.toml").contains("\"pool.yml\" = \""));
+}
+
+#[test]
+fn each_config_of_an_experiment_runs_on_its_own_nodes() {
+    let sandbox = Sandbox::with("a.conf", fixture("nginx/consistent/nginx.conf"));
+    sandbox.write("b.cfg", fixture("haproxy/map-based/haproxy.cfg"));
+    let summary = sandbox.summary(
+        "trials = 1\nscheme = [{ config = 'a.conf' }, { config = 'b.cfg', pool = 'cache' }]
+         workload = [{ kind = 'uniform', keys = 100 }]",
+    );
+    let layouts = select(&summary, "measure=keys metric=cv")
+        .into_iter()
+        .map(|row| format!("{} {}", row["kind"], row["cluster"]));
+    assert_eq!(Vec::from_iter(layouts), ["nginx a.conf", "haproxy b.cfg#cache"]);
+    sandbox.run("plot results/e");
+}
+
+#[test]
+fn what_a_system_cannot_do_is_marked_and_the_rest_runs() {
+    let summary = Sandbox::new().summary(
+        "trials = 2\nnodes = 3\nchanges = ['remove:last', 'reweight:first=1.5']
+         scheme = [{ kind = ['kafka', 'nginx'] }]\nworkload = [{ kind = 'uniform', keys = 100 }]",
+    );
+    assert!(
+        select(&summary, "kind=kafka change=remove:last")
+            .iter()
+            .all(|row| row["note"].starts_with("hypothetical"))
+    );
+    let marked = one(&summary, "kind=nginx change=reweight:first=1.5");
+    assert!(
+        marked["note"].starts_with("unsupported") && marked["mean"].is_empty() && marked["trials"] == "0"
+    );
+    assert_eq!(one(&summary, "kind=nginx change=remove:last measure=keys metric=moved")["note"], "");
+}
