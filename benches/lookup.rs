@@ -9,6 +9,10 @@ use shardlab::{Cluster, HashFunction, Scheme, Trial};
 /// Enough independent keys that the branch predictor cannot learn them.
 const KEYS: u64 = 16_384;
 
+/// Systems whose ring is not their default.
+const RING_MODES: [&str; 3] =
+    ["libmemcached:distribution=ketama", "nginx:consistent=true", "haproxy:hash-type=consistent"];
+
 fn hashes(criterion: &mut Criterion, keys: &[String]) {
     let mut group = criterion.benchmark_group("hash");
     group.throughput(Throughput::Elements(KEYS));
@@ -26,14 +30,21 @@ fn scheme(criterion: &mut Criterion, keys: &[String], scheme: &Scheme) {
         let placement = scheme.place(&cluster).unwrap();
         let hashes: Vec<u64> = keys.iter().map(|key| placement.hash_key(key)).collect();
         group.throughput(Throughput::Elements(KEYS));
-        group.bench_function(BenchmarkId::new("from-key", nodes), |bencher| {
-            bencher.iter(|| black_box(keys).iter().filter_map(|key| placement.locate(key)).sum::<usize>());
-        });
-        group.bench_function(BenchmarkId::new("from-hash", nodes), |bencher| {
-            bencher.iter(|| {
-                black_box(&hashes).iter().filter_map(|&hash| placement.locate_hash(hash)).sum::<usize>()
+        if placement.needs_all_keys() {
+            group.bench_function(BenchmarkId::new("from-key", nodes), |bencher| {
+                bencher.iter(|| placement.locate_all(black_box(keys)))
             });
-        });
+        } else {
+            group.bench_function(BenchmarkId::new("from-key", nodes), |bencher| {
+                bencher
+                    .iter(|| black_box(keys).iter().filter_map(|key| placement.locate(key)).sum::<usize>());
+            });
+            group.bench_function(BenchmarkId::new("from-hash", nodes), |bencher| {
+                bencher.iter(|| {
+                    black_box(&hashes).iter().filter_map(|&hash| placement.locate_hash(hash)).sum::<usize>()
+                });
+            });
+        }
         group.throughput(Throughput::Elements(1));
         group.bench_function(BenchmarkId::new("build", nodes), |bencher| {
             bencher.iter(|| scheme.place(black_box(&cluster)))
@@ -48,8 +59,9 @@ fn main() {
     let mut criterion = quick.sample_size(20).configure_from_args();
     let keys: Vec<String> = (0..KEYS).map(|number| format!("user:{:010}", number * 7919)).collect();
     hashes(&mut criterion, &keys);
-    for name in Scheme::names() {
-        scheme(&mut criterion, &keys, &name.parse().unwrap());
+    // `table` is a file's content, not an algorithm.
+    for spec in Scheme::names().into_iter().filter(|&name| name != "table").chain(RING_MODES) {
+        scheme(&mut criterion, &keys, &spec.parse().unwrap());
     }
     criterion.final_summary();
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{Result, bail, error};
 use crate::experiment::{Experiment, Progress, execute};
 use crate::report::Report;
-use crate::results::{Folder, Manifest, SUMMARY, read_summary};
+use crate::results::{Folder, Manifest, SUMMARY, Snapshot, read_summary};
 
 /// How to run an experiment. None of this changes its numbers.
 #[derive(Clone, Debug)]
@@ -43,7 +43,8 @@ pub(crate) fn run_with_progress(
     let folder = Folder::claim(&path)?;
     folder.check_free(options.charts.then_some(Report::PAGE))?;
     let report = pool.install(|| {
-        let report = Report::new(experiment.plan.manifest()?, execute(&experiment.plan, &folder, progress)?);
+        let (rows, snapshot) = execute(&experiment.plan, &folder, progress)?;
+        let report = Report::new(experiment.plan.manifest()?, rows, snapshot);
         if options.charts {
             report.draw(false)?.iter().try_for_each(|(name, bytes)| folder.write(name, bytes))?;
         }
@@ -56,15 +57,22 @@ pub(crate) fn run_with_progress(
 /// Redraws the charts and `report.html` of a results folder from its summary, and returns the
 /// report's path. PNG files are drawn too if `png` is set or the folder has them already.
 pub fn plot(folder: impl AsRef<Path>, png: bool) -> Result<PathBuf> {
-    let path = folder.as_ref();
+    redraw(folder.as_ref(), png).map(|_| folder.as_ref().join(Report::PAGE))
+}
+
+/// Returns the files that some charts needed, but that were missing.
+pub(crate) fn redraw(path: &Path, png: bool) -> Result<Vec<&'static str>> {
     if !path.join(Manifest::FILE).is_file() {
         bail!("{} has no {}; name a results folder, such as results/vnodes", path.display(), Manifest::FILE);
     }
     let folder = Folder::claim(path)?;
-    let report = Report::new(Manifest::read(path)?, read_summary(&path.join(SUMMARY))?);
+    let manifest = Manifest::read(path)?;
+    let snapshot = Snapshot::read(path, &manifest)?;
+    let missing = snapshot.missing.clone();
+    let report = Report::new(manifest, read_summary(&path.join(SUMMARY))?, snapshot);
     let png =
         png || report.manifest.files.iter().any(|name| name.ends_with(".png") && path.join(name).exists());
     let drawn = report.draw(png)?;
     folder.revise(report.manifest, &drawn, Report::is_drawn)?;
-    Ok(path.join(Report::PAGE))
+    Ok(missing)
 }

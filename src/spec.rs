@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::ops::RangeInclusive;
+use std::path::Path;
 use std::str::FromStr;
 
 use crate::error::{Error, Result, bail, error, unknown};
+use crate::files::Files;
 use crate::text::{excerpt, grouped};
 
 /// A spec as written. Nothing is known yet about whether its kind and options exist.
@@ -92,15 +94,20 @@ pub(crate) const fn option(name: &'static str, default: &'static str, help: &'st
 pub(crate) struct Options<'a> {
     spec: Spec,
     known: &'a [OptionInfo],
+    files: &'a Files<'a>,
 }
 
 impl<'a> Options<'a> {
-    pub fn new(spec: &Spec, known: &'a [OptionInfo]) -> Result<Self> {
+    pub fn new(spec: &Spec, known: &'a [OptionInfo], files: &'a Files<'a>) -> Result<Self> {
         let names = || known.iter().map(|option| option.name);
         match spec.options.keys().find(|given| !names().any(|name| name == *given)) {
             Some(given) => Err(unknown(&format!("{} option", spec.kind), given, names()).about_option(given)),
-            None => Ok(Self { spec: spec.clone(), known }),
+            None => Ok(Self { spec: spec.clone(), known, files }),
         }
+    }
+
+    pub fn kind(&self) -> &str {
+        &self.spec.kind
     }
 
     pub fn is_given(&self, name: &str) -> bool {
@@ -140,21 +147,20 @@ impl<'a> Options<'a> {
         self.read(name, |text| Ok((parse(text)?, text.to_owned())))
     }
 
+    /// Reads the file that an option must name.
+    pub fn file<T>(&mut self, name: &str, read: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+        let files = self.files;
+        self.text(name, |path| {
+            if path.is_empty() { bail!("it is needed; name a file") } else { read(&files.path(path)?) }
+        })
+    }
+
     pub fn integer(&mut self, name: &str, range: RangeInclusive<u64>) -> Result<u64> {
         self.read(name, |text| whole_number(text, range).map(|value| (value, value.to_string())))
     }
 
     pub fn number(&mut self, name: &str, range: RangeInclusive<f64>) -> Result<f64> {
-        self.read(name, |text| match text.trim().parse::<f64>() {
-            // Adding zero turns -0 into 0.
-            Ok(value) if range.contains(&value) => Ok((value + 0.0, (value + 0.0).to_string())),
-            _ => Err(error!(
-                "`{}` is not allowed; use a number from {} to {}",
-                excerpt(text),
-                range.start(),
-                range.end()
-            )),
-        })
+        self.read(name, |text| number(text, range).map(|value| (value, value.to_string())))
     }
 
     pub fn flag(&mut self, name: &str) -> Result<bool> {
@@ -171,6 +177,19 @@ pub(crate) fn choose<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<(T, S
     match choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text.trim())) {
         Some(&(name, value)) => Ok((value, name.to_owned())),
         None => Err(unknown("value", text, choices.iter().map(|choice| choice.0))),
+    }
+}
+
+pub(crate) fn number(text: &str, range: RangeInclusive<f64>) -> Result<f64> {
+    match text.trim().parse::<f64>() {
+        // Adding zero turns -0 into 0.
+        Ok(value) if range.contains(&value) => Ok(value + 0.0),
+        _ => bail!(
+            "`{}` is not allowed; use a number from {} to {}",
+            excerpt(text),
+            range.start(),
+            range.end()
+        ),
     }
 }
 
@@ -200,7 +219,9 @@ mod tests {
     #[test]
     fn the_canonical_form_drops_defaults_however_they_are_spelt() {
         let known = [option("keys", "1000000", ""), option("exponent", "0.99", "")];
-        let mut options = Options::new(&"zipf:keys=1e6,exponent=1.50".parse().unwrap(), &known).unwrap();
+        let files = Files::default();
+        let mut options =
+            Options::new(&"zipf:keys=1e6,exponent=1.50".parse().unwrap(), &known, &files).unwrap();
         assert_eq!(options.integer("keys", 1..=1 << 30), Ok(1_000_000));
         assert_eq!(options.number("exponent", 0.0..=10.0), Ok(1.5));
         assert_eq!(options.into_canonical().to_string(), "zipf:exponent=1.5");

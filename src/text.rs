@@ -85,9 +85,9 @@ pub(crate) fn guarded(cell: &[u8]) -> Cow<'_, [u8]> {
     }
 }
 
-/// Undoes [`guarded`].
-pub(crate) fn unguarded(cell: &str) -> &str {
-    cell.strip_prefix('\'').unwrap_or(cell)
+/// Undoes [`guarded`]. Any other apostrophe is the text's own.
+pub(crate) fn unguarded(cell: &[u8]) -> &[u8] {
+    cell.strip_prefix(b"'").filter(|rest| guarded(rest).len() > rest.len()).unwrap_or(cell)
 }
 
 /// `1234567` as `1,234,567`.
@@ -150,6 +150,6 @@ mod tests {
         assert_eq!(&*guarded(b"=1+1"), b"'=1+1");
         assert_eq!(&*guarded(b"'a"), b"''a");
         assert_eq!(&*guarded(b"a=1"), b"a=1");
-        assert_eq!(unguarded("''a"), "'a");
+        assert_eq!([unguarded(b"''a"), unguarded(b"'a")], [b"'a", b"'a"]);
     }
 }

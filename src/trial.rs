@@ -18,6 +18,7 @@ pub(crate) enum Purpose {
     Uuids = 1,
     Popularity = 2,
     Requests = 3,
+    Failures = 4,
 }
 
 impl Trial {

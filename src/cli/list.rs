@@ -7,7 +7,7 @@ use super::output::{self, Csv, Format};
 use crate::error::Result;
 use crate::experiment::BUILT_IN;
 use crate::spec::OptionInfo;
-use crate::{Experiment, HashFunction, scheme, workload};
+use crate::{Experiment, HashFunction, Scheme, scheme, workload};
 
 /// List the schemes with their options, the hashes, the workloads and the built-in experiments
 #[derive(Args)]
@@ -47,7 +47,7 @@ fn sections() -> Result<[Section; 4]> {
     Ok([
         (
             "schemes",
-            scheme::kinds().iter().map(|kind| entry(kind.name, kind.summary, kind.options)).collect(),
+            scheme::kinds().iter().map(|kind| entry(kind.name, &describe(kind), kind.options)).collect(),
         ),
         ("hashes", HashFunction::all().iter().map(hash).collect()),
         (
@@ -56,6 +56,14 @@ fn sections() -> Result<[Section; 4]> {
         ),
         ("experiments", BUILT_IN.iter().map(experiment).collect::<Result<_>>()?),
     ])
+}
+
+/// The summary, and what the scheme promises at its defaults.
+fn describe(kind: &scheme::Kind) -> String {
+    let claims = kind.name.parse::<Scheme>().map(|scheme| scheme.algorithm().claims()).unwrap_or_default();
+    let all = [(claims.minimal, "minimal"), (claims.weighted, "weighted"), (claims.order_free, "any order")];
+    let held: Vec<&str> = all.into_iter().filter_map(|(holds, word)| holds.then_some(word)).collect();
+    if held.is_empty() { kind.summary.to_owned() } else { format!("{} [{}]", kind.summary, held.join(", ")) }
 }
 
 fn print_section((name, entries): &Section) -> Result<()> {

@@ -37,17 +37,30 @@ pub(super) struct Locate {
 type Visit<'a> = &'a mut dyn FnMut(&[u8], Option<&str>) -> Result<()>;
 
 impl Locate {
+    fn each_key(&self, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        self.listed.iter().try_for_each(|key| visit(key.as_encoded_bytes()))?;
+        self.keys.for_each(self.layout.trial(), visit)
+    }
+
     pub fn execute(self) -> Result<()> {
         let (cluster, placement) = self.layout.place()?;
         let mut unserved = 0;
         let mut for_each = |visit: Visit| {
-            let mut locate = |key: &[u8]| {
-                let node = placement.locate(key).map(|index| &cluster.nodes()[index]);
+            let mut report = |key: &[u8], owner: Option<usize>| {
+                let node = owner.map(|index| &cluster.nodes()[index]);
                 unserved += u64::from(node.is_none_or(|node| !node.up));
                 visit(key, node.map(|node| node.name.as_str()))
             };
-            self.listed.iter().try_for_each(|key| locate(key.as_encoded_bytes()))?;
-            self.keys.for_each(self.layout.trial(), locate)
+            if !placement.needs_all_keys() {
+                return self.each_key(|key| report(key, placement.locate(key)));
+            }
+            let mut keys = Vec::new();
+            self.each_key(|key| {
+                keys.push(key.to_vec());
+                Ok(())
+            })?;
+            output::tell("note", "this scheme's answer holds only if these are all the keys there are");
+            keys.iter().zip(placement.locate_all(&keys)).try_for_each(|(key, owner)| report(key, owner))
         };
         match self.format {
             Format::Csv => {

@@ -6,6 +6,8 @@ use clap::Args;
 
 use super::output;
 use crate::error::Result;
+use crate::report::Report;
+use crate::run::redraw;
 
 /// Redraw the charts and the report of results folders, without running anything
 #[derive(Args)]
@@ -22,8 +24,16 @@ pub(super) struct Plot {
 
 impl Plot {
     pub fn execute(self) -> Result<()> {
-        let pages =
-            self.folders.iter().map(|folder| crate::plot(folder, self.png)).collect::<Result<Vec<_>>>()?;
-        pages.iter().try_for_each(|page| output::say(format_args!("Report: {}", page.display())))
+        for folder in &self.folders {
+            for file in redraw(folder, self.png)? {
+                output::tell(
+                    "warning",
+                    format_args!("{} is missing, so its charts are left out", folder.join(file).display()),
+                );
+            }
+        }
+        self.folders.iter().try_for_each(|folder| {
+            output::say(format_args!("Report: {}", folder.join(Report::PAGE).display()))
+        })
     }
 }

@@ -120,6 +120,10 @@ impl Change {
         self.0.is_failure()
     }
 
+    pub(crate) fn is_addition(&self) -> bool {
+        matches!(self.0, Action::Add { .. })
+    }
+
     /// The step, unless it depends on which node is busiest.
     pub(crate) fn fixed_step(&self, cluster: &Cluster) -> Result<Option<Step>> {
         let asked = std::cell::Cell::new(false);

@@ -7,8 +7,8 @@ macro_rules! embed {
 }
 
 /// Each experiment's name and text.
-pub(crate) const BUILT_IN: &[(&str, &str)] =
-    embed!(".toml": "quick", "vnodes", "scaling", "skew", "weights", "systems");
+pub(crate) const BUILT_IN: &[(&str, &str)] = embed!(".toml": "quick", "vnodes", "scaling", "skew", "weights", "systems", "algorithms", "failure", "hashes", "published", "claims");
 
 /// The files that they read.
-pub(super) const INPUTS: &[(&str, &str)] = embed!("": "nodes/mixed.csv");
+pub(super) const INPUTS: &[(&str, &str)] =
+    embed!("": "nodes/mixed.csv", "nodes/zones.csv", "nodes/adjacent-ports.txt");

@@ -3,7 +3,8 @@
 use rayon::prelude::*;
 
 use super::Plan;
-use super::observation::{Observation, Observer};
+use super::observation::Observation;
+use super::observer::Observer;
 use crate::error::{Context, Result};
 use crate::hash::KeyHash;
 use crate::measure::{Column, Gauge, Reading, read, read_ladder};
@@ -67,19 +68,23 @@ impl<'a> Engine<'a> {
                 let run_job = |job: &Job| {
                     let cluster = &clusters[plan.layouts[job.layouts[0]].site];
                     let observer = Observer { plan, gauge: &gauge, cluster, workloads: &workloads };
-                    let mut found = Vec::new();
-                    for (&layout, reading) in job.layouts.iter().zip(self.read(job, &gauge, cluster)) {
+                    let observe = |(&layout, reading): (&usize, _)| {
                         let (scheme, site) =
                             (&plan.layouts[layout].scheme, &plan.sites[plan.layouts[layout].site]);
-                        observer
-                            .observe(layout, &reading, &mut found)
-                            .at(format_args!("`{scheme}` on nodes `{site}`"))?;
-                    }
-                    done((job.layouts.len() * workloads.len()) as u64);
-                    Ok(found)
+                        let found = observer
+                            .observe(layout, reading)
+                            .at(format_args!("`{scheme}` on nodes `{site}`"));
+                        done(workloads.len() as u64);
+                        found
+                    };
+                    job.layouts
+                        .par_iter()
+                        .zip(self.read(job, &gauge, cluster))
+                        .map(observe)
+                        .collect::<Result<Vec<_>>>()
                 };
                 let found: Result<Vec<_>> = jobs.par_iter().with_max_len(1).map(run_job).collect();
-                observations.extend(found?.into_iter().flatten());
+                observations.extend(found?.into_iter().flatten().flatten());
             }
         }
         observations.sort_by_key(|observation| observation.subject);

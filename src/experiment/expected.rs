@@ -6,12 +6,12 @@
 use std::cell::OnceCell;
 
 use super::Plan;
-use super::observation::{Sheet, Subject};
+use super::observation::{Event, Sheet, Subject};
 use crate::cluster::{Cluster, Step, Transition};
 use crate::measure::Measure;
 use crate::scheme::{Algorithm, Model, Motion};
 use crate::theory::balance::{Share, dealt_shares, hottest_key_floor, mean_cv, ring_max_mean};
-use crate::theory::movement::{contest, modulo_resize};
+use crate::theory::movement::{all_copies_lost, contest, modulo_resize, ring_heirs};
 use crate::workload::Skew;
 
 /// Theory depends on weights and counts, not names, so the first trial stands for all.
@@ -73,19 +73,40 @@ impl<'a> Expected<'a> {
         let Some(skew) = subject.measure.and_then(|measure| self.first_trial.skew(workload, measure)) else {
             return (None, None);
         };
-        let after = subject.change.and_then(|change| self.afters.get(change)?.as_ref());
-        let (spread, transition) = match (subject.sheet, after) {
+        let studies = &self.first_trial.plan.studies;
+        let (spread, transition) = match (subject.sheet, subject.event) {
             (Sheet::Balance, _) => (&self.before, None),
-            (Sheet::Movement, Some((transition, spread))) => (spread, Some(*transition)),
+            (Sheet::Movement, Event::Change(change)) => match &self.afters[change] {
+                Some((transition, spread)) => (spread, Some(*transition)),
+                None => return (None, None),
+            },
+            (_, Event::Failures(index)) if metric == "lost" => {
+                let live = self.before.cluster.live().count();
+                return (
+                    studies
+                        .replication
+                        .map(|rule| all_copies_lost(live, studies.failures[index], rule.copies)),
+                    None,
+                );
+            }
             _ => return (None, None),
         };
         let theory = match (metric, transition) {
             ("moved", Some(transition)) => self.movement(transition, spread).map(|(moved, _)| moved),
             ("needless", Some(transition)) => self.movement(transition, spread).map(|(_, needless)| needless),
+            ("heirs", Some(transition)) => self.heirs(transition, spread, skew),
             _ => spread.theory(metric, skew),
         };
         let has_floor = metric == "max_mean" && subject.measure == Some(Measure::Requests);
         (theory, has_floor.then(|| spread.floor(skew)).flatten())
+    }
+
+    /// The form is for the space; keys may borrow it while an arc is all but sure to hold one.
+    fn heirs(&self, transition: &Transition, after: &Spread, skew: Skew) -> Option<f64> {
+        let (points, nodes) = (self.before.even_points()?, transition.before.live().count());
+        let loses_one = after.even_points() == Some(points) && transition.after.live().count() == nodes - 1;
+        (loses_one && skew.collision * (points as f64 * nodes as f64) < 0.01)
+            .then(|| ring_heirs(nodes, points))
     }
 
     /// The shares moved, and moved needlessly. Each key is as likely to move as any other.
@@ -139,7 +160,7 @@ struct Spread<'a> {
 
 impl<'a> Spread<'a> {
     fn new(cluster: &'a Cluster, model: Option<Model>) -> Self {
-        let model = model.filter(|model| matches!(model, Model::Points(_)) || cluster.has_equal_weights());
+        let model = model.filter(|model| !matches!(model, Model::Buckets(_)) || cluster.has_equal_weights());
         let fair = cluster.fair_shares();
         let live = || cluster.live().map(|(node, _)| node as usize);
         let shares: Vec<Share> = match &model {
@@ -150,6 +171,7 @@ impl<'a> Spread<'a> {
             Some(Model::Buckets(buckets)) => {
                 dealt_shares(*buckets, live().count()).map(Share::fixed).collect()
             }
+            Some(Model::Fair) => live().map(|node| Share::fixed(fair[node])).collect(),
             None => Vec::new(),
         };
         let shares = shares.into_iter().zip(live().map(|node| fair[node])).collect();

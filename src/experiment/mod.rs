@@ -5,8 +5,12 @@ mod engine;
 mod expected;
 mod file;
 mod observation;
+mod observer;
 mod plan;
+mod reader;
 mod runner;
+mod snapshot;
+mod studies;
 mod summarise;
 mod sweep;
 
@@ -17,9 +21,9 @@ pub(crate) use plan::Plan;
 pub(crate) use runner::{Progress, execute};
 
 use crate::error::{Context, Result, unknown};
+use crate::files::Files;
 use crate::spec::whole_number;
 use crate::{limits, text};
-use file::Origin;
 
 /// A checked experiment, ready to [`run`](crate::run).
 pub struct Experiment {
@@ -31,13 +35,13 @@ impl Experiment {
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        let origin = Origin::Folder(path.parent().unwrap_or(path));
-        Ok(Self { plan: file::parse(&text::read_file(path)?, &stem, origin).in_file(path)? })
+        let files = Files::in_folder(path.parent().unwrap_or(path));
+        Ok(Self { plan: file::parse(&text::read_file(path)?, &stem, files).in_file(path)? })
     }
 
     /// Reads the text of an experiment file. Paths in it are relative to the working folder.
     pub fn from_toml(text: &str) -> Result<Self> {
-        Ok(Self { plan: file::parse(text, "experiment", Origin::Folder(Path::new("")))? })
+        Ok(Self { plan: file::parse(text, "experiment", Files::default())? })
     }
 
     /// One of the experiments that come with the program, such as `vnodes`.
@@ -45,7 +49,7 @@ impl Experiment {
         let Some((_, text)) = BUILT_IN.iter().find(|experiment| experiment.0 == name) else {
             return Err(unknown("experiment", name, BUILT_IN.iter().map(|experiment| experiment.0)));
         };
-        Ok(Self { plan: file::parse(text, name, Origin::BuiltIn)? })
+        Ok(Self { plan: file::parse(text, name, Files::embedded(built_in::INPUTS))? })
     }
 
     /// The name, which is also that of its results folder.

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
+use super::observation::{Event, Sheet};
+use super::studies::Studies;
 use crate::cluster::{Roster, Transition};
-use crate::error::{Context, Result, bail};
-use crate::results::{Cell, FORMAT, Manifest, Recipe};
+use crate::error::{Context, Result, bail, unknown};
+use crate::results::{Cell, FORMAT, Manifest, Published, Recipe};
 use crate::scheme::Kind;
 use crate::text::grouped;
 use crate::{Change, Cluster, Scheme, Trial, Workload, limits, workload};
@@ -22,6 +24,7 @@ pub(crate) struct Plan {
     pub(super) layouts: Vec<Layout>,
     pub(super) workloads: Vec<Workload>,
     pub(super) changes: Vec<Change>,
+    pub(super) studies: Studies,
 }
 
 /// One entry of `nodes`.
@@ -79,12 +82,35 @@ impl Plan {
         (0..self.cell_count()).map(cell).collect()
     }
 
+    /// All that the `change` column can name, in the order of the rows.
+    pub(super) fn events(&self) -> Vec<Event> {
+        let Studies { replication, failures, headrooms, .. } = &self.studies;
+        let events =
+            (0..self.changes.len()).map(Event::Change).chain(replication.map(|_| Event::Replication));
+        events
+            .chain((0..failures.len()).map(Event::Failures))
+            .chain((0..headrooms.len()).map(Event::Cascade))
+            .collect()
+    }
+
+    pub(super) fn label(&self, event: Event) -> String {
+        match event {
+            Event::None => String::new(),
+            Event::Change(index) => self.changes[index].to_string(),
+            Event::Replication => {
+                format!("replicas:{}", self.studies.replication.map_or(1, |rule| rule.copies))
+            }
+            Event::Failures(index) => format!("fail-any:{}", self.studies.failures[index]),
+            Event::Cascade(index) => format!("cascade:{}", self.studies.headrooms[index]),
+        }
+    }
+
     /// The most rows that the per-trial files can have; refused if over the limit.
     pub fn row_count(&self) -> Result<u64> {
         let measures: usize =
             self.workloads.iter().map(|workload| 2 + usize::from(workload.popularity().is_some())).sum();
         let rows = (self.layouts.len() * measures) as u128
-            * (1 + self.changes.len() as u128)
+            * (1 + self.events().len() + self.studies.replication.map_or(0, |_| self.changes.len())) as u128
             * u128::from(self.recipe.trials);
         if rows > limits::RESULT_ROWS.into() {
             let (rows, most) = (grouped(rows), grouped(limits::RESULT_ROWS));
@@ -117,6 +143,35 @@ impl Plan {
             }
         }
         Ok(())
+    }
+
+    pub(super) fn check_trigger(&self) -> Result<()> {
+        self.sites.iter().filter(|_| !self.studies.headrooms.is_empty()).try_for_each(|site| {
+            let after = self.likely_cluster_after(&site.roster.draw(self.trial(0)), &self.studies.trigger);
+            after.map(drop).at(format_args!("the first failure of a cascade on nodes `{site}`"))
+        })
+    }
+
+    /// Refuses a published figure that would have nothing beside it.
+    pub(super) fn check_measures(&self, figure: &Published) -> Result<()> {
+        let matches = |layout: &Layout| {
+            layout.scheme.to_string() == figure.scheme
+                && self.sites[layout.site].label == figure.nodes.to_string()
+        };
+        if !self.layouts.iter().any(matches) {
+            bail!("the experiment does not run `{}` on {} nodes; add it", figure.scheme, figure.nodes);
+        } else if !(figure.value > 0.0 && figure.value < 1e100 || figure.value == 0.0) {
+            bail!("{} is not a possible figure; use a number from 0", figure.value);
+        }
+        let metrics = Sheet::Balance.metrics(&self.studies);
+        let fields = [
+            ("measure", &figure.measure, vec!["space", "keys", "requests"]),
+            ("metric", &figure.metric, metrics.iter().map(|name| &**name).collect()),
+        ];
+        match fields.into_iter().find(|(_, given, known)| !known.contains(&given.as_str())) {
+            Some((field, given, known)) => Err(unknown(field, given, known)),
+            None => Ok(()),
+        }
     }
 
     fn likely_cluster_after(&self, cluster: &Cluster, change: &Change) -> Result<Cluster> {

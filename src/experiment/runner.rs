@@ -3,28 +3,40 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Write;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
-use super::Plan;
 use super::engine::Engine;
-use super::observation::{Observation, Sheet};
+use super::observation::{Event, Labels, Observation, Sheet};
 use super::summarise::Samples;
+use super::{Plan, snapshot};
 use crate::error::{Context, Result};
-use crate::results::{Folder, SUMMARY, SummaryRow};
+use crate::results::{Folder, SUMMARY, Snapshot, SummaryRow};
 
 /// Hears how many more cells are done; a run has the plan's cells times its trials.
 pub(crate) type Progress<'a> = &'a (dyn Fn(u64) + Sync);
 
-/// Writes the per-trial files and the summary into `folder`, and returns the summary.
-pub(crate) fn execute(plan: &Plan, folder: &Folder, progress: Progress) -> Result<Vec<SummaryRow>> {
+/// Writes the CSV files into `folder`, and returns those that charts are drawn from.
+pub(crate) fn execute(
+    plan: &Plan,
+    folder: &Folder,
+    progress: Progress,
+) -> Result<(Vec<SummaryRow>, Snapshot)> {
     plan.row_count()?;
-    folder.check_free(Sheet::ALL.map(Sheet::file).into_iter().chain([SUMMARY]))?;
+    let sheets: Vec<Sheet> = Sheet::ALL.into_iter().filter(|sheet| sheet.is_used(&plan.studies)).collect();
+    folder.check_free(sheets.iter().map(|sheet| sheet.file()).chain([SUMMARY]))?;
     let cells = plan.cells();
-    let changes: Vec<Arc<str>> = plan.changes.iter().map(|change| change.to_string().into()).collect();
+    let snapshot = snapshot::take(plan, &cells)?;
+    snapshot.write(folder)?;
+    let labels: Labels = plan
+        .events()
+        .into_iter()
+        .chain([Event::None])
+        .map(|event| (event, plan.label(event).into()))
+        .collect();
     let engine = Engine::new(plan);
-    let sink = Mutex::new(Sink::new(folder)?);
+    let sink = Mutex::new(Sink::new(folder, plan, sheets)?);
 
     // The bridge hands out trials in order, so few finished ones ever wait for their turn.
     (0..plan.recipe.trials).par_bridge().try_for_each(|index| {
@@ -32,13 +44,13 @@ pub(crate) fn execute(plan: &Plan, folder: &Folder, progress: Progress) -> Resul
         let mut text = Sheet::ALL.map(|_| Vec::new());
         for observation in &observations {
             let subject = observation.subject;
-            observation.write(&mut text[subject.sheet as usize], &cells[subject.cell], index, &changes);
+            observation.write(&mut text[subject.sheet as usize], &cells[subject.cell], index, &labels);
         }
         sink.lock().unwrap_or_else(PoisonError::into_inner).accept(index, Finished { observations, text })
     })?;
 
     let samples = sink.into_inner().unwrap_or_else(PoisonError::into_inner).samples;
-    let rows = samples.summarise(plan, &cells, &changes);
+    let rows = samples.summarise(plan, &cells, &labels);
     let mut file = folder.create(SUMMARY)?;
     let format = |rows: &[SummaryRow]| {
         let mut text = Vec::new();
@@ -47,7 +59,7 @@ pub(crate) fn execute(plan: &Plan, folder: &Folder, progress: Progress) -> Resul
     };
     let parts: Vec<Vec<u8>> = rows.par_chunks(512).map(format).collect();
     [SummaryRow::header()].iter().chain(&parts).try_for_each(|part| file.write_all(part)).at(SUMMARY)?;
-    Ok(rows)
+    Ok((rows, snapshot))
 }
 
 struct Finished {
@@ -65,13 +77,13 @@ struct Sink {
 }
 
 impl Sink {
-    fn new(folder: &Folder) -> Result<Self> {
+    fn new(folder: &Folder, plan: &Plan, sheets: Vec<Sheet>) -> Result<Self> {
         let start = |sheet: Sheet| {
             let mut file = folder.create(sheet.file())?;
-            file.write_all(&sheet.header()).at(sheet.file())?;
+            file.write_all(&sheet.header(&plan.studies)).at(sheet.file())?;
             Ok((sheet, file))
         };
-        let files = Sheet::ALL.into_iter().map(start).collect::<Result<_>>()?;
+        let files = sheets.into_iter().map(start).collect::<Result<_>>()?;
         Ok(Self { files, samples: Samples::default(), next: 0, waiting: BTreeMap::new() })
     }
 

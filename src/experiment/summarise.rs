@@ -8,9 +8,9 @@ use rayon::prelude::*;
 
 use super::Plan;
 use super::expected::{Expected, FirstTrial};
-use super::observation::{Observation, Sheet, Subject};
+use super::observation::{Labels, Observation, PROPORTIONS, Sheet, Subject};
 use crate::results::{Cell, Statistics, SummaryRow, rounded};
-use crate::theory::statistics::{mean, mean_interval, quantile};
+use crate::theory::statistics::{mean, mean_interval, quantile, wilson_interval};
 
 /// The values of every metric so far, in trial order.
 #[derive(Default)]
@@ -30,11 +30,10 @@ impl Samples {
         series.note = series.note.take().or(observation.note);
     }
 
-    pub fn summarise(self, plan: &Plan, cells: &[Arc<Cell>], changes: &[Arc<str>]) -> Vec<SummaryRow> {
+    pub fn summarise(self, plan: &Plan, cells: &[Arc<Cell>], labels: &Labels) -> Vec<SummaryRow> {
         let clusters: Vec<_> = plan.sites.iter().map(|site| site.roster.draw(plan.trial(0))).collect();
         let first_trial = FirstTrial::new(plan, &clusters);
-        let metrics =
-            Sheet::ALL.map(|sheet| sheet.metrics().iter().map(|&name| Arc::from(name)).collect::<Vec<_>>());
+        let metrics = Sheet::ALL.map(|sheet| sheet.metrics(&plan.studies));
         let layout_of = |subject: &Subject| plan.cell_parts(subject.cell).0;
 
         let summarise_layout = |all_series: &mut [(Subject, Series)]| {
@@ -45,11 +44,11 @@ impl Samples {
                     let (theory, floor) = expected.of(subject, metric);
                     SummaryRow {
                         cell: cells[subject.cell].clone(),
-                        change: subject.change.map_or(&none, |change| &changes[change]).clone(),
+                        change: labels[&subject.event].clone(),
                         measure: subject.measure.map_or("", |measure| measure.name()).into(),
                         metric: metric.clone(),
                         trials: values.len() as u64,
-                        statistics: statistics(values),
+                        statistics: statistics(values, PROPORTIONS.contains(&&**metric)),
                         theory: theory.map(as_printed),
                         floor: floor.map(as_printed),
                         note: series.note.clone().unwrap_or_default(),
@@ -79,12 +78,13 @@ fn as_printed(value: f64) -> f64 {
     rounded(value, SummaryRow::DIGITS)
 }
 
-fn statistics(values: &mut [f64]) -> Option<Statistics> {
+fn statistics(values: &mut [f64], is_proportion: bool) -> Option<Statistics> {
     if values.is_empty() {
         return None;
     }
     let mean = as_printed(mean(values));
-    let interval = mean_interval(values).map(|(low, high)| (as_printed(low), as_printed(high)));
+    let interval = if is_proportion { Some(wilson_interval(values)) } else { mean_interval(values) };
+    let interval = interval.map(|(low, high)| (as_printed(low), as_printed(high)));
     values.sort_unstable_by(f64::total_cmp);
     let [p05, p50, p95] = [0.05, 0.5, 0.95].map(|level| as_printed(quantile(values, level)));
     Some(Statistics { mean, interval, p05, p50, p95 })

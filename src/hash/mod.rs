@@ -2,6 +2,7 @@
 
 pub(crate) mod haproxy;
 pub(crate) mod memcached;
+pub(crate) mod splitmix;
 pub(crate) mod standard;
 mod tag;
 

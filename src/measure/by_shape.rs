@@ -36,7 +36,7 @@ impl<'a> Weighed<'a> {
             Shape::Arcs(arcs) => tally(arcs.owners(), &self.gauge.weigh_arcs(arcs.index())),
             Shape::Table(table) => tally(table.owners(), &self.gauge.weigh_buckets(table)),
             Shape::Opaque(lookup) => by_key(lookup.shares()),
-            Shape::OpaqueOnKeys(_) => by_key(None),
+            Shape::OpaqueOnKeys(_) | Shape::Assigned(_) => by_key(None),
         }
     }
 
@@ -53,8 +53,10 @@ impl<'a> Weighed<'a> {
         };
         match (self.placement.shape(), after.shape()) {
             (Shape::Arcs(old), Shape::Arcs(new)) => {
-                let (cuts, old_owners, new_owners) = overlay(old, new);
-                tally(&old_owners, &new_owners, &self.gauge.weigh_arcs(&cuts))
+                let cuts = cuts_of_both(old, new);
+                let owners =
+                    |arcs: &Arcs| -> Vec<u32> { cuts.points().iter().map(|&cut| arcs.owner(cut)).collect() };
+                tally(&owners(old), &owners(new), &self.gauge.weigh_arcs(&cuts))
             }
             (Shape::Table(old), Shape::Table(new)) if old.owners().len() == new.owners().len() => {
                 tally(old.owners(), new.owners(), &self.gauge.weigh_buckets(old))
@@ -74,13 +76,11 @@ fn as_space(shares: &[f64]) -> Loads {
     Loads(shares.iter().map(|share| (share * 2f64.powi(100)) as Amount).chain([0]).collect())
 }
 
-/// Cuts the space at the points of both rings, and gives each piece's owner in each.
-fn overlay(old: &Arcs, new: &Arcs) -> (PointIndex, Vec<u32>, Vec<u32>) {
+/// Cuts the space at the points of both rings, so that each piece has one owner in each.
+pub(super) fn cuts_of_both(old: &Arcs, new: &Arcs) -> PointIndex {
     let mut cuts = [old.points(), new.points()].concat();
     // The stable sort finds the two sorted runs and merges them.
     cuts.sort();
     cuts.dedup();
-    let owners = |arcs: &Arcs| cuts.iter().map(|&cut| arcs.owner(cut)).collect();
-    let (old_owners, new_owners) = (owners(old), owners(new));
-    (PointIndex::new(cuts), old_owners, new_owners)
+    PointIndex::new(cuts)
 }

@@ -26,6 +26,12 @@ impl<T> Columns<T> {
         }
     }
 
+    /// Each column that is present, in its own place.
+    pub fn names(&self) -> Columns<Column> {
+        let weighted = (0..self.weighted.len()).map(Column::Weighted).collect();
+        Columns { space: self.space.as_ref().map(|_| Column::Space), keys: Column::Keys, weighted }
+    }
+
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut T> {
         self.space.iter_mut().chain([&mut self.keys]).chain(&mut self.weighted)
     }
@@ -40,5 +46,13 @@ impl<T> Columns<T> {
             keys: f(&self.keys, &other.keys),
             weighted: self.weighted.iter().zip(&other.weighted).map(|(a, b)| f(a, b)).collect(),
         }
+    }
+}
+
+impl<T, E> Columns<Result<T, E>> {
+    /// All the values, or the first error.
+    pub fn transpose(self) -> Result<Columns<T>, E> {
+        let weighted = self.weighted.into_iter().collect::<Result<_, _>>();
+        Ok(Columns { space: self.space.transpose()?, keys: self.keys?, weighted: weighted? })
     }
 }

@@ -24,6 +24,8 @@ pub(crate) struct Gauge<'a> {
     pub key_hash: KeyHash,
     /// In the order of the population's weights.
     hashes: Vec<u64>,
+    /// Kept only for a placement that takes all keys at once.
+    keys: OnceLock<Vec<Box<[u8]>>>,
     passes: AtomicUsize,
     sorted: OnceLock<SortedKeys>,
     buckets: Mutex<HashMap<usize, Arc<OnceLock<Arc<Amounts>>>>>,
@@ -36,10 +38,15 @@ impl<'a> Gauge<'a> {
             population,
             key_hash,
             hashes,
+            keys: OnceLock::new(),
             passes: 0.into(),
             sorted: OnceLock::new(),
             buckets: Mutex::default(),
         }
+    }
+
+    pub fn hashes(&self) -> &[u64] {
+        &self.hashes
     }
 
     pub fn space(&self) -> Amount {
@@ -87,6 +94,10 @@ impl<'a> Gauge<'a> {
     pub fn owners(&self, placement: &Placement) -> Vec<u32> {
         match placement.shape() {
             Shape::OpaqueOnKeys(lookup) => self.population.map(|key| lookup.owner(key)),
+            Shape::Assigned(assign) => {
+                let keys = self.keys.get_or_init(|| self.population.map(|key| key.into()));
+                assign.owners(&Vec::from_iter(keys.iter().map(|key| &**key)), &self.hashes)
+            }
             _ => self.hashes.iter().map(|&hash| placement.owner_of_hash(hash)).collect(),
         }
     }

@@ -1,21 +1,26 @@
 //! Loads and movement of placements under a workload.
 
 mod by_shape;
+mod cascade;
 mod columns;
 mod gauge;
 mod ladder;
 mod metrics;
 mod reading;
+mod replicas;
 mod residues;
 mod sorted_keys;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use by_shape::Weighed;
+pub(crate) use cascade::cascade;
 pub(crate) use columns::{Column, Columns};
 pub(crate) use gauge::Gauge;
 pub(crate) use metrics::{Amount, Flows, Loads};
 pub use metrics::{Balance, Movement};
 pub(crate) use reading::{Reading, read, read_ladder};
+pub(crate) use replicas::{Copies, Replication};
 
 use crate::error::{Result, bail};
 use crate::workload::Population;

@@ -6,8 +6,9 @@ use super::by_shape::Weighed;
 use super::ladder::{FinestRing, ring_size};
 use super::{Columns, Flows, Gauge, Loads, Movement};
 use crate::cluster::{Change, Cluster, Node, Transition};
-use crate::error::Result;
+use crate::error::{Result, bail};
 use crate::scheme::{Arcs, LabelledPoints, Scheme};
+use crate::text::counted;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Reading {
@@ -21,13 +22,28 @@ pub(crate) struct Reading {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Shift {
     pub movement: Columns<Movement>,
+    /// How many untouched nodes hold less than before.
+    pub donors: Columns<usize>,
     pub caveat: Option<&'static str>,
 }
 
 impl Shift {
-    fn new(flows: &Columns<Flows>, scheme: &Scheme, transition: &Transition) -> Self {
+    fn new(
+        before: &Columns<Loads>,
+        flows: &Columns<Flows>,
+        scheme: &Scheme,
+        transition: &Transition,
+    ) -> Self {
+        let donors = flows.zip(before, |flows, before| {
+            let kept = transition
+                .successors
+                .iter()
+                .zip(&before.0)
+                .filter_map(|(node, load)| Some(((*node)? as usize, load)));
+            kept.filter(|&(node, &load)| transition.untouched[node] && flows.after.0[node] < load).count()
+        });
         let movement = flows.map(|flows| Movement::new(flows, transition));
-        Self { movement, caveat: scheme.algorithm().caveat(transition) }
+        Self { movement, donors, caveat: scheme.algorithm().caveat(transition) }
     }
 }
 
@@ -36,14 +52,19 @@ pub(crate) fn read(gauge: &Gauge, scheme: &Scheme, cluster: &Cluster, changes: &
     let placement = scheme.place(cluster)?;
     let weighed = Weighed::new(gauge, &placement);
     let loads = weighed.loads(cluster.len());
+    if let (Some(fix), unowned @ 1..) =
+        (scheme.algorithm().unowned_is_an_error(), loads.keys.0[cluster.len()])
+    {
+        bail!("there is no node for {}; {fix}", counted(unowned as u64, "key"));
+    }
     let shift = |change: &Change| {
         let step = change.resolve(cluster, || loads.keys.busiest())?;
         let transition = Transition::new(cluster, step, gauge.population.trial())?;
         let after = scheme.place_after(&placement, &transition)?;
-        Ok(Shift::new(&weighed.flows(&after, &transition), scheme, &transition))
+        Ok(Shift::new(&loads, &weighed.flows(&after, &transition), scheme, &transition))
     };
     let shifts = changes.iter().map(shift).collect();
-    Ok(Reading { bytes: placement.bytes(), loads, shifts })
+    Ok(Reading { bytes: placement.bytes_with_keys(gauge.hashes().len()), loads, shifts })
 }
 
 /// As [`read`] on each of `schemes`, which all have `source` as their nested points.
@@ -78,7 +99,7 @@ pub(crate) fn read_ladder(
             finest_scheme.check(&transition.after)?;
             let before: Vec<_> = members.iter().map(|&rung| (rungs[rung].1, &loads[rung])).collect();
             for (&rung, flows) in members.iter().zip(finest.flows(&transition, &before)) {
-                shifts[rung].push(Ok(Shift::new(&flows, schemes[rungs[rung].0], &transition)));
+                shifts[rung].push(Ok(Shift::new(&loads[rung], &flows, schemes[rungs[rung].0], &transition)));
             }
         }
     }

@@ -62,7 +62,7 @@ impl Case {
         // Only a 16-bit hash space can be walked.
         let columns = &columns[..if space <= 1 << 16 && reading.loads.space.is_some() { 4 } else { 3 }];
         let owners = |placement: &crate::Placement, column| -> Vec<(Option<usize>, Amount)> {
-            let by_key = keys.iter().map(|key| placement.locate(key));
+            let by_key = placement.locate_all(&keys).into_iter();
             match column {
                 Column::Space => (0..space as u64).map(|hash| (placement.locate_hash(hash), 1)).collect(),
                 Column::Keys => by_key.map(|owner| (owner, 1)).collect(),
@@ -73,7 +73,7 @@ impl Case {
         };
 
         let before = scheme.place(&self.cluster).unwrap();
-        assert_eq!(reading.bytes, before.bytes(), "{scheme}");
+        assert_eq!(reading.bytes, before.bytes_with_keys(keys.len()), "{scheme}");
         let olds: Vec<_> = columns.iter().map(|&column| owners(&before, column)).collect();
         for (&column, old) in columns.iter().zip(&olds) {
             let mut loads = vec![0; self.cluster.len() + 1];

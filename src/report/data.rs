@@ -63,6 +63,8 @@ pub(super) struct Data<'a> {
     /// Each cluster's label and node count.
     pub clusters: Vec<(&'a str, u64)>,
     pub changes: Vec<&'a str>,
+    /// What else the `change` column names: replication, random failures and cascades.
+    studies: Vec<&'a str>,
     /// By scheme, cluster and workload.
     cells: HashMap<[usize; 3], Vec<&'a SummaryRow>>,
 }
@@ -105,10 +107,14 @@ impl<'a> Data<'a> {
                 }
             }
         }
+        let is_study = |label: &&str| {
+            ["replicas:", "fail-any:", "cascade:"].iter().any(|start| label.starts_with(start))
+        };
+        let (studies, changes) = changes.into_iter().partition(is_study);
         let defaults = &report.manifest.defaults;
         let (schemes, workloads) =
             (Dimension::new(schemes.items, defaults), Dimension::new(workloads.items, defaults));
-        Self { report, schemes, workloads, clusters: clusters.items, changes, cells }
+        Self { report, schemes, workloads, clusters: clusters.items, changes, studies, cells }
     }
 
     pub fn rows(&self, scheme: usize, cluster: usize, workload: usize) -> &[&'a SummaryRow] {
@@ -127,6 +133,13 @@ impl<'a> Data<'a> {
 
     pub fn mean(&self, scheme: usize, cluster: usize, quantity: Quantity) -> Option<f64> {
         Some(self.statistics(scheme, cluster, quantity)?.mean)
+    }
+
+    /// The labels of one kind of study, such as `cascade`, each with the number that follows the colon.
+    pub fn study(&self, kind: &str) -> Vec<(&'a str, f64)> {
+        let parsed =
+            |&label: &&'a str| Some((label, label.strip_prefix(kind)?.strip_prefix(':')?.parse().ok()?));
+        self.studies.iter().filter_map(parsed).collect()
     }
 
     pub fn trials(&self) -> u64 {

@@ -13,6 +13,18 @@ pub(super) fn sentences(data: &Data) -> Vec<String> {
     all.extend(growth(data));
     all.extend(requests(data));
     all.extend(data.changes.iter().take(4).filter_map(|change| movement(data, change)));
+    all.extend(
+        data.changes
+            .iter()
+            .filter(|change| change.starts_with("fail"))
+            .take(2)
+            .filter_map(|change| failure(data, change)),
+    );
+    all.extend(data.study("fail-any").first().and_then(|&(label, failures)| loss(data, label, failures)));
+    let cascades = data.study("cascade");
+    all.extend(
+        cascades.get(cascades.len() / 2).and_then(|&(label, headroom)| collapse(data, label, headroom)),
+    );
     all
 }
 
@@ -126,4 +138,34 @@ fn movement(data: &Data, change: &str) -> Option<String> {
         text += &format!(" No key moves needlessly under {}.", listed(&tidy));
     }
     Some(text)
+}
+
+/// `from A under X to B under Y`.
+fn range(data: &Data, quantity: Quantity, format: fn(f64) -> String) -> Option<String> {
+    let entries = ranked(data, quantity);
+    let [low, high] = [entries.first()?, entries.last()?]
+        .map(|(name, _, found)| format!("{} under {name}", format(found.mean)));
+    Some(if low == high { format!("is {low}") } else { format!("runs from {low} to {high}") })
+}
+
+fn failure(data: &Data, change: &str) -> Option<String> {
+    let unserved = ranked(data, data.keys().after(change, "unserved"));
+    let (name, _, most) = unserved.last().filter(|entry| entry.2.mean > 0.0)?;
+    Some(format!(
+        "After {change}, {name} leaves {} of the keys unserved, and that load reaches no survivor.",
+        percent(most.mean)
+    ))
+}
+
+fn loss(data: &Data, label: &str, failures: f64) -> Option<String> {
+    let range = range(data, data.keys().after(label, "loss_chance"), percent)?;
+    Some(format!("If {failures} nodes fail together, the chance that some key loses every copy {range}."))
+}
+
+fn collapse(data: &Data, label: &str, headroom: f64) -> Option<String> {
+    let range = range(data, data.keys().after(label, "nodes_lost"), crate::text::figure)?;
+    Some(format!(
+        "With {} headroom, the mean number of nodes lost after one failure {range}.",
+        percent(headroom)
+    ))
 }

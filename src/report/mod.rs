@@ -6,6 +6,7 @@ mod data;
 mod findings;
 mod headline;
 mod page;
+mod published;
 mod sweep;
 
 use rayon::prelude::*;
@@ -13,21 +14,22 @@ use rayon::prelude::*;
 pub(crate) use headline::TextTable;
 
 use crate::error::Result;
-use crate::results::{Manifest, SummaryRow};
+use crate::results::{Manifest, Snapshot, SummaryRow};
 use data::Data;
 
 /// All that a results folder tells.
 pub(crate) struct Report {
     pub manifest: Manifest,
     rows: Vec<SummaryRow>,
+    snapshot: Snapshot,
 }
 
 impl Report {
     pub const PAGE: &str = "report.html";
 
     /// `rows` must not be empty.
-    pub fn new(manifest: Manifest, rows: Vec<SummaryRow>) -> Self {
-        Self { manifest, rows }
+    pub fn new(manifest: Manifest, rows: Vec<SummaryRow>, snapshot: Snapshot) -> Self {
+        Self { manifest, rows, snapshot }
     }
 
     /// Whether a file of a results folder is one that [`Report::draw`] makes.

@@ -6,7 +6,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::chart::Figure;
 use super::data::Data;
-use super::{TextTable, findings, headline};
+use super::{TextTable, findings, headline, published};
 use crate::text::{counted, printable};
 
 const TERMS: &[(&str, &str)] = &[
@@ -27,6 +27,14 @@ const TERMS: &[(&str, &str)] = &[
     (
         "moved, ideal, needless",
         "The share that changes owner; what a perfectly even scheme must move; and the share that moves between two nodes which the change did not touch.",
+    ),
+    (
+        "heirs, unserved",
+        "After a failure: how many nodes take over its load, and the share left with no live owner.",
+    ),
+    (
+        "cascade",
+        "Each node has capacity for its fair load plus a headroom. One fails; then the most overloaded survivor fails, until none is overloaded or none is left.",
     ),
     (
         "theory",
@@ -63,6 +71,7 @@ pub(super) fn render(data: &Data, figures: &[Figure], svgs: &[String]) -> String
                     }
                 }
                 h2 #tables { "Tables" }
+                @if let Some(published) = published::table(data) { (table(&published)) }
                 @for cluster in data.shown_clusters() { (table(&headline::full(data, cluster))) }
                 p .aside {
                     "± is the reach of the 95% interval for the mean. Of a long list, charts and tables show a "

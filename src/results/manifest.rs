@@ -23,7 +23,7 @@ pub(crate) struct Manifest {
     /// By scheme or workload, the values of the options that canonical specs leave out.
     #[serde(default)]
     pub defaults: BTreeMap<String, BTreeMap<String, String>>,
-    /// The SHA-256 of the text of each file that the experiment read.
+    /// The SHA-256 of each file that the experiment read.
     #[serde(default)]
     pub inputs: BTreeMap<String, String>,
 }
@@ -37,6 +37,23 @@ pub(crate) struct Recipe {
     pub trials: u64,
     #[serde(flatten)]
     pub rest: toml::Table,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub published: Vec<Published>,
+}
+
+/// Someone else's figure, to set beside a balance row of the first workload.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Published {
+    pub source: String,
+    pub scheme: String,
+    pub nodes: u64,
+    pub measure: String,
+    pub metric: String,
+    pub value: f64,
+    /// Whether it is the median over trials, rather than the mean.
+    #[serde(default)]
+    pub median: bool,
 }
 
 impl Manifest {

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Cell, Line};
 use crate::error::{Context, Error, Result, bail, error};
-use crate::text::{decoded, unguarded};
+use crate::text::{decoded, key_text, unguarded};
 
 pub(crate) const SUMMARY: &str = "summary.csv";
 
@@ -116,7 +116,7 @@ pub(crate) fn read_summary(path: &Path) -> Result<Vec<SummaryRow>> {
             statistics,
             theory: row.theory,
             floor: row.floor,
-            note: unguarded(&row.note).to_owned().into(),
+            note: row.note.into(),
         })
     })
 }
@@ -148,7 +148,7 @@ pub(super) fn read_rows<Stored: DeserializeOwned, Row>(
                 let cell = Cell::new(
                     scheme,
                     stored.vnodes,
-                    unguarded(&stored.cluster).into(),
+                    key_text(unguarded(stored.cluster.as_bytes())),
                     stored.nodes,
                     workload,
                 );

@@ -2,8 +2,19 @@
 
 use super::{LabelledPoints, Placement};
 use crate::cluster::{Cluster, Transition};
-use crate::error::Result;
+use crate::error::{Result, unsupported};
 use crate::hash::KeyHash;
+use crate::spec::{OptionInfo, option};
+
+/// The option that most schemes share.
+pub(super) const HASH: OptionInfo = option("hash", "xxh3", "hashes keys, and names where they matter");
+
+pub(super) fn check_equal_weights(cluster: &Cluster) -> Result<()> {
+    if !cluster.has_equal_weights() {
+        unsupported!("this scheme has no weights; give every live node the same");
+    }
+    Ok(())
+}
 
 pub(crate) trait Algorithm: Send + Sync {
     /// Schemes with equal key hashes share one pass over a trial's keys.
@@ -14,6 +25,10 @@ pub(crate) trait Algorithm: Send + Sync {
     /// Refuses a cluster that cannot be placed. It is cheap, as it runs before any work starts.
     fn check(&self, _cluster: &Cluster) -> Result<()> {
         Ok(())
+    }
+
+    fn check_after(&self, transition: &Transition) -> Result<()> {
+        self.check(&transition.after)
     }
 
     /// Called only on a cluster that passed [`Algorithm::check`].
@@ -37,6 +52,16 @@ pub(crate) trait Algorithm: Send + Sync {
     /// Set if the placement is just the ring of each live node's first
     /// [`points_for`](super::points_for) points. The engine then sweeps all counts together.
     fn nested_points(&self) -> Option<&LabelledPoints> {
+        None
+    }
+
+    /// Whether [`Placement::ranking`] is the scheme's rule for further copies.
+    fn has_replicas(&self) -> bool {
+        false
+    }
+
+    /// Set, to the fix, if a key without an owner means bad input rather than an unserved key.
+    fn unowned_is_an_error(&self) -> Option<&'static str> {
         None
     }
 
@@ -67,6 +92,16 @@ pub(crate) enum Model {
     Points(Vec<u64>),
     /// This many equal buckets, dealt as evenly as they go. It says nothing of unequal weights.
     Buckets(u128),
+    /// Exactly the fair shares.
+    Fair,
+}
+
+impl Model {
+    /// Set if a hash gives `count` buckets the same share each, to within a part in a million.
+    pub fn buckets_under(hash: KeyHash, count: u64) -> Option<Self> {
+        let (space, count) = (hash.space(), u128::from(count));
+        (space % count == 0 || space / count > 1_000_000).then_some(Self::Buckets(count))
+    }
 }
 
 /// The law of what a change moves, given a sound hash.

@@ -34,6 +34,13 @@ impl Arcs {
         self.owners[self.index.arc(hash)]
     }
 
+    /// The owner of each point in turn, once round, from the one that `hash` belongs to.
+    #[inline]
+    pub fn clockwise(&self, hash: u64) -> impl Iterator<Item = u32> {
+        let (before, from) = self.owners.split_at(self.index.arc(hash));
+        from.iter().chain(before).copied()
+    }
+
     /// The memory of a ring of this many points.
     pub fn bytes_for(points: usize) -> usize {
         (points + 1) * size_of::<u64>() + (points + PointIndex::prefixes(points) + 1) * size_of::<u32>()

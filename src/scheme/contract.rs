@@ -3,7 +3,7 @@
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::{Placement, Scheme, kinds};
+use super::{Kind, Placement, Scheme, kinds};
 use crate::cluster::{Cluster, Node, Step, Transition};
 use crate::{Result, Trial};
 
@@ -12,6 +12,9 @@ const VARIANTS: &[&str] = &[
     "modulo:hash=crc16",
     "ring:bits=64,first=0,hash=md5,label={i}-{node}",
     "slots:hash=xxh3,slots=1009,tags=false",
+    "jump:gap=close",
+    "maglev:size=331",
+    "bounded:factor=1.02,vnodes=200",
     "redis-cluster:empty=true,threshold=0.5",
     "jedis:format=legacy,hash=md5,tags=true",
     "twemproxy:auto_eject_hosts=false,distribution=modula,hash=crc32,hash_tag=:0",
@@ -25,10 +28,14 @@ const VARIANTS: &[&str] = &[
     "kafka:partitioner=fnv1a",
 ];
 
+/// A scheme that is only a file's content has no behaviour of its own to test here.
+fn self_contained_kinds() -> impl Iterator<Item = Kind> {
+    kinds().into_iter().filter(|kind| kind.options.iter().all(|option| option.name != "path"))
+}
+
 /// Each registered scheme at its defaults, and the variants.
 pub(crate) fn every_scheme() -> Vec<Scheme> {
-    kinds()
-        .iter()
+    self_contained_kinds()
         .map(|kind| kind.name)
         .chain(VARIANTS.iter().copied())
         .map(|spec| spec.parse().unwrap())
@@ -48,7 +55,11 @@ fn keys() -> Vec<String> {
 }
 
 fn owners<'a>(placement: &Placement, cluster: &'a Cluster) -> Vec<&'a Node> {
-    keys().iter().map(|key| &cluster.nodes()[placement.locate(key).expect("every key has an owner")]).collect()
+    placement
+        .locate_all(&keys())
+        .into_iter()
+        .map(|owner| &cluster.nodes()[owner.expect("every key has an owner")])
+        .collect()
 }
 
 /// A scheme may decline a request, but only by calling it unsupported.
@@ -61,7 +72,7 @@ fn canonical_specs_read_back_and_drop_defaults() {
     for scheme in every_scheme() {
         assert_eq!(scheme.to_string().parse::<Scheme>().unwrap().spec(), scheme.spec());
     }
-    for kind in kinds() {
+    for kind in self_contained_kinds() {
         let plain: Scheme = kind.name.parse().unwrap();
         for option in kind.options.iter().filter(|option| !option.default.is_empty()) {
             let spelt_out = Scheme::from_spec(&plain.spec().with(option.name, option.default)).unwrap();
@@ -72,7 +83,7 @@ fn canonical_specs_read_back_and_drop_defaults() {
 
 #[test]
 fn every_option_is_checked() {
-    for kind in kinds() {
+    for kind in self_contained_kinds() {
         for option in kind.options.iter().map(|option| option.name).chain(["no-such-option"]) {
             let error = format!("{}:{option}=-1.5x", kind.name).parse::<Scheme>().unwrap_err();
             assert_eq!(error.option(), Some(option), "{}: {error}", kind.name);

@@ -4,13 +4,24 @@ mod algorithm;
 mod arcs;
 #[cfg(test)]
 pub(crate) mod contract;
+mod custom;
 mod labels;
+mod numbered;
 mod placement;
 mod preferences;
 mod registry;
 mod table;
 
+mod anchor;
+mod bounded;
+mod jump;
+mod jumpback;
+mod listed;
+mod maglev;
+mod memento;
 mod modulo;
+mod multiprobe;
+mod rendezvous;
 mod ring;
 mod slots;
 mod systems;
@@ -20,10 +31,12 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 pub(crate) use algorithm::{Algorithm, Claims, Model, Motion};
+use algorithm::{HASH, check_equal_weights};
 pub(crate) use arcs::{Arcs, PointIndex};
+pub use custom::{Setup, register};
 pub(crate) use labels::{LabelledPoints, points_for};
 pub use placement::Placement;
-pub(crate) use placement::{Lookup, NO_OWNER, Shape};
+pub(crate) use placement::{Assign, Lookup, NO_OWNER, Shape};
 pub(crate) use registry::{Kind, kinds};
 pub(crate) use systems::redis_cluster::SLOTS as REDIS_SLOTS;
 pub(crate) use table::Table;
@@ -31,6 +44,7 @@ pub(crate) use table::Table;
 use crate::Trial;
 use crate::cluster::{Change, Cluster, Transition};
 use crate::error::{Error, Result, bail};
+use crate::files::Files;
 use crate::spec::{Options, Spec};
 
 /// A way of spreading keys, with its options set. It is parsed from a spec such as
@@ -43,13 +57,17 @@ pub struct Scheme {
 
 impl Scheme {
     pub(crate) fn from_spec(spec: &Spec) -> Result<Self> {
+        Self::from_spec_in(spec, &Files::default())
+    }
+
+    pub(crate) fn from_spec_in(spec: &Spec, files: &Files) -> Result<Self> {
         let kind = Kind::named(&spec.kind)?;
-        let mut options = Options::new(spec, kind.options)?;
+        let mut options = Options::new(spec, kind.options, files)?;
         let algorithm = (kind.build)(&mut options)?;
         Ok(Self { spec: options.into_canonical(), algorithm })
     }
 
-    /// The name of every scheme. Each is also a spec, for that scheme at its defaults.
+    /// The name of every scheme. Each but `table`, which needs a path, is also a spec.
     pub fn names() -> Vec<&'static str> {
         kinds().iter().map(|kind| kind.name).collect()
     }
@@ -78,7 +96,7 @@ impl Scheme {
     }
 
     pub(crate) fn place_after(&self, before: &Placement, transition: &Transition) -> Result<Placement> {
-        self.algorithm.check(&transition.after)?;
+        self.algorithm.check_after(transition)?;
         self.algorithm.place_after(before, transition)
     }
 

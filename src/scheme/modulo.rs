@@ -8,16 +8,15 @@ use std::sync::Arc;
 use num_integer::Integer;
 
 use super::table::check_size;
-use super::{Algorithm, Claims, Kind, Model, Motion, Placement, Shape, Table};
+use super::{Algorithm, Claims, HASH, Kind, Model, Motion, Placement, Shape, Table};
 use crate::cluster::{Cluster, Transition};
 use crate::error::{Result, unsupported};
 use crate::hash::{HashFunction, KeyHash};
-use crate::spec::option;
 
 pub(super) const KIND: Kind = Kind {
     name: "modulo",
     summary: "the hash, modulo the node count, picks a node in list order",
-    options: &[option("hash", "xxh3", "hashes keys")],
+    options: &[HASH],
     build: |options| Ok(Arc::new(Modulo(KeyHash::new(HashFunction::from_options(options)?)))),
 };
 

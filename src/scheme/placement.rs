@@ -21,10 +21,24 @@ pub(crate) enum Shape {
     Opaque(Box<dyn Lookup<u64>>),
     /// Only lookups are known, and they need the key itself.
     OpaqueOnKeys(Box<dyn Lookup<[u8]>>),
+    /// A key's owner depends on all the other keys.
+    Assigned(Box<dyn Assign>),
 }
 
-pub(crate) trait Lookup<Input: ?Sized>: Send + Sync {
+pub(crate) trait Assign: Send + Sync {
+    /// Repeats of a key count once, and get the same owner.
+    fn owners(&self, keys: &[&[u8]], hashes: &[u64]) -> Vec<u32>;
+
+    fn bytes(&self, keys: usize) -> usize;
+}
+
+pub(crate) trait Lookup<Input: ?Sized>: std::any::Any + Send + Sync {
     fn owner(&self, input: &Input) -> u32;
+
+    /// The live nodes from the owner down, where the scheme has such an order.
+    fn ranking(&self, _input: &Input) -> Vec<u32> {
+        Vec::new()
+    }
 
     /// The memory that lookups need.
     fn bytes(&self) -> usize;
@@ -33,6 +47,11 @@ pub(crate) trait Lookup<Input: ?Sized>: Send + Sync {
     fn shares(&self) -> Option<Vec<f64>> {
         None
     }
+}
+
+#[inline]
+fn index_of(owner: u32) -> Option<usize> {
+    (owner != NO_OWNER).then_some(owner as usize)
 }
 
 impl Placement {
@@ -46,11 +65,26 @@ impl Placement {
     }
 
     /// The index in [`Cluster::nodes`](crate::Cluster::nodes) of the key's owner, which may be down
-    /// if the scheme does not reroute. `None` if the key has no fixed owner, as in an unassigned slot.
+    /// if the scheme does not reroute. `None` if the key has no fixed owner, as in an unassigned
+    /// slot, or under `bounded`, which needs [`Placement::locate_all`].
     #[inline]
     pub fn locate(&self, key: impl AsRef<[u8]>) -> Option<usize> {
-        let owner = self.owner_of_key(key.as_ref());
-        (owner != NO_OWNER).then_some(owner as usize)
+        index_of(self.owner_of_key(key.as_ref()))
+    }
+
+    /// The owner of each of `keys`, taken to be all the keys there are.
+    pub fn locate_all(&self, keys: &[impl AsRef<[u8]>]) -> Vec<Option<usize>> {
+        let Shape::Assigned(assign) = &self.shape else {
+            return keys.iter().map(|key| self.locate(key)).collect();
+        };
+        let (keys, hashes): (Vec<_>, Vec<_>) =
+            keys.iter().map(|key| (key.as_ref(), self.hash_key(key))).unzip();
+        assign.owners(&keys, &hashes).into_iter().map(index_of).collect()
+    }
+
+    /// Whether an owner depends on the other keys, so that only [`Placement::locate_all`] can name it.
+    pub fn needs_all_keys(&self) -> bool {
+        matches!(self.shape, Shape::Assigned(_))
     }
 
     /// The first half of a lookup: the hash that [`Placement::locate_hash`] takes.
@@ -62,13 +96,17 @@ impl Placement {
     /// The second half of a lookup. Also `None` where the hash alone does not settle the owner.
     #[inline]
     pub fn locate_hash(&self, hash: u64) -> Option<usize> {
-        let owner = self.owner_of_hash(hash);
-        (owner != NO_OWNER).then_some(owner as usize)
+        index_of(self.owner_of_hash(hash))
     }
 
     /// The bytes held for lookups, without the nodes' names.
     pub fn bytes(&self) -> usize {
+        self.bytes_with_keys(0)
+    }
+
+    pub(crate) fn bytes_with_keys(&self, keys: usize) -> usize {
         match &self.shape {
+            Shape::Assigned(assign) => assign.bytes(keys),
             Shape::Arcs(arcs) => Arcs::bytes_for(arcs.points().len()),
             Shape::Table(table) => size_of_val(table.owners()),
             Shape::Opaque(lookup) => lookup.bytes(),
@@ -91,7 +129,16 @@ impl Placement {
             Shape::Arcs(arcs) => arcs.owner(hash),
             Shape::Table(table) => table.owner(hash),
             Shape::Opaque(lookup) => lookup.owner(&hash),
-            Shape::OpaqueOnKeys(_) => NO_OWNER,
+            Shape::OpaqueOnKeys(_) | Shape::Assigned(_) => NO_OWNER,
+        }
+    }
+
+    /// The nodes in the order in which they would take the key. A node may come more than once.
+    pub(crate) fn ranking(&self, hash: u64) -> Box<dyn Iterator<Item = u32> + '_> {
+        match &self.shape {
+            Shape::Arcs(arcs) => Box::new(arcs.clockwise(hash)),
+            Shape::Opaque(lookup) => Box::new(lookup.ranking(&hash).into_iter()),
+            _ => Box::new(std::iter::empty()),
         }
     }
 

@@ -10,6 +10,14 @@ const BUILT_IN: &[Kind] = &[
     super::modulo::KIND,
     super::ring::KIND,
     super::slots::KIND,
+    super::jump::KIND,
+    super::jumpback::KIND,
+    super::anchor::KIND,
+    super::memento::KIND,
+    super::rendezvous::KIND,
+    super::maglev::KIND,
+    super::multiprobe::KIND,
+    super::bounded::KIND,
     systems::redis_cluster::KIND,
     systems::jedis::KIND,
     systems::twemproxy::KIND,
@@ -20,6 +28,7 @@ const BUILT_IN: &[Kind] = &[
     systems::envoy_ring::KIND,
     systems::envoy_maglev::KIND,
     systems::kafka::KIND,
+    super::listed::KIND,
 ];
 
 /// A scheme before its options are set.
@@ -32,7 +41,7 @@ pub(crate) struct Kind {
 }
 
 pub(crate) fn kinds() -> Vec<Kind> {
-    BUILT_IN.to_vec()
+    BUILT_IN.iter().copied().chain(super::custom::registered().into_iter().map(|(kind, _)| kind)).collect()
 }
 
 impl Kind {

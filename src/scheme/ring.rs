@@ -85,6 +85,10 @@ impl Algorithm for Ring {
         Some(&self.points)
     }
 
+    fn has_replicas(&self) -> bool {
+        true
+    }
+
     fn model(&self, cluster: &Cluster) -> Option<Model> {
         Some(Model::Points(self.counts(cluster).collect()))
     }

@@ -35,12 +35,6 @@ impl Slots {
     fn placement(&self, owners: Vec<u32>) -> Placement {
         Placement::new(self.key_hash, Shape::Table(Table::new(owners)))
     }
-
-    /// Whether every slot has the same share of the hash space, to within a part in a million.
-    fn are_equal(&self) -> bool {
-        let (space, count) = (self.key_hash.space(), u128::from(self.count));
-        space % count == 0 || space / count > 1_000_000
-    }
 }
 
 impl Algorithm for Slots {
@@ -77,13 +71,12 @@ impl Algorithm for Slots {
     }
 
     fn model(&self, cluster: &Cluster) -> Option<Model> {
-        let plain = !cluster.has_slot_map() && cluster.is_whole();
-        (plain && self.are_equal()).then_some(Model::Buckets(self.count.into()))
+        Model::buckets_under(self.key_hash, self.count.into())
+            .filter(|_| !cluster.has_slot_map() && cluster.is_whole())
     }
 
     fn motion(&self, transition: &Transition) -> Option<Motion> {
-        let plain = !transition.before.has_slot_map() && transition.is_whole();
-        (plain && self.are_equal()).then_some(Motion::Ideal)
+        self.model(transition.before).filter(|_| transition.is_whole()).map(|_| Motion::Ideal)
     }
 }
 

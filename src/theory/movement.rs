@@ -21,6 +21,22 @@ pub(crate) fn contest(strengths: &[(f64, f64)]) -> f64 {
     strengths.iter().map(|(old, new)| (new / after - old / before).max(0.0)).sum()
 }
 
+/// How many nodes inherit space when one fails, on a ring of equal nodes.
+pub(crate) fn ring_heirs(nodes: usize, vnodes: u64) -> f64 {
+    let (others, own) = (nodes as f64 - 1.0, vnodes as f64);
+    let surviving = others * own;
+    others
+        * (1.0
+            - (0..vnodes)
+                .map(|point| (surviving - own + point as f64) / (surviving + point as f64))
+                .product::<f64>())
+}
+
+/// The chance that `failures` random nodes include all of a key's `copies`, whatever the scheme.
+pub(crate) fn all_copies_lost(nodes: usize, failures: usize, copies: usize) -> f64 {
+    (0..copies).map(|taken| failures.saturating_sub(taken) as f64 / (nodes - taken) as f64).product()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -31,6 +47,11 @@ mod tests {
             let moved = (0..from * to).filter(|hash| hash % from != hash % to).count();
             assert!((modulo_resize(from, to) - moved as f64 / (from * to) as f64).abs() < 1e-12);
         }
+    }
+
+    #[test]
+    fn ten_nodes_have_the_known_numbers_of_heirs() {
+        assert_eq!(format!("{:.1?}", [1, 10, 160].map(|vnodes| ring_heirs(10, vnodes))), "[1.0, 6.1, 9.0]");
     }
 
     #[test]

@@ -4,6 +4,9 @@ use std::cell::Cell;
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
+/// The normal law's 97.5th percentile.
+const NORMAL: f64 = 1.959_963_984_540_054;
+
 pub(crate) fn mean(values: &[f64]) -> f64 {
     // Measured from the first value, equal values give exactly themselves.
     values[0] + values.iter().map(|value| value - values[0]).sum::<f64>() / values.len() as f64
@@ -18,12 +21,19 @@ pub(crate) fn mean_interval(values: &[f64]) -> Option<(f64, f64)> {
     Some((mean - reach, mean + reach))
 }
 
+/// Wilson's 95% interval for the chance behind outcomes of 0 and 1.
+pub(crate) fn wilson_interval(outcomes: &[f64]) -> (f64, f64) {
+    let (count, hits) = (outcomes.len() as f64, outcomes.iter().sum::<f64>());
+    let reach = NORMAL * (hits * (count - hits) / count + NORMAL * NORMAL / 4.0).sqrt();
+    let end = |reach: f64| (hits + NORMAL * NORMAL / 2.0 + reach) / (count + NORMAL * NORMAL);
+    (if hits == 0.0 { 0.0 } else { end(-reach) }, end(reach).min(1.0))
+}
+
 /// Remembered per thread, since the inverse costs more than the rest of a summary row.
 fn t_975(degrees: usize) -> Option<f64> {
     thread_local!(static LAST: Cell<(usize, Option<f64>)> = const { Cell::new((0, None)) });
     // statrs's inverse drifts at millions of degrees, where Fisher's expansion is exact enough.
     if degrees > 10_000 {
-        const NORMAL: f64 = 1.959_963_984_540_054;
         return Some(NORMAL + (NORMAL.powi(3) + NORMAL) / (4.0 * degrees as f64));
     }
     if LAST.get().0 != degrees {
@@ -58,6 +68,17 @@ mod tests {
         assert!((t_975(10_000).unwrap() - t_975(10_001).unwrap()).abs() < 1e-6);
         for degrees in [100_000, 9_999_999] {
             assert!((t_975(degrees).unwrap() - 1.95996).abs() < 1e-4, "{:?}", t_975(degrees));
+        }
+    }
+
+    /// Examples from Newcombe, Statistics in Medicine 17 (1998), table II.
+    #[test]
+    fn wilsons_interval_matches_published_examples() {
+        for (hits, count, expected) in
+            [(81, 263, "(0.2553, 0.3662)"), (0, 20, "(0.0000, 0.1611)"), (1, 29, "(0.0061, 0.1718)")]
+        {
+            let outcomes: Vec<f64> = (0..count).map(|index| f64::from(index < hits)).collect();
+            assert_eq!(format!("{:.4?}", wilson_interval(&outcomes)), expected);
         }
     }
 

@@ -13,6 +13,7 @@ pub(crate) use keys::KeySource;
 pub(crate) use popularity::{Popularity, Skew, Weights};
 
 use crate::error::{Error, Result, unknown};
+use crate::files::Files;
 use crate::spec::{OptionInfo, Options, Spec, option, whole_number};
 use crate::{Trial, limits};
 
@@ -51,11 +52,11 @@ pub struct Workload {
 }
 
 impl Workload {
-    pub(crate) fn from_spec(spec: &Spec) -> Result<Self> {
+    pub(crate) fn from_spec_in(spec: &Spec, files: &Files) -> Result<Self> {
         let Some(kind) = KINDS.iter().find(|kind| kind.name == spec.kind) else {
             return Err(unknown("workload", &spec.kind, KINDS.iter().map(|kind| kind.name)));
         };
-        let mut options = Options::new(spec, kind.options)?;
+        let mut options = Options::new(spec, kind.options, files)?;
         let count = options.integer("keys", 1..=limits::KEYS)?;
         let keys = options.text("key", |template| KeySource::new(template, count))?;
         let requests = options.read("requests", |text| match text {
@@ -85,7 +86,7 @@ impl FromStr for Workload {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        Self::from_spec(&text.parse()?)
+        Self::from_spec_in(&text.parse()?, &Files::default())
     }
 }
 

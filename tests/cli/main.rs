@@ -2,8 +2,11 @@
 
 mod bad_input;
 mod configs;
+mod documents;
+mod failures;
 mod folders;
 mod locate;
 mod numbers;
+mod own_schemes;
 mod reports;
 mod sandbox;

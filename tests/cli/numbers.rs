@@ -52,7 +52,14 @@ fn every_theory_value_is_the_mean_of_its_row() {
     let summary = sandbox.summary(
         "trials = 300\nnodes = [6, 'n.csv']
          changes = ['add:3', 'remove:first', 'replace:last', 'reweight:middle=3', 'fail:middle', 'remove:busiest']
-         scheme = [{ kind = 'modulo' }, { kind = 'ring', vnodes = [4, 50] }, { kind = 'slots', hash = 'xxh3', slots = 4096 }]
+         scheme = [
+             { kind = ['modulo', 'jump', 'anchor', 'memento', 'rendezvous', 'spymemcached'] },
+             { kind = 'ring', vnodes = [4, 50] },
+             { kind = 'slots', hash = 'xxh3', slots = 4096 },
+             { kind = 'multiprobe', probes = 3 },
+             { kind = 'maglev', size = 53 },
+             { kind = 'envoy-ring', minimum_ring_size = 50 },
+         ]
          workload = [{ kind = 'zipf', keys = 3000, exponent = [0.2, 1.1] }, { kind = 'uniform', keys = 3000, requests = 2000 }]",
     );
     let with_theory: Vec<_> = summary.iter().filter(|row| !row["theory"].is_empty()).collect();
@@ -65,6 +72,46 @@ fn every_theory_value_is_the_mean_of_its_row() {
     for row in summary.iter().filter(|row| !row["floor"].is_empty()) {
         assert!(number(row, "p05") >= number(row, "floor"), "{row:?}");
     }
+}
+
+/// Student's interval is a little optimistic on skewed values, so 93% to 95% is what to expect.
+#[test]
+fn the_95_percent_intervals_cover_exactly_known_means() {
+    const RUNS: u64 = 600;
+    // On 10 nodes with one point each, E[cv²] is 9/11, and max/mean is the 10th harmonic number.
+    let known = [("variance", 9.0 / 11.0 / 100.0), ("max_mean", (1..=10).map(|k| 1.0 / f64::from(k)).sum())];
+    let sandbox = Sandbox::new();
+    let mut options = shardlab::RunOptions::default();
+    (options.out, options.charts, options.threads) = (sandbox.path(""), false, 1);
+    let mut covered = [0; 2];
+    for seed in 0..RUNS {
+        let text = format!(
+            "seed = {seed}\nnodes = 10\nscheme = [{{ kind = 'ring', vnodes = 1 }}]\nworkload = [{{ kind = 'uniform', keys = 1 }}]"
+        );
+        shardlab::run(&shardlab::Experiment::from_toml(&text).unwrap(), &options).unwrap();
+        let summary = sandbox.rows("experiment/summary.csv");
+        for (count, (metric, mean)) in covered.iter_mut().zip(known) {
+            let row = one(&summary, &format!("measure=space metric={metric}"));
+            *count += u64::from((number(row, "ci_low")..=number(row, "ci_high")).contains(&mean));
+        }
+    }
+    // Three standard errors of the count either way.
+    assert!(
+        covered.iter().all(|&count| (0.905..0.975).contains(&(count as f64 / RUNS as f64))),
+        "{covered:?}"
+    );
+}
+
+#[test]
+fn percentiles_of_load_interpolate_between_nodes() {
+    let sandbox = Sandbox::with("n.csv", "name,slots\na,0\nb,1-2\nc,3-7\nd,8-15\n");
+    let summary = sandbox.summary(
+        "trials = 1\nnodes = 'n.csv'\npercentiles = [0, 50, 90]\nscheme = [{ kind = 'slots', slots = 16 }]
+         workload = [{ kind = 'uniform', keys = 1 }]",
+    );
+    let found = ["0", "50", "90"]
+        .map(|level| number(one(&summary, &format!("measure=space metric=load_p{level}")), "mean"));
+    assert_eq!(found, [1.0 / 4.0, 3.5 / 4.0, 7.1 / 4.0]);
 }
 
 #[test]

@@ -19,6 +19,8 @@ pub(crate) enum Scaling {
     Amount,
     /// A load over its fair load: from 1, and logarithmic if it goes far.
     Ratio,
+    /// From zero, always.
+    Linear,
     /// Just the range of the values, for an option that is swept.
     Setting,
 }
@@ -43,6 +45,9 @@ enum Scale {
     },
     /// This many rows, from the top.
     Rows(usize),
+    Columns(usize),
+    /// For a picture.
+    Absent,
 }
 
 impl Axis {
@@ -63,7 +68,7 @@ impl Axis {
             Scaling::Amount if most > 20.0 * least_shown => {
                 log_around(least_shown, most, least < least_shown)
             }
-            Scaling::Amount => linear_around(0.0, most),
+            Scaling::Amount | Scaling::Linear => linear_around(0.0, most),
             Scaling::Ratio if most > 6.0 && least > 0.0 => log_around(least.min(1.0), most, false),
             Scaling::Ratio => linear_around(least.min(1.0), most.max(1.001)),
         };
@@ -80,10 +85,26 @@ impl Axis {
 
     /// One row for each name; row i is at value i.
     pub fn rows(label: &str, names: Vec<String>) -> Self {
-        let mut axis = Self { label: label.to_owned(), ticks: Vec::new(), scale: Scale::Rows(names.len()) };
+        Self::named(label, Scale::Rows(names.len()), names)
+    }
+
+    pub fn columns(label: &str, names: Vec<String>) -> Self {
+        Self::named(label, Scale::Columns(names.len()), names)
+    }
+
+    pub fn absent() -> Self {
+        Self::named("", Scale::Absent, Vec::new())
+    }
+
+    fn named(label: &str, scale: Scale, names: Vec<String>) -> Self {
+        let mut axis = Self { label: label.to_owned(), ticks: Vec::new(), scale };
         axis.ticks =
-            names.into_iter().enumerate().map(|(row, name)| (axis.place(row as f64), name)).collect();
+            names.into_iter().enumerate().map(|(index, name)| (axis.place(index as f64), name)).collect();
         axis
+    }
+
+    pub(super) fn is_absent(&self) -> bool {
+        matches!(self.scale, Scale::Absent)
     }
 
     pub(super) fn row_count(&self) -> Option<usize> {
@@ -106,6 +127,8 @@ impl Axis {
                 inset((value / low).ln() / (high / low).ln(), if has_basement { BASEMENT } else { 0.02 })
             }
             Scale::Rows(count) => 1.0 - (value + 0.5) / count as f64,
+            Scale::Columns(count) => (value + 0.5) / count as f64,
+            Scale::Absent => value,
         }
     }
 }

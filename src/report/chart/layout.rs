@@ -6,7 +6,7 @@ use plotters::style::text_anchor::HPos;
 use super::canvas::{Canvas, Spot, Type};
 use super::plot::{self, Frame, TICK_TYPE};
 use super::style::{INK, MUTED};
-use super::{Figure, Series};
+use super::{Figure, Panel, Series};
 use crate::error::Result;
 
 const MARGIN: f64 = 16.0;
@@ -36,11 +36,11 @@ pub(super) struct Layout<'a> {
 impl<'a> Layout<'a> {
     pub fn new(figure: &'a Figure) -> Self {
         let count = figure.panels.len();
-        let columns = if count == 3 && figure.y.row_count().is_none() { 3 } else { count.clamp(1, 2) };
+        let columns = if count == 3 { 3 } else { count.clamp(1, 2) };
         let ticks =
             figure.y.ticks.iter().map(|(_, text)| TICK_TYPE.width(text)).fold(0.0, f64::max).min(WIDEST_TICK);
         let left = MARGIN + if figure.y.label.is_empty() { 0.0 } else { 24.0 } + ticks + 8.0;
-        let panel_width = [620.0, 390.0, 300.0][columns - 1] - (ticks - 60.0).max(0.0) / (2 * columns) as f64;
+        let panel_width = [620.0, 390.0, 280.0][columns - 1] - (ticks - 60.0).max(0.0) / (2 * columns) as f64;
         let width = (left + (panel_width + GUTTER) * columns as f64).ceil();
         let mut layout = Self {
             figure,
@@ -55,7 +55,9 @@ impl<'a> Layout<'a> {
         layout.add_heading(&figure.subtitle, SUBTITLE, 16.0);
         layout.add_legend();
 
-        let series = figure.panels.iter().map(|panel| panel.series.len()).max().unwrap_or(1) as f64;
+        let labelled =
+            |panel: &Panel| panel.series.iter().filter(|series| !series.label.starts_with("theory")).count();
+        let series = figure.panels.iter().map(labelled).max().unwrap_or(1) as f64;
         let row_height = (9.0 + 6.0 * series).clamp(22.0, 36.0);
         let height = figure
             .y
@@ -63,12 +65,19 @@ impl<'a> Layout<'a> {
             .map_or(if count > columns { 250.0 } else { 320.0 }, |rows| rows as f64 * row_height);
         for panels in figure.panels.chunks(columns) {
             let top = layout.height + LINE + 12.0;
-            let frame = |column| {
+            let frame = |(column, panel): (usize, &'a Panel)| {
                 let left = left + column as f64 * (panel_width + GUTTER);
-                Frame { left, top, width: panel_width, height, x: &figure.x, y: &figure.y }
+                Frame {
+                    left,
+                    top,
+                    width: panel_width,
+                    height,
+                    x: panel.own_x.as_ref().unwrap_or(&figure.x),
+                    y: &figure.y,
+                }
             };
-            layout.frames.extend((0..panels.len()).map(frame));
-            layout.height = top + height + FOOT;
+            layout.frames.extend(panels.iter().enumerate().map(frame));
+            layout.height = top + height + if figure.x.is_absent() { 0.0 } else { FOOT };
         }
         layout
     }
@@ -118,12 +127,7 @@ impl<'a> Layout<'a> {
             let centre = (frame.left + frame.width / 2.0, frame.top + frame.height / 2.0);
             let title = PANEL_TITLE.clip(&panel.title, frame.width);
             canvas.text(&title, (frame.left, frame.top - 11.0), PANEL_TITLE, HPos::Left)?;
-            canvas.text(
-                &self.figure.x.label,
-                (centre.0, frame.top + frame.height + 34.0),
-                LABEL,
-                HPos::Center,
-            )?;
+            canvas.text(&frame.x.label, (centre.0, frame.top + frame.height + 34.0), LABEL, HPos::Center)?;
             if index % self.columns == 0 {
                 canvas.upright_text(
                     &LABEL.clip(&self.figure.y.label, frame.height + 60.0),

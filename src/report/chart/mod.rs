@@ -23,7 +23,7 @@ pub(crate) struct Figure {
     pub title: String,
     /// What was measured, and how to read the marks.
     pub subtitle: String,
-    /// All panels share the axes.
+    /// Panels share the axes, unless one has its own x.
     pub x: Axis,
     pub y: Axis,
     pub panels: Vec<Panel>,
@@ -32,6 +32,13 @@ pub(crate) struct Figure {
 pub(crate) struct Panel {
     pub title: String,
     pub series: Vec<Series>,
+    pub own_x: Option<Axis>,
+}
+
+impl Panel {
+    pub fn new(title: impl Into<String>, series: Vec<Series>) -> Self {
+        Self { title: title.into(), series, own_x: None }
+    }
 }
 
 pub(crate) struct Series {
@@ -50,6 +57,14 @@ pub(crate) enum Marks {
     Rule(f64),
     /// Separate markers, with whiskers over their spread in x.
     Dots(Vec<Point>),
+    /// Bars from the left edge to each x, this many rows thick.
+    Bars(Vec<Point>, f64),
+    /// Text above and to the right of each point.
+    Notes(Vec<(Point, String)>),
+    /// The squares of a heat map: column, row, heat from 0 to 1, and text.
+    Cells(Vec<(usize, usize, f64, String)>),
+    /// Parts of a ring, each from and to a fraction of the way round.
+    Arcs(Vec<(f64, f64)>),
 }
 
 #[derive(Clone, Copy, Debug)]

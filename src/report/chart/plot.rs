@@ -5,11 +5,11 @@ use plotters::style::WHITE;
 use plotters::style::text_anchor::HPos;
 
 use super::canvas::{Canvas, Spot, Type};
-use super::style::{GRID, MUTED};
+use super::style::{GRID, INK, MUTED, heat};
 use super::{Axis, Marks, Panel, Point, Series};
 use crate::error::Result;
 
-pub(super) const TICK_TYPE: Type = Type { size: 11.0, bold: false, colour: super::style::INK };
+pub(super) const TICK_TYPE: Type = Type { size: 11.0, bold: false, colour: INK };
 /// A curve of more points than this is drawn without markers.
 const MOST_MARKERS: usize = 25;
 const BAND_OPACITY: f64 = 0.16;
@@ -45,7 +45,9 @@ impl Frame<'_> {
     }
 
     pub fn draw<B: DrawingBackend>(&self, canvas: &Canvas<B>, panel: &Panel) -> Result<()> {
-        self.grid(canvas)?;
+        if !self.x.is_absent() {
+            self.grid(canvas)?;
+        }
         // Bands go under every line, not only their own.
         for series in &panel.series {
             if let Marks::Curve(points) = &series.marks {
@@ -124,8 +126,45 @@ impl Frame<'_> {
                 }
                 canvas.marker(self.spot(point.x, point.y), style, 3.5)
             }),
+            Marks::Bars(points, thickness) => points.iter().try_for_each(|point| {
+                let [from, to] =
+                    [(0.0, -0.5), (point.x, 0.5)].map(|(x, side)| self.spot(x, point.y + side * thickness));
+                canvas.fill(&rectangle(from, to), style.colour, 1.0)
+            }),
+            Marks::Notes(notes) => notes.iter().try_for_each(|(point, text)| {
+                let (x, y) = self.spot(point.x, point.y);
+                canvas.text(text, (x + 3.0, y - 11.0), Type { colour: style.colour, ..TICK_TYPE }, HPos::Left)
+            }),
+            Marks::Cells(cells) => cells.iter().try_for_each(|&(column, row, level, ref text)| {
+                let at = |offset: f64| self.spot(column as f64 + offset, row as f64 + offset);
+                canvas.fill(&rectangle(at(-0.5), at(0.5)), heat(level), 1.0)?;
+                let kind = Type { size: 10.0, colour: if level > 0.55 { WHITE } else { INK }, bold: false };
+                canvas.text(text, at(0.0), kind, HPos::Center)
+            }),
+            Marks::Arcs(arcs) => {
+                arcs.iter().try_for_each(|&(from, to)| canvas.fill(&self.sector(from, to), style.colour, 1.0))
+            }
         }
     }
+
+    /// The outline of a part of a ring, clockwise from the top.
+    fn sector(&self, from: f64, to: f64) -> Vec<Spot> {
+        let (centre, radius) = (self.at(0.5, 0.5), self.width.min(self.height) / 2.0 - 4.0);
+        let steps = ((to - from) * 180.0) as usize + 1;
+        let spot = |step: usize, radius: f64| {
+            let (sine, cosine) =
+                (std::f64::consts::TAU * (from + (to - from) * step as f64 / steps as f64)).sin_cos();
+            (centre.0 + radius * sine, centre.1 - radius * cosine)
+        };
+        (0..=steps)
+            .map(|step| spot(step, radius))
+            .chain((0..=steps).rev().map(|step| spot(step, 0.7 * radius)))
+            .collect()
+    }
+}
+
+fn rectangle(from: Spot, to: Spot) -> [Spot; 4] {
+    [from, (to.0, from.1), to, (from.0, to.1)]
 }
 
 /// A sample of the series for the legend, running `width` to the right of `start`.
@@ -136,18 +175,19 @@ pub(super) fn swatch<B: DrawingBackend>(
     width: f64,
 ) -> Result<()> {
     let (style, middle) = (series.style, (x + width / 2.0, y));
+    let patch = rectangle((x, y - 5.0), (x + width, y + 5.0));
     match &series.marks {
+        Marks::Bars(..) | Marks::Arcs(_) => return canvas.fill(&patch, style.colour, 1.0),
         Marks::Dots(_) => return canvas.marker(middle, style, 3.5),
         Marks::Curve(points) => {
             if points.iter().any(|point| point.spread.is_some()) {
-                let corners = [(x, y - 5.0), (x + width, y - 5.0), (x + width, y + 5.0), (x, y + 5.0)];
-                canvas.fill(&corners, style.colour, BAND_OPACITY)?;
+                canvas.fill(&patch, style.colour, BAND_OPACITY)?;
             }
             if points.len() <= MOST_MARKERS {
                 canvas.marker(middle, style, 3.0)?;
             }
         }
-        Marks::Level(_) | Marks::Rule(_) => {}
+        Marks::Level(_) | Marks::Rule(_) | Marks::Notes(_) | Marks::Cells(_) => {}
     }
     canvas.line(&[(x, y), (x + width, y)], style)
 }

@@ -64,8 +64,34 @@ impl Style {
         Self { colour, width: 1.8, dash: Dash::Solid, marker: Some(marker) }
     }
 
+    /// A short upright stroke, for theory beside a marker.
+    pub const THEORY_TICK: Self =
+        Self { marker: Some(&[(-0.15, -1.9), (0.15, -1.9), (0.15, 1.9), (-0.15, 1.9)]), ..Self::THEORY };
+
+    /// For areas: past the palette its colours come again, paler, then darker.
+    pub fn filled(number: usize) -> Self {
+        let style = Self::numbered(number);
+        let colour = match number / PALETTE_SIZE % 3 {
+            0 => style.colour,
+            1 => blend(style.colour, RGBColor(255, 255, 255), 0.6),
+            _ => blend(style.colour, INK, 0.55),
+        };
+        Self { colour, ..style }
+    }
+
     /// A line without markers.
     pub fn line(self, dash: Dash) -> Self {
         Self { dash, marker: None, ..self }
     }
+}
+
+fn blend(from: RGBColor, to: RGBColor, part: f64) -> RGBColor {
+    let channel =
+        |from: u8, to: u8| (f64::from(from) + (f64::from(to) - f64::from(from)) * part).round() as u8;
+    RGBColor(channel(from.0, to.0), channel(from.1, to.1), channel(from.2, to.2))
+}
+
+/// One hue, from pale at 0 to dark at 1.
+pub(super) fn heat(level: f64) -> RGBColor {
+    blend(RGBColor(0xf3, 0xf7, 0xfb), RGBColor(0x08, 0x3d, 0x77), level.clamp(0.0, 1.0))
 }

@@ -28,7 +28,7 @@ pub(super) fn of_schemes(data: &Data) -> Vec<Figure> {
     let keys = data.keys();
     let clusters = if data.node_sweep().is_some() { vec![data.focus()] } else { clusters };
     for cluster in clusters {
-        let over = format!("On {}, over {}. ", data.cluster_name(cluster), data.view_name(keys));
+        let over = setting(data, cluster);
         let facet = |change, metrics: &[(&str, &'static str)]| -> Facet {
             let markers =
                 metrics.iter().map(|&(label, metric)| (label.to_owned(), keys.after(change, metric)));
@@ -52,6 +52,47 @@ pub(super) fn of_schemes(data: &Data) -> Vec<Figure> {
     figures
 }
 
+/// Balance, movement and memory in one chart, with the most even scheme first.
+pub(super) fn of_costs(data: &Data) -> Vec<Figure> {
+    let (keys, mut figures) = (data.keys(), Vec::new());
+    let Some(change) = data.changes.first() else { return figures };
+    let quantities = [keys.balance("max_mean"), keys.after(change, "moved"), keys.balance("memory_bytes")];
+    for cluster in if data.node_sweep().is_some() { vec![data.focus()] } else { data.shown_clusters() } {
+        let ranked = data
+            .schemes
+            .landmarks
+            .iter()
+            .filter_map(|&scheme| Some((data.mean(scheme, cluster, quantities[0])?, scheme)));
+        let mut ranked: Vec<(f64, usize)> = spaced(&ranked.collect::<Vec<_>>(), MOST_ROWS);
+        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let schemes: Vec<usize> = ranked.into_iter().map(|(_, scheme)| scheme).collect();
+        let panel = |(quantity, title): (Quantity, String)| {
+            let mut panel = panel(data, &schemes, &(title, cluster, vec![(String::new(), quantity)]));
+            panel.own_x = Some(look(quantity).axis(std::slice::from_ref(&panel)));
+            panel
+        };
+        let titles = ["Balance".to_owned(), format!("Movement in {change}"), "Memory".to_owned()];
+        if schemes.len() > 1 {
+            let (name, over) = (format!("costs {}", data.clusters[cluster].0), setting(data, cluster));
+            let panels = quantities.into_iter().zip(titles).map(panel).collect();
+            figures.push(rows_figure(
+                data,
+                &name,
+                "Balance against movement against memory",
+                &over,
+                &schemes,
+                keys.balance("max_mean"),
+                panels,
+            ));
+        }
+    }
+    figures
+}
+
+pub(super) fn setting(data: &Data, cluster: usize) -> String {
+    format!("On {}, over {}. ", data.cluster_name(cluster), data.view_name(data.keys()))
+}
+
 fn figure(data: &Data, name: &str, title: &str, over: &str, facets: &[Facet]) -> Option<Figure> {
     let appears = |&scheme: &usize| {
         facets.iter().any(|(_, cluster, markers)| {
@@ -62,18 +103,30 @@ fn figure(data: &Data, name: &str, title: &str, over: &str, facets: &[Facet]) ->
         spaced(&data.schemes.landmarks.iter().copied().filter(appears).collect::<Vec<_>>(), MOST_ROWS);
     schemes.first()?;
     let panels: Vec<Panel> = facets.iter().map(|facet| panel(data, &schemes, facet)).collect();
+    Some(rows_figure(data, name, title, over, &schemes, facets[0].2[0].1, panels))
+}
+
+fn rows_figure(
+    data: &Data,
+    name: &str,
+    title: &str,
+    over: &str,
+    schemes: &[usize],
+    x: Quantity,
+    panels: Vec<Panel>,
+) -> Figure {
     let whiskers = if data.trials() > 1 { "; a whisker holds the middle 90% of them" } else { "" };
-    Some(Figure {
+    Figure {
         name: format!("{name} by scheme"),
         title: title.to_owned(),
         subtitle: format!(
             "{over}Markers are means of {}{whiskers}. Lower is better.",
             counted(data.trials(), "trial")
         ),
-        x: look(facets[0].2[0].1).axis(&panels),
+        x: look(x).axis(&panels),
         y: Axis::rows("", schemes.iter().map(|&scheme| data.schemes.labels[scheme].clone()).collect()),
         panels,
-    })
+    }
 }
 
 fn panel(data: &Data, schemes: &[usize], (title, cluster, markers): &Facet) -> Panel {
@@ -81,7 +134,7 @@ fn panel(data: &Data, schemes: &[usize], (title, cluster, markers): &Facet) -> P
         schemes.iter().any(|&scheme| data.row(scheme, *cluster, *quantity).is_some())
     };
     let shown: Vec<_> = markers.iter().enumerate().filter(has_rows).collect();
-    let mut series = Vec::new();
+    let (mut series, mut theory) = (Vec::new(), Vec::new());
     for (place, &(number, (label, quantity))) in shown.iter().enumerate() {
         // The markers of a row are spread over its height, so that equal values all show.
         let offset = 0.75 * ((place as f64 + 0.5) / shown.len() as f64 - 0.5);
@@ -91,7 +144,23 @@ fn panel(data: &Data, schemes: &[usize], (title, cluster, markers): &Facet) -> P
         };
         let marks = Marks::Dots(schemes.iter().enumerate().filter_map(dot).collect());
         series.push(Series { label: label.clone(), style: Style::numbered([1, 0, 2, 3][number % 4]), marks });
+        let tick = |(row, &scheme): (usize, &usize)| {
+            Some(Point {
+                x: data.row(scheme, *cluster, *quantity)?.theory?,
+                y: row as f64 + offset,
+                spread: None,
+            })
+        };
+        let ticks: Vec<Point> = schemes.iter().enumerate().filter_map(tick).collect();
+        if !ticks.is_empty() {
+            theory.push(Series {
+                label: "theory".into(),
+                style: Style::THEORY_TICK,
+                marks: Marks::Dots(ticks),
+            });
+        }
     }
+    series.extend(theory);
     let first = markers[0].1;
     let ideal = Quantity { metric: "ideal", ..first };
     let ideal = schemes
@@ -103,5 +172,5 @@ fn panel(data: &Data, schemes: &[usize], (title, cluster, markers): &Facet) -> P
         style: Style::BOUND,
         marks: Marks::Rule(x),
     }));
-    Panel { title: title.clone(), series }
+    Panel::new(title, series)
 }

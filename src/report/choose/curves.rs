@@ -188,21 +188,28 @@ fn panel(data: &Data, title: String, lines: &[Line], levels: Vec<Series>) -> Opt
     let mut series: Vec<Series> = levels.into_iter().chain(curves).collect();
 
     let metric = lines[0].stops[0].quantity.metric;
+    let ideal = |stop: Stop| Some(sibling(stop, "ideal").filter(|_| metric == "moved")?.statistics?.mean);
+    // The ideal has its own line, which theory would only hide.
+    let is_ideal = |stop: Stop| {
+        row(stop)
+            .and_then(|row| row.theory)
+            .zip(ideal(stop))
+            .is_none_or(|(theory, ideal)| theory < 1.02 * ideal)
+    };
     let rms = |stop: Stop| rms_cv(sibling(stop, "variance").filter(|_| data.is_count(stop.cluster))?);
     for line in lines {
         let has_mean_form = line.stops.iter().all(|&stop| row(stop).is_some_and(|row| row.theory.is_some()));
         series.extend(match metric {
-            "moved" => None,
+            "moved" if line.stops.iter().all(|&stop| is_ideal(stop)) => None,
             "cv" if !has_mean_form => plain("theory (root mean square)", Style::THEORY_RMS, line, &rms),
             _ => plain("theory", Style::THEORY, line, &|stop| row(stop)?.theory),
         });
     }
-    let ideal = |stop: Stop| Some(sibling(stop, "ideal").filter(|_| metric == "moved")?.statistics?.mean);
     series.extend(lines.iter().find_map(|line| plain("ideal", Style::BOUND, line, &ideal)));
     series.extend(lines.iter().find_map(|line| {
         plain("floor set by the hottest key", Style::BOUND, line, &|stop| row(stop)?.floor)
     }));
-    Some(Panel { title, series })
+    Some(Panel::new(title, series))
 }
 
 /// The root-mean-square cv of equal nodes, from the theory of their variance.

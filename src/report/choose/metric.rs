@@ -38,6 +38,7 @@ pub(super) fn look(quantity: Quantity) -> Look {
             Unit::Plain,
             Scaling::Amount,
         ),
+        "memory_bytes" => ("Memory".into(), "bytes held".into(), Unit::Plain, Scaling::Amount),
         other => (other.to_owned(), other.to_owned(), Unit::Plain, Scaling::Amount),
     };
     Look { subject, label, unit, scaling }
@@ -55,6 +56,7 @@ impl Look {
                     extras.extend(points.iter().filter_map(|point| point.spread).flat_map(<[f64; 2]>::from));
                 }
                 Marks::Level(value) | Marks::Rule(value) => extras.push(*value),
+                Marks::Bars(..) | Marks::Notes(_) | Marks::Cells(_) | Marks::Arcs(_) => {}
             }
         }
         Axis::fit(&self.label, self.unit, self.scaling, &values, &extras)

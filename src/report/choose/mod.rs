@@ -2,7 +2,9 @@
 
 mod comparisons;
 mod curves;
+mod failures;
 mod metric;
+mod snapshots;
 
 use std::collections::HashSet;
 
@@ -10,15 +12,19 @@ use super::chart::{Figure, PALETTE_SIZE, Style};
 use super::data::Data;
 
 pub(super) fn figures(data: &Data) -> Vec<Figure> {
-    let mut figures = [
+    let choosers = [
+        super::published::figures,
         curves::against_scheme_options,
         curves::against_nodes,
         curves::against_workload_options,
         comparisons::of_schemes,
-    ]
-    .into_iter()
-    .flat_map(|choose| choose(data))
-    .collect::<Vec<_>>();
+        comparisons::of_costs,
+        failures::replica_trades,
+        failures::cascades,
+        snapshots::rings,
+        snapshots::loads,
+    ];
+    let mut figures: Vec<Figure> = choosers.into_iter().flat_map(|choose| choose(data)).collect();
     let mut taken = HashSet::new();
     for figure in &mut figures {
         let stem = slug(&figure.name);

@@ -1,0 +1,18 @@
+//! What an experiment may ask for beyond balance and movement.
+
+use crate::measure::Replication;
+use crate::{Change, Scheme};
+
+pub(super) struct Studies {
+    /// Of load over the nodes, from 0 to 100.
+    pub percentiles: Vec<f64>,
+    pub replication: Option<Replication>,
+    /// Counts of random nodes that fail together, under replication.
+    pub failures: Vec<usize>,
+    /// One cascade for each.
+    pub headrooms: Vec<f64>,
+    /// The failure that starts a cascade.
+    pub trigger: Change,
+    /// The schemes whose first trial is kept node by node.
+    pub snapshot: Vec<Scheme>,
+}

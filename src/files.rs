@@ -1,0 +1,66 @@
+//! The files that a spec or an experiment names: where they are, and what was in them.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+
+use crate::error::{Context, Result};
+use crate::text;
+
+/// By default, paths are relative to the working folder.
+#[derive(Default)]
+pub(crate) struct Files<'a> {
+    folder: PathBuf,
+    /// Names and texts that are found before anything on disk.
+    embedded: &'a [(&'a str, &'a str)],
+    digests: RefCell<BTreeMap<String, String>>,
+}
+
+impl<'a> Files<'a> {
+    pub fn in_folder(folder: &Path) -> Self {
+        Self { folder: folder.to_owned(), ..Self::default() }
+    }
+
+    pub fn embedded(embedded: &'a [(&'a str, &'a str)]) -> Self {
+        Self { embedded, ..Self::default() }
+    }
+
+    /// The text of a nodes file or config.
+    pub fn text(&self, name: &str) -> Result<String> {
+        if let Some((_, text)) = self.embedded.iter().find(|file| file.0 == name) {
+            self.record(name, text.as_bytes())?;
+            return Ok((*text).to_owned());
+        }
+        // Read first, as that refuses a huge file at once.
+        let text = text::read_file(&self.folder.join(name))?;
+        self.path(name).map(|_| text)
+    }
+
+    /// The path of a file that the caller will read.
+    pub fn path(&self, name: &str) -> Result<PathBuf> {
+        let path = self.folder.join(name);
+        // A pipe can be read only once.
+        if path.is_file() {
+            self.record(name, File::open(&path).in_file(&path)?).in_file(&path)?;
+        }
+        Ok(path)
+    }
+
+    fn record(&self, name: &str, mut input: impl Read) -> Result<()> {
+        let (mut digest, mut block) = (Sha256::new(), vec![0; 1 << 16]);
+        while let length @ 1.. = input.read(&mut block)? {
+            digest.update(&block[..length]);
+        }
+        self.digests.borrow_mut().insert(name.to_owned(), hex::encode(digest.finalize()));
+        Ok(())
+    }
+
+    /// The SHA-256 of each file that was asked for.
+    pub fn digests(&self) -> BTreeMap<String, String> {
+        self.digests.borrow().clone()
+    }
+}

@@ -1,0 +1,96 @@
+//! AnchorHash (Mendelson et al., arXiv:1812.09674): any node can go, within a fixed capacity.
+//!
+//! A lookup takes about 1 + ln(capacity / n) draws. Memory is 20 bytes times the capacity.
+
+use super::numbered::{self, Buckets};
+use super::{HASH, Kind};
+use crate::error::{Result, unsupported};
+use crate::hash::splitmix::draw;
+use crate::spec::option;
+
+pub(super) const KIND: Kind = Kind {
+    name: "anchor",
+    summary: "AnchorHash; no weights, and no more nodes than its capacity",
+    options: &[HASH, option("capacity", "1024", "the most nodes there will ever be")],
+    build: |options| {
+        let capacity = options.integer("capacity", 1..=10_000_000)? as u32;
+        numbered::scheme(options, Anchor { capacity, ..Anchor::default() })
+    },
+};
+
+/// The paper's arrays A, K, W and L, and its stack R. They are filled at the first `add`.
+#[derive(Clone, Default)]
+struct Anchor {
+    capacity: u32,
+    /// 0 for a live bucket; otherwise how many were left just after it went.
+    left_after: Vec<u32>,
+    stand_in: Vec<u32>,
+    /// The live buckets come first.
+    working: Vec<u32>,
+    place_in_working: Vec<u32>,
+    removed: Vec<u32>,
+}
+
+impl Anchor {
+    fn live_count(&self) -> usize {
+        self.capacity as usize - self.removed.len()
+    }
+}
+
+impl Buckets for Anchor {
+    #[inline]
+    fn bucket(&self, hash: u64) -> u32 {
+        let mut bucket = (hash % u64::from(self.capacity)) as usize;
+        while let left @ 1.. = self.left_after[bucket] {
+            bucket = ((draw(hash, bucket as u64) >> 1) % u64::from(left)) as usize;
+            while self.left_after[bucket] >= left {
+                bucket = self.stand_in[bucket] as usize;
+            }
+        }
+        bucket as u32
+    }
+
+    fn add(&mut self) -> Result<u32> {
+        if self.working.is_empty() {
+            let identity = || (0..self.capacity).collect();
+            let removed = (0..self.capacity).rev().collect();
+            *self = Self {
+                left_after: identity(),
+                stand_in: identity(),
+                working: identity(),
+                place_in_working: identity(),
+                removed,
+                ..*self
+            };
+        }
+        let live = self.live_count();
+        let Some(bucket) = self.removed.pop() else {
+            unsupported!("all {} buckets of the anchor are in use; raise `capacity`", self.capacity);
+        };
+        self.left_after[bucket as usize] = 0;
+        self.stand_in[bucket as usize] = bucket;
+        self.place_in_working[self.working[live] as usize] = live as u32;
+        self.working[self.place_in_working[bucket as usize] as usize] = bucket;
+        Ok(bucket)
+    }
+
+    fn remove(&mut self, bucket: u32, _nodes: &mut Vec<u32>) {
+        self.removed.push(bucket);
+        let live = self.live_count();
+        let (last, place) = (self.working[live], self.place_in_working[bucket as usize]);
+        self.left_after[bucket as usize] = live as u32;
+        self.stand_in[bucket as usize] = last;
+        self.working[place as usize] = last;
+        self.place_in_working[last as usize] = place;
+    }
+
+    fn bytes(&self) -> usize {
+        5 * size_of::<u32>() * self.capacity as usize
+    }
+}
+
+#[test]
+fn matches_the_authors_implementation() {
+    let empty = |capacity| Anchor { capacity, ..Anchor::default() };
+    numbered::assert_vectors(include_str!("../../tests/fixtures/algorithms/anchor.csv"), "bucket", empty);
+}

@@ -1,0 +1,98 @@
+//! Consistent hashing with bounded loads (Mirrokni, Thorup and Zadimoghaddam, arXiv:1608.01350).
+//!
+//! A key walks on round the ring past nodes that are full, so its owner depends on all the other
+//! keys. The bound is on distinct keys: a hot key stays hot.
+
+use std::sync::Arc;
+
+use super::ring::{OPTIONS, Ring};
+use super::{Algorithm, Arcs, Assign, Claims, Kind, NO_OWNER, Placement, Shape};
+use crate::cluster::Cluster;
+use crate::error::Result;
+use crate::hash::KeyHash;
+use crate::hash::splitmix::draw;
+use crate::spec::option;
+
+pub(super) const KIND: Kind = Kind {
+    name: "bounded",
+    summary: "a ring whose nodes take only so many keys; a key's owner depends on all the keys",
+    options: &[
+        option("factor", "1.25", "a node's capacity, over its fair share of the keys"),
+        OPTIONS[0],
+        OPTIONS[1],
+        OPTIONS[2],
+        OPTIONS[3],
+        OPTIONS[4],
+    ],
+    build: |options| {
+        Ok(Arc::new(Bounded {
+            factor: options.number("factor", 1.000001..=1e6)?,
+            ring: Ring::from_options(options)?,
+        }))
+    },
+};
+
+struct Bounded {
+    factor: f64,
+    ring: Ring,
+}
+
+impl Algorithm for Bounded {
+    fn key_hash(&self) -> KeyHash {
+        self.ring.key_hash()
+    }
+
+    fn claims(&self) -> Claims {
+        Claims { minimal: false, weighted: true, order_free: true }
+    }
+
+    fn check(&self, cluster: &Cluster) -> Result<()> {
+        self.ring.check(cluster)
+    }
+
+    fn place(&self, cluster: &Cluster) -> Result<Placement> {
+        let limits = cluster.fair_shares().iter().map(|share| share * self.factor).collect();
+        Ok(Placement::new(
+            self.key_hash(),
+            Shape::Assigned(Box::new(Capped { ring: self.ring.arcs(cluster), limits })),
+        ))
+    }
+
+    fn vnodes(&self) -> Option<u64> {
+        self.ring.vnodes()
+    }
+}
+
+struct Capped {
+    ring: Arcs,
+    /// The largest share of the keys that each node may take, before rounding up.
+    limits: Vec<f64>,
+}
+
+impl Assign for Capped {
+    fn owners(&self, keys: &[&[u8]], hashes: &[u64]) -> Vec<u32> {
+        // An order that is random, yet the same however the keys are listed.
+        let mut order: Vec<(u64, usize)> = hashes.iter().map(|&hash| draw(hash, 0)).zip(0..).collect();
+        order.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| keys[a.1].cmp(keys[b.1])));
+        let distinct = || order.chunk_by(|a, b| a.0 == b.0 && keys[a.1] == keys[b.1]);
+        let count = distinct().count() as f64;
+        // Float error must not turn a whole number, such as 1.1 x 100, into the next one.
+        let mut room: Vec<u64> =
+            self.limits.iter().map(|limit| (limit * count * (1.0 - 1e-13)).ceil() as u64).collect();
+
+        let mut owners = vec![NO_OWNER; keys.len()];
+        for repeats in distinct() {
+            if let Some(node) =
+                self.ring.clockwise(hashes[repeats[0].1]).find(|&node| room[node as usize] > 0)
+            {
+                room[node as usize] -= 1;
+                repeats.iter().for_each(|&(_, key)| owners[key] = node);
+            }
+        }
+        owners
+    }
+
+    fn bytes(&self, keys: usize) -> usize {
+        Arcs::bytes_for(self.ring.points().len()) + keys * size_of::<u32>()
+    }
+}

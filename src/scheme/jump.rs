@@ -1,0 +1,93 @@
+//! Jump consistent hash (Lamping and Veach, arXiv:1406.2294): no memory, and about ln n steps.
+//!
+//! Only the last bucket can go, so losing any other node forces a renumbering.
+
+use std::sync::Arc;
+
+use super::numbered::{self, Buckets};
+use super::{Algorithm, HASH, Kind};
+use crate::error::Result;
+use crate::spec::{OptionInfo, Options, option};
+
+pub(super) const KIND: Kind = Kind {
+    name: "jump",
+    summary: "jump consistent hash; no weights, and only the last node can go cleanly",
+    options: OPTIONS,
+    build: |options| contiguous(options, jump),
+};
+
+pub(super) const OPTIONS: &[OptionInfo] =
+    &[HASH, option("gap", "swap", "when an inner node goes: swap the last one in, or close the gap")];
+
+/// In the paper's arithmetic, from which Guava's differs on rare keys.
+#[inline]
+pub(super) fn jump(mut key: u64, buckets: u32) -> u32 {
+    let (mut bucket, mut next) = (0, 0);
+    while next < i64::from(buckets) {
+        bucket = next;
+        key = key.wrapping_mul(2_862_933_555_777_941_757).wrapping_add(1);
+        next = ((bucket + 1) as f64 * (2_147_483_648.0 / ((key >> 33) + 1) as f64)) as i64;
+    }
+    bucket as u32
+}
+
+/// A scheme whose buckets are always 0 to n - 1.
+pub(super) fn contiguous(options: &mut Options, pick: impl Pick) -> Result<Arc<dyn Algorithm>> {
+    let swaps = options.choice("gap", &[("swap", true), ("close", false)])?;
+    numbered::scheme(options, Contiguous { pick, count: 0, swaps })
+}
+
+/// From a hash and a count to a bucket.
+pub(super) trait Pick: Fn(u64, u32) -> u32 + Clone + Send + Sync + 'static {}
+impl<F: Fn(u64, u32) -> u32 + Clone + Send + Sync + 'static> Pick for F {}
+
+#[derive(Clone)]
+pub(super) struct Contiguous<F> {
+    pub pick: F,
+    pub count: u32,
+    pub swaps: bool,
+}
+
+impl<F: Pick> Buckets for Contiguous<F> {
+    #[inline]
+    fn bucket(&self, hash: u64) -> u32 {
+        (self.pick)(hash, self.count)
+    }
+
+    fn add(&mut self) -> Result<u32> {
+        self.count += 1;
+        Ok(self.count - 1)
+    }
+
+    fn remove(&mut self, bucket: u32, nodes: &mut Vec<u32>) {
+        self.count -= 1;
+        if self.swaps {
+            nodes.swap_remove(bucket as usize)
+        } else {
+            nodes.remove(bucket as usize)
+        };
+    }
+
+    fn bytes(&self) -> usize {
+        0
+    }
+
+    fn renumbering(&self) -> Option<&'static str> {
+        Some(if self.swaps {
+            "only the last bucket can go, so the last node takes the lost one's number"
+        } else {
+            "only the last bucket can go, so every later node is renumbered"
+        })
+    }
+}
+
+#[test]
+fn matches_the_papers_arithmetic() {
+    let empty = |_| Contiguous { pick: jump, count: 0, swaps: true };
+    numbered::assert_vectors(include_str!("../../tests/fixtures/algorithms/jump.csv"), "bucket", empty);
+    numbered::assert_vectors(
+        include_str!("../../tests/fixtures/algorithms/jump-divergent.csv"),
+        "bucket_paper",
+        empty,
+    );
+}

@@ -1,0 +1,96 @@
+//! Rendezvous hashing (Thaler and Ravishankar, 1998), weighted as by Schindelhauer and Schomaker (2005).
+//!
+//! Every node scores every key, so a lookup takes n steps. Shares follow the weights exactly.
+
+use std::sync::Arc;
+
+use super::arcs::live_by_name;
+use super::{Algorithm, Claims, HASH, Kind, Lookup, Model, Motion, Placement, Shape};
+use crate::cluster::{Cluster, Transition};
+use crate::error::Result;
+use crate::hash::splitmix::mix;
+use crate::hash::{HashFunction, KeyHash};
+
+pub(super) const KIND: Kind = Kind {
+    name: "rendezvous",
+    summary: "every node scores the key, and the highest score wins",
+    options: &[HASH],
+    build: |options| Ok(Arc::new(Rendezvous(KeyHash::new(HashFunction::from_options(options)?)))),
+};
+
+struct Rendezvous(KeyHash);
+
+impl Algorithm for Rendezvous {
+    fn key_hash(&self) -> KeyHash {
+        self.0
+    }
+
+    fn claims(&self) -> Claims {
+        Claims { minimal: true, weighted: true, order_free: true }
+    }
+
+    fn place(&self, cluster: &Cluster) -> Result<Placement> {
+        let nodes = live_by_name(cluster);
+        let members = || nodes.iter().map(|&index| &cluster.nodes()[index as usize]);
+        let seeds = members().map(|node| mix(self.0.of(node.name.as_bytes()))).collect();
+        let weights = (!cluster.has_equal_weights()).then(|| members().map(|node| node.weight).collect());
+        Ok(Placement::new(self.0, Shape::Opaque(Box::new(Scorer { seeds, weights, nodes }))))
+    }
+
+    fn has_replicas(&self) -> bool {
+        true
+    }
+
+    fn model(&self, _cluster: &Cluster) -> Option<Model> {
+        Some(Model::Fair)
+    }
+
+    fn motion(&self, _transition: &Transition) -> Option<Motion> {
+        Some(Motion::Contest)
+    }
+}
+
+/// The live nodes in order of name, which settles ties.
+struct Scorer {
+    seeds: Vec<u64>,
+    /// Left out when they are equal, as the logarithm then changes no order.
+    weights: Option<Vec<f64>>,
+    nodes: Vec<u32>,
+}
+
+impl Scorer {
+    /// Positive floats order as their bits do, so both kinds of score are integers.
+    #[inline]
+    fn score(&self, hash: u64, member: usize) -> u64 {
+        let random = mix(hash ^ self.seeds[member]) >> 12;
+        match &self.weights {
+            None => random,
+            Some(weights) => {
+                (-weights[member] / libm::log((random as f64 + 0.5) / (1u64 << 52) as f64)).to_bits()
+            }
+        }
+    }
+}
+
+impl Lookup<u64> for Scorer {
+    fn owner(&self, &hash: &u64) -> u32 {
+        let (mut best, mut best_score) = (0, 0);
+        for member in 0..self.seeds.len() {
+            let score = self.score(hash, member);
+            best = std::hint::select_unpredictable(score > best_score, member, best);
+            best_score = best_score.max(score);
+        }
+        self.nodes[best]
+    }
+
+    fn ranking(&self, &hash: &u64) -> Vec<u32> {
+        let mut scored: Vec<_> =
+            (0..self.seeds.len()).map(|member| (!self.score(hash, member), member)).collect();
+        scored.sort_unstable();
+        scored.into_iter().map(|(_, member)| self.nodes[member]).collect()
+    }
+
+    fn bytes(&self) -> usize {
+        size_of_val(&*self.seeds) + size_of_val(&*self.nodes) + self.weights.as_deref().map_or(0, size_of_val)
+    }
+}

@@ -1,0 +1,74 @@
+//! Schemes from outside: a table of rows, and one registered through the library.
+
+use shardlab::{Experiment, RunOptions};
+
+use crate::sandbox::{Sandbox, number, one, select};
+
+const EXPERIMENT: &str = "trials = 1\nnodes = 'n.txt'\nchanges = 'add:1'
+scheme = [{ kind = 'ring' }, { kind = 'table', path = 't.csv' }]
+workload = [{ kind = 'zipf', keys = 300, key = '=k,{i}' }]";
+
+#[test]
+fn locates_csv_measures_as_the_scheme_that_made_it() {
+    let sandbox = Sandbox::with("in/n.txt", "a\n-b\nc\n");
+    sandbox.write(
+        "in/t.csv",
+        sandbox.run(
+            r"locate --scheme ring --nodes in/n.txt --workload uniform:keys=300,key==k\,{i} --format csv",
+        ),
+    );
+    sandbox.write("in/e.toml", EXPERIMENT);
+    sandbox.run("run in/e.toml");
+    let summary = sandbox.rows("results/e/summary.csv");
+    for measure in ["keys", "requests"] {
+        let [ring, table] = ["ring", "table"]
+            .map(|kind| &one(&summary, &format!("kind={kind} measure={measure} metric=cv"))["mean"]);
+        assert_eq!(ring, table);
+    }
+    assert!(one(&summary, "kind=table change=add:1")["note"].starts_with("unsupported"));
+    assert!(sandbox.read("results/e/manifest.toml").contains("\"t.csv\" = \""));
+    sandbox.refuse("run in/e.toml --trials 2", &["no node for 300 keys", "every trial"]);
+}
+
+#[test]
+fn a_bad_table_names_the_line_and_the_fix() {
+    let cases: [(&str, &[&str]); 4] = [
+        ("key;node\nk;a\n", &["t.csv", "header `key,node`", "commas"]),
+        ("key,node\nk,a\nk,b\n", &["t.csv: line 3", "another node"]),
+        ("key,node\nk,x,a\n", &["t.csv: line 2", "quote"]),
+        ("key,node\nk,a\nj,z\n", &["line 3 of the table", "`z`", "nodes file"]),
+    ];
+    for (table, phrases) in cases {
+        let sandbox = Sandbox::with("n.txt", "a\nb\n");
+        sandbox.write("t.csv", table);
+        sandbox.refuse("locate --scheme table:path=t.csv --nodes n.txt k", phrases);
+    }
+}
+
+#[test]
+fn a_registered_scheme_runs_in_an_experiment_with_charts() {
+    shardlab::register("mine", &[("skip", "0")], |setup| {
+        let nodes: Vec<usize> = setup.live().map(|(index, _)| index).skip(setup.option("skip")?).collect();
+        setup.lookup(8, move |hash| nodes[(hash % nodes.len() as u64) as usize])
+    })
+    .unwrap();
+    assert!(shardlab::register("ring", &[], |setup| setup.table([0])).is_err());
+    let experiment = "trials = 3\nnodes = 4\nchanges = 'add:1'\nworkload = [{ kind = 'uniform', keys = 500 }]
+        scheme = [{ kind = 'modulo' }, { kind = 'mine', skip = [0, 1, 3] }]";
+    let sandbox = Sandbox::new();
+    let mut options = RunOptions::default();
+    options.out = sandbox.path("");
+    let folder = shardlab::run(&Experiment::from_toml(experiment).unwrap(), &options).unwrap();
+    assert!(folder.join("charts/cv-keys-by-skip.svg").exists());
+
+    let summary = sandbox.rows("experiment/summary.csv");
+    for metric in ["cv", "moved"] {
+        let [mine, modulo] = ["mine", "modulo"]
+            .map(|scheme| &one(&summary, &format!("scheme={scheme} measure=keys metric={metric}"))["mean"]);
+        assert_eq!(mine, modulo);
+    }
+    assert_eq!(number(one(&summary, "scheme=mine:skip=3 change= metric=max_mean"), "mean"), 4.0);
+    assert!(select(&summary, "kind=mine metric=memory_bytes").iter().all(|row| row["mean"] == "8"));
+    // The installed program knows nothing of the scheme, yet can redraw its charts.
+    sandbox.run("plot experiment");
+}
