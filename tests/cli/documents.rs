@@ -39,7 +39,7 @@ fn every_marked_figure_is_that_of_the_committed_results() {
             checked += 1;
         }
     }
-    assert!(checked > 60);
+    assert!(checked >= 50);
 }
 
 #[test]

@@ -60,14 +60,19 @@ impl Frame<'_> {
     fn grid<B: DrawingBackend>(&self, canvas: &Canvas<B>) -> Result<()> {
         let mut ticks: Vec<_> = self.x.ticks.iter().collect();
         ticks.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let mut free_from = f64::NEG_INFINITY;
-        for &(across, ref text) in ticks {
+        let fits = |stride: &usize| {
+            let shown: Vec<_> = ticks.iter().step_by(*stride).collect();
+            let room = |a: &(f64, String), b: &(f64, String)| {
+                (b.0 - a.0) * self.width - (TICK_TYPE.width(&a.1) + TICK_TYPE.width(&b.1)) / 2.0
+            };
+            shown.windows(2).all(|pair| room(pair[0], pair[1]) >= 3.0)
+        };
+        let stride = (1..ticks.len()).find(fits).unwrap_or(1);
+        for (index, &&(across, ref text)) in ticks.iter().enumerate() {
             let (x, y) = self.at(across, 0.0);
             canvas.rule((x, y), self.at(across, 1.0), GRID, 0.75)?;
-            let half = TICK_TYPE.width(text) / 2.0;
-            if x - half >= free_from {
+            if index % stride == 0 {
                 canvas.text(text, (x, y + 13.0), TICK_TYPE, HPos::Center)?;
-                free_from = x + half + 4.0;
             }
         }
         // Rows are ruled off from each other, not struck through.

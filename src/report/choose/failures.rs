@@ -118,7 +118,7 @@ fn heat_maps(data: &Data, cluster: usize, view: View, headrooms: &[(&str, f64)])
         name: format!("cascade {} {label}", data.view_slug(view)),
         title: "What one failure sets off".into(),
         subtitle: format!(
-            "On {}, over {}; means of {}. Each node can carry its fair load plus the headroom, and overloaded survivors fail in turn. Paler is better.",
+            "On {}, over {}; means of {}. Each node can carry its fair load plus the headroom, and overloaded survivors fail in turn. Keys that go unserved, as under slots, load no survivor. Paler is better.",
             data.cluster_name(cluster),
             data.view_name(view),
             counted(data.trials(), "trial")
