@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Compares `shardlab locate` with the real programs, on freshly drawn clusters and keys.
+# Compares shardlab with the real programs, on freshly drawn clusters and keys.
 # It installs nothing, listens on loopback only, and stops what it starts. See --help.
 set -euo pipefail
 cd "$(dirname "$0")/.."

@@ -18,6 +18,8 @@ enum Kind {
     Invalid,
     Unsupported,
     ClosedPipe,
+    /// A `--max-…` limit does not hold.
+    OverLimit,
 }
 
 /// A result whose error is this crate's [`Error`].
@@ -41,6 +43,14 @@ impl Error {
 
     pub(crate) fn is_closed_pipe(&self) -> bool {
         self.kind == Kind::ClosedPipe
+    }
+
+    pub(crate) fn over_limit(message: String) -> Self {
+        Self { kind: Kind::OverLimit, ..Self::new(message) }
+    }
+
+    pub(crate) fn is_over_limit(&self) -> bool {
+        self.kind == Kind::OverLimit
     }
 
     pub(crate) fn about_option(self, option: &str) -> Self {

@@ -36,6 +36,7 @@
 
 mod cli;
 mod cluster;
+mod diagnose;
 mod error;
 mod experiment;
 mod files;
@@ -44,6 +45,7 @@ mod hash;
 mod import;
 mod limits;
 mod measure;
+mod memory;
 mod report;
 mod results;
 mod run;
@@ -63,8 +65,8 @@ pub use error::{Error, Result};
 pub use experiment::Experiment;
 pub use hash::HashFunction;
 pub use import::Config;
-pub use measure::{Balance, Measure, Movement, Probe};
+pub use measure::{Balance, Movement, Probe};
 pub use run::{RunOptions, plot, run};
 pub use scheme::{Placement, Scheme, Setup, register};
 pub use trial::Trial;
-pub use workload::Workload;
+pub use workload::{Measure, Workload};

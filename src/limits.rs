@@ -18,3 +18,7 @@ pub(crate) const LINE_BYTES: u64 = 1 << 20;
 pub(crate) const CONFIG_BYTES: u64 = 16 << 20;
 /// Positive weights stay in this range, so that no ratio of two can overflow when squared.
 pub(crate) const WEIGHTS: RangeInclusive<f64> = 1e-9..=1e15;
+/// A compressed key file may hold this many times its own size in distinct keys, past the first
+/// `FREE_EXPANSION` bytes. Real ones stay far below; one built to exhaust memory does not.
+pub(crate) const EXPANSION: u64 = 1000;
+pub(crate) const FREE_EXPANSION: u64 = 64 << 20;

@@ -102,6 +102,17 @@ pub(crate) fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
 }
 
+/// `1.50 MB`.
+pub(crate) fn size(bytes: u64) -> String {
+    let unit = (bytes.max(1).ilog10() / 3) as usize;
+    let amount = bytes as f64 / 1000f64.powi(unit as i32);
+    format!(
+        "{} {}",
+        if unit == 0 { bytes.to_string() } else { figure(amount) },
+        ["B", "kB", "MB", "GB", "TB", "PB", "EB"][unit]
+    )
+}
+
 /// A figure for the eye, at three significant digits.
 pub(crate) fn figure(value: f64) -> String {
     let rounded: f64 = format!("{value:.2e}").parse().unwrap_or(value);

@@ -19,6 +19,7 @@ pub(crate) enum Purpose {
     Popularity = 2,
     Requests = 3,
     Failures = 4,
+    Advice = 5,
 }
 
 impl Trial {

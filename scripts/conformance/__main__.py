@@ -1,4 +1,4 @@
-"""Compare `shardlab locate` with the real programs, on freshly drawn clusters and keys."""
+"""Compare shardlab with the real programs, on freshly drawn clusters and keys."""
 
 import argparse
 import ctypes.util
@@ -11,12 +11,13 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from . import libraries, redis, twemproxy, web
+from . import diagnosis, libraries, redis, twemproxy, web
 from .lab import Lab
 
 # Each check, the programs or libraries that it needs, and their Debian packages.
 SYSTEMS = {
     "redis": (redis.check, ["redis-server", "redis-cli"], "redis-server"),
+    "diagnosis": (diagnosis.check, ["redis-server", "redis-cli"], "redis-server"),
     "twemproxy": (twemproxy.check, ["nutcracker", "memcached"], "nutcracker memcached"),
     "nginx": (web.check_nginx, ["nginx"], "nginx"),
     "haproxy": (web.check_haproxy, ["haproxy", "nginx"], "haproxy nginx"),

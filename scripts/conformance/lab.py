@@ -98,13 +98,19 @@ class Lab:
             process.kill()
             process.wait()
 
+    def output(self, *arguments: str) -> str:
+        return subprocess.run([self.shardlab, *arguments], capture_output=True, encoding="utf-8", check=True).stdout
+
+    def record(self, title: str, passed: bool) -> None:
+        self.outcomes.append(passed)
+        print(f"{'ok  ' if passed else 'FAIL'} {title}")
+
     def compare(self, title: str, flags: list[str], real: Owners) -> None:
         keys = self.write("keys.txt", "".join(f"{key}\n" for key in real))
         command = [os.fspath(self.shardlab), "locate", *flags, "--keys", keys, "--format", "json"]
         result = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
         ours = {row["key"]: row["node"] for row in json.loads(result.stdout or "[]")}
         wrong = [key for key in real if ours.get(key, "missing") != real[key]]
-        self.outcomes.append(bool(real) and not wrong)
-        print(f"{'ok  ' if self.outcomes[-1] else 'FAIL'} {title}: {len(real) - len(wrong)} of {len(real)} keys")
+        self.record(f"{title}: {len(real) - len(wrong)} of {len(real)} keys", bool(real) and not wrong)
         if wrong:
             print(f"     {wrong[0]!r} is on {real[wrong[0]]}, not {ours.get(wrong[0])}. {result.stderr}")

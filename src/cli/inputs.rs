@@ -1,44 +1,70 @@
-//! Flags that commands share.
+//! The flags that name a scheme and its nodes.
 
-use std::fs::File;
-use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 
 use super::output;
+use crate::diagnose::{Layout, Sample};
 use crate::error::{Context, Result, bail};
 use crate::spec::whole_number;
-use crate::workload::for_each_listed_key;
-use crate::{Cluster, Config, Placement, Scheme, Trial, Workload, limits};
+use crate::{Cluster, Config, Scheme, Trial, limits};
 
-/// A scheme on a cluster.
 #[derive(Args)]
+#[command(next_help_heading = "Cluster")]
 pub(super) struct LayoutFlags {
     /// The scheme, such as ring:vnodes=100; with --config, it takes the place of the file's own
-    #[arg(long, value_name = "SPEC", required_unless_present = "config")]
+    #[arg(long, value_name = "SPEC")]
     scheme: Option<String>,
-
     /// How many nodes, or a nodes file
     #[arg(long, value_name = "COUNT|FILE", allow_negative_numbers = true)]
     #[arg(required_unless_present = "config", conflicts_with = "config")]
     nodes: Option<String>,
-
     /// CLUSTER NODES output, nodes.conf, nutcracker.yml, an nginx config or haproxy.cfg
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-
     /// Which pool, upstream or backend of the config
     #[arg(long, value_name = "NAME", conflicts_with = "nodes")]
-    pool: Option<String>,
-
-    /// Make a change first, such as add:1 or fail:NAME; may be repeated
-    #[arg(long = "change", value_name = "CHANGE")]
-    changes: Vec<String>,
-
+    pub pool: Option<String>,
     /// Settles generated node names and keys
-    #[arg(long, default_value_t = 1)]
+    #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
+}
+
+/// Nodes, and the scheme that came with them.
+pub(super) struct Source {
+    pub scheme: Option<Scheme>,
+    pub cluster: Cluster,
+    /// Where they came from, for messages.
+    pub origin: String,
+}
+
+impl Source {
+    pub fn from_config(path: &Path, pool: Option<&str>) -> Result<Self> {
+        let (config, origin) = (Config::from_file(path, pool)?, path.display().to_string());
+        config
+            .warnings
+            .iter()
+            .for_each(|warning| output::tell("warning", format_args!("{origin}: {warning}")));
+        Ok(Self { scheme: Some(config.scheme), cluster: config.cluster, origin })
+    }
+
+    /// `text` is the value of `flag`: a count or a path.
+    pub fn from_nodes(flag: &str, text: &str, trial: Trial) -> Result<Self> {
+        if text.parse::<f64>().is_err() {
+            return Ok(Self {
+                scheme: None,
+                cluster: Cluster::from_file(text, trial)?,
+                origin: text.to_owned(),
+            });
+        }
+        let count = whole_number(text, 1..=limits::NODES as u64).at(flag)?;
+        Ok(Self {
+            scheme: None,
+            cluster: Cluster::generated(count as usize, trial)?,
+            origin: format!("{flag} {count}"),
+        })
+    }
 }
 
 impl LayoutFlags {
@@ -46,70 +72,35 @@ impl LayoutFlags {
         Trial::new(self.seed, 0)
     }
 
-    /// The cluster and its placement, after the changes.
-    pub fn place(&self) -> Result<(Cluster, Placement)> {
-        let (scheme, mut cluster, source) = self.read()?;
-        let mut placement = scheme.place(&cluster).at(source)?;
-        for text in &self.changes {
-            let changed =
-                text.parse().and_then(|change| scheme.apply(&change, &cluster, &placement, self.trial()));
-            (cluster, placement) = changed.at(format_args!("--change {text}"))?;
-        }
-        Ok((cluster, placement))
-    }
-
-    /// Also gives where the nodes came from, for messages.
-    fn read(&self) -> Result<(Scheme, Cluster, String)> {
+    pub fn source(&self) -> Result<Source> {
         let scheme = self.scheme.as_deref().map(str::parse).transpose().at("--scheme")?;
-        match (scheme, &self.nodes, &self.config) {
-            (scheme, _, Some(path)) => {
-                let config = Config::from_file(path, self.pool.as_deref())?;
-                config.warnings.iter().for_each(|warning| {
-                    output::tell("warning", format_args!("{}: {warning}", path.display()))
-                });
-                Ok((scheme.unwrap_or(config.scheme), config.cluster, path.display().to_string()))
-            }
-            (Some(scheme), Some(count), None) if count.parse::<f64>().is_ok() => {
-                let count = whole_number(count, 1..=limits::NODES as u64).at("--nodes")?;
-                Ok((scheme, Cluster::generated(count as usize, self.trial())?, format!("--nodes {count}")))
-            }
-            (Some(scheme), Some(path), None) => {
-                Ok((scheme, Cluster::from_file(path, self.trial())?, path.clone()))
-            }
-            _ => bail!("give --scheme with --nodes, or --config"),
+        let source = match &self.config {
+            Some(path) => Source::from_config(path, self.pool.as_deref())?,
+            None => Source::from_nodes("--nodes", self.nodes.as_deref().unwrap_or_default(), self.trial())?,
+        };
+        Ok(Source { scheme: scheme.or(source.scheme), ..source })
+    }
+
+    pub fn layout(&self) -> Result<Layout> {
+        match self.source()? {
+            Source { scheme: Some(scheme), cluster, origin } => Layout::new(scheme, cluster).at(origin),
+            _ => bail!("--nodes needs a --scheme, such as ring:vnodes=100; `shardlab list` names them all"),
         }
     }
-}
 
-/// Keys from a file, or generated.
-#[derive(Args)]
-pub(super) struct KeyFlags {
-    /// A file with one key a line, or - for standard input
-    #[arg(long, value_name = "FILE|-", group = "key_source")]
-    keys: Option<PathBuf>,
-
-    /// Generated keys, such as uniform:keys=1000
-    #[arg(long, value_name = "SPEC", group = "key_source")]
-    workload: Option<String>,
-}
-
-impl KeyFlags {
-    pub fn for_each(&self, trial: Trial, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        match (&self.keys, &self.workload) {
-            (Some(path), _) if path.as_os_str() == "-" => {
-                for_each_listed_key(io::stdin(), visit).at("standard input")
-            }
-            (Some(path), _) => for_each_listed_key(File::open(path).in_file(path)?, visit).in_file(path),
-            (None, Some(spec)) => {
-                let mut outcome = Ok(());
-                spec.parse::<Workload>().at("--workload")?.keys().for_each(trial, |key| {
-                    if outcome.is_ok() {
-                        outcome = visit(key);
-                    }
-                });
-                outcome
-            }
-            (None, None) => Ok(()),
+    /// Makes each of `changes` in turn. `None` if there are none.
+    pub fn changed(
+        &self,
+        layout: &Layout,
+        changes: &[String],
+        sample: Option<&Sample>,
+    ) -> Result<Option<Layout>> {
+        let mut last = None;
+        for text in changes {
+            let from = last.as_ref().unwrap_or(layout);
+            let next = text.parse().and_then(|change| from.after(&change, sample, self.trial()));
+            last = Some(next.at(format_args!("--change {text}"))?);
         }
+        Ok(last)
     }
 }

@@ -3,19 +3,18 @@
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::output::{self, Csv, Format};
+use super::output::{self, Csv, Format, FormatFlag};
 use crate::error::Result;
 use crate::experiment::BUILT_IN;
 use crate::spec::OptionInfo;
 use crate::{Experiment, HashFunction, Scheme, scheme, workload};
 
-/// List the schemes with their options, the hashes, the workloads and the built-in experiments
+/// List the schemes with their options, the hashes, the workloads, the key formats and the built-in experiments
 #[derive(Args)]
 #[command(after_help = "Example:\n  shardlab list --format json")]
 pub(super) struct List {
-    /// How to print the result
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    #[command(flatten)]
+    output: FormatFlag,
 }
 
 struct Entry {
@@ -29,7 +28,7 @@ type Section = (&'static str, Vec<Entry>);
 impl List {
     pub fn execute(self) -> Result<()> {
         let sections = sections()?;
-        match self.format {
+        match self.output.format {
             Format::Table => sections.iter().try_for_each(print_section),
             Format::Csv => print_csv(&sections),
             Format::Json => {
@@ -39,7 +38,7 @@ impl List {
     }
 }
 
-fn sections() -> Result<[Section; 4]> {
+fn sections() -> Result<[Section; 5]> {
     let entry = |name, summary: &str, options| Entry { name, summary: summary.to_owned(), options };
     let hash = |hash: &HashFunction| entry(hash.name(), &format!("{} bits", hash.bits()), &[]);
     let experiment =
@@ -53,6 +52,10 @@ fn sections() -> Result<[Section; 4]> {
         (
             "workloads",
             workload::KINDS.iter().map(|kind| entry(kind.name, kind.summary, kind.options)).collect(),
+        ),
+        (
+            "key_formats",
+            workload::file::FORMATS.iter().map(|format| entry(format.name, format.summary, &[])).collect(),
         ),
         ("experiments", BUILT_IN.iter().map(experiment).collect::<Result<_>>()?),
     ])
@@ -75,7 +78,7 @@ fn print_section((name, entries): &Section) -> Result<()> {
         };
         rows.extend(entry.options.iter().map(option));
     }
-    output::say(format_args!("{name}:"))?;
+    output::say(format_args!("{}:", name.replace('_', " ")))?;
     output::table(&rows, 2)?;
     output::say("")
 }

@@ -5,8 +5,10 @@ use std::ffi::OsString;
 use clap::{ArgGroup, Args};
 use serde_json::json;
 
-use super::inputs::{KeyFlags, LayoutFlags};
-use super::output::{self, Csv, Format};
+use super::inputs::LayoutFlags;
+use super::key_flags::KeyFlags;
+use super::output::{self, Csv, Format, FormatFlag};
+use crate::diagnose::Layout;
 use crate::error::Result;
 use crate::text::{counted, key_text};
 
@@ -22,15 +24,17 @@ pub(super) struct Locate {
     #[arg(value_name = "KEY", group = "key_source")]
     listed: Vec<OsString>,
 
+    /// Make a change first, such as add:1 or fail:NAME; may be repeated
+    #[arg(long = "change", value_name = "CHANGE")]
+    changes: Vec<String>,
     #[command(flatten)]
     layout: LayoutFlags,
 
     #[command(flatten)]
     keys: KeyFlags,
 
-    /// How to print the result
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    #[command(flatten)]
+    output: FormatFlag,
 }
 
 /// Takes a key and the name of its owner.
@@ -43,7 +47,9 @@ impl Locate {
     }
 
     pub fn execute(self) -> Result<()> {
-        let (cluster, placement) = self.layout.place()?;
+        let layout = self.layout.layout()?;
+        let Layout { cluster, placement, .. } =
+            self.layout.changed(&layout, &self.changes, None)?.unwrap_or(layout);
         let mut unserved = 0;
         let mut for_each = |visit: Visit| {
             let mut report = |key: &[u8], owner: Option<usize>| {
@@ -62,7 +68,7 @@ impl Locate {
             output::tell("note", "this scheme's answer holds only if these are all the keys there are");
             keys.iter().zip(placement.locate_all(&keys)).try_for_each(|(key, owner)| report(key, owner))
         };
-        match self.format {
+        match self.output.format {
             Format::Csv => {
                 let mut csv = Csv::new(&["key", "node"])?;
                 for_each(&mut |key, node| csv.row(&[key, node.unwrap_or_default().as_bytes()]))?;
@@ -77,15 +83,9 @@ impl Locate {
                 output::table(&rows, 2)?;
             }
             Format::Json => {
-                let mut rows = Vec::new();
-                for_each(&mut |key, node| {
-                    rows.push(match str::from_utf8(key) {
-                        Ok(key) => json!({ "key": key, "node": node }),
-                        Err(_) => json!({ "key_hex": hex::encode(key), "node": node }),
-                    });
-                    Ok(())
-                })?;
-                output::json(&rows.into())?;
+                let mut rows = output::JsonRows::new();
+                for_each(&mut |key, node| rows.push(&output::with_key(key, json!({ "node": node }))))?;
+                rows.finish()?;
             }
         }
         if unserved > 0 {

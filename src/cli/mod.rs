@@ -1,19 +1,34 @@
 //! Arguments and printing; one file for each subcommand.
 
+mod advise;
+mod check;
+mod completions;
+mod diff;
+mod gate;
 mod inputs;
+mod key_flags;
+mod keys;
 mod list;
 mod locate;
 mod output;
 mod plot;
+mod rebalance;
 mod run;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Measure how evenly sharding schemes spread keys, and how much a resize moves.
 #[derive(Parser)]
-#[command(name = "shardlab", version, max_term_width = 100, after_help = "Start with:\n  shardlab run quick")]
+#[command(
+    name = "shardlab",
+    version,
+    max_term_width = 100,
+    after_help = "Examples:
+  shardlab run quick
+  shardlab check --config nodes.txt --keys keys.txt"
+)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -25,6 +40,12 @@ enum Command {
     Plot(plot::Plot),
     List(list::List),
     Locate(locate::Locate),
+    Check(check::Check),
+    Diff(diff::Diff),
+    Advise(advise::Advise),
+    Rebalance(rebalance::Rebalance),
+    Keys(keys::Keys),
+    Completions(completions::Completions),
 }
 
 /// Runs the program on the process's arguments.
@@ -34,8 +55,18 @@ pub fn main() -> ExitCode {
         Command::Plot(command) => command.execute(),
         Command::List(command) => command.execute(),
         Command::Locate(command) => command.execute(),
+        Command::Check(command) => command.execute(),
+        Command::Diff(command) => command.execute(),
+        Command::Advise(command) => command.execute(),
+        Command::Rebalance(command) => command.execute(),
+        Command::Keys(command) => command.execute(),
+        Command::Completions(command) => command.execute(Arguments::command()),
     };
     match outcome {
+        Err(error) if error.is_over_limit() => {
+            output::tell("failed", error);
+            ExitCode::from(1)
+        }
         // A reader such as `head` has all it wants.
         Err(error) if !error.is_closed_pipe() => {
             output::tell("error", error);

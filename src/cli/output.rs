@@ -1,13 +1,15 @@
 //! Printing for the terminal.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
-use clap::ValueEnum;
+use crate::report::TextTable;
+use clap::{Args, ValueEnum};
+use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
 use crate::error::Result;
-use crate::text::{guarded, printable};
+use crate::text::{guarded, key_text, printable};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum)]
 pub(super) enum Format {
@@ -17,6 +19,14 @@ pub(super) enum Format {
     Json,
 }
 
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub(super) struct FormatFlag {
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+}
+
 /// A warning or an error, on standard error. If that is closed there is no one to tell.
 pub(super) fn tell(kind: &str, message: impl Display) {
     let _ = writeln!(io::stderr(), "{kind}: {}", printable(&message.to_string()));
@@ -24,6 +34,34 @@ pub(super) fn tell(kind: &str, message: impl Display) {
 
 pub(super) fn say(line: impl Display) -> Result<()> {
     Ok(writeln!(io::stdout(), "{}", printable(&line.to_string()))?)
+}
+
+/// The columns of the terminal; `None` if the output goes elsewhere and `COLUMNS` is not set.
+pub(super) fn width() -> Option<usize> {
+    let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse::<usize>().ok());
+    asked
+        .or_else(|| terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0.into()))
+        .map(|width| width.max(20))
+}
+
+/// Prose behind a bullet or other `lead`, wrapped to the terminal.
+pub(super) fn paragraph(lead: &str, text: impl Display) -> Result<()> {
+    let (text, indent) = (printable(&text.to_string()), " ".repeat(lead.len()));
+    let Some(width) = width() else { return say(format_args!("{lead}{text}")) };
+    let options = textwrap::Options::new(width.min(100)).initial_indent(lead).subsequent_indent(&indent);
+    textwrap::wrap(&text, options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation))
+        .iter()
+        .try_for_each(say)
+}
+
+/// A table under its caption, after a blank line.
+pub(super) fn captioned(text: &TextTable) -> Result<()> {
+    say("")?;
+    paragraph("", &text.caption)?;
+    let headings =
+        [0, 1].map(|line| Vec::from_iter(text.headings.iter().map(|heading| heading[line].clone())));
+    let headings = headings.into_iter().filter(|line| line.iter().any(|heading| !heading.is_empty()));
+    table(&Vec::from_iter(headings.chain(text.rows.iter().cloned())), text.text_columns)
 }
 
 /// Lines the columns up. The first `text_columns` go to the left, and the figures after them to the right.
@@ -45,18 +83,22 @@ pub(super) fn table(rows: &[Vec<String>], text_columns: usize) -> Result<()> {
     Ok(out.flush()?)
 }
 
-/// CSV on standard output, safe to open in a spreadsheet.
-pub(super) struct Csv(csv::Writer<io::StdoutLock<'static>>);
+/// CSV on standard output, safe to open in a spreadsheet. On a terminal, control characters are spelt out.
+pub(super) struct Csv(csv::Writer<io::StdoutLock<'static>>, bool);
 
 impl Csv {
     pub fn new(header: &[&str]) -> Result<Self> {
-        let mut csv = Self(csv::Writer::from_writer(io::stdout().lock()));
+        let mut csv = Self(csv::Writer::from_writer(io::stdout().lock()), io::stdout().is_terminal());
         csv.row(header)?;
         Ok(csv)
     }
 
     pub fn row(&mut self, cells: &[impl AsRef<[u8]>]) -> Result<()> {
-        self.0.write_record(cells.iter().map(|cell| guarded(cell.as_ref()))).map_err(|error| {
+        let is_terminal = self.1;
+        let safe = |cell| {
+            if is_terminal { printable(&key_text(&guarded(cell))).into_bytes().into() } else { guarded(cell) }
+        };
+        self.0.write_record(cells.iter().map(|cell| safe(cell.as_ref()))).map_err(|error| {
             match error.into_kind() {
                 csv::ErrorKind::Io(error) => error.into(),
                 other => crate::error::error!("{other:?}"),
@@ -69,6 +111,54 @@ impl Csv {
     }
 }
 
-pub(super) fn json(value: &serde_json::Value) -> Result<()> {
-    Ok(writeln!(io::stdout(), "{value:#}")?)
+pub(super) fn json(value: &Value) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{}", inert(format!("{value:#}")))?)
+}
+
+/// JSON escapes only the first 32 control characters, but a terminal obeys these too.
+fn inert(json: String) -> String {
+    let is_control = |c: char| ('\u{7f}'..='\u{9f}').contains(&c);
+    if !json.contains(is_control) {
+        return json;
+    }
+    json.chars().map(|c| if is_control(c) { format!("\\u{:04x}", c as u32) } else { c.into() }).collect()
+}
+
+/// A JSON array on standard output, one element a line, that is never held whole.
+pub(super) struct JsonRows {
+    out: io::BufWriter<io::StdoutLock<'static>>,
+    is_open: bool,
+}
+
+impl JsonRows {
+    pub fn new() -> Self {
+        Self { out: io::BufWriter::new(io::stdout().lock()), is_open: false }
+    }
+
+    pub fn push(&mut self, row: &Value) -> Result<()> {
+        let lead = if std::mem::replace(&mut self.is_open, true) { ',' } else { '[' };
+        Ok(write!(self.out, "{lead}\n  {}", inert(row.to_string()))?)
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        writeln!(self.out, "{}", if self.is_open { "\n]" } else { "[]" })?;
+        Ok(self.out.flush()?)
+    }
+}
+
+/// `fields`, behind a key that is exact: as text, or in hex if it is not UTF-8.
+pub(super) fn with_key(key: &[u8], fields: Value) -> Value {
+    joined(
+        str::from_utf8(key)
+            .map_or_else(|_| json!({ "key_hex": hex::encode(key) }), |key| json!({ "key": key })),
+        fields,
+    )
+}
+
+/// The fields of two objects.
+pub(super) fn joined(mut first: Value, second: Value) -> Value {
+    if let (Value::Object(fields), Value::Object(more)) = (&mut first, second) {
+        fields.extend(more);
+    }
+    first
 }

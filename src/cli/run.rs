@@ -116,12 +116,9 @@ impl Run {
                 format_args!("{cells} marked unsupported; the `note` column of summary.csv says why"),
             );
         }
-        let table = report.headline();
-        output::say(format_args!("{name}: {}", table.caption))?;
-        output::say("")?;
-        let headings =
-            [0, 1].map(|line| table.headings.iter().map(|heading| heading[line].clone()).collect());
-        output::table(&[&headings[..], &table.rows].concat(), 1)?;
+        let mut table = report.headline();
+        table.caption = format!("{name}: {}", table.caption);
+        output::captioned(&table)?;
         if table.rows.iter().flatten().any(|entry| entry.starts_with('*')) {
             output::say("* see the `note` column of summary.csv")?;
         }

@@ -23,12 +23,17 @@ pub(crate) type Step = Action<usize>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Action<Who> {
-    Add { count: usize, weight: f64 },
+    Add {
+        count: usize,
+        weight: f64,
+    },
     Remove(Who),
     Replace(Who),
     Reweight(Who, f64),
     Fail(Who),
     FailZone(String),
+    /// Any other list of nodes takes the place of this one. No [`Change`] spells it.
+    Relist,
 }
 
 impl<Who> Action<Who> {
@@ -88,6 +93,7 @@ impl Display for Change {
             Action::Reweight(who, weight) => write!(f, "reweight:{who}={weight}"),
             Action::Fail(who) => write!(f, "fail:{who}"),
             Action::FailZone(zone) => write!(f, "fail-zone:{zone}"),
+            Action::Relist => f.write_str("another list"),
         }
     }
 }
@@ -113,6 +119,7 @@ impl Change {
             Action::Reweight(who, weight) => Step::Reweight(find(who)?, *weight),
             Action::Fail(who) => Step::Fail(find(who)?),
             Action::FailZone(zone) => Step::FailZone(zone.clone()),
+            Action::Relist => Step::Relist,
         })
     }
 
@@ -164,6 +171,15 @@ impl<'a> Transition<'a> {
         if after.live().next().is_none() {
             bail!("it would leave no live node; use a larger cluster, or drop the change");
         }
+        Ok(Self::of(before, step, after))
+    }
+
+    /// From one cluster to any other. Nodes are the same if their names are.
+    pub fn between(before: &'a Cluster, after: Cluster) -> Self {
+        Self::of(before, Step::Relist, after)
+    }
+
+    fn of(before: &'a Cluster, step: Step, after: Cluster) -> Self {
         let by_name: HashMap<&str, u32> =
             after.nodes.iter().map(|node| node.name.as_str()).zip(0..).collect();
         let successors: Vec<_> =
@@ -180,7 +196,15 @@ impl<'a> Transition<'a> {
         }
         // Gains and losses balance, so the gains alone are half the summed change.
         let ideal = gains.iter().map(|gain| gain.max(0.0)).sum::<f64>().min(1.0);
-        Ok(Self { step, before, after, successors, untouched, ideal })
+        Self { step, before, after, successors, untouched, ideal }
+    }
+
+    /// Whether the same nodes have the same weights after it, up or not.
+    pub fn keeps_weights(&self) -> bool {
+        let is_kept = |(node, successor): (&Node, &Option<u32>)| {
+            successor.is_some_and(|index| self.after.nodes[index as usize].weight == node.weight)
+        };
+        self.after.len() == self.before.len() && self.before.nodes.iter().zip(&self.successors).all(is_kept)
     }
 
     /// Whether nothing is down, before or after.
@@ -191,8 +215,7 @@ impl<'a> Transition<'a> {
 
 fn apply(before: &Cluster, step: &Step, trial: Trial) -> Result<Vec<Node>> {
     // Where the slots go is the scheme's business, so the old map must not linger.
-    let mut nodes: Vec<Node> =
-        before.nodes.iter().map(|node| Node { slots: Vec::new(), ..node.clone() }).collect();
+    let mut nodes = before.without_slot_map().nodes;
     match *step {
         Step::Add { count, weight } => {
             check_count(nodes.len() + count)?;
@@ -218,6 +241,7 @@ fn apply(before: &Cluster, step: &Step, trial: Trial) -> Result<Vec<Node>> {
         }
         Step::Reweight(index, weight) => nodes[index].weight = weight,
         Step::Fail(index) => nodes[index].up = false,
+        Step::Relist => {}
         Step::FailZone(ref zone) => {
             let mut zones: Vec<&str> = before.nodes.iter().filter_map(|node| node.zone.as_deref()).collect();
             zones.sort_unstable();

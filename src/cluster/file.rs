@@ -31,8 +31,19 @@ pub(super) fn parse(text: &str) -> Result<Vec<Node>> {
 }
 
 fn collect(nodes: impl Iterator<Item = Result<Node>>) -> Result<Vec<Node>> {
-    let numbered = nodes.enumerate();
-    numbered.map(|(index, node)| check_count(index + 1).and(node)).collect()
+    let mut listed: Vec<Node> = Vec::new();
+    for node in nodes {
+        let node = check_count(listed.len() + 1).and(node)?;
+        let is_total = ["total", "sum"].iter().any(|word| node.name.eq_ignore_ascii_case(word));
+        if is_total
+            && listed.len() > 1
+            && (listed.iter().map(|above| above.weight).sum::<f64>() / node.weight - 1.0).abs() < 1e-9
+        {
+            return Err(node.blame(error!("this is the total of the rows above, not a node; remove the row")));
+        }
+        listed.push(node);
+    }
+    Ok(listed)
 }
 
 /// The rows that hold anything, comments aside, with their cells trimmed.
@@ -51,8 +62,9 @@ fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
     rows.filter(|row| row.cells.iter().any(|cell| !cell.is_empty()) && !is_comment(&row.cells[0]))
 }
 
+/// A code fence comes along when a list is copied from a page.
 fn is_comment(text: &str) -> bool {
-    text == "#" || text.starts_with("# ")
+    text == "#" || text.starts_with("# ") || text.starts_with("```")
 }
 
 fn name_list(text: &str) -> Result<Vec<Node>> {
@@ -79,7 +91,13 @@ impl Row {
     fn columns(&self) -> Result<Vec<String>> {
         let columns: Vec<String> = self.cells.iter().map(|cell| cell.to_lowercase()).collect();
         for (index, column) in columns.iter().enumerate().filter(|(_, column)| !column.is_empty()) {
-            if !COLUMNS.contains(&column.as_str()) {
+            // A column of notes is passed over; one that is probably a slip is not.
+            if !COLUMNS.contains(&column.as_str())
+                && COLUMNS.iter().any(|known| {
+                    strsim::damerau_levenshtein(column, known) <= known.len().div_ceil(4)
+                        || column.contains(known) && known.len() > 2
+                })
+            {
                 return Err(unknown("column", column, COLUMNS));
             }
             if columns[..index].contains(column) {
@@ -103,10 +121,15 @@ impl Row {
                 "slots" => node.slots = slots(cell)?,
                 "id" => node.id = Some(whole_number(cell, 0..=u32::MAX.into()).at("id")? as u32),
                 "alias" => node.alias = Some(cell.clone()),
-                _ => bail!(
+                "" => bail!(
                     "`{}` is in a column with no heading; name the column, or quote a value that holds the separator",
                     excerpt(cell)
                 ),
+                other if !columns.iter().any(|column| column == "weight") && weight(cell).is_ok() => bail!(
+                    "the column `{}` holds numbers, but is not read; call it `weight` if that is what it is, or remove it",
+                    excerpt(other)
+                ),
+                _ => {}
             }
         }
         Ok(node)

@@ -146,6 +146,11 @@ impl Cluster {
         self.has_unassigned_slots
     }
 
+    pub(crate) fn without_slot_map(&self) -> Self {
+        let nodes = self.nodes.iter().map(|node| Node { slots: Vec::new(), ..node.clone() }).collect();
+        Self { nodes, has_unassigned_slots: false }
+    }
+
     pub(crate) fn has_slot_map(&self) -> bool {
         self.nodes.iter().any(|node| !node.slots.is_empty())
     }

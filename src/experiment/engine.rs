@@ -9,7 +9,7 @@ use crate::error::{Context, Result};
 use crate::hash::KeyHash;
 use crate::measure::{Column, Gauge, Reading, read, read_ladder};
 use crate::scheme::LabelledPoints;
-use crate::workload::{KeySource, Population};
+use crate::workload::{KeySource, Measure, Population, Weighting};
 use crate::{Cluster, Scheme, group};
 
 pub(super) struct Engine<'a> {
@@ -57,12 +57,17 @@ impl<'a> Engine<'a> {
         let clusters: Vec<Cluster> = plan.sites.iter().map(|site| site.roster.draw(trial)).collect();
         let mut observations = Vec::new();
         for (keys, members) in &self.by_keys {
-            let popularity = |&workload: &usize| plan.workloads[workload].popularity();
-            let population = Population::new(keys, members.iter().filter_map(popularity), trial);
+            let weightings = |&workload: &usize| plan.workloads[workload].weightings();
+            let population = Population::new(keys, members.iter().flat_map(weightings), trial);
             let mut columns = (0..).map(Column::Weighted);
-            let workloads: Vec<_> =
-                members.iter().map(|each| (*each, popularity(each).and_then(|_| columns.next()))).collect();
-
+            let mut measures = |workload| {
+                let weighted = weightings(workload).iter().map(Weighting::measure).zip(columns.by_ref());
+                [(Measure::Space, Column::Space), (Measure::Keys, Column::Keys)]
+                    .into_iter()
+                    .chain(weighted)
+                    .collect()
+            };
+            let workloads: Vec<_> = members.iter().map(|each| (*each, measures(each))).collect();
             for (key_hash, jobs) in &self.by_hash {
                 let gauge = Gauge::new(&population, *key_hash);
                 let run_job = |job: &Job| {

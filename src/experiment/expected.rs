@@ -8,11 +8,11 @@ use std::cell::OnceCell;
 use super::Plan;
 use super::observation::{Event, Sheet, Subject};
 use crate::cluster::{Cluster, Step, Transition};
-use crate::measure::Measure;
+
 use crate::scheme::{Algorithm, Model, Motion};
 use crate::theory::balance::{Share, dealt_shares, hottest_key_floor, mean_cv, ring_max_mean};
 use crate::theory::movement::{all_copies_lost, contest, modulo_resize, ring_heirs};
-use crate::workload::Skew;
+use crate::workload::{Measure, Skew, Workload};
 
 /// Theory depends on weights and counts, not names, so the first trial stands for all.
 pub(super) struct FirstTrial<'a> {
@@ -20,7 +20,8 @@ pub(super) struct FirstTrial<'a> {
     clusters: &'a [Cluster],
     /// By site and change. The busiest node is no fair draw, so theory is silent on it.
     transitions: Vec<Vec<Option<Transition<'a>>>>,
-    request_skews: Vec<Option<Skew>>,
+    /// By workload.
+    skews: Vec<Vec<(Measure, Skew)>>,
 }
 
 impl<'a> FirstTrial<'a> {
@@ -29,9 +30,11 @@ impl<'a> FirstTrial<'a> {
             let steps = plan.changes.iter().map(|change| change.fixed_step(cluster).ok().flatten());
             steps.map(|step| Transition::new(cluster, step?, plan.trial(0)).ok()).collect()
         };
-        let request_skews =
-            plan.workloads.iter().map(|workload| Some(workload.popularity()?.skew())).collect();
-        Self { plan, clusters, transitions: clusters.iter().map(transitions).collect(), request_skews }
+        let skews = |workload: &Workload| {
+            workload.weightings().iter().map(|each| (each.measure(), each.skew())).collect()
+        };
+        let skews = plan.workloads.iter().map(skews).collect();
+        Self { plan, clusters, transitions: clusters.iter().map(transitions).collect(), skews }
     }
 
     fn skew(&self, workload: usize, measure: Measure) -> Option<Skew> {
@@ -39,7 +42,7 @@ impl<'a> FirstTrial<'a> {
         match measure {
             Measure::Space => Some(Skew { collision: 0.0, hottest: 0.0, total: 1.0 }),
             Measure::Keys => Some(Skew { collision: 1.0 / keys, hottest: 1.0 / keys, total: keys }),
-            Measure::Requests => self.request_skews[workload],
+            _ => self.skews[workload].iter().find(|found| found.0 == measure).map(|found| found.1),
         }
     }
 }
@@ -97,7 +100,10 @@ impl<'a> Expected<'a> {
             ("heirs", Some(transition)) => self.heirs(transition, spread, skew),
             _ => spread.theory(metric, skew),
         };
-        let has_floor = metric == "max_mean" && subject.measure == Some(Measure::Requests);
+        // Real keys may share hash tags, and so need not fall independently.
+        let is_real = self.first_trial.plan.workloads[workload].keys().is_stored();
+        let theory = theory.filter(|_| !is_real || subject.measure == Some(Measure::Space));
+        let has_floor = metric == "max_mean" && subject.measure > Some(Measure::Keys);
         (theory, has_floor.then(|| spread.floor(skew)).flatten())
     }
 
@@ -145,7 +151,7 @@ fn modulo(transition: &Transition) -> Option<f64> {
         // Wherever the gap is closed, as much moves as if the last node had gone.
         Step::Remove(_) | Step::Fail(_) => Some(modulo_resize(from, to)),
         Step::Replace(_) => Some(transition.ideal),
-        Step::Reweight(..) | Step::FailZone(_) => None,
+        Step::Reweight(..) | Step::FailZone(_) | Step::Relist => None,
     }
 }
 

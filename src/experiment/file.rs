@@ -108,7 +108,10 @@ pub(super) fn parse(text: &str, default_name: &str, files: Files) -> Result<Plan
         layouts.extend(others.map(|(scheme, line)| Layout { site, scheme: scheme.clone(), line: *line }));
     }
     layouts.sort_by_key(|layout| layout.site);
-    let workloads = workloads.into_iter().map(|(workload, _)| workload).collect();
+    let workloads: Vec<Workload> = workloads.into_iter().map(|(workload, _)| workload).collect();
+    for workload in &workloads {
+        reader.warnings.extend(workload.warnings().iter().map(|warning| format!("{workload}: {warning}")));
+    }
     let (inputs, warnings) = (reader.files.digests(), std::mem::take(&mut reader.warnings));
     let plan = Plan { recipe, inputs, warnings, sites, layouts, workloads, changes, studies };
     let line = |field: &Field| field.as_ref().map_or(1, |value| reader.line(value));

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::studies::Studies;
-use crate::measure::Measure;
+use crate::Measure;
 use crate::results::{Cell, Line};
 
 /// Metrics that are 0 or 1 in each trial.

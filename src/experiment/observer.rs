@@ -2,20 +2,20 @@
 
 use super::Plan;
 use super::observation::{Event, Observation, Sheet, Subject};
-use crate::Scheme;
 use crate::cluster::{Cluster, Transition};
 use crate::error::Result;
-use crate::measure::{Balance, Column, Columns, Copies, Gauge, Measure, Reading, Replication, cascade};
+use crate::measure::{Balance, Column, Columns, Copies, Gauge, Reading, Replication, cascade};
 use crate::results::{TRIAL_DIGITS, rounded};
 use crate::theory::statistics::quantile;
+use crate::{Measure, Scheme};
 
 /// One trial of one cluster, under the workloads that share a gauge.
 pub(super) struct Observer<'a> {
     pub plan: &'a Plan,
     pub gauge: &'a Gauge<'a>,
     pub cluster: &'a Cluster,
-    /// Each workload, with the column of its requests.
-    pub workloads: &'a [(usize, Option<Column>)],
+    /// Each workload, with the column of each of its measures.
+    pub workloads: &'a [(usize, Vec<(Measure, Column)>)],
 }
 
 /// The values of a sheet's metrics, for each measure that has them.
@@ -37,7 +37,7 @@ impl Rows<'_> {
         outcome: Result<(Values, Option<&'static str>)>,
     ) -> Result<()> {
         let Observer { plan, workloads, .. } = self.observer;
-        for &(workload, requests) in *workloads {
+        for &(workload, ref measures) in *workloads {
             let subject =
                 Subject { cell: plan.cell_index(self.layout, workload), sheet, event, measure: None };
             let (values, caveat) = match &outcome {
@@ -52,12 +52,8 @@ impl Rows<'_> {
                 }
                 Err(error) => return Err(error.clone()),
             };
-            for (measure, column) in [
-                (Measure::Space, Some(Column::Space)),
-                (Measure::Keys, Some(Column::Keys)),
-                (Measure::Requests, requests),
-            ] {
-                self.found.extend(column.and_then(|column| values.get(column)).map(|values| Observation {
+            for &(measure, column) in measures {
+                self.found.extend(values.get(column).map(|values| Observation {
                     subject: Subject { measure: Some(measure), ..subject },
                     values:
                         values.iter().map(|value| value.map(|value| rounded(value, TRIAL_DIGITS))).collect(),

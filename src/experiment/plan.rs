@@ -11,7 +11,7 @@ use crate::error::{Context, Result, bail, unknown};
 use crate::results::{Cell, FORMAT, Manifest, Published, Recipe};
 use crate::scheme::Kind;
 use crate::text::grouped;
-use crate::{Change, Cluster, Scheme, Trial, Workload, limits, workload};
+use crate::{Change, Cluster, Measure, Scheme, Trial, Workload, limits, workload};
 
 pub(crate) struct Plan {
     pub recipe: Recipe,
@@ -107,8 +107,7 @@ impl Plan {
 
     /// The most rows that the per-trial files can have; refused if over the limit.
     pub fn row_count(&self) -> Result<u64> {
-        let measures: usize =
-            self.workloads.iter().map(|workload| 2 + usize::from(workload.popularity().is_some())).sum();
+        let measures: usize = self.workloads.iter().map(|workload| 2 + workload.weightings().len()).sum();
         let rows = (self.layouts.len() * measures) as u128
             * (1 + self.events().len() + self.studies.replication.map_or(0, |_| self.changes.len())) as u128
             * u128::from(self.recipe.trials);
@@ -165,7 +164,7 @@ impl Plan {
         }
         let metrics = Sheet::Balance.metrics(&self.studies);
         let fields = [
-            ("measure", &figure.measure, vec!["space", "keys", "requests"]),
+            ("measure", &figure.measure, Measure::ALL.map(Measure::name).to_vec()),
             ("metric", &figure.metric, metrics.iter().map(|name| &**name).collect()),
         ];
         match fields.into_iter().find(|(_, given, known)| !known.contains(&given.as_str())) {

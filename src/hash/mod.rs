@@ -100,6 +100,10 @@ impl KeyHash {
         if bits < self.bits { Self { bits, mask: (1 << bits) - 1, ..self } } else { self }
     }
 
+    pub fn tag(&self) -> Tag {
+        self.tag
+    }
+
     /// How many values the hash can take.
     pub fn space(&self) -> u128 {
         1 << self.bits

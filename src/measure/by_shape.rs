@@ -3,9 +3,9 @@
 use std::sync::OnceLock;
 
 use super::gauge::Amounts;
-use super::{Amount, Columns, Flows, Gauge, Loads, residues};
+use super::{Columns, Flows, Gauge, Loads, residues, space};
 use crate::cluster::Transition;
-use crate::scheme::{Arcs, Placement, PointIndex, Shape};
+use crate::scheme::{Arcs, Placement, Shape};
 
 /// A placement under one trial's keys.
 pub(crate) struct Weighed<'a> {
@@ -28,15 +28,14 @@ impl<'a> Weighed<'a> {
     pub fn loads(&self, nodes: usize) -> Columns<Loads> {
         let tally =
             |owners, amounts: &Amounts| amounts.map(|each| Loads::tally(nodes, owners, each.iter().copied()));
-        let by_key = |shares: Option<Vec<f64>>| Columns {
-            space: shares.map(|shares| as_space(&shares)),
+        let by_key = || Columns {
+            space: space::loads(self.placement, nodes),
             ..self.gauge.by_key(|amounts| Loads::tally(nodes, self.key_owners(), amounts))
         };
         match self.placement.shape() {
             Shape::Arcs(arcs) => tally(arcs.owners(), &self.gauge.weigh_arcs(arcs.index())),
             Shape::Table(table) => tally(table.owners(), &self.gauge.weigh_buckets(table)),
-            Shape::Opaque(lookup) => by_key(lookup.shares()),
-            Shape::OpaqueOnKeys(_) | Shape::Assigned(_) => by_key(None),
+            Shape::Opaque(_) | Shape::OpaqueOnKeys(_) | Shape::Assigned(_) => by_key(),
         }
     }
 
@@ -53,7 +52,7 @@ impl<'a> Weighed<'a> {
         };
         match (self.placement.shape(), after.shape()) {
             (Shape::Arcs(old), Shape::Arcs(new)) => {
-                let cuts = cuts_of_both(old, new);
+                let cuts = space::cuts_of_both(old, new);
                 let owners =
                     |arcs: &Arcs| -> Vec<u32> { cuts.points().iter().map(|&cut| arcs.owner(cut)).collect() };
                 tally(&owners(old), &owners(new), &self.gauge.weigh_arcs(&cuts))
@@ -70,17 +69,4 @@ impl<'a> Weighed<'a> {
             _ => by_key(None),
         }
     }
-}
-
-fn as_space(shares: &[f64]) -> Loads {
-    Loads(shares.iter().map(|share| (share * 2f64.powi(100)) as Amount).chain([0]).collect())
-}
-
-/// Cuts the space at the points of both rings, so that each piece has one owner in each.
-pub(super) fn cuts_of_both(old: &Arcs, new: &Arcs) -> PointIndex {
-    let mut cuts = [old.points(), new.points()].concat();
-    // The stable sort finds the two sorted runs and merges them.
-    cuts.sort();
-    cuts.dedup();
-    PointIndex::new(cuts)
 }

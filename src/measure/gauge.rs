@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::sorted_keys::SortedKeys;
-use super::{Amount, Column, Columns};
+use super::{Amount, Column, Columns, space};
 use crate::hash::KeyHash;
 use crate::scheme::{Placement, PointIndex, Shape, Table};
 use crate::workload::Population;
@@ -72,9 +72,7 @@ impl<'a> Gauge<'a> {
                 self.sorted.get_or_init(|| SortedKeys::new(&self.hashes, &self.population.weightings));
             sorted.weigh_arcs(points)
         };
-        // A narrow hash cannot reach the points beyond its range.
-        let up_to = points.iter().map(|&point| (Amount::from(point) + 1).min(self.space()));
-        Columns { space: Some(super::sorted_keys::arcs_between(up_to, self.space())), ..counted }
+        Columns { space: Some(space::of_arcs(points, self.space())), ..counted }
     }
 
     /// What falls in each bucket. Tables of one size share a single pass.
@@ -83,8 +81,7 @@ impl<'a> Gauge<'a> {
         let entry =
             self.buckets.lock().unwrap_or_else(PoisonError::into_inner).entry(size).or_default().clone();
         let weigh = || {
-            let (each, extra) = (self.space() / size as Amount, self.space() % size as Amount);
-            let space = (0..size as Amount).map(|bucket| each + Amount::from(bucket < extra)).collect();
+            let space = space::of_buckets(size, self.space()).collect();
             Arc::new(Columns { space: Some(space), ..self.count(size, |hash| table.bucket(hash)) })
         };
         entry.get_or_init(weigh).clone()

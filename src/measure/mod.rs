@@ -10,6 +10,7 @@ mod reading;
 mod replicas;
 mod residues;
 mod sorted_keys;
+pub(crate) mod space;
 #[cfg(test)]
 mod tests;
 
@@ -24,29 +25,7 @@ pub(crate) use replicas::{Copies, Replication};
 
 use crate::error::{Result, bail};
 use crate::workload::Population;
-use crate::{Change, Cluster, Scheme, Trial, Workload};
-
-/// What is being counted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Measure {
-    /// The exact share of the hash space, whatever the keys.
-    Space,
-    /// Distinct keys.
-    Keys,
-    /// Requests, which weigh each key by its popularity.
-    Requests,
-}
-
-impl Measure {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Space => "space",
-            Self::Keys => "keys",
-            Self::Requests => "requests",
-        }
-    }
-}
+use crate::{Change, Cluster, Measure, Scheme, Trial, Workload};
 
 /// One trial of a workload, ready to measure schemes with.
 ///
@@ -65,7 +44,7 @@ pub struct Probe<'a>(Population<'a>);
 impl<'a> Probe<'a> {
     /// Takes the keys and requests that `trial` draws from `workload`.
     pub fn new(workload: &'a Workload, trial: Trial) -> Self {
-        Self(Population::new(workload.keys(), workload.popularity(), trial))
+        Self(workload.population(trial))
     }
 
     /// How evenly `scheme` spreads `measure` over `cluster`.
@@ -90,10 +69,12 @@ impl<'a> Probe<'a> {
     }
 
     fn pick<'c, T>(&self, columns: &'c Columns<T>, measure: Measure) -> Result<(Column, &'c T)> {
-        let column = match measure {
-            Measure::Space => Column::Space,
-            Measure::Requests if !self.0.weightings.is_empty() => Column::Weighted(0),
-            Measure::Keys | Measure::Requests => Column::Keys,
+        let weighted = self.0.weightings.iter().position(|weights| weights.measure == measure);
+        let column = match (measure, weighted) {
+            (_, Some(index)) => Column::Weighted(index),
+            (Measure::Space, _) => Column::Space,
+            (Measure::Keys | Measure::Requests, _) => Column::Keys,
+            (Measure::Bytes, _) => bail!("this workload has no sizes; read a file that gives them"),
         };
         match columns.get(column) {
             Some(value) => Ok((column, value)),

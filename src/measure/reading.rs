@@ -6,9 +6,8 @@ use super::by_shape::Weighed;
 use super::ladder::{FinestRing, ring_size};
 use super::{Columns, Flows, Gauge, Loads, Movement};
 use crate::cluster::{Change, Cluster, Node, Transition};
-use crate::error::{Result, bail};
+use crate::error::{Result, unsupported};
 use crate::scheme::{Arcs, LabelledPoints, Scheme};
-use crate::text::counted;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Reading {
@@ -50,13 +49,12 @@ impl Shift {
 /// Measures one scheme, whose key hash must be the gauge's.
 pub(crate) fn read(gauge: &Gauge, scheme: &Scheme, cluster: &Cluster, changes: &[Change]) -> Result<Reading> {
     let placement = scheme.place(cluster)?;
+    if gauge.population.has_empty_key() && !placement.owns_the_empty_key() {
+        unsupported!("this system sends the empty key to any node; take it out of the workload");
+    }
     let weighed = Weighed::new(gauge, &placement);
     let loads = weighed.loads(cluster.len());
-    if let (Some(fix), unowned @ 1..) =
-        (scheme.algorithm().unowned_is_an_error(), loads.keys.0[cluster.len()])
-    {
-        bail!("there is no node for {}; {fix}", counted(unowned as u64, "key"));
-    }
+    scheme.check_unowned(|| loads.keys.0[cluster.len()] as u64)?;
     let shift = |change: &Change| {
         let step = change.resolve(cluster, || loads.keys.busiest())?;
         let transition = Transition::new(cluster, step, gauge.population.trial())?;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rand::seq::IndexedRandom;
 
-use super::by_shape::cuts_of_both;
+use super::space::cuts_of_both;
 use super::{Amount, Columns, Gauge, Loads};
 use crate::cluster::{Cluster, Transition};
 use crate::error::{Result, unsupported};

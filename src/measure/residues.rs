@@ -37,8 +37,7 @@ pub(super) fn space_flows(old: &[u32], new: &[u32], space: Amount, transition: &
         }
     }
 
-    let size = new.len() as Amount;
-    let sizes = (0..size).map(|bucket| space / size + Amount::from(bucket < space % size));
+    let sizes = super::space::of_buckets(new.len(), space);
     let after = Loads::tally(transition.after.len(), new, sizes);
     let untouched = (0..transition.after.len()).filter(|&node| transition.untouched[node]);
     let needless = untouched.map(|node| after.0[node] - stayed.0[node] - inherited.0[node]).sum();

@@ -48,7 +48,7 @@ impl Case {
     fn population(&self) -> Population<'_> {
         Population::new(
             self.workloads[0].keys(),
-            self.workloads.iter().filter_map(Workload::popularity),
+            self.workloads.iter().flat_map(Workload::weightings),
             self.trial,
         )
     }

@@ -204,14 +204,18 @@ impl<'a> Data<'a> {
         sweep::spaced(&views, 3)
     }
 
-    pub fn request_views(&self) -> Vec<View> {
-        let views = self.workloads.landmarks.iter().map(|&workload| View { measure: "requests", workload });
-        sweep::spaced(&views.filter(|&view| self.has(view)).collect::<Vec<_>>(), 3)
+    /// Of the measures that weigh the keys.
+    pub fn weighted_views(&self) -> Vec<View> {
+        let of = |measure| {
+            let views = self.workloads.landmarks.iter().map(|&workload| View { measure, workload });
+            sweep::spaced(&views.filter(|&view| self.has(view)).collect::<Vec<_>>(), 3)
+        };
+        ["requests", "bytes"].into_iter().flat_map(of).collect()
     }
 
     pub fn views(&self) -> Vec<View> {
         let space = Some(View { measure: "space", workload: 0 }).filter(|&view| self.has(view));
-        self.key_views().into_iter().chain(self.request_views()).chain(space).collect()
+        self.key_views().into_iter().chain(self.weighted_views()).chain(space).collect()
     }
 
     /// `1,000,000 keys`, `requests (Zipf 0.99, 1,000,000 keys)`.

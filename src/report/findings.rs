@@ -118,7 +118,7 @@ fn requests(data: &Data) -> Vec<String> {
         let (over, mean) = (data.view_name(view), ratio(best.mean));
         Some(format!("For {over}, the lowest max/mean is {mean}, under {name}.{}", floor.unwrap_or_default()))
     };
-    data.request_views().into_iter().filter_map(sentence).collect()
+    data.weighted_views().into_iter().filter_map(sentence).collect()
 }
 
 fn movement(data: &Data, change: &str) -> Option<String> {

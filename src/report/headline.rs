@@ -1,16 +1,9 @@
 //! Tables of the main figures.
 
+use super::TextTable;
 use super::data::{Data, Quantity};
 use super::sweep::spaced;
 use crate::text::{counted, figure, percent, ratio};
-
-/// A table for the eye. The first column is text and the others are figures.
-pub(crate) struct TextTable {
-    pub caption: String,
-    /// Each heading has two lines.
-    pub headings: Vec<[String; 2]>,
-    pub rows: Vec<Vec<String>>,
-}
 
 /// For a terminal: one cluster, and means only.
 pub(super) fn short(data: &Data) -> TextTable {
@@ -24,7 +17,7 @@ pub(super) fn full(data: &Data, cluster: usize) -> TextTable {
 
 fn table(data: &Data, cluster: usize, is_full: bool) -> TextTable {
     let keys = data.keys();
-    let requests = data.request_views();
+    let requests = data.weighted_views();
     let requests = requests.get(requests.len().saturating_sub(1) / 2).copied();
     let mut columns = vec![keys.balance("cv"), keys.balance("max_mean")];
     columns.extend(requests.map(|view| view.balance("max_mean")));
@@ -45,6 +38,7 @@ fn table(data: &Data, cluster: usize, is_full: bool) -> TextTable {
     let over =
         [keys].into_iter().chain(requests).map(|view| data.view_name(view)).collect::<Vec<_>>().join("; ");
     TextTable {
+        text_columns: 1,
         caption: format!(
             "{}, mean of {}: {over}",
             data.cluster_name(cluster),

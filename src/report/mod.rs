@@ -1,17 +1,19 @@
-//! Charts and the HTML page, made from stored rows alone.
+//! Charts and the HTML page, made from stored rows or from a diagnosis.
 
 mod chart;
 mod choose;
 mod data;
+pub(crate) mod diagnosis;
 mod findings;
 mod headline;
 mod page;
 mod published;
 mod sweep;
+mod table;
 
 use rayon::prelude::*;
 
-pub(crate) use headline::TextTable;
+pub(crate) use table::TextTable;
 
 use crate::error::Result;
 use crate::results::{Manifest, Snapshot, SummaryRow};

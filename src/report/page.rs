@@ -6,7 +6,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::chart::Figure;
 use super::data::Data;
-use super::{TextTable, findings, headline, published};
+use super::{findings, headline, published};
 use crate::text::{counted, printable};
 
 const TERMS: &[(&str, &str)] = &[
@@ -46,51 +46,62 @@ pub(super) fn render(data: &Data, figures: &[Figure], svgs: &[String]) -> String
     let manifest = &data.report.manifest;
     let recipe = &manifest.experiment;
     let name = printable(&recipe.name);
+    let body = html! {
+        h1 { (name) }
+        p { (printable(&recipe.description)) }
+        nav { a href="#charts" { "Charts" } a href="#tables" { "Tables" } a href="#method" { "Method" } }
+        h2 { "Findings" }
+        ul { @for sentence in findings::sentences(data) { li { (printable(&sentence)) } } }
+        (notes(data))
+        h2 #charts { "Charts" }
+        @for (chart, svg) in figures.iter().zip(svgs) { (figure(chart, svg, &format!("charts/{}.svg", chart.name))) }
+
+        h2 #tables { "Tables" }
+        @if let Some(published) = published::table(data) { (published.markup()) }
+        @for cluster in data.shown_clusters() { (headline::full(data, cluster).markup()) }
+        p .aside {
+            "± is the reach of the 95% interval for the mean. Of a long list, charts and tables show a "
+            "selection; summary.csv has every row."
+        }
+        h2 #method { "Method" }
+        p {
+            "shardlab " (printable(&manifest.version)) " ran " (counted(recipe.trials, "trial")) " from seed " (recipe.seed)
+            ". Each trial draws fresh node names and keys, the same for every scheme, and counts every key exactly. "
+            "A band or whisker runs from the 5th to the 95th percentile of the trials: it shows how much one "
+            "cluster differs from the next, not the error of the mean."
+        }
+        dl { @for (term, meaning) in TERMS { dt { (term) } dd { (meaning) } } }
+        p { "To repeat the run, save this as an experiment file, beside any files that it names:" }
+        pre { (toml::to_string(recipe).unwrap_or_default()) }
+    };
+    document(&name, body)
+}
+
+/// Every page's title ends in this.
+pub(super) const SIGNATURE: &str = " · shardlab";
+
+pub(super) fn document(title: &str, body: Markup) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (name) " · shardlab" }
+                title { (title) (SIGNATURE) }
                 style { (PreEscaped(include_str!("page.css"))) }
             }
-            body {
-                h1 { (name) }
-                p { (printable(&recipe.description)) }
-                nav { a href="#charts" { "Charts" } a href="#tables" { "Tables" } a href="#method" { "Method" } }
-                h2 { "Findings" }
-                ul { @for sentence in findings::sentences(data) { li { (printable(&sentence)) } } }
-                (notes(data))
-                h2 #charts { "Charts" }
-                @for (figure, svg) in figures.iter().zip(svgs) {
-                    // plotters has escaped the text in the SVG.
-                    figure {
-                        div .wide role="img" aria-label=(printable(&figure.title)) { (PreEscaped(svg)) }
-                        figcaption { "charts/" (figure.name) ".svg" }
-                    }
-                }
-                h2 #tables { "Tables" }
-                @if let Some(published) = published::table(data) { (table(&published)) }
-                @for cluster in data.shown_clusters() { (table(&headline::full(data, cluster))) }
-                p .aside {
-                    "± is the reach of the 95% interval for the mean. Of a long list, charts and tables show a "
-                    "selection; summary.csv has every row."
-                }
-                h2 #method { "Method" }
-                p {
-                    "shardlab " (printable(&manifest.version)) " ran " (counted(recipe.trials, "trial")) " from seed " (recipe.seed)
-                    ". Each trial draws fresh node names and keys, the same for every scheme, and counts every key exactly. "
-                    "A band or whisker runs from the 5th to the 95th percentile of the trials: it shows how much one "
-                    "cluster differs from the next, not the error of the mean."
-                }
-                dl { @for (term, meaning) in TERMS { dt { (term) } dd { (meaning) } } }
-                p { "To repeat the run, save this as an experiment file, beside any files that it names:" }
-                pre { (toml::to_string(recipe).unwrap_or_default()) }
-            }
+            body { (body) }
         }
     };
     page.into_string()
+}
+
+pub(super) fn figure(figure: &Figure, svg: &str, caption: &str) -> Markup {
+    // plotters has escaped the text in the SVG.
+    html! { figure {
+        div .wide role="img" aria-label=(printable(&figure.title)) { (PreEscaped(svg)) }
+        figcaption { (caption) }
+    } }
 }
 
 /// What was unsupported or modelled in a special way, with the schemes and changes that it concerns.
@@ -107,18 +118,6 @@ fn notes(data: &Data) -> Markup {
         @if !notes.is_empty() {
             p { "Tables mark these with * or n/a:" }
             ul { @for (note, subjects) in &notes { li { (printable(&subjects.join("; "))) " — " (printable(note)) "." } } }
-        }
-    }
-}
-
-fn table(table: &TextTable) -> Markup {
-    html! {
-        p { strong { (printable(&table.caption)) } }
-        div .wide {
-            table {
-                thead { tr { @for [top, bottom] in &table.headings { th { (printable(top)) br; (printable(bottom)) } } } }
-                tbody { @for row in &table.rows { tr { @for entry in row { td { (printable(entry)) } } } } }
-            }
         }
     }
 }

@@ -52,7 +52,12 @@ pub(super) fn table(data: &Data) -> Option<TextTable> {
     let headings = ["figure", "measure", "theirs", "ours", "difference"]
         .map(|heading| [String::new(), heading.to_owned()])
         .to_vec();
-    (!rows.is_empty()).then(|| TextTable { caption: "Published figures, and ours".into(), headings, rows })
+    (!rows.is_empty()).then(|| TextTable {
+        caption: "Published figures, and ours".into(),
+        headings,
+        rows,
+        text_columns: 1,
+    })
 }
 
 /// One figure for each source.

@@ -65,6 +65,26 @@ pub(crate) trait Algorithm: Send + Sync {
         None
     }
 
+    /// Whether the placement is a table whose entries an operator can move one by one.
+    fn has_movable_slots(&self) -> bool {
+        false
+    }
+
+    /// Options that would give the scheme a sound hash, best first. Those that it does not take are passed over.
+    fn sound_hashes(&self) -> &'static [(&'static str, &'static str)] {
+        &[("hash", "xxh3"), ("hash", "murmur3_32"), ("hash", "md5"), ("hash", "murmur")]
+    }
+
+    /// How a user can make the layout finer.
+    fn dial(&self) -> Option<Dial> {
+        self.vnodes().map(|vnodes| Dial::Option("vnodes", vnodes))
+    }
+
+    /// What catches out users of the real system, as whole sentences.
+    fn traps(&self, _cluster: &Cluster) -> Vec<&'static str> {
+        Vec::new()
+    }
+
     fn model(&self, _cluster: &Cluster) -> Option<Model> {
         None
     }
@@ -72,6 +92,19 @@ pub(crate) trait Algorithm: Send + Sync {
     fn motion(&self, _transition: &Transition) -> Option<Motion> {
         None
     }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Dial {
+    /// Raise this option from its present value.
+    Option(&'static str, u64),
+    /// Multiply every weight, as far as the system allows.
+    Weights,
+}
+
+/// The sentences whose conditions hold.
+pub(super) fn those_that_hold<const N: usize>(traps: [(bool, &'static str); N]) -> Vec<&'static str> {
+    traps.into_iter().filter_map(|(holds, text)| holds.then_some(text)).collect()
 }
 
 /// What a scheme promises. The contract suite holds it to each promise.

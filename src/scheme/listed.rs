@@ -1,7 +1,9 @@
 //! `table:path=FILE`: a placement that another program made, as rows of key and node.
 
+use crate::limits;
 use std::collections::HashMap;
 use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -32,27 +34,31 @@ struct Rows {
     owners: HashMap<Box<[u8]>, u32>,
 }
 
+fn records(input: impl Read, separator: u8) -> impl Iterator<Item = Result<csv::ByteRecord>> {
+    let reader =
+        csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(input);
+    reader.into_byte_records().map(|record| record.map_err(|cause| error!("{cause}")))
+}
+
 impl Rows {
     fn read(path: &Path) -> Result<Self> {
-        let reader = csv::ReaderBuilder::new()
-            .has_headers(false)
-            .flexible(true)
-            .from_reader(decoded(File::open(path)?));
-        let mut records = reader.into_byte_records().map(|record| record.map_err(|cause| error!("{cause}")));
-        let mut header = None;
-        for record in records.by_ref().take(HEADER_WITHIN_ROWS) {
-            let record = record?;
-            let column = |name: &str| {
-                record.iter().position(|cell| cell.trim_ascii().eq_ignore_ascii_case(name.as_bytes()))
-            };
-            header = column("key").zip(column("node")).map(|columns| (columns, record.len()));
-            if header.is_some() {
-                break;
-            }
-        }
-        let Some(((key, node), width)) = header else {
-            bail!("there is no header `key,node`; add one, and separate the columns with commas");
+        let mut input = decoded(File::open(path)?);
+        let mut top = Vec::new();
+        input.by_ref().take(limits::LINE_BYTES).read_to_end(&mut top)?;
+        let Some((separator, titles, [key, node, width])) = b",;\t|".iter().find_map(|&separator| {
+            records(&top[..], separator).take(HEADER_WITHIN_ROWS).flatten().enumerate().find_map(
+                |(titles, record)| {
+                    let column = |name: &str| {
+                        record.iter().position(|cell| cell.trim_ascii().eq_ignore_ascii_case(name.as_bytes()))
+                    };
+                    Some((separator, titles, [column("key")?, column("node")?, record.len()]))
+                },
+            )
+        }) else {
+            bail!("there is no header `key,node`; add one");
         };
+        let records = records(top.as_slice().chain(input), separator).skip(titles + 1);
+
         let (mut rows, mut numbers) = (Self::default(), HashMap::new());
         for record in records {
             let record = record?;
@@ -65,7 +71,7 @@ impl Rows {
                 _ if record.iter().all(|cell| cell.trim_ascii().is_empty()) => {}
                 _ => {
                     return Err(error!(
-                        "the row must give one key and its node; quote a key that holds a comma"
+                        "the row must give one key and its node; quote a key that holds the separator"
                     )
                     .at_line(line));
                 }

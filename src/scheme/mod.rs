@@ -30,14 +30,14 @@ use std::fmt::{self, Display};
 use std::str::FromStr;
 use std::sync::Arc;
 
-pub(crate) use algorithm::{Algorithm, Claims, Model, Motion};
-use algorithm::{HASH, check_equal_weights};
+pub(crate) use algorithm::{Algorithm, Claims, Dial, Model, Motion};
+use algorithm::{HASH, check_equal_weights, those_that_hold};
 pub(crate) use arcs::{Arcs, PointIndex};
 pub use custom::{Setup, register};
 pub(crate) use labels::{LabelledPoints, points_for};
 pub use placement::Placement;
 pub(crate) use placement::{Assign, Lookup, NO_OWNER, Shape};
-pub(crate) use registry::{Kind, kinds};
+pub(crate) use registry::{Kind, TEXTBOOK, kinds};
 pub(crate) use systems::redis_cluster::SLOTS as REDIS_SLOTS;
 pub(crate) use table::Table;
 
@@ -98,6 +98,16 @@ impl Scheme {
     pub(crate) fn place_after(&self, before: &Placement, transition: &Transition) -> Result<Placement> {
         self.algorithm.check_after(transition)?;
         self.algorithm.place_after(before, transition)
+    }
+
+    /// Refuses keys without an owner, where that means bad input rather than unserved keys.
+    pub(crate) fn check_unowned(&self, count: impl FnOnce() -> u64) -> Result<()> {
+        match self.algorithm.unowned_is_an_error().map(|fix| (count(), fix)) {
+            Some((unowned @ 1.., fix)) => {
+                bail!("there is no node for {}; {fix}", crate::text::counted(unowned, "key"))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn spec(&self) -> &Spec {

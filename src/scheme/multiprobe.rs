@@ -6,7 +6,9 @@
 use std::sync::Arc;
 
 use super::arcs::live_by_name;
-use super::{Algorithm, Arcs, Claims, HASH, Kind, Lookup, Motion, Placement, Shape, check_equal_weights};
+use super::{
+    Algorithm, Arcs, Claims, Dial, HASH, Kind, Lookup, Motion, Placement, Shape, check_equal_weights,
+};
 use crate::cluster::{Cluster, Transition};
 use crate::error::Result;
 use crate::hash::splitmix::{draw, mix};
@@ -32,6 +34,10 @@ struct Multiprobe {
 impl Algorithm for Multiprobe {
     fn key_hash(&self) -> KeyHash {
         self.key_hash
+    }
+
+    fn dial(&self) -> Option<Dial> {
+        Some(Dial::Option("probes", self.probes))
     }
 
     fn claims(&self) -> Claims {

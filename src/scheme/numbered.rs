@@ -95,6 +95,10 @@ impl<B: Buckets> Algorithm for Numbered<B> {
     }
 
     fn place_after(&self, before: &Placement, transition: &Transition) -> Result<Placement> {
+        // Jump keeps no state, so a new list is numbered as it stands.
+        if transition.step == Step::Relist && self.empty.renumbering().is_some() {
+            return self.place(&transition.after);
+        }
         let old = match before.shape() {
             Shape::Opaque(lookup) => (&**lookup as &dyn Any).downcast_ref::<State<B>>(),
             _ => None,
@@ -130,7 +134,9 @@ impl<B: Buckets> Algorithm for Numbered<B> {
         };
         let lost: Vec<bool> = transition.before.live().map(is_lost).collect();
         let is_plain = transition.before.live().count() == transition.before.len() && lost.is_sorted();
-        self.empty.renumbering().filter(|_| lost.contains(&true) && !is_plain)
+        self.empty
+            .renumbering()
+            .filter(|_| lost.contains(&true) && !is_plain && transition.step != Step::Relist)
     }
 
     fn model(&self, _cluster: &Cluster) -> Option<Model> {

@@ -133,6 +133,11 @@ impl Placement {
         }
     }
 
+    /// The owner of each of some keys, unless it depends on all the others.
+    pub(crate) fn owners_of_keys(&self, keys: &[&[u8]], owners: &mut [u32]) {
+        owners.iter_mut().zip(keys).for_each(|(owner, key)| *owner = self.owner_of_key(key));
+    }
+
     /// The nodes in the order in which they would take the key. A node may come more than once.
     pub(crate) fn ranking(&self, hash: u64) -> Box<dyn Iterator<Item = u32> + '_> {
         match &self.shape {
@@ -140,6 +145,10 @@ impl Placement {
             Shape::Opaque(lookup) => Box::new(lookup.ranking(&hash).into_iter()),
             _ => Box::new(std::iter::empty()),
         }
+    }
+
+    pub(crate) fn owns_the_empty_key(&self) -> bool {
+        self.owns_the_empty_key
     }
 
     pub(crate) fn key_hash(&self) -> KeyHash {

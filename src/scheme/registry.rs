@@ -6,7 +6,8 @@ use super::{Algorithm, systems};
 use crate::error::{Result, unknown};
 use crate::spec::{OptionInfo, Options};
 
-const BUILT_IN: &[Kind] = &[
+/// Schemes from the literature.
+pub(crate) const TEXTBOOK: &[Kind] = &[
     super::modulo::KIND,
     super::ring::KIND,
     super::slots::KIND,
@@ -18,6 +19,10 @@ const BUILT_IN: &[Kind] = &[
     super::maglev::KIND,
     super::multiprobe::KIND,
     super::bounded::KIND,
+];
+
+/// What other programs do.
+const SYSTEMS: &[Kind] = &[
     systems::redis_cluster::KIND,
     systems::jedis::KIND,
     systems::twemproxy::KIND,
@@ -41,7 +46,12 @@ pub(crate) struct Kind {
 }
 
 pub(crate) fn kinds() -> Vec<Kind> {
-    BUILT_IN.iter().copied().chain(super::custom::registered().into_iter().map(|(kind, _)| kind)).collect()
+    TEXTBOOK
+        .iter()
+        .chain(SYSTEMS)
+        .copied()
+        .chain(super::custom::registered().into_iter().map(|(kind, _)| kind))
+        .collect()
 }
 
 impl Kind {

@@ -42,6 +42,10 @@ impl Algorithm for Slots {
         self.key_hash
     }
 
+    fn has_movable_slots(&self) -> bool {
+        true
+    }
+
     fn claims(&self) -> Claims {
         Claims { minimal: true, weighted: true, order_free: false }
     }
@@ -64,7 +68,7 @@ impl Algorithm for Slots {
 
     fn place_after(&self, before: &Placement, transition: &Transition) -> Result<Placement> {
         let mut owners = carried_over(before.bucket_owners(), transition);
-        if !transition.step.is_failure() {
+        if !(transition.step.is_failure() || transition.step == Step::Relist && transition.keeps_weights()) {
             restore_fair_shares(&mut owners, transition);
         }
         Ok(self.placement(owners))

@@ -3,3 +3,4 @@
 pub(crate) mod balance;
 pub(crate) mod movement;
 pub(crate) mod statistics;
+pub(crate) mod tails;

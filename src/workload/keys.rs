@@ -1,51 +1,96 @@
-//! Keys made from a template.
+//! The distinct keys of a workload: made from a template, or read from files.
+
+use std::sync::Arc;
 
 use rand::Rng;
 
+use super::file::KeySet;
 use crate::error::{Result, bail};
 use crate::template::{Template, push_number};
 use crate::text::excerpt;
 use crate::trial::{Purpose, Trial};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Field {
+pub(crate) enum Field {
     Number,
     Uuid,
 }
 
 /// Workloads with equal sources have the same keys in every trial.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct KeySource {
-    template: Template<Field>,
-    count: u64,
+#[derive(Clone, Debug)]
+pub(crate) enum KeySource {
+    Generated { template: Template<Field>, count: u64 },
+    Stored(Arc<KeySet>),
+}
+
+impl PartialEq for KeySource {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Generated { template, count }, Self::Generated { template: other, count: others }) => {
+                template == other && count == others
+            }
+            (Self::Stored(keys), Self::Stored(others)) => Arc::ptr_eq(keys, others),
+            _ => false,
+        }
+    }
 }
 
 impl KeySource {
-    pub fn new(text: &str, count: u64) -> Result<Self> {
+    pub fn generated(text: &str, count: u64) -> Result<Self> {
         let template = Template::new(text, &[("{i}", Field::Number), ("{uuid}", Field::Uuid)]);
         if !template.has(Field::Number) && !template.has(Field::Uuid) {
             bail!("`{}` makes every key the same; put {{i}} or {{uuid}} in it", excerpt(text));
         }
-        Ok(Self { template, count })
+        Ok(Self::Generated { template, count })
     }
 
     pub fn count(&self) -> u64 {
-        self.count
+        match self {
+            Self::Generated { count, .. } => *count,
+            Self::Stored(keys) => keys.len() as u64,
+        }
+    }
+
+    pub fn is_stored(&self) -> bool {
+        matches!(self, Self::Stored(_))
+    }
+
+    /// As [`KeySource::for_each`], until the first error.
+    pub fn try_for_each<E>(
+        &self,
+        trial: Trial,
+        mut visit: impl FnMut(&[u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (template, count) = match self {
+            Self::Generated { template, count } => (template, *count),
+            Self::Stored(keys) => return keys.iter().try_for_each(visit),
+        };
+        let first = trial.index.wrapping_mul(count);
+        let mut rng = trial.rng(Purpose::Uuids);
+        let mut key = Vec::new();
+        (0..count).try_for_each(|offset| {
+            key.clear();
+            template.render(&mut key, |field, out| match field {
+                Field::Number => push_number(out, first.wrapping_add(offset)),
+                Field::Uuid => push_uuid(out, &mut rng),
+            });
+            visit(&key)
+        })
+    }
+
+    /// About how long a key is.
+    pub fn key_bytes(&self) -> u64 {
+        self.try_for_each(Trial::default(), |key| Err(key.len() as u64 + u64::from(self.count().ilog10())))
+            .err()
+            .unwrap_or(0)
     }
 
     /// Visits the trial's keys; `{i}` counts from the trial's index times the number of keys.
     pub fn for_each(&self, trial: Trial, mut visit: impl FnMut(&[u8])) {
-        let first = trial.index.wrapping_mul(self.count);
-        let mut rng = trial.rng(Purpose::Uuids);
-        let mut key = Vec::new();
-        for offset in 0..self.count {
-            key.clear();
-            self.template.render(&mut key, |field, out| match field {
-                Field::Number => push_number(out, first.wrapping_add(offset)),
-                Field::Uuid => push_uuid(out, &mut rng),
-            });
-            visit(&key);
-        }
+        let Ok(()) = self.try_for_each::<std::convert::Infallible>(trial, |key| {
+            visit(key);
+            Ok(())
+        });
     }
 }
 
@@ -62,7 +107,9 @@ mod tests {
 
     fn keys(template: &str, count: u64, trial: Trial) -> Vec<String> {
         let mut keys = Vec::new();
-        KeySource::new(template, count).unwrap().for_each(trial, |key| keys.push(crate::text::key_text(key)));
+        KeySource::generated(template, count)
+            .unwrap()
+            .for_each(trial, |key| keys.push(crate::text::key_text(key)));
         keys
     }
 

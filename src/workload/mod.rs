@@ -1,21 +1,53 @@
 //! Distinct keys, and how often each is asked for.
 
-mod key_list;
+pub(crate) mod file;
 mod keys;
 mod popularity;
+mod population;
 
 use std::fmt::{self, Display};
+use std::fs::File;
 use std::str::FromStr;
 use std::sync::Arc;
 
-pub(crate) use key_list::for_each_listed_key;
 pub(crate) use keys::KeySource;
-pub(crate) use popularity::{Popularity, Skew, Weights};
+pub(crate) use popularity::Skew;
+pub(crate) use population::{Population, Weighting, Weights};
 
-use crate::error::{Error, Result, unknown};
+use crate::error::{Context, Error, Result, unknown};
 use crate::files::Files;
+use crate::limits;
 use crate::spec::{OptionInfo, Options, Spec, option, whole_number};
-use crate::{Trial, limits};
+use file::{Dialect, KeyCounter, KeySet};
+use popularity::Popularity;
+
+/// What is being counted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Measure {
+    /// The exact share of the hash space, whatever the keys.
+    Space,
+    /// Distinct keys.
+    Keys,
+    /// Requests, which weigh each key by its popularity.
+    Requests,
+    /// The keys' sizes, where a file gives them.
+    Bytes,
+}
+
+impl Measure {
+    pub(crate) const ALL: [Self; 4] = [Self::Space, Self::Keys, Self::Requests, Self::Bytes];
+
+    pub(crate) fn name(self) -> &'static str {
+        ["space", "keys", "requests", "bytes"][self as usize]
+    }
+}
+
+impl Display for Measure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
 
 pub(crate) struct WorkloadKind {
     pub name: &'static str,
@@ -39,6 +71,7 @@ pub(crate) const KINDS: &[WorkloadKind] = &[
         summary: "the key of rank j is asked for in proportion to 1 / j^exponent",
         options: &[KEYS, KEY, REQUESTS, option("exponent", "0.99", "the skew, from 0")],
     },
+    WorkloadKind { name: "file", summary: "real keys, the same in every trial", options: file::OPTIONS },
 ];
 
 /// A set of keys with their popularity. It is parsed from a spec such as
@@ -47,8 +80,9 @@ pub(crate) const KINDS: &[WorkloadKind] = &[
 pub struct Workload {
     spec: Spec,
     keys: KeySource,
-    /// `None` where requests would only repeat the keys.
-    popularity: Option<Arc<Popularity>>,
+    /// Without a measure that would only repeat the keys.
+    weightings: Vec<Weighting>,
+    warnings: Vec<String>,
 }
 
 impl Workload {
@@ -57,16 +91,51 @@ impl Workload {
             return Err(unknown("workload", &spec.kind, KINDS.iter().map(|kind| kind.name)));
         };
         let mut options = Options::new(spec, kind.options, files)?;
+        if kind.name == "file" {
+            let (dialect, mut counter) = (Dialect::from_options(&mut options)?, KeyCounter::new());
+            let (warnings, keys) = options.file("path", |path| {
+                let read = || {
+                    Ok::<_, Error>((counter.read(File::open(path)?, &dialect)?.warnings, counter.finish()?))
+                };
+                read().in_file(path)
+            })?;
+            return Ok(Self { warnings, ..Self::stored(options.into_canonical(), keys) });
+        }
         let count = options.integer("keys", 1..=limits::KEYS)?;
-        let keys = options.text("key", |template| KeySource::new(template, count))?;
+        let keys = options.text("key", |template| KeySource::generated(template, count))?;
         let requests = options.read("requests", |text| match text {
             "" => Ok((None, String::new())),
             _ => whole_number(text, 1..=limits::REQUESTS).map(|count| (Some(count), count.to_string())),
         })?;
         let exponent = (kind.name == "zipf").then(|| options.number("exponent", 0.0..=1e6)).transpose()?;
         let popularity = (exponent.is_some() || requests.is_some())
-            .then(|| Arc::new(Popularity::new(count, exponent.unwrap_or(0.0), requests)));
-        Ok(Self { spec: options.into_canonical(), keys, popularity })
+            .then(|| Weighting::Drawn(Arc::new(Popularity::new(count, exponent.unwrap_or(0.0), requests))));
+        Ok(Self {
+            spec: options.into_canonical(),
+            keys,
+            weightings: Vec::from_iter(popularity),
+            warnings: Vec::new(),
+        })
+    }
+
+    pub(crate) fn stored(spec: Spec, keys: KeySet) -> Self {
+        let requests = keys.requests.clone().filter(|requests| requests.iter().any(|&count| count != 1));
+        let counted = [(Measure::Requests, requests), (Measure::Bytes, keys.bytes.clone())];
+        let weightings = counted
+            .into_iter()
+            .filter_map(|(measure, amounts)| Some(Weighting::Counted(measure, amounts?)))
+            .collect();
+        Self { spec, keys: KeySource::Stored(Arc::new(keys)), weightings, warnings: Vec::new() }
+    }
+
+    /// One trial of this workload alone.
+    pub(crate) fn population(&self, trial: crate::Trial) -> Population<'_> {
+        Population::new(&self.keys, &self.weightings, trial)
+    }
+
+    /// What the user should know of how its file was read.
+    pub(crate) fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 
     pub(crate) fn spec(&self) -> &Spec {
@@ -77,8 +146,8 @@ impl Workload {
         &self.keys
     }
 
-    pub(crate) fn popularity(&self) -> Option<&Popularity> {
-        self.popularity.as_deref()
+    pub(crate) fn weightings(&self) -> &[Weighting] {
+        &self.weightings
     }
 }
 
@@ -93,38 +162,5 @@ impl FromStr for Workload {
 impl Display for Workload {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.spec.fmt(f)
-    }
-}
-
-/// One trial's keys, with the request weights of each workload that shares them.
-pub(crate) struct Population<'a> {
-    keys: &'a KeySource,
-    trial: Trial,
-    pub weightings: Vec<Weights>,
-}
-
-impl<'a> Population<'a> {
-    pub fn new(
-        keys: &'a KeySource,
-        popularities: impl IntoIterator<Item = &'a Popularity>,
-        trial: Trial,
-    ) -> Self {
-        Self { keys, trial, weightings: popularities.into_iter().map(|each| each.weights(trial)).collect() }
-    }
-
-    pub fn trial(&self) -> Trial {
-        self.trial
-    }
-
-    /// A value for each key, in the order of the weights.
-    ///
-    /// The weights go by rank and are shared between trials; it is the keys that are shuffled.
-    pub fn map<T>(&self, mut value: impl FnMut(&[u8]) -> T) -> Vec<T> {
-        let mut values = Vec::with_capacity(self.keys.count() as usize);
-        self.keys.for_each(self.trial, |key| values.push(value(key)));
-        if !self.weightings.is_empty() {
-            popularity::shuffle_into_ranks(&mut values, self.trial);
-        }
-        values
     }
 }

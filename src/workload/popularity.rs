@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use rand::seq::SliceRandom;
 use rand_distr::{Binomial, Distribution};
 
+use super::{Measure, Weights};
 use crate::trial::{Purpose, Trial};
 
 /// Probabilities are whole parts of this, so that their sums are exact in any order.
@@ -17,14 +18,6 @@ pub(crate) struct Popularity {
     exponent: f64,
     sampled_requests: Option<u64>,
     odds: OnceLock<Arc<[u64]>>,
-}
-
-/// A weight for each key.
-#[derive(Clone, Debug)]
-pub(crate) struct Weights {
-    pub amounts: Arc<[u64]>,
-    /// Whether the amounts are probabilities, to be reported as shares of 1, rather than counts.
-    pub are_shares: bool,
 }
 
 /// What theory needs to know of how a measure falls on the keys.
@@ -55,10 +48,12 @@ impl Popularity {
 
     pub fn weights(&self, trial: Trial) -> Weights {
         match self.sampled_requests {
-            None => Weights { amounts: self.odds().clone(), are_shares: true },
-            Some(requests) => {
-                Weights { amounts: multinomial(self.odds(), requests, trial), are_shares: false }
-            }
+            None => Weights { measure: Measure::Requests, amounts: self.odds().clone(), are_shares: true },
+            Some(requests) => Weights {
+                measure: Measure::Requests,
+                amounts: multinomial(self.odds(), requests, trial),
+                are_shares: false,
+            },
         }
     }
 

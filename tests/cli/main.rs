@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod configs;
+mod diagnosis;
 mod documents;
 mod failures;
 mod folders;

@@ -94,7 +94,7 @@ impl Sandbox {
         command
     }
 
-    fn finish(&self, arguments: &str, status: i32) -> Output {
+    pub fn finish(&self, arguments: &str, status: i32) -> Output {
         let output = self.command(arguments).output().unwrap();
         assert_eq!(
             output.status.code(),
@@ -108,6 +108,15 @@ impl Sandbox {
     /// Standard output of a command that must succeed.
     pub fn run(&self, arguments: &str) -> String {
         String::from_utf8_lossy(&self.finish(arguments, 0).stdout).into_owned()
+    }
+
+    /// Standard error of a command that must succeed.
+    pub fn warnings(&self, arguments: &str) -> String {
+        String::from_utf8(self.finish(arguments, 0).stderr).unwrap()
+    }
+
+    pub fn json(&self, arguments: &str) -> serde_json::Value {
+        serde_json::from_str(&self.run(&format!("{arguments} --format json"))).unwrap()
     }
 
     /// Runs a command that must exit with status 2 and say each of `phrases`.

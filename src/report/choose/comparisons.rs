@@ -15,7 +15,7 @@ pub(super) fn of_schemes(data: &Data) -> Vec<Figure> {
     let mut figures = Vec::new();
     let clusters = data.shown_clusters();
     let (requests, layouts): (Vec<_>, Vec<_>) =
-        data.views().into_iter().partition(|view| view.measure == "requests");
+        data.views().into_iter().partition(|view| ["requests", "bytes"].contains(&view.measure));
     for views in [layouts, requests].iter().filter(|views| !views.is_empty()) {
         let markers: Vec<_> =
             views.iter().map(|&view| (data.view_name(view), view.balance("max_mean"))).collect();

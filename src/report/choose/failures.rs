@@ -79,7 +79,7 @@ pub(super) fn cascades(data: &Data) -> Vec<Figure> {
     headrooms.sort_by(|a, b| a.1.total_cmp(&b.1));
     let headrooms = spaced(&headrooms, 10);
     let views: Vec<View> =
-        [data.keys()].into_iter().chain(data.request_views().into_iter().take(1)).collect();
+        [data.keys()].into_iter().chain(data.weighted_views().into_iter().take(1)).collect();
     let wanted =
         data.shown_clusters().into_iter().flat_map(|cluster| views.iter().map(move |&view| (cluster, view)));
     wanted.filter_map(|(cluster, view)| heat_maps(data, cluster, view, &headrooms)).collect()

@@ -8,7 +8,7 @@ use crate::cluster::{Cluster, Transition};
 use crate::error::{Result, bail};
 use crate::hash::standard::XXH64;
 use crate::hash::{HashFunction, KeyHash};
-use crate::scheme::{Algorithm, Claims, Kind, LabelledPoints, Model, Motion, Placement, Shape};
+use crate::scheme::{Algorithm, Claims, Dial, Kind, LabelledPoints, Model, Motion, Placement, Shape};
 use crate::spec::option;
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -60,6 +60,16 @@ impl EnvoyRing {
 impl Algorithm for EnvoyRing {
     fn key_hash(&self) -> KeyHash {
         KeyHash::new(XXH64)
+    }
+
+    fn dial(&self) -> Option<Dial> {
+        Some(Dial::Option("minimum_ring_size", self.minimum as u64))
+    }
+
+    fn traps(&self, _cluster: &Cluster) -> Vec<&'static str> {
+        vec![
+            "The ring's size is a total for all hosts, so a resize changes each host's points and moves keys needlessly.",
+        ]
     }
 
     fn claims(&self) -> Claims {

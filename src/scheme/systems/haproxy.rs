@@ -10,7 +10,7 @@ use crate::cluster::Cluster;
 use crate::error::{Result, error, unsupported};
 use crate::hash::{KeyHash, haproxy};
 use crate::scheme::table::check_size;
-use crate::scheme::{Algorithm, Arcs, Claims, Kind, Placement, Shape, Table};
+use crate::scheme::{Algorithm, Arcs, Claims, Dial, Kind, Placement, Shape, Table, those_that_hold};
 use crate::spec::{choose, option};
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -30,6 +30,7 @@ pub(in crate::scheme) const KIND: Kind = Kind {
         })?;
         Ok(Arc::new(Haproxy {
             consistent,
+            avalanches: avalanche == 1,
             key_hash: KeyHash::new(options.choice("hash", haproxy::ALL)?[avalanche]),
         }))
     },
@@ -42,12 +43,39 @@ const ID_STRIDE: u32 = (POINTS_PER_WEIGHT * MOST_WEIGHT) as u32;
 
 struct Haproxy {
     consistent: bool,
+    avalanches: bool,
     key_hash: KeyHash,
 }
 
 impl Algorithm for Haproxy {
     fn key_hash(&self) -> KeyHash {
         self.key_hash
+    }
+
+    fn sound_hashes(&self) -> &'static [(&'static str, &'static str)] {
+        &[("avalanche", "true"), ("hash", "crc32")]
+    }
+
+    fn dial(&self) -> Option<Dial> {
+        self.consistent.then_some(Dial::Weights)
+    }
+
+    fn traps(&self, cluster: &Cluster) -> Vec<&'static str> {
+        those_that_hold([
+            (
+                self.consistent && cluster.nodes().iter().any(|node| node.id.is_none()),
+                "Servers without an `id` are placed by their position in the file, so deleting a line renumbers the later ones \
+ and moves their keys. Give each server its present number as its `id`.",
+            ),
+            (
+                self.consistent && !self.avalanches,
+                "Naming a function in `hash-type` turns `avalanche` off, and similar keys then clump on the ring.",
+            ),
+            (
+                !self.consistent,
+                "Under `hash-type map-based`, any server that joins, leaves or goes down moves most keys.",
+            ),
+        ])
     }
 
     fn claims(&self) -> Claims {

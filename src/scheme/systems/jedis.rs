@@ -9,7 +9,9 @@ use crate::cluster::{Cluster, Step, Transition};
 use crate::error::Result;
 use crate::hash::{HashFunction, KeyHash, Tag, memcached};
 use crate::scheme::table::check_size;
-use crate::scheme::{Algorithm, Claims, Kind, LabelledPoints, Model, Motion, Placement, Shape};
+use crate::scheme::{
+    Algorithm, Claims, Dial, Kind, LabelledPoints, Model, Motion, Placement, Shape, those_that_hold,
+};
 use crate::spec::option;
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -49,6 +51,17 @@ impl Algorithm for Jedis {
     }
 
     /// Shards without names are known by their place in the list.
+    fn dial(&self) -> Option<Dial> {
+        Some(Dial::Weights)
+    }
+
+    fn traps(&self, cluster: &Cluster) -> Vec<&'static str> {
+        those_that_hold([(
+            cluster.nodes().iter().any(|node| node.alias.is_none()),
+            "Unnamed shards are placed by their position in the list, so removing one renumbers the later ones and moves their keys.",
+        )])
+    }
+
     fn claims(&self) -> Claims {
         Claims { weighted: true, ..Claims::default() }
     }

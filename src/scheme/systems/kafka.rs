@@ -36,6 +36,16 @@ impl Algorithm for Kafka {
         KeyHash::new(self.0)
     }
 
+    fn sound_hashes(&self) -> &'static [(&'static str, &'static str)] {
+        &[("partitioner", "murmur2"), ("partitioner", "crc32")]
+    }
+
+    fn traps(&self, _cluster: &Cluster) -> Vec<&'static str> {
+        vec![
+            "The Java, librdkafka and Sarama producers default to different partitioners; mixed, they split a key.",
+        ]
+    }
+
     fn claims(&self) -> Claims {
         Claims::default()
     }

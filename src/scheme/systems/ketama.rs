@@ -37,6 +37,13 @@ pub(super) fn by_weight<'a>(
     nodes.iter().map(member).collect()
 }
 
+pub(super) const ROUNDED_DOWN: &str = "At this node count ketama's rounding gives each node 156 points instead of 160, \
+    so the next resize also moves keys between nodes that stay.";
+
+pub(super) fn is_rounded_down(members: &[Member]) -> bool {
+    members.iter().all(|member| member.digests == DIGESTS - 1)
+}
+
 /// Digest i of a node is the MD5 of `LABEL-i`, and gives four points. Of equal points the earlier member's wins.
 pub(super) fn ring(members: &[Member]) -> Arcs {
     let mut points = Vec::new();

@@ -9,7 +9,9 @@ use super::{
 use crate::cluster::{Cluster, Node, Transition};
 use crate::error::Result;
 use crate::hash::{KeyHash, memcached};
-use crate::scheme::{Algorithm, Claims, Kind, LabelledPoints, Model, Motion, Placement, Shape, Table};
+use crate::scheme::{
+    Algorithm, Claims, Kind, LabelledPoints, Model, Motion, Placement, Shape, Table, those_that_hold,
+};
 use crate::spec::{choose, option};
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -74,6 +76,20 @@ impl Libmemcached {
 impl Algorithm for Libmemcached {
     fn key_hash(&self) -> KeyHash {
         self.key_hash
+    }
+
+    fn traps(&self, cluster: &Cluster) -> Vec<&'static str> {
+        let used = self.distribution_on(cluster);
+        those_that_hold([
+            (
+                used == Distribution::Modula && !cluster.has_equal_weights(),
+                "The modula distribution ignores weights.",
+            ),
+            (
+                used == Distribution::Ketama,
+                "Giving any server a weight above 1 would replace the whole ring, and move most keys.",
+            ),
+        ])
     }
 
     fn claims(&self) -> Claims {

@@ -9,7 +9,8 @@ use crate::hash::memcached::CRC32_15;
 use crate::hash::{KeyHash, standard};
 use crate::scheme::table::check_size;
 use crate::scheme::{
-    Algorithm, Arcs, Claims, Kind, Lookup, Model, Motion, NO_OWNER, Placement, Shape, Table,
+    Algorithm, Arcs, Claims, Dial, Kind, Lookup, Model, Motion, NO_OWNER, Placement, Shape, Table,
+    those_that_hold,
 };
 use crate::spec::option;
 
@@ -38,6 +39,17 @@ impl Nginx {
 impl Algorithm for Nginx {
     fn key_hash(&self) -> KeyHash {
         KeyHash::new(if self.consistent { standard::CRC32 } else { CRC32_15 })
+    }
+
+    fn dial(&self) -> Option<Dial> {
+        self.consistent.then_some(Dial::Weights)
+    }
+
+    fn traps(&self, _cluster: &Cluster) -> Vec<&'static str> {
+        those_that_hold([(
+            !self.consistent,
+            "Without `consistent`, adding or deleting a server line moves most keys; marking a server `down` moves only its own.",
+        )])
     }
 
     fn claims(&self) -> Claims {

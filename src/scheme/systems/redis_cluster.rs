@@ -2,7 +2,7 @@
 //!
 //! The tool works in single precision, and its rounding decides which slots move.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
 use crate::cluster::{Cluster, Step, Transition, slot_owners};
@@ -64,6 +64,24 @@ impl RedisCluster {
             );
         }
         Ok(())
+    }
+
+    /// The newcomers join, and one rebalance drains the leavers and sets every weight.
+    fn relist(&self, mut owners: Vec<u32>, transition: &Transition) -> Result<Vec<u32>> {
+        let after = transition.after.nodes();
+        let mut heirs = transition.successors.clone();
+        let staying: HashSet<u32> = heirs.iter().flatten().copied().collect();
+        heirs.extend((0..after.len() as u32).filter(|node| !staying.contains(node)).map(Some));
+        let master = |(index, heir): (u32, &Option<u32>)| match heir {
+            Some(node) => after[*node as usize].up.then_some((index, after[*node as usize].weight)),
+            None => transition.before.nodes()[index as usize].up.then_some((index, 0.0)),
+        };
+        self.rebalance(
+            &mut owners,
+            (0..).zip(&heirs).filter_map(master),
+            self.uses_empty || staying.len() < after.len(),
+        )?;
+        Ok(owners.into_iter().map(|owner| heirs[owner as usize].unwrap_or(NO_OWNER)).collect())
     }
 
     /// Returns whether the tool goes on to move slots.
@@ -137,6 +155,10 @@ impl Algorithm for RedisCluster {
         KeyHash::new(CRC16).with_tag(Tag::REDIS)
     }
 
+    fn has_movable_slots(&self) -> bool {
+        true
+    }
+
     fn claims(&self) -> Claims {
         Claims { weighted: true, ..Claims::default() }
     }
@@ -179,6 +201,8 @@ impl Algorithm for RedisCluster {
                 owners = carried_over(&owners, transition);
             }
             Step::Replace(_) | Step::Fail(_) | Step::FailZone(_) => {}
+            Step::Relist if transition.keeps_weights() => owners = carried_over(&owners, transition),
+            Step::Relist => owners = self.relist(owners, transition)?,
         }
         Ok(self.placement(owners))
     }

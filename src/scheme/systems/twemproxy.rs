@@ -9,8 +9,8 @@ use crate::cluster::{Cluster, Node, Transition};
 use crate::error::{Result, bail};
 use crate::hash::{KeyHash, Tag, memcached};
 use crate::scheme::table::check_size;
-use crate::scheme::{Algorithm, Claims, Kind, Model, Motion, Placement, Shape, Table};
-use crate::spec::option;
+use crate::scheme::{Algorithm, Claims, Kind, Model, Motion, Placement, Shape, Table, those_that_hold};
+use crate::spec::{choose, option};
 
 pub(in crate::scheme) const KIND: Kind = Kind {
     name: "twemproxy",
@@ -27,9 +27,12 @@ pub(in crate::scheme) const KIND: Kind = Kind {
             [open, close] => Ok(Tag::Between(open, close)),
             _ => bail!("a hash tag is exactly two bytes; write one such as {{}}"),
         })?;
+        let (hash, hash_name) = options
+            .read("hash", |name| choose(name, memcached::ALL).map(|found| (found.clone(), found.1)))?;
         Ok(Arc::new(Twemproxy {
+            hash_name,
             is_ketama: options.choice("distribution", &[("ketama", true), ("modula", false)])?,
-            key_hash: KeyHash::new(options.choice("hash", memcached::ALL)?).with_tag(tag),
+            key_hash: KeyHash::new(hash).with_tag(tag),
             ejects: options.flag("auto_eject_hosts")?,
         }))
     },
@@ -37,6 +40,7 @@ pub(in crate::scheme) const KIND: Kind = Kind {
 
 struct Twemproxy {
     is_ketama: bool,
+    hash_name: String,
     key_hash: KeyHash,
     ejects: bool,
 }
@@ -56,6 +60,25 @@ impl Twemproxy {
 impl Algorithm for Twemproxy {
     fn key_hash(&self) -> KeyHash {
         self.key_hash
+    }
+
+    fn traps(&self, cluster: &Cluster) -> Vec<&'static str> {
+        let digests = ketama::by_weight(&self.servers(cluster), label);
+        those_that_hold([
+            (
+                self.is_ketama && self.hash_name == "fnv1a_64",
+                "twemproxy's default hash, fnv1a_64, barely mixes a key's last byte, so sequential keys clump on the ring.",
+            ),
+            (
+                self.is_ketama && self.hash_name == "crc32",
+                "twemproxy's crc32 stays under 32,768, so ketama sends nearly every key to one server.",
+            ),
+            (
+                self.is_ketama && cluster.nodes().iter().any(|node| node.alias.is_none()),
+                "Servers without an alias are placed by their address, so a new address moves keys.",
+            ),
+            (self.is_ketama && ketama::is_rounded_down(&digests), ketama::ROUNDED_DOWN),
+        ])
     }
 
     fn claims(&self) -> Claims {

@@ -1,0 +1,32 @@
+//! The `--max-…` limits: how they are written, and how they end a command.
+
+use crate::error::{Error, Result, bail};
+use crate::spec::number;
+use crate::text::excerpt;
+
+/// A load over its fair load.
+pub(super) fn max_mean(text: &str) -> Result<f64> {
+    number(text, 1.0..=1e9)
+}
+
+/// `0.1` or `10%`.
+pub(super) fn share(text: &str) -> Result<f64> {
+    let read = match text.trim().strip_suffix('%') {
+        Some(percent) => number(percent, 0.0..=100.0).map(|percent| percent / 100.0),
+        None => number(text, 0.0..=1.0),
+    };
+    read.or_else(|_| bail!("`{}` is not a share; write one such as 0.1 or 10%", excerpt(text)))
+}
+
+/// A figure that equals its limit holds, whatever the last bit says.
+pub(super) fn exceeds(figure: f64, limit: f64) -> bool {
+    figure > limit * (1.0 + 1e-12)
+}
+
+/// A breach decides the exit status even if the reader of the output has gone.
+pub(super) fn conclude(printed: Result<()>, breach: Option<String>) -> Result<()> {
+    match (printed, breach) {
+        (Err(error), _) if !error.is_closed_pipe() => Err(error),
+        (_, breach) => breach.map_or(Ok(()), |message| Err(Error::over_limit(message))),
+    }
+}

@@ -1,0 +1,234 @@
+//! Causes against planted truth, advice against real rings, and plans against every other plan.
+
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rayon::prelude::*;
+
+use super::cause::Cause;
+use super::*;
+use crate::hash::Tag;
+use crate::scheme::{Arcs, Shape};
+use crate::workload::file::KeySet;
+use crate::{Cluster, Node, Placement, Trial, Workload};
+
+fn layout(spec: &str, cluster: Cluster) -> Layout {
+    Layout::new(spec.parse().unwrap(), cluster).unwrap()
+}
+
+fn generated(spec: &str, trial: Trial) -> Sample {
+    Sample::new(&spec.parse().unwrap(), trial).unwrap()
+}
+
+fn stored(keys: impl Iterator<Item = (Vec<u8>, u64)>) -> Sample {
+    let mut set = KeySet::new();
+    let requests = keys.map(|(key, requests)| (set.push(&key), requests).1).collect();
+    set.requests = Some(requests);
+    Sample::new(&Workload::stored("file".parse().unwrap(), set), Trial::default()).unwrap()
+}
+
+/// How many of `count` seeded set-ups are given `cause`.
+fn times_named(
+    cause: Cause,
+    count: u64,
+    set_up: impl Fn(Trial, &mut ChaCha8Rng) -> (Layout, Option<Sample>) + Sync,
+) -> u64 {
+    let is_named = |&seed: &u64| {
+        let (layout, sample) = set_up(Trial::new(seed, seed), &mut ChaCha8Rng::seed_from_u64(seed));
+        Diagnosis::judge(&layout, sample.as_ref()).unwrap().0.verdict.cause == cause
+    };
+    let named = (0..count).into_par_iter().filter(is_named).count() as u64;
+    println!("{cause:?}: {named} of {count}");
+    named
+}
+
+fn some_nodes(trial: Trial, rng: &mut ChaCha8Rng) -> Cluster {
+    Cluster::generated(*[3, 5, 10, 30, 100].choose(rng).unwrap(), trial).unwrap()
+}
+
+const MANY_KEYS: &str = "uniform:keys=100000";
+
+#[test]
+fn honest_set_ups_are_rarely_called_defective() {
+    let named = times_named(Cause::Defect, 1000, |trial, rng| {
+        let most_weight = *[1, 1, 4].choose(rng).unwrap();
+        let mut nodes = some_nodes(trial, rng).nodes().to_vec();
+        nodes.iter_mut().for_each(|node| node.weight = rng.random_range(1..=most_weight).into());
+        let schemes = "modulo slots:hash=xxh3 rendezvous maglev:size=5003 ring:vnodes=1 ring:vnodes=10 ring ring:vnodes=1000,hash=xxh64";
+        let scheme = *Vec::from_iter(schemes.split(' ')).choose(rng).unwrap();
+        let (kind, keys) =
+            (["uniform", "zipf"].choose(rng).unwrap(), [0, 10, 100, 1000, 30_000].choose(rng).unwrap());
+        (
+            layout(scheme, Cluster::new(nodes).unwrap()),
+            (*keys > 0).then(|| generated(&format!("{kind}:keys={keys}"), trial)),
+        )
+    });
+    assert!(named <= 10);
+}
+
+#[test]
+fn too_few_points_are_named() {
+    let named = times_named(Cause::Points, 100, |trial, rng| {
+        (
+            layout(&format!("ring:vnodes={}", rng.random_range(1..=10)), some_nodes(trial, rng)),
+            Some(generated(MANY_KEYS, trial)),
+        )
+    });
+    assert!(named >= 95);
+}
+
+#[test]
+fn a_node_with_half_as_many_slots_again_is_named() {
+    let named = times_named(Cause::Assignment, 100, |trial, rng| {
+        let cluster = some_nodes(trial, rng);
+        let mut nodes = cluster.nodes().to_vec();
+        nodes[0].weight = 1.5;
+        (
+            Layout { cluster, ..layout("slots", Cluster::new(nodes).unwrap()) },
+            Some(generated(MANY_KEYS, trial)),
+        )
+    });
+    assert!(named >= 95);
+}
+
+#[test]
+fn a_node_that_draws_half_as_many_keys_again_is_a_defect() {
+    let named = times_named(Cause::Defect, 100, |trial, rng| {
+        let (layout, keys) =
+            (layout("modulo", some_nodes(trial, rng)), generated("uniform:keys=150000", trial));
+        let kept = keys
+            .keys
+            .iter()
+            .enumerate()
+            .filter(|(at, key)| *at < 100_000 || layout.placement.locate(key) == Some(0));
+        let sample = stored(kept.map(|(_, key)| (key.to_vec(), 1)));
+        (layout, Some(sample))
+    });
+    assert!(named >= 95);
+}
+
+#[test]
+fn a_ring_share_doubled_at_160_points_is_a_defect() {
+    let named = times_named(Cause::Defect, 100, |trial, rng| {
+        let honest = layout("ring", some_nodes(trial, rng));
+        let Shape::Arcs(arcs) = honest.placement.shape() else { unreachable!() };
+        let stretched =
+            |(ends, &owner): (&[u64], &u32)| ((ends[1] - ends[0]) * (1 + u64::from(owner == 0)), owner);
+        let lengths: Vec<_> = arcs.points().windows(2).zip(&arcs.owners()[1..]).map(stretched).collect();
+        let (total, mut end) = (lengths.iter().map(|arc| arc.0).sum::<u64>() as f64, 0);
+        let points = lengths.iter().map(|&(length, owner)| {
+            end += length;
+            ((end as f64 / total * f64::from(u32::MAX)) as u64, owner)
+        });
+        let placement = Placement::new(honest.placement.key_hash(), Shape::Arcs(Arcs::new(points.collect())));
+        (Layout { placement, ..honest }, Some(generated(MANY_KEYS, trial)))
+    });
+    assert!(named >= 95);
+}
+
+#[test]
+fn a_key_with_30_percent_of_the_requests_is_named() {
+    let named = times_named(Cause::Workload, 100, |trial, rng| {
+        let keys = generated(MANY_KEYS, trial);
+        let sample = stored(
+            keys.keys.iter().enumerate().map(|(at, key)| (key.to_vec(), if at == 0 { 42_857 } else { 1 })),
+        );
+        (layout(["ring", "slots", "jump"].choose(rng).unwrap(), some_nodes(trial, rng)), Some(sample))
+    });
+    assert!(named >= 95);
+}
+
+#[test]
+fn twenty_keys_a_node_are_put_down_to_chance() {
+    let named = times_named(Cause::Chance, 300, |trial, rng| {
+        let cluster = some_nodes(trial, rng);
+        let sample = generated(&format!("uniform:keys={}", 20 * cluster.len()), trial);
+        (layout(["ring", "modulo", "jump"].choose(rng).unwrap(), cluster), Some(sample))
+    });
+    assert!(named >= 285);
+}
+
+#[test]
+fn the_advised_count_holds_as_often_as_asked_on_real_rings() {
+    for (workload, confidence) in [(None, 0.9), (None, 0.5), (Some("zipf:keys=2000,exponent=0.6"), 0.9)] {
+        let cluster = |trial| Cluster::generated(6, trial).unwrap();
+        let sample = |trial| workload.map(|spec| generated(spec, trial));
+        let (goal, first) = (Goal { max_mean: 1.3, confidence }, Trial::default());
+        let vnodes = Advice::new(&cluster(first), Tag::None, sample(first).as_ref(), goal, first)
+            .unwrap()
+            .vnodes
+            .unwrap();
+        let holds = |&trial: &Trial| {
+            let ring = layout(&format!("ring:vnodes={vnodes}"), cluster(trial));
+            Diagnosis::judge(&ring, sample(trial).as_ref()).unwrap().0.highest_max_mean().unwrap().1 <= 1.3
+        };
+        let held =
+            (0..2000).into_par_iter().map(|index| Trial::new(2, index)).filter(holds).count() as f64 / 2000.0;
+        assert!((-0.03..0.05).contains(&(held - confidence)), "{vnodes} held in {held}");
+    }
+}
+
+#[test]
+fn a_plan_is_close_to_the_best_of_all_plans() {
+    let (fair, mut reached, mut reachable) = ([0.25, 0.25, 0.5], 0, 0);
+    for seed in 0..200 {
+        let mut rng = ChaCha8Rng::seed_from_u64(seed);
+        let loads: [u64; 8] = std::array::from_fn(|_| rng.random_range(1..10u64).pow(2));
+        let owners: [u32; 8] = std::array::from_fn(|_| rng.random_range(0..3));
+        let max_mean = |owners: &[u32]| {
+            let held = |node| {
+                loads.iter().zip(owners).filter(|slot| *slot.1 == node).map(|slot| slot.0).sum::<u64>() as f64
+            };
+            (0..3)
+                .map(|node| held(node) / loads.iter().sum::<u64>() as f64 / fair[node as usize])
+                .fold(0.0, f64::max)
+        };
+        let every_plan = (0..3u32.pow(8))
+            .map(|code| std::array::from_fn::<_, 8, _>(|slot| code / 3u32.pow(slot as u32) % 3));
+        let best = every_plan.map(|plan| max_mean(&plan)).fold(f64::INFINITY, f64::min);
+        let found = max_mean(&slot_plan::plan(&loads, &owners, &fair, 1.1));
+        assert!(
+            found <= max_mean(&owners) + 1e-9 && found <= 1.1 * best.max(1.1),
+            "seed {seed}: {found} against {best}"
+        );
+        (reached, reachable) = (reached + u32::from(found <= 1.1 + 1e-9), reachable + u32::from(best <= 1.1));
+    }
+    assert!(reached * 100 >= reachable * 95, "{reached} of {reachable}");
+}
+
+#[test]
+fn a_plan_on_real_slots_moves_little_more_than_it_must_and_drains_weight_0() {
+    let redis = layout("redis-cluster", Cluster::generated(5, Trial::default()).unwrap());
+    let sample = generated("zipf:keys=50000,requests=1000000", Trial::default());
+    let weighted = redis
+        .cluster
+        .nodes()
+        .iter()
+        .zip([1.0, 0.0, 2.0, 1.0, 1.0])
+        .map(|(node, weight)| Node::with_weight(node.clone(), weight));
+    for wanted in [redis.cluster.clone(), Cluster::new(weighted.collect()).unwrap()] {
+        let plan = Rebalance::new(&redis, &wanted, Some(&sample), crate::Measure::Requests, 1.02).unwrap();
+        let mut owners = redis.placement.bucket_owners().to_vec();
+        plan.moves
+            .iter()
+            .for_each(|&(slot, from, to)| assert_eq!(std::mem::replace(&mut owners[slot], to), from));
+        let mut held = [0; 6];
+        for (at, key) in sample.keys.iter().enumerate() {
+            held[owners[redis.placement.hash_key(key) as usize % 16384] as usize] +=
+                u128::from(sample.amounts(at)[1]);
+        }
+        assert_eq!(plan.after.loads.0, held);
+        assert!(
+            held.iter()
+                .zip(wanted.fair_shares())
+                .all(|(&held, fair)| held as f64 <= 1.02 * fair * 1e6 + 1e-6)
+        );
+        assert!(owners.iter().all(|&owner| wanted.nodes()[owner as usize].weight > 0.0));
+        assert!(
+            (1.0 - 1e-9..1.01).contains(&(plan.moved / plan.least_moved)),
+            "{} against {}",
+            plan.moved,
+            plan.least_moved
+        );
+    }
+}

@@ -1,0 +1,142 @@
+//! How unlikely a layout or a count of keys is under a sound hash.
+
+use statrs::function::beta::checked_beta_reg;
+use statrs::function::erf::erfc;
+use statrs::function::gamma::checked_gamma_ur;
+
+/// Pearson's test needs every cell to expect this many.
+const LEAST_EXPECTED: f64 = 10.0;
+
+/// The chance that Beta(a, b) is at most x.
+fn beta_below(a: f64, b: f64, x: f64) -> f64 {
+    // statrs's continued fraction stops short near the mean when both are large.
+    if a.min(b) > 1e4 && x > 0.0 && x < 1.0 {
+        // Paulson's cube-root approximation to the F ratio.
+        let (root, spread_a, spread_b) = ((x * b / ((1.0 - x) * a)).cbrt(), 1.0 / (9.0 * a), 1.0 / (9.0 * b));
+        let z = ((1.0 - spread_b) * root - (1.0 - spread_a)) / (spread_b * root * root + spread_a).sqrt();
+        return 0.5 * erfc(-z / std::f64::consts::SQRT_2);
+    }
+    checked_beta_reg(a, b, x.clamp(0.0, 1.0)).unwrap_or(1.0)
+}
+
+/// The chance that `points` of a ring's `total` own at least `share` of it.
+pub(crate) fn ring_share_above(points: u64, total: u64, share: f64) -> f64 {
+    match (points, total - points) {
+        (0, _) => f64::from(share <= 0.0),
+        (_, 0) => f64::from(share <= 1.0),
+        (own, others) => beta_below(others as f64, own as f64, 1.0 - share),
+    }
+}
+
+/// The chance that at least `count` of `keys` fall in `share` of the space.
+pub(crate) fn count_at_least(count: u64, keys: u64, share: f64) -> f64 {
+    if count == 0 { 1.0 } else { beta_below(count as f64, (keys - count + 1) as f64, share) }
+}
+
+fn chi_square_above(statistic: f64, degrees: usize) -> f64 {
+    if statistic.is_finite() {
+        checked_gamma_ur(degrees as f64 / 2.0, statistic / 2.0).unwrap_or(1.0)
+    } else {
+        0.0
+    }
+}
+
+/// The smaller p-value of two tests of a ring, given each node's points and share: whether any
+/// one share is too far out, and Bartlett's of them all.
+pub(crate) fn test_ring(nodes: &[(u64, f64)]) -> f64 {
+    let nodes: Vec<(u64, f64)> = nodes.iter().copied().filter(|node| node.0 > 0).collect();
+    if nodes.len() < 2 {
+        return 1.0;
+    }
+    let (count, total) = (nodes.len() as f64, nodes.iter().map(|node| node.0).sum::<u64>());
+    let tail = |&(points, share): &(u64, f64)| {
+        beta_below(points as f64, (total - points) as f64, share).min(ring_share_above(points, total, share))
+    };
+    let sum = |term: &dyn Fn(f64, f64) -> f64| {
+        nodes.iter().map(|&(points, share)| term(points as f64, share)).sum::<f64>()
+    };
+    let divergence = 2.0 * sum(&|points, share| points * (points / total as f64 / share).ln());
+    let correction = 1.0 + (sum(&|points, _| 1.0 / points) - 1.0 / total as f64) / (6.0 * (count - 1.0));
+    (2.0 * count * nodes.iter().map(tail).fold(1.0, f64::min))
+        .min(chi_square_above(divergence / correction, nodes.len() - 1))
+}
+
+/// The smaller p-value of two tests of independent keys, given each node's count and share:
+/// whether any one count is too far out, and Pearson's of them all.
+pub(crate) fn test_counts(nodes: &[(u64, f64)]) -> f64 {
+    let nodes: Vec<(u64, f64)> = nodes.iter().copied().filter(|node| node.1 > 0.0).collect();
+    if nodes.len() < 2 {
+        return 1.0;
+    }
+    let keys: u64 = nodes.iter().map(|node| node.0).sum();
+    let tail = |&(count, share): &(u64, f64)| {
+        count_at_least(count, keys, share).min(count_at_least(keys - count, keys, 1.0 - share))
+    };
+    let one_node = 2.0 * nodes.len() as f64 * nodes.iter().map(tail).fold(1.0, f64::min);
+    let cells = || nodes.iter().map(|&(count, share)| (count as f64, keys as f64 * share));
+    if cells().any(|(_, expected)| expected < LEAST_EXPECTED) {
+        return one_node.min(1.0);
+    }
+    one_node.min(chi_square_above(
+        cells().map(|(count, expected)| (count - expected).powi(2) / expected).sum(),
+        nodes.len() - 1,
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use statrs::function::factorial::ln_binomial;
+
+    use super::*;
+
+    #[test]
+    fn binomial_tails_are_the_sums_of_their_terms() {
+        for (keys, share) in
+            [(24u64, 0.125f64), (5_000, 0.3), (90_000, 0.1), (400_000, 0.5), (3_000_000, 0.01)]
+        {
+            let (mean, sd) = (keys as f64 * share, (keys as f64 * share * (1.0 - share)).sqrt());
+            for z in [-1.0, 0.0, 0.3, 2.0, 5.0] {
+                let count = (mean + z * sd) as u64;
+                let term = |k: u64| {
+                    (ln_binomial(keys, k) + k as f64 * share.ln() + (keys - k) as f64 * (-share).ln_1p())
+                        .exp()
+                };
+                let sum: f64 = (count..=keys.min(count + 20 * sd as u64)).map(term).sum();
+                assert!((count_at_least(count, keys, share) / sum - 1.0).abs() < 1e-3, "{count} of {keys}");
+            }
+        }
+    }
+
+    #[test]
+    fn one_point_of_n_exceeds_x_when_the_others_all_miss_it() {
+        assert!((ring_share_above(1, 10, 0.3) - 0.7f64.powi(9)).abs() < 1e-12);
+        assert_eq!(
+            [ring_share_above(0, 5, 0.1), ring_share_above(5, 5, 1.0), ring_share_above(5, 5, 1.1)],
+            [0.0, 1.0, 0.0]
+        );
+    }
+
+    /// With three nodes there are two degrees of freedom, whose tail is exp(-x / 2).
+    #[test]
+    fn the_tests_of_all_nodes_match_hand_calculations() {
+        let third = 1.0 / 3.0;
+        assert!((test_counts(&[(120, third), (100, third), (80, third)]) - (-4.0f64).exp()).abs() < 1e-9);
+        let statistic =
+            200.0 * [0.4, third, 2.0 * third - 0.4].iter().map(|share| (third / share).ln()).sum::<f64>();
+        let expected = (-statistic / (1.0 + (0.03 - 1.0 / 300.0) / 12.0) / 2.0).exp();
+        assert!(
+            (test_ring(&[(100, 0.4), (100, third), (100, 2.0 * third - 0.4), (0, 0.0)]) - expected).abs()
+                < 1e-9
+        );
+    }
+
+    #[test]
+    fn the_tests_of_one_node_match_hand_calculations() {
+        // Too few keys for Pearson's test: 2n times the chance of 8 heads in 8 tosses.
+        assert!((test_counts(&[(8, 0.5), (0, 0.5), (0, 0.0)]) - 4.0 / 256.0).abs() < 1e-12);
+        let mut nodes = vec![(1, 0.1 / 9.0); 9];
+        nodes.push((1, 0.9));
+        assert!((test_ring(&nodes) / (20.0 * 0.1f64.powi(9)) - 1.0).abs() < 1e-6);
+        assert_eq!([test_ring(&[(3, 1.0)]), test_counts(&[(3, 1.0)])], [1.0, 1.0]);
+    }
+}

@@ -1,0 +1,88 @@
+//! Real keys, read from lists, tables, logs and traces. `docs/keys.md` describes them for users.
+
+mod batch;
+mod counter;
+mod format;
+mod records;
+#[cfg(test)]
+mod tests;
+
+mod lines;
+mod monitor;
+mod oracle;
+mod quoted;
+mod table;
+mod twitter;
+mod uniq;
+
+use std::io::Read;
+
+pub(crate) use batch::Batch;
+pub(crate) use counter::{KeyCounter, KeySet};
+pub(crate) use format::{Dialect, FORMATS, OPTIONS};
+
+use crate::error::{Error, Result};
+use crate::text::counted;
+use format::{Head, Outcome};
+use records::Records;
+
+/// What one file turned out to hold.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Intake {
+    pub format: &'static str,
+    /// Without titles, headers and blank rows.
+    pub rows: u64,
+    /// Commands that name no key.
+    pub keyless: u64,
+    pub skipped: u64,
+    pub warnings: Vec<String>,
+}
+
+/// Streams the keys of a file to `visit`, in order and with their repeats.
+pub(crate) fn scan(
+    input: impl Read,
+    dialect: &Dialect,
+    mut visit: impl FnMut(&mut Batch) -> Result<()>,
+) -> Result<Intake> {
+    let mut records = Records::open(input, dialect.format.and_then(|format| format.record_bytes))?;
+    let head = Head::new(records.head(), records.terminator());
+    let format = dialect.format.map_or_else(|| format::detect(&head), Ok)?;
+    let mut parser = (format.parser)(&head, dialect)?;
+    let mut intake = Intake { format: format.name, ..Intake::default() };
+    intake.warnings.extend(head.looks_tabular(format).filter(|_| dialect.format.is_none()));
+
+    let (mut batch, mut first_fault) = (Batch::default(), None::<Error>);
+    let noun = if format.record_bytes.is_some() { "record" } else { "line" };
+    let mut account = |outcome: Result<Outcome>, number: u64| {
+        match outcome {
+            Ok(Outcome::Row) => intake.rows += 1,
+            Ok(Outcome::Keyless) => (intake.rows, intake.keyless) = (intake.rows + 1, intake.keyless + 1),
+            Ok(Outcome::Nothing) => {}
+            Err(fault) if dialect.skips_bad_rows => {
+                intake.skipped += 1;
+                first_fault.get_or_insert_with(|| fault.at(format_args!("{noun} {number}")));
+            }
+            Err(fault) => {
+                let fix = "mend the row, name another format with --keys-format, or pass --skip-bad-rows";
+                return Err(Error::new(format!(
+                    "{noun} {number}, read as `{}`: {fault}; {fix}",
+                    format.name
+                )));
+            }
+        }
+        Ok(())
+    };
+    let last = records.for_each(|record, number| {
+        account(parser.parse(record, &mut batch), number)?;
+        if batch.is_full() {
+            visit(&mut batch)?;
+            batch.clear();
+        }
+        Ok(())
+    })?;
+    account(parser.finish(), last)?;
+    visit(&mut batch)?;
+    let skipped = counted(intake.skipped, "broken row");
+    intake.warnings.extend(first_fault.map(|fault| format!("skipped {skipped}; the first is {fault}")));
+    Ok(intake)
+}

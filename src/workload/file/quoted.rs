@@ -1,0 +1,58 @@
+//! Redis's quoted strings, as `redis-cli --scan` prints them on a terminal or with `--no-raw`.
+
+use super::batch::{Batch, Mention};
+use super::format::{Evidence, Format, Head, Outcome};
+use crate::error::{Result, bail};
+
+pub(super) const FORMAT: Format = Format {
+    name: "quoted",
+    summary: "one key a line, quoted as by redis-cli --no-raw",
+    record_bytes: None,
+    evidence,
+    parser: |_, _| {
+        let mut key = Vec::new();
+        Ok(Box::new(move |line: &[u8], batch: &mut Batch| parse(line, &mut key, batch)))
+    },
+};
+
+/// A raw key may have quotes of its own, so a file is quoted only if every line is.
+fn evidence(head: &Head) -> Evidence {
+    let is_quoted = |line: &[u8]| unquote(line, &mut Vec::new()) == Some(&[]);
+    let bare = head.lines.iter().filter(|line| !is_quoted(line)).count();
+    let has_title = head.lines.len() > 3 && head.lines[1..].iter().all(|line| is_quoted(line));
+    Evidence::of(head.mostly(is_quoted) && (has_title || bare * 10 < head.lines.len()), bare == 0)
+}
+
+fn parse(line: &[u8], key: &mut Vec<u8>, batch: &mut Batch) -> Result<Outcome> {
+    key.clear();
+    match line.trim_ascii() {
+        [] => return Ok(Outcome::Nothing),
+        line if unquote(line, key) == Some(&[]) => batch.push(key, Mention::ONE_REQUEST),
+        _ => bail!("this is not one quoted key"),
+    }
+    Ok(Outcome::Row)
+}
+
+/// Appends the string that `text` starts with to `out`, and returns what follows it.
+pub(super) fn unquote<'a>(text: &'a [u8], out: &mut Vec<u8>) -> Option<&'a [u8]> {
+    let mut rest = text.strip_prefix(b"\"")?;
+    loop {
+        let (plain, special) = rest.split_at(memchr::memchr2(b'"', b'\\', rest)?);
+        out.extend_from_slice(plain);
+        let (byte, length) = match *special {
+            [b'"', ..] => return Some(&special[1..]),
+            [_, b'x', high, low, ..] => {
+                ((char::from(high).to_digit(16)? * 16 + char::from(low).to_digit(16)?) as u8, 4)
+            }
+            [_, b'n', ..] => (b'\n', 2),
+            [_, b'r', ..] => (b'\r', 2),
+            [_, b't', ..] => (b'\t', 2),
+            [_, b'a', ..] => (0x07, 2),
+            [_, b'b', ..] => (0x08, 2),
+            [_, same @ (b'"' | b'\\'), ..] => (same, 2),
+            _ => return None,
+        };
+        out.push(byte);
+        rest = &special[length..];
+    }
+}

@@ -1,0 +1,153 @@
+//! Each format against counts worked out by hand.
+
+use std::io::Write;
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::*;
+
+/// Each distinct key as `key=requests/bytes`, parted by bars.
+fn read_as(format: &str, bytes: &[u8]) -> Result<(Intake, String)> {
+    let mut counter = KeyCounter::new();
+    let intake = counter.read(bytes, &Dialect::from_flags(format, false)?)?;
+    let keys = counter.finish()?;
+    let amount = |column: &Option<std::sync::Arc<[u64]>>, key: usize| {
+        column.as_ref().map_or(0, |amounts| amounts[key])
+    };
+    let entry = |(at, key): (usize, &[u8])| {
+        format!("{}={}/{}", key.escape_ascii(), amount(&keys.requests, at), amount(&keys.bytes, at))
+    };
+    Ok((intake, keys.iter().enumerate().map(entry).collect::<Vec<_>>().join("|")))
+}
+
+fn refusal(format: &str, text: &str) -> String {
+    read_as(format, text.as_bytes()).unwrap_err().to_string()
+}
+
+/// Format, text, rows and reading.
+const SAMPLES: &[(&str, &str, u64, &str)] = &[
+    ("lines", "a\n b \na,b c\n\"q\"\na\nplain", 6, r#"a=2/0| b =1/0|a,b c=1/0|\"q\"=1/0|plain=1/0"#),
+    ("quoted", "\"a\"\n\"\"\n\"\\xff\\n\"\n\"a\"\n", 4, r"a=2/0|=1/0|\xff\n=1/0"),
+    ("csv", "key,requests,bytes\na,2,10\n\"b,c\",3,20\na,5,30\nd,e,1,1\n", 4, "a=7/30|b,c=3/20|d,e=1/1"),
+    ("csv", "size\tkey\n7\t'=1+1\n", 1, "=1+1=1/7"),
+    ("uniq-c", "      2 a b\n1234567  c\n", 2, "a b=2/0| c=1234567/0"),
+    ("twitter", "0,a,b,3,10,1,get,0\n1,c,1,0,2,set,60\n2,a,b,3,12,1,get,0\n", 3, "a,b=2/12|c=1/0"),
+    ("meta", "op,size,op_count,key\nGET,5,3,a\nSET,9,0,b\nGET,5,1,a\n", 3, "a=4/5"),
+    (
+        "rdb",
+        "database,type,key,size_in_bytes,encoding\n0,list,q \"x\",y,50,zip\n0,set,a,1,zip\n1,set,a,2,zip\n",
+        3,
+        r#"q \"x\",y=0/50|a=0/3"#,
+    ),
+    (
+        "monitor",
+        "OK\n1.5 [0 127.0.0.1:1] \"MSET\" \"a\" \"1\" \"b\" \"2\"\n1.6 [0 lua] \"get\" \"a\"\n1.7 [0 [::1]:2] \"PING\"\n\
+         1.8 [0 unix:/s] \"eval\" \"x\" \"1\" \"c\" \"d\"\n",
+        4,
+        "a=2/0|b=1/0|c=1/0",
+    ),
+];
+
+#[test]
+fn every_format_is_told_and_read_however_it_was_saved() {
+    for &(format, text, rows, expected) in SAMPLES {
+        let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+        gzip.write_all(text.as_bytes()).unwrap();
+        let variants = [
+            text.as_bytes().to_vec(),
+            format!("\u{feff}{}", text.replace('\n', "\r\n")).into_bytes(),
+            format!("\n{}", text.replace('\n', "\n\n")).into_bytes(),
+            format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            gzip.finish().unwrap(),
+            zstd::encode_all(text.as_bytes(), 1).unwrap(),
+        ];
+        for (number, variant) in variants.iter().enumerate() {
+            let (intake, found) = read_as("auto", variant).unwrap();
+            assert_eq!((intake.format, intake.rows, &*found), (format, rows, expected), "variant {number}");
+        }
+    }
+}
+
+#[test]
+fn a_table_may_have_a_title_semicolons_and_capitals() {
+    let (intake, found) = read_as("auto", b"Keys in May;\n;\nKEY;Count\na,b;2\n;\nc;3\n").unwrap();
+    assert_eq!((intake.rows, &*found), (2, "a,b=2/0|c=3/0"));
+}
+
+#[test]
+fn formats_that_cannot_be_told_are_asked_for_and_then_read() {
+    let record =
+        |id: u64, size: u32| [&[0; 4][..], &id.to_le_bytes(), &size.to_le_bytes(), &[0xff; 8]].concat();
+    let cases = [
+        ("key-count", b"a,b,2\nc,3\n".to_vec(), "a,b=2/0|c=3/0"),
+        ("uniq-c", b"12 monkeys\n7 samurai\n".to_vec(), "monkeys=12/0|samurai=7/0"),
+        ("csv", b"key\na\n".to_vec(), "a=1/0"),
+        ("oracle-general", [record(10, 5), record(2, 6), record(10, 5)].concat(), "10=2/5|2=1/6"),
+    ];
+    for (format, bytes, expected) in cases {
+        let question = read_as("auto", &bytes).unwrap_err().to_string();
+        assert!(question.contains(&format!("--keys-format {format}")), "{question}");
+        assert_eq!(read_as(format, &bytes).unwrap().1, expected);
+    }
+    assert_eq!(
+        read_as("columns:column=2,separator=bar,header=true", b"t|id\n1|a\n2|a\n").unwrap().1,
+        "a=2/0"
+    );
+}
+
+#[test]
+fn a_broken_row_is_refused_with_its_line_or_else_counted() {
+    let cases = [
+        ("key,count\na,1\nb,x\n", "line 3"),
+        ("key,count\na,1\nb,-1\n", "line 3"),
+        ("key,count\na,1\nb,1.000\n", "line 3"),
+        ("key,count\na,1\nb,2\nTotal,3\n", "line 4"),
+        ("key,count\na,1\n\"b,2\n", "never closed"),
+        ("1.5 [0 lua] \"get\" \"a\"\n1.6 [0 lua] \"get\" \"b\n", "line 2"),
+        ("0,a,1,1,1,get,0\n0,a,1,1,1,get,0\n0,a,1\n", "line 3"),
+    ];
+    for (text, phrase) in cases {
+        assert!(refusal("auto", text).contains(phrase), "{text}: {}", refusal("auto", text));
+        assert_eq!(read_as("auto:skip_bad_rows=true", text.as_bytes()).unwrap().0.skipped, 1, "{text}");
+    }
+    assert!(refusal("oracle-general", &"x".repeat(30)).contains("record 2"));
+    assert!(refusal("auto", "\n").contains("no keys"));
+    assert!(
+        refusal("auto", &format!("a\n{}", "x".repeat((1 << 20) + 1))).contains("line 2: the line is over")
+    );
+}
+
+#[test]
+fn a_cut_archive_is_refused() {
+    let text: String = (0..50_000).map(|number| format!("k{number}\n")).collect();
+    let whole = zstd::encode_all(text.as_bytes(), 1).unwrap();
+    assert!(
+        read_as("auto", &whole[..whole.len() - 9]).unwrap_err().to_string().contains("is the file whole")
+    );
+}
+
+#[test]
+fn a_small_archive_of_huge_distinct_keys_is_refused() {
+    let mut archive = zstd::Encoder::new(Vec::new(), 1).unwrap();
+    let padding = "x".repeat(1 << 19);
+    (0..400).for_each(|number| writeln!(archive, "{padding}{number}").unwrap());
+    assert!(read_as("lines", &archive.finish().unwrap()).unwrap_err().to_string().contains("expand to"));
+}
+
+#[test]
+fn counts_equal_those_of_a_plain_map() {
+    let mut rng = ChaCha8Rng::seed_from_u64(1);
+    let rows: Vec<String> = (0..200_000)
+        .map(|_| format!("k{}", rng.random_range(0..300u64) * rng.random_range(0..300)))
+        .collect();
+    let mut plain = std::collections::HashMap::new();
+    rows.iter().for_each(|key| *plain.entry(key.as_bytes()).or_insert(0) += 1);
+    let mut counter = KeyCounter::new();
+    counter.read(rows.join("\n").as_bytes(), &Dialect::from_flags("auto", false).unwrap()).unwrap();
+    let keys = counter.finish().unwrap();
+    assert_eq!(keys.len(), plain.len());
+    assert!(
+        keys.iter().zip(keys.requests.as_deref().unwrap()).all(|(key, requests)| plain[key] == *requests)
+    );
+}
