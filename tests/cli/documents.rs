@@ -56,26 +56,63 @@ fn every_link_leads_to_a_file() {
     }
 }
 
-#[test]
-fn every_experiment_shown_in_the_docs_is_valid() {
-    let blocks: Vec<String> = documents()
-        .iter()
-        .flat_map(|(_, text)| {
-            text.split("```toml\n")
-                .skip(1)
-                .filter_map(|rest| rest.split("```").next())
-                .map(str::to_owned)
-                .collect::<Vec<_>>()
-        })
-        .collect();
-    assert!(blocks.len() >= 3);
-    for block in blocks {
-        let sandbox = Sandbox::with("e.toml", block);
-        sandbox.write("nodes.csv", "name,zone\na,x\nb,y\nc,z\nd,z\n");
-        sandbox.write("placement.csv", "key,node\nuser:0,a\n");
-        sandbox.write("nutcracker.yml", "sessions:\n  servers: ['10.0.0.1:6379:1', '10.0.0.2:6379:1']\n");
-        sandbox.run("run e.toml --dry-run");
+/// Each fenced block's language and text.
+fn blocks(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    text.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'))
+}
+
+/// Whether `shown` is `output`, where a line `...` stands for any lines.
+fn abridges(shown: &[&str], output: &[&str]) -> bool {
+    match shown {
+        [] => output.is_empty(),
+        ["...", rest @ ..] => (0..=output.len()).any(|skipped| abridges(rest, &output[skipped..])),
+        [line, rest @ ..] => output.first() == Some(line) && abridges(rest, &output[1..]),
     }
+}
+
+/// A page runs from top to bottom in one folder. A `toml` block is an experiment, a `sh` block has
+/// commands, and a `console` block has their output too. A `bash` block needs servers, and is left out.
+#[cfg(unix)]
+#[test]
+fn every_experiment_and_command_shown_in_the_docs_runs() {
+    let mut commands = 0;
+    for (path, text) in documents() {
+        let sandbox = Sandbox::new();
+        for file in fs::read_dir(repository("examples/files")).unwrap().map(Result::unwrap) {
+            fs::copy(file.path(), sandbox.path("").join(file.file_name())).unwrap();
+        }
+        sandbox.write("keys.txt", "user:1\nuser:2\n");
+        sandbox.write("nodes.csv", "name,zone\na,x\nb,y\nc,z\nd,z\n");
+        let rows: String = (0..1000).map(|key| format!("user:{key},a\n")).collect();
+        sandbox.write("placement.csv", format!("key,node\n{rows}"));
+        for (language, block) in blocks(&text) {
+            match language {
+                "toml" => {
+                    let name = block.strip_prefix("name = \"").and_then(|rest| rest.split('"').next());
+                    let file = format!("{}.toml", name.unwrap_or("e"));
+                    sandbox.write(&file, block);
+                    sandbox.run(&format!("run {file} --trials 1 --no-charts --out tried"));
+                }
+                "sh" => {
+                    for line in block.lines().filter(|line| line.starts_with("shardlab ")) {
+                        sandbox.shell(line);
+                        commands += 1;
+                    }
+                }
+                "console" => {
+                    for step in format!("\n{block}").split("\n$ ").skip(1) {
+                        let shown: Vec<&str> = step.lines().collect();
+                        let output = sandbox.shell(shown[0]);
+                        let lines: Vec<&str> = output.lines().collect();
+                        assert!(abridges(&shown[1..], &lines), "{}: {}\n{output}", path.display(), shown[0]);
+                        commands += 1;
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+    assert!(commands >= 20);
 }
 
 /// This is what notices a change in a dependency's random streams.

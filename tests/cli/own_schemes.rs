@@ -33,7 +33,7 @@ fn locates_csv_measures_as_the_scheme_that_made_it() {
 #[test]
 fn a_bad_table_names_the_line_and_the_fix() {
     let cases: [(&str, &[&str]); 4] = [
-        ("key;node\nk;a\n", &["t.csv", "header `key,node`", "commas"]),
+        ("k,a\nj,b\n", &["t.csv", "no header `key,node`"]),
         ("key,node\nk,a\nk,b\n", &["t.csv: line 3", "another node"]),
         ("key,node\nk,x,a\n", &["t.csv: line 2", "quote"]),
         ("key,node\nk,a\nj,z\n", &["line 3 of the table", "`z`", "nodes file"]),

@@ -110,6 +110,18 @@ impl Sandbox {
         String::from_utf8_lossy(&self.finish(arguments, 0).stdout).into_owned()
     }
 
+    /// Standard output of a line of shell that must succeed, on a terminal 100 columns wide.
+    #[cfg(unix)]
+    pub fn shell(&self, line: &str) -> String {
+        let programs = Path::new(env!("CARGO_BIN_EXE_shardlab")).with_file_name("");
+        let path = format!("{}:{}", programs.display(), std::env::var("PATH").unwrap());
+        let mut command = Command::new("sh");
+        command.args(["-c", line]).env("PATH", path).env("COLUMNS", "100").current_dir(self.0.path());
+        let output = command.output().unwrap();
+        assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
     /// Standard error of a command that must succeed.
     pub fn warnings(&self, arguments: &str) -> String {
         String::from_utf8(self.finish(arguments, 0).stderr).unwrap()
