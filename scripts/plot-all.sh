@@ -2,5 +2,4 @@
 # Redraws every chart and report in results/ from the stored summaries. Pass --png for PNG files too.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-manifests=(results/*/manifest.toml)
-cargo run --release -- plot "${manifests[@]%/*}" "$@"
+cargo run --release -- plot results/*/ "$@"

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 
 use crate::error::{Context, Result};
-use crate::text;
+use crate::input;
 
 /// By default, paths are relative to the working folder.
 #[derive(Default)]
@@ -32,11 +32,11 @@ impl<'a> Files<'a> {
     /// The text of a nodes file or config.
     pub fn text(&self, name: &str) -> Result<String> {
         if let Some((_, text)) = self.embedded.iter().find(|file| file.0 == name) {
-            self.record(name, text.as_bytes())?;
+            self.record(name, digest(text.as_bytes())?);
             return Ok((*text).to_owned());
         }
         // Read first, as that refuses a huge file at once.
-        let text = text::read_file(&self.folder.join(name))?;
+        let text = input::read_file(&self.folder.join(name))?;
         self.path(name).map(|_| text)
     }
 
@@ -45,22 +45,30 @@ impl<'a> Files<'a> {
         let path = self.folder.join(name);
         // A pipe can be read only once.
         if path.is_file() {
-            self.record(name, File::open(&path).in_file(&path)?).in_file(&path)?;
+            self.record(name, digest_of_file(&path)?);
         }
         Ok(path)
     }
 
-    fn record(&self, name: &str, mut input: impl Read) -> Result<()> {
-        let (mut digest, mut block) = (Sha256::new(), vec![0; 1 << 16]);
-        while let length @ 1.. = input.read(&mut block)? {
-            digest.update(&block[..length]);
-        }
-        self.digests.borrow_mut().insert(name.to_owned(), hex::encode(digest.finalize()));
-        Ok(())
+    fn record(&self, name: &str, digest: String) {
+        self.digests.borrow_mut().insert(name.to_owned(), digest);
     }
 
     /// The SHA-256 of each file that was asked for.
     pub fn digests(&self) -> BTreeMap<String, String> {
         self.digests.borrow().clone()
     }
+}
+
+/// The SHA-256 in hex.
+pub(crate) fn digest_of_file(path: &Path) -> Result<String> {
+    digest(File::open(path).in_file(path)?).in_file(path)
+}
+
+fn digest(mut input: impl Read) -> Result<String> {
+    let (mut digest, mut block) = (Sha256::new(), vec![0; 1 << 16]);
+    while let length @ 1.. = input.read(&mut block)? {
+        digest.update(&block[..length]);
+    }
+    Ok(hex::encode(digest.finalize()))
 }

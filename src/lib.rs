@@ -12,60 +12,64 @@
 //! # Ok::<(), shardlab::Error>(())
 //! ```
 //!
-//! Measure one trial with a [`Probe`], or [`run`] a whole [`Experiment`]:
+//! A [`Probe`] measures one trial, and [`register`] adds a scheme of your own.
 //!
-//! ```
-//! use shardlab::{Experiment, RunOptions};
+//! # Features
 //!
-//! let experiment = Experiment::from_toml(
-//!     r#"
-//!     trials = 2
-//!     nodes = [10]
-//!     scheme = [{ kind = "ring", vnodes = [1, 160] }]
-//!     workload = [{ kind = "uniform", keys = 1000 }]
-//!     "#,
-//! )?;
-//! let mut options = RunOptions::default();
-//! # let scratch = tempfile::tempdir().unwrap();
-//! # options.out = scratch.path().into();
-//! options.charts = false;
-//! let folder = shardlab::run(&experiment, &options)?;
-//! assert!(folder.join("summary.csv").exists());
-//! # Ok::<(), shardlab::Error>(())
-//! ```
+//! | feature | adds |
+//! |---|---|
+//! | none | lookups, measures, and the readers of configs and key files |
+//! | `experiments` | `run` and `plot`: whole experiments, their results folders and charts |
+//! | `cli`, the default | the `shardlab` program |
 
-mod cli;
+// The core has parts that only the program uses. The default build is what finds dead code.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
 mod cluster;
-mod diagnose;
 mod error;
-mod experiment;
 mod files;
 mod group;
 mod hash;
 mod import;
+mod input;
 mod limits;
 mod measure;
 mod memory;
-mod report;
-mod results;
-mod run;
 mod scheme;
 mod spec;
 mod template;
 mod text;
 mod theory;
 mod trial;
+mod vector;
 mod workload;
 
+#[cfg(feature = "experiments")]
+mod experiment;
+#[cfg(feature = "experiments")]
+mod report;
+#[cfg(feature = "experiments")]
+mod results;
+#[cfg(feature = "experiments")]
+mod run;
+
+#[cfg(feature = "cli")]
+mod cli;
+#[cfg(feature = "cli")]
+mod diagnose;
+
 /// The `shardlab` program; no part of the library's interface.
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main as __main;
 pub use cluster::{Change, Cluster, Node};
 pub use error::{Error, Result};
+#[cfg(feature = "experiments")]
 pub use experiment::Experiment;
 pub use hash::HashFunction;
 pub use import::Config;
 pub use measure::{Balance, Movement, Probe};
+#[cfg(feature = "experiments")]
 pub use run::{RunOptions, plot, run};
 pub use scheme::{Placement, Scheme, Setup, register};
 pub use trial::Trial;

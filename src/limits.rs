@@ -13,6 +13,7 @@ pub(crate) const SEEDS: RangeInclusive<u64> = 0..=i64::MAX as u64;
 /// Combinations of scheme, cluster and workload in one experiment.
 pub(crate) const CELLS: u64 = 1_000_000;
 pub(crate) const RESULT_ROWS: u64 = 100_000_000;
+pub(crate) const SHARDS: u32 = 1_000_000;
 pub(crate) const LINE_BYTES: u64 = 1 << 20;
 /// Experiment files, nodes files and configs.
 pub(crate) const CONFIG_BYTES: u64 = 16 << 20;

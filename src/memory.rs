@@ -1,18 +1,35 @@
 //! How much memory the machine can give.
 
-use sysinfo::{MemoryRefreshKind, System};
+use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::error::{Result, bail};
 use crate::text::size;
 
-/// The bytes that are free now, within a container's limit if there is one.
+/// The bytes that are free now, within the limits of a container, a batch job or `ulimit -v`.
 pub(crate) fn available() -> u64 {
     let Ok(mut system) = System::new() else { return u64::MAX };
     system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
-    let in_container =
-        system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
+    let own_group = sysinfo::get_current_pid().ok().and_then(|pid| {
+        let nothing = ProcessRefreshKind::nothing().without_tasks();
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, nothing);
+        system.process(pid)?.cgroup_limits()
+    });
+    let groups = system.cgroup_limits().into_iter().chain(own_group);
+    let in_groups = groups.map(|limits| limits.total_memory.saturating_sub(limits.rss));
     // A system that cannot be asked answers 0.
-    Some(system.available_memory().min(in_container)).filter(|&bytes| bytes > 0).unwrap_or(u64::MAX)
+    in_groups
+        .chain([system.available_memory(), address_space()])
+        .filter(|&bytes| bytes > 0)
+        .min()
+        .unwrap_or(u64::MAX)
+}
+
+fn address_space() -> u64 {
+    #[cfg(any(target_os = "linux", target_os = "macos"))]
+    if let Some(limit) = rustix::process::getrlimit(rustix::process::Resource::As).current {
+        return limit;
+    }
+    u64::MAX
 }
 
 /// Refuses work that needs more than the machine has.

@@ -1,11 +1,13 @@
-//! The two whole jobs: run an experiment into a results folder, and redraw one.
+//! The whole jobs: run an experiment into a results folder, merge shards into one, and redraw one.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::error::{Result, bail, error};
-use crate::experiment::{Experiment, Progress, execute};
-use crate::report::Report;
-use crate::results::{Folder, Manifest, SUMMARY, Snapshot, read_summary};
+use crate::error::{Context, Result, bail, error};
+use crate::experiment::{Experiment, Footprint, Pace, Progress, Runner, Shards, Share};
+use crate::memory;
+use crate::report::{Report, timings};
+use crate::results::{Folder, Manifest, SUMMARY, Shard, Snapshot, Timing, check_name, read_summary};
 
 /// How to run an experiment. None of this changes its numbers.
 #[derive(Clone, Debug)]
@@ -27,31 +29,141 @@ impl Default for RunOptions {
 
 /// Runs `experiment` and returns its results folder. Earlier results there are replaced whole,
 /// and only once the new ones are complete.
+///
+/// ```
+/// use shardlab::{Experiment, RunOptions};
+///
+/// let experiment = Experiment::from_toml(
+///     r#"
+///     trials = 2
+///     nodes = [10]
+///     scheme = [{ kind = "ring", vnodes = [1, 160] }]
+///     workload = [{ kind = "uniform", keys = 1000 }]
+///     "#,
+/// )?;
+/// let mut options = RunOptions::default();
+/// # let scratch = tempfile::tempdir().unwrap();
+/// # options.out = scratch.path().into();
+/// options.charts = false;
+/// let folder = shardlab::run(&experiment, &options)?;
+/// assert!(folder.join("summary.csv").exists());
+/// # Ok::<(), shardlab::Error>(())
+/// ```
 pub fn run(experiment: &Experiment, options: &RunOptions) -> Result<PathBuf> {
-    run_with_progress(experiment, options, &|_| {}).map(|(path, _)| path)
+    let job = Job { experiment, options, shard: None, resumes: false };
+    job.run(&|_| {}).map(|_| job.path())
 }
 
-pub(crate) fn run_with_progress(
-    experiment: &Experiment,
-    options: &RunOptions,
-    progress: Progress,
-) -> Result<(PathBuf, Report)> {
-    let path = options.out.join(experiment.name());
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(options.threads).build();
-    let pool =
-        pool.map_err(|cause| error!("cannot start {} threads ({cause}); ask for fewer", options.threads))?;
-    let folder = Folder::claim(&path)?;
-    folder.check_free(options.charts.then_some(Report::PAGE))?;
-    let report = pool.install(|| {
-        let (rows, snapshot) = execute(&experiment.plan, &folder, progress)?;
-        let report = Report::new(experiment.plan.manifest()?, rows, snapshot);
-        if options.charts {
-            report.draw(false)?.iter().try_for_each(|(name, bytes)| folder.write(name, bytes))?;
+/// A run, with the options that only the command line has.
+pub(crate) struct Job<'a> {
+    pub experiment: &'a Experiment,
+    pub options: &'a RunOptions,
+    pub shard: Option<Shard>,
+    pub resumes: bool,
+}
+
+pub(crate) enum Outcome {
+    Whole(Box<Report>),
+    Shard(Shard),
+    /// A resumed run found its results finished.
+    NothingLeft,
+}
+
+impl Job<'_> {
+    pub fn path(&self) -> PathBuf {
+        self.options.out.join(self.experiment.name())
+    }
+
+    pub fn share(&self) -> Share {
+        Share::new(&self.experiment.plan, self.shard)
+    }
+
+    /// The threads that were asked for.
+    pub fn threads(&self) -> usize {
+        match self.options.threads {
+            0 => std::thread::available_parallelism().map_or(1, usize::from),
+            threads => threads,
         }
-        Ok::<_, crate::Error>(report)
-    })?;
-    folder.publish(report.manifest.clone())?;
-    Ok((path, report))
+    }
+
+    /// Refuses a run that is past the limit of rows, or that the machine's memory cannot hold.
+    pub fn pace(&self) -> Result<Pace> {
+        let trials = self.share().trial_count();
+        Footprint::of(&self.experiment.plan, trials)?.pace(self.threads(), trials, memory::available())
+    }
+
+    pub fn run(&self, progress: Progress) -> Result<Outcome> {
+        let (plan, path) = (&self.experiment.plan, self.path());
+        let Pace { threads, trials_at_once, .. } = self.pace()?;
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+        let pool = pool.map_err(|cause| error!("cannot start {threads} threads ({cause}); ask for fewer"))?;
+        let manifest = Manifest { shard: self.shard, ..plan.manifest()? };
+        let charts = self.options.charts && self.shard.is_none();
+
+        let folder = Folder::claim(&path)?;
+        folder.check_free(charts.then_some(Report::PAGE))?;
+        let present = Manifest::read(&path).ok().filter(|present| present.difference(&manifest).is_none());
+        if let Some(present) = present {
+            self.check_no_sibling(present.shard)?;
+            let is_whole =
+                present.shard == self.shard && present.files.iter().all(|name| path.join(name).exists());
+            if self.resumes && is_whole && !folder.checkpoint().exists() {
+                drop(folder);
+                if charts && !present.files.contains(Report::PAGE) {
+                    pool.install(|| redraw(&path, false))?;
+                }
+                return Ok(Outcome::NothingLeft);
+            }
+        }
+        pool.install(|| {
+            let runner = Runner {
+                plan,
+                manifest: &manifest,
+                folder: &folder,
+                trials_at_once,
+                resumes: self.resumes,
+                progress,
+            };
+            let (rows, snapshot) = runner.execute()?;
+            match self.shard {
+                Some(shard) => folder.publish(manifest).map(|()| Outcome::Shard(shard)),
+                None => publish(folder, Report::new(manifest, rows, snapshot), charts)
+                    .map(Box::new)
+                    .map(Outcome::Whole),
+            }
+        })
+    }
+
+    /// Refuses to replace another shard of the same split.
+    fn check_no_sibling(&self, present: Option<Shard>) -> Result<()> {
+        match present.zip(self.shard) {
+            Some((present, own)) if present.count == own.count && present != own => {
+                bail!(
+                    "{} holds shard {present}, which would be lost; give each shard its own --out",
+                    self.path().display()
+                )
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn publish(folder: Folder, report: Report, charts: bool) -> Result<Report> {
+    if charts {
+        report.draw(false)?.iter().try_for_each(|(name, bytes)| folder.write(name, bytes))?;
+    }
+    folder.publish(report.manifest.clone()).map(|()| report)
+}
+
+/// Joins the results folders of shards into `out/NAME`, and returns that with its report.
+pub(crate) fn merge(shards: &[PathBuf], out: &Path, charts: bool) -> Result<(PathBuf, Report)> {
+    let shards = Shards::gather(shards)?;
+    let manifest = shards.manifest();
+    check_name(&manifest.experiment.name)?;
+    let path = out.join(&manifest.experiment.name);
+    let folder = Folder::claim(&path)?;
+    let (rows, snapshot) = shards.join(&folder)?;
+    Ok((path, publish(folder, Report::new(manifest, rows, snapshot), charts)?))
 }
 
 /// Redraws the charts and `report.html` of a results folder from its summary, and returns the
@@ -67,6 +179,9 @@ pub(crate) fn redraw(path: &Path, png: bool) -> Result<Vec<&'static str>> {
     }
     let folder = Folder::claim(path)?;
     let manifest = Manifest::read(path)?;
+    if let Some(shard) = manifest.shard {
+        bail!("{} holds only shard {shard}; join the shards with `shardlab merge` first", path.display());
+    }
     let snapshot = Snapshot::read(path, &manifest)?;
     let missing = snapshot.missing.clone();
     let report = Report::new(manifest, read_summary(&path.join(SUMMARY))?, snapshot);
@@ -75,4 +190,13 @@ pub(crate) fn redraw(path: &Path, png: bool) -> Result<Vec<&'static str>> {
     let drawn = report.draw(png)?;
     folder.revise(report.manifest, &drawn, Report::is_drawn)?;
     Ok(missing)
+}
+
+/// Draws the results of the lookup benchmark, and returns the folder of the charts.
+pub(crate) fn draw_timings(folder: &Path, png: bool) -> Result<PathBuf> {
+    let charts = folder.join("charts");
+    for (name, bytes) in timings::draw(&Timing::read(&folder.join(Timing::FILE))?, png)? {
+        fs::create_dir_all(&charts).and_then(|()| fs::write(folder.join(name), bytes)).in_file(&charts)?;
+    }
+    Ok(charts)
 }

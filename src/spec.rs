@@ -11,7 +11,7 @@ use crate::files::Files;
 use crate::text::{excerpt, grouped};
 
 /// A spec as written. Nothing is known yet about whether its kind and options exist.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Spec {
     pub kind: String,
     pub options: BTreeMap<String, String>,

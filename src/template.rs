@@ -26,6 +26,15 @@ impl<Field: Copy + PartialEq> Template<Field> {
         self.parts.iter().any(|part| part.1 == field)
     }
 
+    pub fn count(&self, field: Field) -> usize {
+        self.parts.iter().filter(|part| part.1 == field).count()
+    }
+
+    /// About how long it is as written.
+    pub fn text_len(&self) -> usize {
+        self.parts.iter().map(|part| part.0.len() + "{i}".len()).sum::<usize>() + self.tail.len()
+    }
+
     /// Appends the text to `out`, with each placeholder written by `write`.
     #[inline]
     pub fn render(&self, out: &mut Vec<u8>, mut write: impl FnMut(Field, &mut Vec<u8>)) {

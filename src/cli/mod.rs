@@ -10,6 +10,7 @@ mod key_flags;
 mod keys;
 mod list;
 mod locate;
+mod merge;
 mod output;
 mod plot;
 mod rebalance;
@@ -37,6 +38,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Run),
+    Merge(merge::Merge),
     Plot(plot::Plot),
     List(list::List),
     Locate(locate::Locate),
@@ -52,6 +54,7 @@ enum Command {
 pub fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Run(command) => command.execute(),
+        Command::Merge(command) => command.execute(),
         Command::Plot(command) => command.execute(),
         Command::List(command) => command.execute(),
         Command::Locate(command) => command.execute(),

@@ -1,19 +1,20 @@
 //! `shardlab plot`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 
 use super::output;
 use crate::error::Result;
 use crate::report::Report;
-use crate::run::redraw;
+use crate::results::{Manifest, Timing};
+use crate::run::{draw_timings, redraw};
 
 /// Redraw the charts and the report of results folders, without running anything
 #[derive(Args)]
 #[command(after_help = "Example:\n  shardlab plot results/vnodes --png")]
 pub(super) struct Plot {
-    /// Folders that hold a manifest.toml and a summary.csv
+    /// Folders that hold a manifest.toml and a summary.csv, or the lookup benchmark's timings.csv
     #[arg(value_name = "DIR", required = true)]
     folders: Vec<PathBuf>,
 
@@ -24,16 +25,21 @@ pub(super) struct Plot {
 
 impl Plot {
     pub fn execute(self) -> Result<()> {
-        for folder in &self.folders {
-            for file in redraw(folder, self.png)? {
-                output::tell(
-                    "warning",
-                    format_args!("{} is missing, so its charts are left out", folder.join(file).display()),
-                );
-            }
+        let drawn = self.folders.iter().map(|folder| self.draw(folder)).collect::<Result<Vec<_>>>()?;
+        drawn.iter().try_for_each(output::say)
+    }
+
+    /// Returns a line that says where to look.
+    fn draw(&self, folder: &Path) -> Result<String> {
+        if folder.join(Timing::FILE).is_file() && !folder.join(Manifest::FILE).exists() {
+            return draw_timings(folder, self.png).map(|charts| format!("Charts: {}", charts.display()));
         }
-        self.folders.iter().try_for_each(|folder| {
-            output::say(format_args!("Report: {}", folder.join(Report::PAGE).display()))
-        })
+        for file in redraw(folder, self.png)? {
+            output::tell(
+                "warning",
+                format_args!("{} is missing, so its charts are left out", folder.join(file).display()),
+            );
+        }
+        Ok(format!("Report: {}", folder.join(Report::PAGE).display()))
     }
 }

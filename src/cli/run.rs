@@ -8,15 +8,17 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::output;
 use crate::error::{Context, Result, bail, error};
 use crate::report::Report;
-use crate::run::run_with_progress;
-use crate::text::counted;
+use crate::results::Shard;
+use crate::run::{Job, Outcome};
+use crate::text::{counted, size};
 use crate::{Experiment, RunOptions};
 
 /// Run experiments, and write their CSV files, charts and report
 #[derive(Args)]
 #[command(after_help = "Examples:
   shardlab run quick
-  shardlab run my-experiment.toml --trials 100 --out my-results")]
+  shardlab run my-experiment.toml --trials 100 --out my-results
+  shardlab run claims --shard 1/4 --out shard-1 --resume")]
 pub(super) struct Run {
     /// Experiment files, or names of built-in experiments from `shardlab list`
     #[arg(value_name = "EXPERIMENT", default_value = "vnodes")]
@@ -42,18 +44,29 @@ pub(super) struct Run {
     #[arg(long)]
     no_charts: bool,
 
-    /// Check the experiments and print their sizes, but run nothing
+    /// Do only part I of N, for `shardlab merge` to join; give each its own --out
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Carry on from the trials that an interrupted run finished
+    #[arg(long)]
+    resume: bool,
+    /// Check the experiments and print their cells, rows and memory, but run nothing
     #[arg(long)]
     dry_run: bool,
 }
 
 impl Run {
     pub fn execute(self) -> Result<()> {
+        let options = RunOptions {
+            out: self.out.clone(),
+            threads: self.threads.unwrap_or(0).into(),
+            charts: !self.no_charts,
+        };
         let mut experiments: Vec<Experiment> = Vec::new();
         for source in &self.experiments {
             let experiment = self.load(source)?;
             experiment.plan.warnings.iter().for_each(|warning| output::tell("warning", warning));
-            experiment.plan.row_count().in_file(source)?;
+            self.job(&experiment, &options).pace().in_file(source)?;
             if experiments.iter().any(|other| other.name() == experiment.name()) {
                 bail!(
                     "two experiments are named `{}` and would share a folder; rename one",
@@ -63,7 +76,7 @@ impl Run {
             experiments.push(experiment);
         }
         // A reader that stops listening must not cancel the experiments still to come.
-        experiments.iter().try_for_each(|experiment| match self.run(experiment) {
+        experiments.iter().try_for_each(|experiment| match self.run(&self.job(experiment, &options)) {
             Err(error) if error.is_closed_pipe() => Ok(()),
             outcome => outcome,
         })
@@ -86,47 +99,62 @@ impl Run {
         Ok(experiment)
     }
 
-    fn run(&self, experiment: &Experiment) -> Result<()> {
-        let (name, plan) = (experiment.name(), &experiment.plan);
-        let (cells, trials) = (plan.cell_count() as u64, plan.recipe.trials);
+    fn job<'a>(&self, experiment: &'a Experiment, options: &'a RunOptions) -> Job<'a> {
+        Job { experiment, options, shard: self.shard, resumes: self.resume }
+    }
+
+    fn run(&self, job: &Job) -> Result<()> {
+        let (name, plan, pace) = (job.experiment.name(), &job.experiment.plan, job.pace()?);
         if self.dry_run {
-            let [cells, trials, rows] = [(cells, "cell"), (trials, "trial"), (plan.row_count()?, "row")]
-                .map(|(n, noun)| counted(n, noun));
-            return output::say(format_args!("{name}: {cells}, {trials}, up to {rows}"));
+            let counts = [
+                (plan.cell_count() as u64, "cell"),
+                (plan.recipe.trials, "trial"),
+                (plan.row_count()?, "row"),
+            ];
+            let [cells, trials, rows] = counts.map(|(count, noun)| counted(count, noun));
+            let (memory, threads) = (size(pace.bytes), counted(pace.threads as u64, "thread"));
+            return output::say(format_args!(
+                "{name}: {cells}, {trials}, up to {rows}, about {memory} of memory on {threads}"
+            ));
+        } else if pace.threads < job.threads() {
+            output::tell(
+                "note",
+                format_args!("memory allows only {}", counted(pace.threads as u64, "thread")),
+            );
         }
         let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left")
             .map_err(|cause| error!("{cause}"))?;
-        let bar = ProgressBar::new(cells * trials).with_style(style).with_message(name.to_owned());
-        let options = RunOptions {
-            out: self.out.clone(),
-            threads: self.threads.unwrap_or(0).into(),
-            charts: !self.no_charts,
-        };
-        let outcome = run_with_progress(experiment, &options, &|cells| bar.inc(cells));
+        let bar =
+            ProgressBar::new(job.share().cell_count(plan)).with_style(style).with_message(name.to_owned());
+        let outcome = job.run(&|cells| bar.inc(cells));
         bar.finish_and_clear();
-        let (folder, report) = outcome?;
-        self.print(name, &folder, &report)
+        match outcome? {
+            Outcome::Whole(report) => print(&job.path(), &report, !self.no_charts),
+            Outcome::Shard(shard) => output::say(format_args!("Shard {shard}: {}", job.path().display())),
+            Outcome::NothingLeft => output::say(format_args!("Finished already: {}", job.path().display())),
+        }
     }
+}
 
-    fn print(&self, name: &str, folder: &Path, report: &Report) -> Result<()> {
-        if report.unsupported() > 0 {
-            let cells = counted(report.unsupported() as u64, "cell");
-            output::tell(
-                "warning",
-                format_args!("{cells} marked unsupported; the `note` column of summary.csv says why"),
-            );
-        }
-        let mut table = report.headline();
-        table.caption = format!("{name}: {}", table.caption);
-        output::captioned(&table)?;
-        if table.rows.iter().flatten().any(|entry| entry.starts_with('*')) {
-            output::say("* see the `note` column of summary.csv")?;
-        }
-        output::say("")?;
-        if self.no_charts {
-            output::say(format_args!("Results: {}", folder.display()))
-        } else {
-            output::say(format_args!("Report: {}", folder.join(Report::PAGE).display()))
-        }
+/// The headline figures, and where the rest are.
+pub(super) fn print(folder: &Path, report: &Report, has_charts: bool) -> Result<()> {
+    if report.unsupported() > 0 {
+        let cells = counted(report.unsupported() as u64, "cell");
+        output::tell(
+            "warning",
+            format_args!("{cells} marked unsupported; the `note` column of summary.csv says why"),
+        );
+    }
+    let mut table = report.headline();
+    table.caption = format!("{}: {}", report.manifest.experiment.name, table.caption);
+    output::captioned(&table)?;
+    if table.rows.iter().flatten().any(|entry| entry.starts_with('*')) {
+        output::say("* see the `note` column of summary.csv")?;
+    }
+    output::say("")?;
+    if has_charts {
+        output::say(format_args!("Report: {}", folder.join(Report::PAGE).display()))
+    } else {
+        output::say(format_args!("Results: {}", folder.display()))
     }
 }

@@ -15,7 +15,8 @@ pub(crate) use names::Roster;
 pub(crate) use slot_ranges::{parse_slot_range, slot_owners};
 
 use crate::error::{Context, Error, Result, bail, error};
-use crate::text::{self, excerpt, grouped};
+use crate::input::read_file;
+use crate::text::{excerpt, grouped};
 use crate::{Trial, limits};
 
 /// One server, shard or partition.
@@ -96,7 +97,7 @@ impl Cluster {
     /// Reads a nodes file. Empty names are drawn from `trial`.
     pub fn from_file(path: impl AsRef<Path>, trial: Trial) -> Result<Self> {
         let path = path.as_ref();
-        Ok(Roster::parse(&text::read_file(path)?).in_file(path)?.draw(trial))
+        Ok(Roster::parse(&read_file(path)?).in_file(path)?.draw(trial))
     }
 
     /// The nodes in their configured order. Placements name an owner by its index here.

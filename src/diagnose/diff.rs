@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Layout, Quantity, Sample};
 use crate::cluster::Transition;
 use crate::error::Result;
-use crate::measure::{Amount, Flows, space};
+use crate::measure::{Amount, Routes, space};
 use crate::scheme::NO_OWNER;
 use crate::{Measure, Movement};
 
@@ -71,8 +71,8 @@ impl<'a> Difference<'a> {
         }
 
         let moved = |&(column, (measure, are_shares)): &(usize, (Measure, bool))| {
-            let mut flows = Flows::empty(&transition);
-            pairs.iter().for_each(|(&(from, to), sums)| flows.add(&transition, from, to, sums[column]));
+            let flows =
+                Routes::new(&transition).tally(pairs.iter().map(|(&pair, sums)| (pair, sums[column])));
             Moved {
                 measure,
                 are_shares,

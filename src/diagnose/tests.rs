@@ -22,7 +22,7 @@ fn generated(spec: &str, trial: Trial) -> Sample {
 
 fn stored(keys: impl Iterator<Item = (Vec<u8>, u64)>) -> Sample {
     let mut set = KeySet::new();
-    let requests = keys.map(|(key, requests)| (set.push(&key), requests).1).collect();
+    let requests = Vec::from_iter(keys.map(|(key, requests)| (set.push(&key), requests).1)).into();
     set.requests = Some(requests);
     Sample::new(&Workload::stored("file".parse().unwrap(), set), Trial::default()).unwrap()
 }

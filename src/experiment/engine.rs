@@ -1,5 +1,7 @@
 //! One trial: its work, arranged so that nothing is hashed twice.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::Plan;
@@ -27,7 +29,8 @@ struct Job<'a> {
 }
 
 impl<'a> Engine<'a> {
-    pub fn new(plan: &'a Plan) -> Self {
+    /// Measures `layouts` alone.
+    pub fn new(plan: &'a Plan, layouts: Range<usize>) -> Self {
         let algorithm = |layout: usize| plan.layouts[layout].scheme.algorithm();
         let jobs = |layouts: Vec<usize>| {
             let mut jobs = Vec::new();
@@ -43,7 +46,7 @@ impl<'a> Engine<'a> {
             }
             jobs
         };
-        let by_hash = group::by_key(0..plan.layouts.len(), |&layout| algorithm(layout).key_hash());
+        let by_hash = group::by_key(layouts, |&layout| algorithm(layout).key_hash());
         Self {
             plan,
             by_keys: group::by_key(0..plan.workloads.len(), |&workload| plan.workloads[workload].keys()),
@@ -69,7 +72,12 @@ impl<'a> Engine<'a> {
             };
             let workloads: Vec<_> = members.iter().map(|each| (*each, measures(each))).collect();
             for (key_hash, jobs) in &self.by_hash {
-                let gauge = Gauge::new(&population, *key_hash);
+                let gauge = match &jobs[..] {
+                    [Job { nested: Some(_), .. }] if !plan.studies.reads_keys_again() => {
+                        Gauge::for_one_pass(&population, *key_hash)
+                    }
+                    _ => Gauge::new(&population, *key_hash),
+                };
                 let run_job = |job: &Job| {
                     let cluster = &clusters[plan.layouts[job.layouts[0]].site];
                     let observer = Observer { plan, gauge: &gauge, cluster, workloads: &workloads };

@@ -4,9 +4,12 @@
 //! rough figure is known, it is left empty.
 
 use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
 
 use super::Plan;
-use super::observation::{Event, Sheet, Subject};
+use super::observation::{Event, Outline, Sheet, Subject};
 use crate::cluster::{Cluster, Step, Transition};
 
 use crate::scheme::{Algorithm, Model, Motion};
@@ -14,8 +17,28 @@ use crate::theory::balance::{Share, dealt_shares, hottest_key_floor, mean_cv, ri
 use crate::theory::movement::{all_copies_lost, contest, modulo_resize, ring_heirs};
 use crate::workload::{Measure, Skew, Workload};
 
+/// The theory and the floor of each metric of a subject's sheet.
+pub(super) type Expectations = BTreeMap<Subject, Vec<(Option<f64>, Option<f64>)>>;
+
+/// `subjects` must be in order.
+pub(super) fn expectations(plan: &Plan, outline: &Outline, subjects: &[Subject]) -> Expectations {
+    let clusters: Vec<_> = plan.sites.iter().map(|site| site.roster.draw(plan.trial(0))).collect();
+    let first_trial = FirstTrial::new(plan, &clusters);
+    let layout_of = |subject: &Subject| plan.cell_parts(subject.cell).0;
+    let of_layout = |subjects: &[Subject]| {
+        let expected = Expected::new(&first_trial, layout_of(&subjects[0]));
+        let of_metrics = |subject: &Subject| {
+            outline.metrics[&subject.sheet].iter().map(|metric| expected.of(subject, metric)).collect()
+        };
+        Vec::from_iter(subjects.iter().map(|subject| (*subject, of_metrics(subject))))
+    };
+    let found: Vec<_> =
+        subjects.par_chunk_by(|a, b| layout_of(a) == layout_of(b)).flat_map_iter(of_layout).collect();
+    found.into_iter().collect()
+}
+
 /// Theory depends on weights and counts, not names, so the first trial stands for all.
-pub(super) struct FirstTrial<'a> {
+struct FirstTrial<'a> {
     plan: &'a Plan,
     clusters: &'a [Cluster],
     /// By site and change. The busiest node is no fair draw, so theory is silent on it.
@@ -25,7 +48,7 @@ pub(super) struct FirstTrial<'a> {
 }
 
 impl<'a> FirstTrial<'a> {
-    pub fn new(plan: &'a Plan, clusters: &'a [Cluster]) -> Self {
+    fn new(plan: &'a Plan, clusters: &'a [Cluster]) -> Self {
         let transitions = |cluster| {
             let steps = plan.changes.iter().map(|change| change.fixed_step(cluster).ok().flatten());
             steps.map(|step| Transition::new(cluster, step?, plan.trial(0)).ok()).collect()
@@ -48,7 +71,7 @@ impl<'a> FirstTrial<'a> {
 }
 
 /// The closed forms of one layout.
-pub(super) struct Expected<'a> {
+struct Expected<'a> {
     first_trial: &'a FirstTrial<'a>,
     algorithm: &'a dyn Algorithm,
     before: Spread<'a>,
@@ -56,7 +79,7 @@ pub(super) struct Expected<'a> {
 }
 
 impl<'a> Expected<'a> {
-    pub fn new(first_trial: &'a FirstTrial<'a>, layout: usize) -> Self {
+    fn new(first_trial: &'a FirstTrial<'a>, layout: usize) -> Self {
         let layout = &first_trial.plan.layouts[layout];
         let algorithm = layout.scheme.algorithm();
         let after = |transition: &'a Option<Transition>| {
@@ -71,7 +94,7 @@ impl<'a> Expected<'a> {
     }
 
     /// The theory and the floor of one row.
-    pub fn of(&self, subject: &Subject, metric: &str) -> (Option<f64>, Option<f64>) {
+    fn of(&self, subject: &Subject, metric: &str) -> (Option<f64>, Option<f64>) {
         let workload = self.first_trial.plan.cell_parts(subject.cell).1;
         let Some(skew) = subject.measure.and_then(|measure| self.first_trial.skew(workload, measure)) else {
             return (None, None);

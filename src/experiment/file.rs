@@ -11,10 +11,10 @@ use super::studies::Studies;
 use super::sweep;
 use crate::error::{Context, Result, bail, error};
 use crate::files::Files;
+use crate::input::parse_toml;
 use crate::measure::Replication;
 use crate::results::{Published, Recipe, check_format, check_name};
 use crate::spec::{choose, number, whole_number};
-use crate::text::parse_toml;
 use crate::{Change, Scheme, Workload, limits};
 
 #[derive(Deserialize)]

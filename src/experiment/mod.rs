@@ -1,14 +1,20 @@
 //! From an experiment file to rows of results.
 
 mod built_in;
+mod checkpoint;
 mod engine;
 mod expected;
 mod file;
+mod footprint;
+mod journal;
+mod merge;
 mod observation;
 mod observer;
 mod plan;
 mod reader;
 mod runner;
+mod share;
+mod sheets;
 mod snapshot;
 mod studies;
 mod summarise;
@@ -17,13 +23,16 @@ mod sweep;
 use std::path::Path;
 
 pub(crate) use built_in::BUILT_IN;
+pub(crate) use footprint::{Footprint, Pace};
+pub(crate) use merge::Shards;
 pub(crate) use plan::Plan;
-pub(crate) use runner::{Progress, execute};
+pub(crate) use runner::{Progress, Runner};
+pub(crate) use share::Share;
 
 use crate::error::{Context, Result, unknown};
 use crate::files::Files;
 use crate::spec::whole_number;
-use crate::{limits, text};
+use crate::{input, limits};
 
 /// A checked experiment, ready to [`run`](crate::run).
 pub struct Experiment {
@@ -36,7 +45,7 @@ impl Experiment {
         let path = path.as_ref();
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         let files = Files::in_folder(path.parent().unwrap_or(path));
-        Ok(Self { plan: file::parse(&text::read_file(path)?, &stem, files).in_file(path)? })
+        Ok(Self { plan: file::parse(&input::read_file(path)?, &stem, files).in_file(path)? })
     }
 
     /// Reads the text of an experiment file. Paths in it are relative to the working folder.

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 use super::studies::Studies;
 use crate::Measure;
 use crate::results::{Cell, Line};
@@ -12,7 +14,7 @@ use crate::results::{Cell, Line};
 pub(super) const PROPORTIONS: [&str; 2] = ["collapse", "overloaded_at_start"];
 
 /// A per-trial file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum Sheet {
     Balance,
     Movement,
@@ -57,8 +59,8 @@ impl Sheet {
         fixed.iter().map(|&name| name.into()).chain(percentiles).collect()
     }
 
-    pub fn header(self, studies: &Studies) -> Vec<u8> {
-        let (change, metrics) = ((self != Self::Balance).then_some("change"), self.metrics(studies));
+    pub fn header(self, metrics: &[Arc<str>]) -> Vec<u8> {
+        let change = (self != Self::Balance).then_some("change");
         Line::header(
             ["trial"].into_iter().chain(change).chain(["measure"]).chain(metrics.iter().map(|name| &**name)),
         )
@@ -66,7 +68,7 @@ impl Sheet {
 }
 
 /// What the `change` column names. A number is a place in the plan's list of such things.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum Event {
     None,
     Replication,
@@ -75,18 +77,52 @@ pub(super) enum Event {
     Cascade(usize),
 }
 
-pub(super) type Labels = BTreeMap<Event, Arc<str>>;
+/// All of a plan that is needed to write its rows. A shard stores it, so that a merge needs no input files.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(super) struct Outline {
+    pub cells: Vec<Arc<Cell>>,
+    pub labels: BTreeMap<Event, Arc<str>>,
+    /// Of each sheet that is used.
+    pub metrics: BTreeMap<Sheet, Vec<Arc<str>>>,
+}
+
+impl Outline {
+    /// Whether a stored observation is one that a run of this outline could have made.
+    pub fn admits(&self, Observation { subject, values, .. }: &Observation) -> bool {
+        subject.cell < self.cells.len()
+            && self.labels.contains_key(&subject.event)
+            && self.metrics.get(&subject.sheet).is_some_and(|metrics| values.len() <= metrics.len())
+            && values.iter().flatten().all(|&value| value == 0.0 || (1e-100..1e100).contains(&value))
+    }
+}
 
 /// What a row is about, in the order of the rows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Subject {
     pub cell: usize,
     pub sheet: Sheet,
     pub event: Event,
     /// `None` for something that is unsupported.
+    #[serde(serialize_with = "store_measure", deserialize_with = "load_measure")]
     pub measure: Option<Measure>,
 }
 
+fn store_measure<S: Serializer>(measure: &Option<Measure>, serializer: S) -> Result<S::Ok, S::Error> {
+    measure.map_or(u8::MAX, |measure| measure as u8).serialize(serializer)
+}
+
+fn load_measure<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Measure>, D::Error> {
+    Ok(Measure::ALL.get(usize::from(u8::deserialize(deserializer)?)).copied())
+}
+
+/// What one trial found, or one shard's part of it, in the order of the rows.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Findings {
+    pub trial: u64,
+    pub observations: Vec<Observation>,
+}
+
+#[derive(Serialize, Deserialize)]
 pub(super) struct Observation {
     pub subject: Subject,
     /// One for each of the sheet's metrics, as printed; `None` where one does not apply.
@@ -95,11 +131,11 @@ pub(super) struct Observation {
 }
 
 impl Observation {
-    pub fn write(&self, out: &mut Vec<u8>, cell: &Cell, trial: u64, labels: &Labels) {
+    pub fn write(&self, out: &mut Vec<u8>, trial: u64, outline: &Outline) {
         let Some(measure) = self.subject.measure else { return };
-        let mut line = Line::start(out, cell).integer(trial);
+        let mut line = Line::start(out, &outline.cells[self.subject.cell]).integer(trial);
         if self.subject.sheet != Sheet::Balance {
-            line = line.text(&labels[&self.subject.event]);
+            line = line.text(&outline.labels[&self.subject.event]);
         }
         line.text(measure.name()).numbers(self.values.iter().copied()).end();
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
-use super::observation::{Event, Sheet};
+use super::observation::{Event, Outline, Sheet};
 use super::studies::Studies;
 use crate::cluster::{Roster, Transition};
 use crate::error::{Context, Result, bail, unknown};
@@ -66,7 +66,17 @@ impl Plan {
         (cell / self.workloads.len(), cell % self.workloads.len())
     }
 
-    pub(super) fn cells(&self) -> Vec<Arc<Cell>> {
+    pub(super) fn outline(&self) -> Outline {
+        let events = self.events().into_iter().chain([Event::None]);
+        let sheets = Sheet::ALL.into_iter().filter(|sheet| sheet.is_used(&self.studies));
+        Outline {
+            cells: self.cells(),
+            labels: events.map(|event| (event, self.label(event).into())).collect(),
+            metrics: sheets.map(|sheet| (sheet, sheet.metrics(&self.studies))).collect(),
+        }
+    }
+
+    fn cells(&self) -> Vec<Arc<Cell>> {
         let cell = |index| {
             let (layout, workload) = self.cell_parts(index);
             let Layout { site, scheme, .. } = &self.layouts[layout];
@@ -83,7 +93,7 @@ impl Plan {
     }
 
     /// All that the `change` column can name, in the order of the rows.
-    pub(super) fn events(&self) -> Vec<Event> {
+    fn events(&self) -> Vec<Event> {
         let Studies { replication, failures, headrooms, .. } = &self.studies;
         let events =
             (0..self.changes.len()).map(Event::Change).chain(replication.map(|_| Event::Replication));
@@ -93,7 +103,7 @@ impl Plan {
             .collect()
     }
 
-    pub(super) fn label(&self, event: Event) -> String {
+    fn label(&self, event: Event) -> String {
         match event {
             Event::None => String::new(),
             Event::Change(index) => self.changes[index].to_string(),
@@ -173,7 +183,7 @@ impl Plan {
         }
     }
 
-    fn likely_cluster_after(&self, cluster: &Cluster, change: &Change) -> Result<Cluster> {
+    pub(super) fn likely_cluster_after(&self, cluster: &Cluster, change: &Change) -> Result<Cluster> {
         Ok(Transition::new(cluster, change.resolve(cluster, || cluster.heaviest())?, self.trial(0))?.after)
     }
 
@@ -203,6 +213,8 @@ impl Plan {
             experiment: self.recipe.clone(),
             defaults: defaults.collect(),
             inputs: self.inputs.clone(),
+            shard: None,
+            digests: BTreeMap::new(),
         })
     }
 }

@@ -11,8 +11,9 @@ use super::sweep;
 use crate::cluster::Roster;
 use crate::error::{Context, Result, bail, error};
 use crate::files::Files;
+use crate::input::line_at;
 use crate::spec::{Spec, whole_number};
-use crate::text::{excerpt, line_at};
+use crate::text::excerpt;
 use crate::{Config, Scheme, limits};
 
 pub(super) type Field = Option<Spanned<Value>>;

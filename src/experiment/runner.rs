@@ -2,100 +2,134 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::Write;
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use rayon::prelude::*;
-
+use super::checkpoint::Checkpoint;
 use super::engine::Engine;
-use super::observation::{Event, Labels, Observation, Sheet};
-use super::summarise::Samples;
-use super::{Plan, snapshot};
+use super::expected::expectations;
+use super::journal::Record;
+use super::merge::PAYLOAD;
+use super::observation::{Findings, Outline};
+use super::sheets::{Rendered, Sheets, write_summary};
+use super::{Plan, Share, snapshot};
 use crate::error::{Context, Result};
-use crate::results::{Folder, SUMMARY, Snapshot, SummaryRow};
+use crate::results::{Folder, Manifest, Snapshot, SummaryRow};
+use crate::workload::{Weighting, Workload};
 
-/// Hears how many more cells are done; a run has the plan's cells times its trials.
+/// Hears how many more cells are done.
 pub(crate) type Progress<'a> = &'a (dyn Fn(u64) + Sync);
 
-/// Writes the CSV files into `folder`, and returns those that charts are drawn from.
-pub(crate) fn execute(
-    plan: &Plan,
-    folder: &Folder,
-    progress: Progress,
-) -> Result<(Vec<SummaryRow>, Snapshot)> {
-    plan.row_count()?;
-    let sheets: Vec<Sheet> = Sheet::ALL.into_iter().filter(|sheet| sheet.is_used(&plan.studies)).collect();
-    folder.check_free(sheets.iter().map(|sheet| sheet.file()).chain([SUMMARY]))?;
-    let cells = plan.cells();
-    let snapshot = snapshot::take(plan, &cells)?;
-    snapshot.write(folder)?;
-    let labels: Labels = plan
-        .events()
-        .into_iter()
-        .chain([Event::None])
-        .map(|event| (event, plan.label(event).into()))
-        .collect();
-    let engine = Engine::new(plan);
-    let sink = Mutex::new(Sink::new(folder, plan, sheets)?);
-
-    // The bridge hands out trials in order, so few finished ones ever wait for their turn.
-    (0..plan.recipe.trials).par_bridge().try_for_each(|index| {
-        let observations = engine.run(index, progress)?;
-        let mut text = Sheet::ALL.map(|_| Vec::new());
-        for observation in &observations {
-            let subject = observation.subject;
-            observation.write(&mut text[subject.sheet as usize], &cells[subject.cell], index, &labels);
-        }
-        sink.lock().unwrap_or_else(PoisonError::into_inner).accept(index, Finished { observations, text })
-    })?;
-
-    let samples = sink.into_inner().unwrap_or_else(PoisonError::into_inner).samples;
-    let rows = samples.summarise(plan, &cells, &labels);
-    let mut file = folder.create(SUMMARY)?;
-    let format = |rows: &[SummaryRow]| {
-        let mut text = Vec::new();
-        rows.iter().for_each(|row| row.write(&mut text));
-        text
-    };
-    let parts: Vec<Vec<u8>> = rows.par_chunks(512).map(format).collect();
-    [SummaryRow::header()].iter().chain(&parts).try_for_each(|part| file.write_all(part)).at(SUMMARY)?;
-    Ok((rows, snapshot))
+/// A run of a plan, or of the shard that its manifest names, on the current thread pool.
+pub(crate) struct Runner<'a> {
+    pub plan: &'a Plan,
+    pub manifest: &'a Manifest,
+    pub folder: &'a Folder,
+    pub trials_at_once: usize,
+    pub resumes: bool,
+    pub progress: Progress<'a>,
 }
 
-struct Finished {
-    observations: Vec<Observation>,
-    /// The rows of each sheet.
-    text: [Vec<u8>; Sheet::ALL.len()],
+impl Runner<'_> {
+    /// Writes the CSV files, and returns those that charts are drawn from. A shard has no summary.
+    pub fn execute(&self) -> Result<(Vec<SummaryRow>, Snapshot)> {
+        let Self { plan, manifest, folder, .. } = *self;
+        let (outline, share) = (plan.outline(), Share::new(plan, manifest.shard));
+        let mut sink = Sink {
+            sheets: Sheets::create(folder, &outline, share.trial_count())?,
+            payload: manifest.shard.map(|_| folder.create(PAYLOAD)).transpose()?,
+            next: share.trials().start,
+            waiting: BTreeMap::new(),
+        };
+        sink.store(|| Record::of(&(&outline, share.trial_count())))?;
+
+        let replay = |findings: Findings| {
+            (self.progress)((share.layouts_in(findings.trial).len() * plan.workloads.len()) as u64);
+            sink.accept(findings.trial, Record::of(&findings)?, Rendered::new(findings, &outline))
+        };
+        let checkpoint = if self.resumes {
+            Checkpoint::resume(&folder.checkpoint(), manifest, &outline, replay)?
+        } else {
+            Checkpoint::start(&folder.checkpoint(), manifest, &outline)?
+        };
+        let is_first = manifest.shard.is_none_or(|shard| shard.index == 1);
+        let snapshot = if is_first { snapshot::take(plan, &outline.cells)? } else { Snapshot::default() };
+        snapshot.write(folder)?;
+
+        let Sink { sheets, payload, .. } = self.run_trials(&outline, &share, &checkpoint, sink)?;
+        let samples = sheets.close()?;
+        let expectations = expectations(plan, &outline, &samples.subjects());
+        if let Some(mut payload) = payload {
+            Record::of(&expectations)?.append_to(&mut payload).at(PAYLOAD)?;
+            return Ok((Vec::new(), snapshot));
+        }
+        let rows = samples.summarise(&outline, &expectations);
+        write_summary(folder, &rows).map(|()| (rows, snapshot))
+    }
+
+    /// Some threads take trials in turn, so few finished ones ever wait. The others help them.
+    fn run_trials(
+        &self,
+        outline: &Outline,
+        share: &Share,
+        checkpoint: &Checkpoint,
+        sink: Sink,
+    ) -> Result<Sink> {
+        let plan = self.plan;
+        plan.workloads.iter().flat_map(Workload::weightings).for_each(Weighting::prepare);
+        let (all_layouts, replayed) = (0..plan.layouts.len(), Vec::from_iter(sink.waiting.keys().copied()));
+        let engine = Engine::new(plan, all_layouts.clone());
+        let to_do = Mutex::new(
+            (sink.next..share.trials().end).filter(|trial| replayed.binary_search(trial).is_err()),
+        );
+        let (sink, has_failed) = (Mutex::new(sink), AtomicBool::new(false));
+
+        let run = |trial: u64| {
+            let observations = match share.layouts_in(trial) {
+                layouts if layouts == all_layouts => engine.run(trial, self.progress)?,
+                layouts => Engine::new(plan, layouts).run(trial, self.progress)?,
+            };
+            let findings = Findings { trial, observations };
+            let record = Record::of(&findings)?;
+            checkpoint.add(&record)?;
+            let rendered = Rendered::new(findings, outline);
+            locked(&sink).accept(trial, record, rendered)
+        };
+        let outcomes = rayon::broadcast(|thread| {
+            let goes_on = || thread.index() < self.trials_at_once && !has_failed.load(Ordering::Relaxed);
+            let mut trials = std::iter::from_fn(|| goes_on().then(|| locked(&to_do).next()).flatten());
+            trials.try_for_each(run).inspect_err(|_| has_failed.store(true, Ordering::Relaxed))
+        });
+        outcomes.into_iter().collect::<Result<()>>()?;
+        Ok(sink.into_inner().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Takes finished trials in any order, and passes them on in trial order.
 struct Sink {
-    files: Vec<(Sheet, File)>,
-    samples: Samples,
+    sheets: Sheets,
+    /// Only a shard has one.
+    payload: Option<File>,
     next: u64,
-    waiting: BTreeMap<u64, Finished>,
+    waiting: BTreeMap<u64, (Record, Rendered)>,
 }
 
 impl Sink {
-    fn new(folder: &Folder, plan: &Plan, sheets: Vec<Sheet>) -> Result<Self> {
-        let start = |sheet: Sheet| {
-            let mut file = folder.create(sheet.file())?;
-            file.write_all(&sheet.header(&plan.studies)).at(sheet.file())?;
-            Ok((sheet, file))
-        };
-        let files = sheets.into_iter().map(start).collect::<Result<_>>()?;
-        Ok(Self { files, samples: Samples::default(), next: 0, waiting: BTreeMap::new() })
-    }
-
-    fn accept(&mut self, index: u64, trial: Finished) -> Result<()> {
-        self.waiting.insert(index, trial);
-        while let Some(trial) = self.waiting.remove(&self.next) {
-            for (sheet, file) in &mut self.files {
-                file.write_all(&trial.text[*sheet as usize]).at(sheet.file())?;
-            }
-            trial.observations.into_iter().for_each(|observation| self.samples.add(observation));
+    fn accept(&mut self, trial: u64, record: Record, rendered: Rendered) -> Result<()> {
+        self.waiting.insert(trial, (record, rendered));
+        while let Some((record, rendered)) = self.waiting.remove(&self.next) {
+            self.store(|| Ok(record))?;
+            self.sheets.add(rendered)?;
             self.next += 1;
         }
         Ok(())
+    }
+
+    fn store(&mut self, record: impl FnOnce() -> Result<Record>) -> Result<()> {
+        self.payload.as_mut().map_or(Ok(()), |file| record()?.append_to(file).at(PAYLOAD))
     }
 }

@@ -16,3 +16,9 @@ pub(super) struct Studies {
     /// The schemes whose first trial is kept node by node.
     pub snapshot: Vec<Scheme>,
 }
+
+impl Studies {
+    pub fn reads_keys_again(&self) -> bool {
+        self.replication.is_some() || !self.headrooms.is_empty()
+    }
+}

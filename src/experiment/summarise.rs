@@ -6,15 +6,16 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::Plan;
-use super::expected::{Expected, FirstTrial};
-use super::observation::{Labels, Observation, PROPORTIONS, Sheet, Subject};
-use crate::results::{Cell, Statistics, SummaryRow, rounded};
+use super::expected::Expectations;
+use super::observation::{Observation, Outline, PROPORTIONS, Subject};
+use crate::results::{Statistics, SummaryRow, rounded};
 use crate::theory::statistics::{mean, mean_interval, quantile, wilson_interval};
 
 /// The values of every metric so far, in trial order.
-#[derive(Default)]
-pub(super) struct Samples(BTreeMap<Subject, Series>);
+pub(super) struct Samples {
+    series: BTreeMap<Subject, Series>,
+    trials: usize,
+}
 
 #[derive(Default)]
 struct Series {
@@ -23,54 +24,55 @@ struct Series {
 }
 
 impl Samples {
-    pub fn add(&mut self, observation: Observation) {
-        let series = self.0.entry(observation.subject).or_default();
-        series.by_metric.resize(observation.values.len(), Vec::new());
-        series.by_metric.iter_mut().zip(observation.values).for_each(|(values, value)| values.extend(value));
-        series.note = series.note.take().or(observation.note);
+    pub fn new(trials: u64) -> Self {
+        Self { series: BTreeMap::new(), trials: trials as usize }
     }
 
-    pub fn summarise(self, plan: &Plan, cells: &[Arc<Cell>], labels: &Labels) -> Vec<SummaryRow> {
-        let clusters: Vec<_> = plan.sites.iter().map(|site| site.roster.draw(plan.trial(0))).collect();
-        let first_trial = FirstTrial::new(plan, &clusters);
-        let metrics = Sheet::ALL.map(|sheet| sheet.metrics(&plan.studies));
-        let layout_of = |subject: &Subject| plan.cell_parts(subject.cell).0;
-
-        let summarise_layout = |all_series: &mut [(Subject, Series)]| {
-            let expected = Expected::new(&first_trial, layout_of(&all_series[0].0));
-            let (mut rows, none) = (Vec::new(), Arc::<str>::from(""));
-            for (subject, series) in all_series {
-                let row = |metric: &Arc<str>, values: &mut [f64]| {
-                    let (theory, floor) = expected.of(subject, metric);
-                    SummaryRow {
-                        cell: cells[subject.cell].clone(),
-                        change: labels[&subject.event].clone(),
-                        measure: subject.measure.map_or("", |measure| measure.name()).into(),
-                        metric: metric.clone(),
-                        trials: values.len() as u64,
-                        statistics: statistics(values, PROPORTIONS.contains(&&**metric)),
-                        theory: theory.map(as_printed),
-                        floor: floor.map(as_printed),
-                        note: series.note.clone().unwrap_or_default(),
-                    }
-                };
-                if subject.measure.is_none() {
-                    rows.push(row(&none, &mut []));
+    pub fn add(&mut self, observations: Vec<Observation>) {
+        for observation in observations {
+            let series = self.series.entry(observation.subject).or_default();
+            series.by_metric.resize(observation.values.len(), Vec::new());
+            for (values, value) in series.by_metric.iter_mut().zip(observation.values) {
+                // Growing by doubling could take twice the room.
+                if value.is_some() && values.is_empty() {
+                    values.reserve_exact(self.trials);
                 }
-                let measured = metrics[subject.sheet as usize].iter().zip(&mut series.by_metric);
-                rows.extend(
-                    measured
-                        .filter(|(_, values)| !values.is_empty())
-                        .map(|(metric, values)| row(metric, values)),
-                );
+                values.extend(value);
             }
-            rows
+            series.note = series.note.take().or(observation.note);
+        }
+    }
+
+    pub fn subjects(&self) -> Vec<Subject> {
+        self.series.keys().copied().collect()
+    }
+
+    pub fn summarise(self, outline: &Outline, expectations: &Expectations) -> Vec<SummaryRow> {
+        let none = Arc::<str>::from("");
+        let summarise = |(subject, mut series): (Subject, Series)| {
+            let expected = expectations.get(&subject).map_or(&[][..], Vec::as_slice);
+            let row = |index: usize, metric: &Arc<str>, values: &mut [f64]| {
+                let (theory, floor) = expected.get(index).copied().unwrap_or_default();
+                SummaryRow {
+                    cell: outline.cells[subject.cell].clone(),
+                    change: outline.labels[&subject.event].clone(),
+                    measure: subject.measure.map_or("", |measure| measure.name()).into(),
+                    metric: metric.clone(),
+                    trials: values.len() as u64,
+                    statistics: statistics(values, PROPORTIONS.contains(&&**metric)),
+                    theory: theory.map(as_printed),
+                    floor: floor.map(as_printed),
+                    note: series.note.clone().unwrap_or_default(),
+                }
+            };
+            if subject.measure.is_none() {
+                return vec![row(0, &none, &mut [])];
+            }
+            let measured = outline.metrics[&subject.sheet].iter().zip(&mut series.by_metric).enumerate();
+            let measured = measured.filter(|(_, (_, values))| !values.is_empty());
+            measured.map(|(index, (metric, values))| row(index, metric, values)).collect()
         };
-        let mut all_series: Vec<_> = self.0.into_iter().collect();
-        all_series
-            .par_chunk_by_mut(|a, b| layout_of(&a.0) == layout_of(&b.0))
-            .flat_map_iter(summarise_layout)
-            .collect()
+        self.series.into_par_iter().flat_map_iter(summarise).collect()
     }
 }
 

@@ -2,13 +2,14 @@
 //!
 //! Where the C code reads a `char`, a byte over 0x7F is negative, as on x86-64.
 
-use md5::{Digest, Md5};
-
 use super::HashFunction;
-use super::standard::{CRC32, FNV_32, FNV_64, crc32, little_endian};
+use super::standard::{CRC32, FNV_32, FNV_64, crc32, little_endian, md5, md5_all};
 
 pub(crate) const MD5: HashFunction =
-    HashFunction::new("md5 word", 32, |key| little_endian(&Md5::digest(key)[..4]));
+    HashFunction::new("md5 word", 32, |key| md5(key) & LOW).with_batch(|tag, keys, hashes| {
+        md5_all(tag, keys, hashes);
+        hashes.iter_mut().for_each(|hash| *hash &= LOW);
+    });
 pub(crate) const CRC32_15: HashFunction =
     HashFunction::new("crc32 top", 15, |key| (crc32(key) >> 16 & 0x7fff).into());
 

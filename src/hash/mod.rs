@@ -5,6 +5,7 @@ pub(crate) mod memcached;
 pub(crate) mod splitmix;
 pub(crate) mod standard;
 mod tag;
+mod tuned;
 
 use std::fmt;
 
@@ -26,11 +27,30 @@ pub struct HashFunction {
     name: &'static str,
     bits: u32,
     function: fn(&[u8]) -> u64,
+    /// A faster way to hash many keys, if there is one.
+    batch: Option<Batch>,
+}
+
+/// Hashes the part of each key that the tag picks.
+type Batch = fn(Tag, &[&[u8]], &mut [u64]);
+
+/// Hashes keys one by one, with `function` inlined into the loop.
+#[inline(always)]
+fn hash_each(tag: Tag, keys: &[&[u8]], hashes: &mut [u64], function: impl Fn(&[u8]) -> u64) {
+    let pairs = hashes.iter_mut().zip(keys);
+    match tag {
+        Tag::None => pairs.for_each(|(hash, key)| *hash = function(key)),
+        _ => pairs.for_each(|(hash, key)| *hash = function(tag.hashed_part(key))),
+    }
 }
 
 impl HashFunction {
     pub(crate) const fn new(name: &'static str, bits: u32, function: fn(&[u8]) -> u64) -> Self {
-        Self { name, bits, function }
+        Self { name, bits, function, batch: None }
+    }
+
+    const fn with_batch(self, batch: Batch) -> Self {
+        Self { batch: Some(batch), ..self }
     }
 
     /// Every function that the `hash` option of a textbook scheme takes.
@@ -85,15 +105,23 @@ pub(crate) struct KeyHash {
     tag: Tag,
     bits: u32,
     mask: u64,
+    /// The default hash is inlined, since a call through a pointer costs as much as it does.
+    is_bare_xxh3: bool,
 }
 
 impl KeyHash {
     pub fn new(function: HashFunction) -> Self {
-        Self { function, tag: Tag::None, bits: function.bits, mask: u64::MAX }
+        Self {
+            function,
+            tag: Tag::None,
+            bits: function.bits,
+            mask: u64::MAX,
+            is_bare_xxh3: function == standard::XXH3,
+        }
     }
 
     pub fn with_tag(self, tag: Tag) -> Self {
-        Self { tag, ..self }
+        Self { tag, is_bare_xxh3: self.is_bare_xxh3 && tag == Tag::None, ..self }
     }
 
     pub fn with_low_bits(self, bits: u32) -> Self {
@@ -109,8 +137,23 @@ impl KeyHash {
         1 << self.bits
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn of(&self, key: &[u8]) -> u64 {
-        self.function.hash(self.tag.hashed_part(key)) & self.mask
+        let hash = match key.len() {
+            ..=16 if self.is_bare_xxh3 => xxhash_rust::xxh3::xxh3_64(key),
+            _ => self.function.hash(self.tag.hashed_part(key)),
+        };
+        hash & self.mask
+    }
+
+    /// As [`KeyHash::of`] on each key.
+    pub fn of_all(&self, keys: &[&[u8]], hashes: &mut [u64]) {
+        match self.function.batch {
+            Some(batch) => batch(self.tag, keys, hashes),
+            None => hash_each(self.tag, keys, hashes, self.function.function),
+        }
+        if self.mask != u64::MAX {
+            hashes.iter_mut().for_each(|hash| *hash &= self.mask);
+        }
     }
 }

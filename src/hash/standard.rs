@@ -2,14 +2,21 @@
 
 use md5::{Digest, Md5};
 use sha1::Sha1;
+use xxhash_rust::xxh3::xxh3_64;
 
-use super::HashFunction;
+use super::tuned::crc::crc16;
+pub(crate) use super::tuned::crc::crc32;
+use super::{HashFunction, Tag, hash_each, tuned};
+use crate::vector::Vectors;
 
-pub(crate) const XXH3: HashFunction = HashFunction::new("xxh3", 64, xxhash_rust::xxh3::xxh3_64);
+pub(crate) const XXH3: HashFunction = HashFunction::new("xxh3", 64, xxh3_64)
+    .with_batch(|tag, keys, hashes| hash_each(tag, keys, hashes, xxh3_64));
 pub(crate) const XXH64: HashFunction =
     HashFunction::new("xxh64", 64, |key| xxhash_rust::xxh64::xxh64(key, 0));
-pub(crate) const CRC16: HashFunction = HashFunction::new("crc16", 16, |key| XMODEM.checksum(key).into());
-pub(crate) const CRC32: HashFunction = HashFunction::new("crc32", 32, |key| crc32(key).into());
+pub(crate) const CRC16: HashFunction = HashFunction::new("crc16", 16, |key| crc16(key).into())
+    .with_batch(|tag, keys, hashes| hash_each(tag, keys, hashes, |key| crc16(key).into()));
+pub(crate) const CRC32: HashFunction = HashFunction::new("crc32", 32, |key| crc32(key).into())
+    .with_batch(|tag, keys, hashes| hash_each(tag, keys, hashes, |key| crc32(key).into()));
 pub(crate) const FNV1A_32: HashFunction =
     HashFunction::new("fnv1a_32", 32, |key| FNV_32.xor_first(widened(key)));
 
@@ -18,7 +25,7 @@ pub(super) const ALL: &[HashFunction] = &[
     XXH64,
     HashFunction::new("murmur3_32", 32, |key| murmur3::murmur3_32_of_slice(key, 0).into()),
     HashFunction::new("murmur2", 32, |key| murmur2::murmur2(key, 0).into()),
-    HashFunction::new("md5", 64, |key| little_endian(&Md5::digest(key)[..8])),
+    HashFunction::new("md5", 64, md5).with_batch(md5_all),
     HashFunction::new("sha1", 64, |key| little_endian(&Sha1::digest(key)[..8])),
     CRC16,
     CRC32,
@@ -29,12 +36,14 @@ pub(super) const ALL: &[HashFunction] = &[
     HashFunction::new("java", 32, |key| polynomial(key, 0, 31)),
 ];
 
-/// The CRC that Redis Cluster uses.
-static XMODEM: crc::Crc<u16, crc::Table<16>> = crc::Crc::<u16, crc::Table<16>>::new(&crc::CRC_16_XMODEM);
-static ZLIB: crc::Crc<u32, crc::Table<16>> = crc::Crc::<u32, crc::Table<16>>::new(&crc::CRC_32_ISO_HDLC);
+/// The first eight bytes of the digest.
+pub(super) fn md5(key: &[u8]) -> u64 {
+    little_endian(&Md5::digest(key)[..8])
+}
 
-pub(crate) fn crc32(bytes: &[u8]) -> u32 {
-    ZLIB.checksum(bytes)
+pub(super) fn md5_all(tag: Tag, keys: &[&[u8]], hashes: &mut [u64]) {
+    let parts = Vec::from_iter(keys.iter().map(|key| tag.hashed_part(key)));
+    tuned::md5::hash_all(Vectors::best(), &parts, hashes);
 }
 
 /// Up to eight bytes as one number.

@@ -12,13 +12,29 @@ pub(crate) enum Tag {
 impl Tag {
     pub const REDIS: Self = Self::Between(b'{', b'}');
 
-    #[inline]
+    #[inline(always)]
     pub fn hashed_part(self, key: &[u8]) -> &[u8] {
         match self {
             Self::None => key,
+            Self::Between(open, _) if lacks(key, open) => key,
             Self::Between(open, close) => between(key, open, close).unwrap_or(key),
             Self::Jedis => jedis(key).unwrap_or(key),
         }
+    }
+}
+
+/// True only if `byte` is not in `key`. Most keys have no tag, and this tells eight bytes at a time.
+#[inline(always)]
+fn lacks(key: &[u8], byte: u8) -> bool {
+    const ONES: u64 = u64::MAX / 255;
+    let Some(last) = key.last_chunk() else { return false };
+    let matches = |bytes: &[u8; 8]| {
+        let differences = u64::from_le_bytes(*bytes) ^ (ONES * u64::from(byte));
+        differences.wrapping_sub(ONES) & !differences & ONES << 7 != 0
+    };
+    match key.first_chunk() {
+        Some(first) if key.len() <= 16 => !(matches(first) | matches(last)),
+        _ => !matches(last) && !key.as_chunks().0.iter().any(matches),
     }
 }
 

@@ -13,7 +13,8 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use crate::error::{Context, Error, Result, bail, error, unknown};
-use crate::text::{excerpt, read_file};
+use crate::input::read_file;
+use crate::text::excerpt;
 use crate::{Cluster, Node, Scheme};
 
 /// What a real system's file says about placement.

@@ -1,43 +1,74 @@
-//! A trial's keys, hashed once, and how much of each measure falls in any arcs or buckets.
+//! A trial's hashed keys, and how much of each measure falls in any arcs, buckets or other cells.
+//!
+//! Passes over the keys are parallel, and a thread that waits on one takes up other work. So
+//! nothing here may block on a cache that is being filled: it could be waiting for itself.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use rayon::prelude::*;
+
 use super::sorted_keys::SortedKeys;
 use super::{Amount, Column, Columns, space};
 use crate::hash::KeyHash;
-use crate::scheme::{Placement, PointIndex, Shape, Table};
+use crate::scheme::{PointIndex, Table};
 use crate::workload::Population;
+use crate::workload::file::KeySet;
 
+/// The hashes of more keys than this are made again for each pass, if their order allows.
+pub(crate) const MOST_KEPT: u64 = 1 << 24;
+/// More keys than this are never sorted.
+pub(crate) const MOST_SORTED: u64 = 1 << 27;
 /// A sort costs about this many counting passes. Once that much has been spent on
 /// passes, more rings are likely to follow, and the keys are sorted.
-const PASSES_BEFORE_SORTING: usize = 4;
+pub(crate) const PASSES_BEFORE_SORTING: usize = if cfg!(test) { 4 } else { 12 };
 /// Keys are counted in blocks whose cell numbers stay in the first-level cache.
-const BLOCK: usize = 2048;
+const BLOCK: usize = 1024;
+/// The most buckets, over all sizes of table, whose amounts are remembered.
+const MOST_BUCKETS: usize = 1 << 21;
 
-/// An amount for each arc or bucket.
+/// An amount for each cell.
 pub(crate) type Amounts = Columns<Vec<Amount>>;
 
 pub(crate) struct Gauge<'a> {
     pub population: &'a Population<'a>,
     pub key_hash: KeyHash,
     /// In the order of the population's weights.
-    hashes: Vec<u64>,
+    hashes: Option<Vec<u64>>,
     /// Kept only for a placement that takes all keys at once.
-    keys: OnceLock<Vec<Box<[u8]>>>,
+    keys: OnceLock<Arc<KeySet>>,
     passes: AtomicUsize,
     sorted: OnceLock<SortedKeys>,
-    buckets: Mutex<HashMap<usize, Arc<OnceLock<Arc<Amounts>>>>>,
+    buckets: Mutex<HashMap<usize, Arc<Amounts>>>,
+}
+
+/// Some keys that follow each other in the order of the weights.
+pub(super) struct Block<'a> {
+    /// The place of the first.
+    pub start: usize,
+    pub hashes: &'a [u64],
+    /// Empty if the gauge keeps its hashes.
+    pub keys: &'a [&'a [u8]],
 }
 
 impl<'a> Gauge<'a> {
     pub fn new(population: &'a Population<'a>, key_hash: KeyHash) -> Self {
-        let hashes = population.map(|key| key_hash.of(key));
+        Self::keeping(population.len() as u64 <= MOST_KEPT, population, key_hash)
+    }
+
+    /// For a single pass, which is faster if the hashes are never stored.
+    pub fn for_one_pass(population: &'a Population<'a>, key_hash: KeyHash) -> Self {
+        Self::keeping(false, population, key_hash)
+    }
+
+    fn keeping(keeps: bool, population: &'a Population<'a>, key_hash: KeyHash) -> Self {
+        let keeps = keeps || population.is_shuffled();
         Self {
             population,
             key_hash,
-            hashes,
+            hashes: keeps.then(|| population.map(|keys, hashes| key_hash.of_all(keys, hashes))),
             keys: OnceLock::new(),
             passes: 0.into(),
             sorted: OnceLock::new(),
@@ -45,8 +76,21 @@ impl<'a> Gauge<'a> {
         }
     }
 
-    pub fn hashes(&self) -> &[u64] {
-        &self.hashes
+    pub(super) fn keeps_hashes(&self) -> bool {
+        self.hashes.is_some()
+    }
+
+    /// In the order of the weights.
+    pub(super) fn hashes(&self) -> Cow<'_, [u64]> {
+        match &self.hashes {
+            Some(hashes) => hashes.into(),
+            None => self.population.map(|keys, hashes| self.key_hash.of_all(keys, hashes)).into(),
+        }
+    }
+
+    /// In the order of the weights.
+    pub(super) fn keys(&self) -> &KeySet {
+        self.keys.get_or_init(|| self.population.listing())
     }
 
     pub fn space(&self) -> Amount {
@@ -64,13 +108,15 @@ impl<'a> Gauge<'a> {
 
     /// What falls in the arc that ends at each point.
     pub fn weigh_arcs(&self, index: &PointIndex) -> Amounts {
+        let is_time_to_sort = self.passes.fetch_add(1, Ordering::Relaxed) == PASSES_BEFORE_SORTING;
+        if is_time_to_sort && self.population.len() as u64 <= MOST_SORTED {
+            let sorted = SortedKeys::new(self.hashes(), &self.population.weightings);
+            self.sorted.get_or_init(|| sorted);
+        }
         let points = index.points();
-        let counted = if self.passes.fetch_add(1, Ordering::Relaxed) < PASSES_BEFORE_SORTING {
-            self.count(points.len(), |hash| index.arc(hash))
-        } else {
-            let sorted =
-                self.sorted.get_or_init(|| SortedKeys::new(&self.hashes, &self.population.weightings));
-            sorted.weigh_arcs(points)
+        let counted = match self.sorted.get() {
+            Some(sorted) => sorted.weigh_arcs(points),
+            None => self.count_by_hash(points.len(), |hash| index.arc(hash)),
         };
         Columns { space: Some(space::of_arcs(points, self.space())), ..counted }
     }
@@ -78,69 +124,72 @@ impl<'a> Gauge<'a> {
     /// What falls in each bucket. Tables of one size share a single pass.
     pub fn weigh_buckets(&self, table: &Table) -> Arc<Amounts> {
         let size = table.owners().len();
-        let entry =
-            self.buckets.lock().unwrap_or_else(PoisonError::into_inner).entry(size).or_default().clone();
-        let weigh = || {
-            let space = space::of_buckets(size, self.space()).collect();
-            Arc::new(Columns { space: Some(space), ..self.count(size, |hash| table.bucket(hash)) })
-        };
-        entry.get_or_init(weigh).clone()
-    }
-
-    /// The owner of each key, in the order of the weights.
-    pub fn owners(&self, placement: &Placement) -> Vec<u32> {
-        match placement.shape() {
-            Shape::OpaqueOnKeys(lookup) => self.population.map(|key| lookup.owner(key)),
-            Shape::Assigned(assign) => {
-                let keys = self.keys.get_or_init(|| self.population.map(|key| key.into()));
-                assign.owners(&Vec::from_iter(keys.iter().map(|key| &**key)), &self.hashes)
-            }
-            _ => self.hashes.iter().map(|&hash| placement.owner_of_hash(hash)).collect(),
+        let known = || self.buckets.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(amounts) = known().get(&size) {
+            return amounts.clone();
         }
+        let space = Some(space::of_buckets(size, self.space()).collect());
+        let amounts = Arc::new(Columns { space, ..self.count_by_hash(size, |hash| table.bucket(hash)) });
+        let mut known = known();
+        if known.keys().sum::<usize>() + size <= MOST_BUCKETS {
+            known.insert(size, amounts.clone());
+        }
+        amounts
     }
 
-    /// Gives `sum` the amount of each key, once for each measure that counts keys.
-    pub fn by_key<T>(&self, sum: impl Fn(KeyAmounts) -> T) -> Columns<T> {
+    fn count_by_hash(&self, cells: usize, cell_of: impl Fn(u64) -> usize + Sync) -> Amounts {
+        self.count(cells, |block, found| {
+            found.iter_mut().zip(block.hashes).for_each(|(cell, &hash)| *cell = cell_of(hash) as u32);
+        })
+    }
+
+    /// One pass: sums each measure by the cell that `classify` gives each key of a block.
+    pub(super) fn count(&self, cells: usize, classify: impl Fn(&Block, &mut [u32]) + Sync) -> Amounts {
         let weightings = &self.population.weightings;
-        Columns {
-            space: None,
-            keys: sum(KeyAmounts(None)),
-            weighted: weightings
-                .iter()
-                .map(|weights| sum(KeyAmounts(Some(weights.amounts.iter()))))
-                .collect(),
-        }
+        let (keys, piece_len) = (self.population.len(), self.population.piece_len(4 * cells));
+        let count_piece = |start: usize| {
+            let mut sums = Columns {
+                space: None,
+                keys: vec![0u64; cells],
+                weighted: vec![vec![0; cells]; weightings.len()],
+            };
+            let mut found = [0u32; BLOCK];
+            self.for_each_block(start, keys.min(start + piece_len), |block| {
+                let found = &mut found[..block.hashes.len()];
+                classify(block, found);
+                add(&mut sums.keys, found, std::iter::repeat(1));
+                for (sums, weights) in sums.weighted.iter_mut().zip(weightings) {
+                    add(sums, found, weights.amounts[block.start..].iter().copied());
+                }
+            });
+            sums
+        };
+        let join = |a: Columns<Vec<u64>>, b| {
+            a.zip(&b, |a, b: &Vec<u64>| a.iter().zip(b).map(|(a, b)| a + b).collect())
+        };
+        let sums =
+            (0..keys).into_par_iter().step_by(piece_len).with_max_len(1).map(count_piece).reduce_with(join);
+        sums.unwrap_or_else(|| count_piece(0)).map(|sums| sums.iter().map(|&sum| sum.into()).collect())
     }
 
-    fn count(&self, cells: usize, cell_of: impl Fn(u64) -> usize) -> Amounts {
-        let weightings = &self.population.weightings;
-        let mut sums = Columns {
-            space: None,
-            keys: vec![0u64; cells],
-            weighted: vec![vec![0; cells]; weightings.len()],
+    fn for_each_block(&self, mut start: usize, end: usize, mut visit: impl FnMut(&Block)) {
+        let places = start..end;
+        let mut next = |hashes: &[u64], keys: &[&[u8]]| {
+            visit(&Block { start, hashes, keys });
+            start += hashes.len();
         };
-        let mut found = [0u32; BLOCK];
-        for (block, hashes) in self.hashes.chunks(BLOCK).enumerate() {
-            let found = &mut found[..hashes.len()];
-            found.iter_mut().zip(hashes).for_each(|(cell, &hash)| *cell = cell_of(hash) as u32);
-            found.iter().for_each(|&cell| sums.keys[cell as usize] += 1);
-            for (sums, weights) in sums.weighted.iter_mut().zip(weightings) {
-                let weights = &weights.amounts[block * BLOCK..];
-                found.iter().zip(weights).for_each(|(&cell, weight)| sums[cell as usize] += weight);
-            }
+        if let Some(hashes) = &self.hashes {
+            return hashes[places].chunks(BLOCK).for_each(|hashes| next(hashes, &[]));
         }
-        sums.map(|sums| sums.iter().map(|&sum| sum.into()).collect())
+        let mut hashes = [0; BLOCK];
+        self.population.for_each_block(places, |keys| {
+            self.key_hash.of_all(keys, &mut hashes[..keys.len()]);
+            next(&hashes[..keys.len()], keys);
+        });
     }
 }
 
-/// Each key's weight, or an endless run of ones.
-pub(crate) struct KeyAmounts<'a>(Option<std::slice::Iter<'a, u64>>);
-
-impl Iterator for KeyAmounts<'_> {
-    type Item = Amount;
-
-    #[inline]
-    fn next(&mut self) -> Option<Amount> {
-        self.0.as_mut().map_or(Some(1), |weights| weights.next().map(|&weight| weight.into()))
-    }
+#[inline]
+fn add(sums: &mut [u64], cells: &[u32], amounts: impl Iterator<Item = u64>) {
+    cells.iter().zip(amounts).for_each(|(&cell, amount)| sums[cell as usize] += amount);
 }

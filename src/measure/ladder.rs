@@ -1,19 +1,27 @@
 //! Every count of virtual nodes in one sweep.
 //!
 //! The keys are counted once, into the arcs of the finest ring: all the points that any rung,
-//! before or after any change, can have. Each ring is that one with points unlinked, and an
-//! unlinked point hands its arc to the next. A whole sweep thus costs constant work per point.
+//! before or after any change, can have. Each ring is that one without some points, and a point
+//! that is left out hands its arc to the next.
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
+
 use super::gauge::Amounts;
+use super::linked_ring::LinkedRing;
 use super::{Amount, Columns, Flows, Gauge, Loads};
 use crate::cluster::{Cluster, Node, Step, Transition};
 use crate::scheme::{LabelledPoints, PointIndex, points_for};
 
+/// Up to this many rungs, walking the whole ring for each beats unlinking, which jumps about memory.
+const MOST_WALKS: usize = if cfg!(test) { 3 } else { 12 };
+
 pub(super) struct FinestRing<'a> {
-    /// By name, the place on the ring of each of a node's points, in the order of their labels.
-    places: BTreeMap<&'a str, Vec<u32>>,
+    /// In order, so that equal points sort as they do on a plain ring.
+    names: Vec<&'a str>,
+    /// For each point round the ring, the place of its name, and its place among that name's points.
+    labels: Vec<(u32, u32)>,
     amounts: Amounts,
 }
 
@@ -25,35 +33,59 @@ impl<'a> FinestRing<'a> {
         nodes: impl Iterator<Item = &'a Node>,
         vnodes: u64,
     ) -> Self {
-        let mut places: BTreeMap<&str, Vec<u32>> = BTreeMap::new();
+        let mut counts: BTreeMap<&str, u64> = BTreeMap::new();
         for node in nodes {
-            let own = places.entry(&node.name).or_default();
-            own.resize(own.len().max(points_for(node, vnodes) as usize), 0);
+            let count = counts.entry(&node.name).or_default();
+            *count = points_for(node, vnodes).max(*count);
         }
-        // Numbered in order of name, so that equal points sort as they do on a plain ring.
-        let positions = places.iter().flat_map(|(name, own)| source.of(name, own.len() as u64));
-        let mut points: Vec<(u64, u32)> = positions.zip(0..).collect();
-        points.sort_unstable();
-        let mut by_number: Vec<&mut u32> = places.values_mut().flatten().collect();
-        for (place, &(_, number)) in (0..).zip(&points) {
-            *by_number[number as usize] = place;
+        let mut points = vec![(0, (0, 0)); counts.values().sum::<u64>() as usize];
+        let mut rest = &mut points[..];
+        let parts =
+            counts.iter().filter_map(|(name, &count)| Some((name, rest.split_off_mut(..count as usize)?)));
+        Vec::from_iter(parts.zip(0..)).into_par_iter().for_each(|((name, part), owner)| {
+            for ((position, number), point) in source.of(name, part.len() as u64).zip(0..).zip(part) {
+                *point = (position, (owner, number));
+            }
+        });
+        points.par_sort_unstable();
+        let labels = points.par_iter().map(|point| point.1).collect();
+        let positions = points.into_par_iter().map(|point| point.0).collect();
+        Self {
+            names: counts.into_keys().collect(),
+            labels,
+            amounts: gauge.weigh_arcs(&PointIndex::new(positions)),
         }
-        let amounts = gauge.weigh_arcs(&PointIndex::new(points.into_iter().map(|point| point.0).collect()));
-        Self { places, amounts }
     }
 
     /// The loads of `nodes` at each of `rungs`, which are counts of virtual nodes in descending order.
-    pub fn descend<'r>(
-        &'r self,
-        nodes: &'r [Node],
-        rungs: impl Iterator<Item = u64> + 'r,
-    ) -> impl Iterator<Item = Columns<Loads>> + 'r {
-        let mut ring = LinkedRing::new(self, nodes);
-        rungs.map(move |vnodes| {
-            for (index, node) in nodes.iter().enumerate() {
-                ring.trim(index, points_for(node, vnodes) as usize);
+    pub fn descend(&self, nodes: &[Node], rungs: &[u64]) -> Vec<Columns<Loads>> {
+        let mut owners = vec![nodes.len() as u32; self.names.len()];
+        for (index, node) in (0..).zip(nodes) {
+            owners[self.names.partition_point(|&name| name < node.name.as_str())] = index;
+        }
+        let counts = |vnodes| nodes.iter().map(move |node| points_for(node, vnodes) as u32);
+        if rungs.len() <= MOST_WALKS {
+            let walk = |&vnodes: &u64| self.walk(&owners, &Vec::from_iter(counts(vnodes).chain([0])));
+            return rungs.par_iter().map(walk).collect();
+        }
+        let labels = self.labels.iter().map(|&(name, number)| (owners[name as usize], number));
+        let mut ring = LinkedRing::new(labels, nodes.len(), &self.amounts);
+        rungs.iter().map(|&vnodes| ring.trim(counts(vnodes))).collect()
+    }
+
+    /// The loads if each name's owner has its count of points. The last owner stands for those absent.
+    fn walk(&self, owners: &[u32], counts: &[u32]) -> Columns<Loads> {
+        let owner_if_kept = |&(name, number): &(u32, u32)| {
+            Some(owners[name as usize] as usize).filter(|&owner| number < counts[owner])
+        };
+        let first = self.labels.iter().find_map(owner_if_kept).unwrap_or(0);
+        self.amounts.map(|arcs| {
+            let (mut loads, mut heir) = (vec![0; counts.len()], first);
+            for (label, amount) in self.labels.iter().zip(arcs).rev() {
+                heir = owner_if_kept(label).unwrap_or(heir);
+                loads[heir] += amount;
             }
-            ring.loads()
+            Loads(loads)
         })
     }
 
@@ -61,9 +93,9 @@ impl<'a> FinestRing<'a> {
     ///
     /// Keys move only to or from the points that come or go, so none moves needlessly.
     pub fn flows(&self, transition: &Transition, rungs: &[(u64, &Columns<Loads>)]) -> Vec<Columns<Flows>> {
-        let counts = || rungs.iter().map(|rung| rung.0);
+        let counts = Vec::from_iter(rungs.iter().map(|rung| rung.0));
         let (old_nodes, new_nodes) = (transition.before.nodes(), transition.after.nodes());
-        let afters = self.descend(new_nodes, counts());
+        let afters = self.descend(new_nodes, &counts).into_iter();
         let Step::Replace(index) = transition.step else {
             let one_way = |(after, &(_, before)): (Columns<Loads>, &(u64, &Columns<Loads>))| {
                 after.zip(before, |after, before| {
@@ -86,7 +118,7 @@ impl<'a> FinestRing<'a> {
                 )
             })
         };
-        afters.zip(self.descend(&both, counts())).map(two_way).collect()
+        afters.zip(self.descend(&both, &counts)).map(two_way).collect()
     }
 }
 
@@ -106,69 +138,6 @@ fn flows_from(after: &Loads, moved: Amount, kept: &Loads, transition: &Transitio
         inherited.0[node] = after.0[node].saturating_sub(kept.0[node]);
     }
     Flows { after: after.clone(), moved, needless: 0, inherited }
-}
-
-/// One cluster's ring, as a circular list from which points are unlinked.
-struct LinkedRing<'a> {
-    /// The places of the points that each node still has.
-    places: Vec<&'a [u32]>,
-    links: Vec<Link>,
-    /// What each arc holds, and what each node does.
-    sums: Columns<(Vec<Amount>, Loads)>,
-}
-
-#[derive(Clone, Copy)]
-struct Link {
-    previous: u32,
-    next: u32,
-    owner: u32,
-}
-
-impl<'a> LinkedRing<'a> {
-    fn new(finest: &'a FinestRing, nodes: &[Node]) -> Self {
-        let count = finest.amounts.keys.len() as u32;
-        let stranger = nodes.len() as u32;
-        let link = |place| Link {
-            previous: (place + count - 1) % count,
-            next: (place + 1) % count,
-            owner: stranger,
-        };
-        let mut links: Vec<Link> = (0..count).map(link).collect();
-        let places: Vec<&[u32]> = nodes.iter().map(|node| &finest.places[node.name.as_str()][..]).collect();
-        for (owner, own) in (0..).zip(&places) {
-            own.iter().for_each(|&place| links[place as usize].owner = owner);
-        }
-        let owners: Vec<u32> = links.iter().map(|link| link.owner).collect();
-        let sums = finest
-            .amounts
-            .map(|arcs| (arcs.clone(), Loads::tally(nodes.len(), &owners, arcs.iter().copied())));
-        let mut ring = Self { places, links, sums };
-        (0..count).filter(|&place| owners[place as usize] == stranger).for_each(|place| ring.unlink(place));
-        ring
-    }
-
-    fn trim(&mut self, node: usize, points: usize) {
-        let (kept, dropped) = self.places[node].split_at(points);
-        dropped.iter().for_each(|&place| self.unlink(place));
-        self.places[node] = kept;
-    }
-
-    fn unlink(&mut self, place: u32) {
-        let Link { previous, next, owner } = self.links[place as usize];
-        self.links[previous as usize].next = next;
-        self.links[next as usize].previous = previous;
-        let heir = self.links[next as usize].owner;
-        for (arcs, loads) in self.sums.iter_mut() {
-            let amount = arcs[place as usize];
-            arcs[next as usize] += amount;
-            loads.0[owner as usize] -= amount;
-            loads.0[heir as usize] += amount;
-        }
-    }
-
-    fn loads(&self) -> Columns<Loads> {
-        self.sums.map(|(_, loads)| loads.clone())
-    }
 }
 
 /// The points of a cluster's ring.

@@ -114,40 +114,67 @@ pub(crate) struct Flows {
     pub inherited: Loads,
 }
 
+/// The ways in which something can reach each node in a transition, numbered so that amounts can be
+/// summed by them: it was there already, it left an untouched node, or it left any other.
+pub(crate) struct Routes<'a> {
+    transition: &'a Transition<'a>,
+    /// For each node before, and last for nobody: where it is after, and the first route that leaves it.
+    origins: Vec<(u32, u32)>,
+    /// The destination that stands for no owner.
+    nobody: u32,
+}
+
+impl<'a> Routes<'a> {
+    pub fn new(transition: &'a Transition<'a>) -> Self {
+        let nobody = transition.after.len() as u32;
+        let (from_untouched, from_other) = (nobody + 1, 2 * (nobody + 1));
+        let origin = |successor: &Option<u32>| match *successor {
+            Some(node) if transition.untouched[node as usize] => (node, from_untouched),
+            successor => (successor.unwrap_or(NO_OWNER), from_other),
+        };
+        let origins = transition.successors.iter().map(origin).chain([(nobody, from_other)]).collect();
+        Self { transition, origins, nobody }
+    }
+
+    pub fn count(&self) -> usize {
+        3 * (self.nobody as usize + 1)
+    }
+
+    #[inline]
+    pub fn between(&self, from: u32, to: u32) -> u32 {
+        let (successor, leaving) = self.origins[(from as usize).min(self.origins.len() - 1)];
+        let to = to.min(self.nobody);
+        to + std::hint::select_unpredictable(successor == to, 0, leaving)
+    }
+
+    /// Sums pieces of the key space, each with its owner before, its owner after and its amount.
+    pub fn tally(&self, pieces: impl Iterator<Item = ((u32, u32), Amount)>) -> Flows {
+        let mut by_route = vec![0; self.count()];
+        for ((from, to), amount) in pieces {
+            by_route[self.between(from, to) as usize] += amount;
+        }
+        self.flows(&by_route)
+    }
+
+    pub fn flows(&self, by_route: &[Amount]) -> Flows {
+        let (mut flows, places) = (Flows::empty(self.transition), self.nobody as usize + 1);
+        for to in 0..places {
+            let [stayed, from_untouched, from_other] = [0, 1, 2].map(|way| by_route[way * places + to]);
+            flows.after.0[to] = stayed + from_untouched + from_other;
+            flows.moved += from_untouched + from_other;
+            if self.transition.untouched.get(to) == Some(&true) {
+                flows.needless += from_untouched;
+                flows.inherited.0[to] = from_other;
+            }
+        }
+        flows
+    }
+}
+
 impl Flows {
     pub fn empty(transition: &Transition) -> Self {
         let none = Loads::empty(transition.after.len());
         Self { after: none.clone(), moved: 0, needless: 0, inherited: none }
-    }
-
-    /// Sums pieces of the key space, each with its owner before, its owner after and its amount.
-    pub fn tally(
-        transition: &Transition,
-        before: &[u32],
-        after: &[u32],
-        amounts: impl Iterator<Item = Amount>,
-    ) -> Self {
-        let mut flows = Self::empty(transition);
-        for ((&from, &to), amount) in before.iter().zip(after).zip(amounts) {
-            flows.add(transition, from, to, amount);
-        }
-        flows
-    }
-
-    #[inline]
-    pub fn add(&mut self, transition: &Transition, from: u32, to: u32, amount: Amount) {
-        self.after.add(to, amount);
-        let successor = transition.successors.get(from as usize).copied().unwrap_or(Some(NO_OWNER));
-        if successor == Some(to) {
-            return;
-        }
-        self.moved += amount;
-        let is_untouched = |node: u32| transition.untouched.get(node as usize) == Some(&true);
-        match (successor.is_some_and(is_untouched), is_untouched(to)) {
-            (true, true) => self.needless += amount,
-            (false, true) => self.inherited.add(to, amount),
-            (_, false) => {}
-        }
     }
 }
 
@@ -210,7 +237,8 @@ mod tests {
         let transition = Transition::new(&cluster, Step::Remove(0), Trial::default()).unwrap();
         // a to b, a to c, b stays, c to d, d stays, d to nobody.
         let (before, after) = ([0, 0, 1, 2, 3, 3], [0, 1, 0, 2, 2, NO_OWNER]);
-        let flows = Flows::tally(&transition, &before, &after, [10, 20, 30, 15, 20, 5].into_iter());
+        let flows =
+            Routes::new(&transition).tally(before.into_iter().zip(after).zip([10, 20, 30, 15, 20, 5]));
         let expected = Movement {
             moved: 0.5,
             ideal: 0.25,

@@ -5,6 +5,7 @@ mod cascade;
 mod columns;
 mod gauge;
 mod ladder;
+mod linked_ring;
 mod metrics;
 mod reading;
 mod replicas;
@@ -17,8 +18,8 @@ mod tests;
 pub(crate) use by_shape::Weighed;
 pub(crate) use cascade::cascade;
 pub(crate) use columns::{Column, Columns};
-pub(crate) use gauge::Gauge;
-pub(crate) use metrics::{Amount, Flows, Loads};
+pub(crate) use gauge::{Gauge, MOST_KEPT, MOST_SORTED, PASSES_BEFORE_SORTING};
+pub(crate) use metrics::{Amount, Flows, Loads, Routes};
 pub use metrics::{Balance, Movement};
 pub(crate) use reading::{Reading, read, read_ladder};
 pub(crate) use replicas::{Copies, Replication};
@@ -49,7 +50,7 @@ impl<'a> Probe<'a> {
 
     /// How evenly `scheme` spreads `measure` over `cluster`.
     pub fn balance(&self, scheme: &Scheme, cluster: &Cluster, measure: Measure) -> Result<Balance> {
-        let gauge = Gauge::new(&self.0, scheme.algorithm().key_hash());
+        let gauge = Gauge::for_one_pass(&self.0, scheme.algorithm().key_hash());
         let loads = read(&gauge, scheme, cluster, &[])?.loads;
         let (column, loads) = self.pick(&loads, measure)?;
         Ok(Balance::new(loads, &cluster.fair_shares(), gauge.is_shares(column)))

@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use rayon::prelude::*;
+
 use super::by_shape::Weighed;
 use super::ladder::{FinestRing, ring_size};
 use super::{Columns, Flows, Gauge, Loads, Movement};
@@ -61,8 +63,8 @@ pub(crate) fn read(gauge: &Gauge, scheme: &Scheme, cluster: &Cluster, changes: &
         let after = scheme.place_after(&placement, &transition)?;
         Ok(Shift::new(&loads, &weighed.flows(&after, &transition), scheme, &transition))
     };
-    let shifts = changes.iter().map(shift).collect();
-    Ok(Reading { bytes: placement.bytes_with_keys(gauge.hashes().len()), loads, shifts })
+    let shifts = changes.par_iter().map(shift).collect();
+    Ok(Reading { bytes: placement.bytes_with_keys(gauge.population.len()), loads, shifts })
 }
 
 /// As [`read`] on each of `schemes`, which all have `source` as their nested points.
@@ -85,7 +87,7 @@ pub(crate) fn read_ladder(
         arrivals.extend(change.possible_arrivals(cluster, trial)?);
     }
     let finest = FinestRing::new(gauge, source, cluster.nodes().iter().chain(&arrivals), most);
-    let loads: Vec<_> = finest.descend(cluster.nodes(), rungs.iter().map(|rung| rung.1)).collect();
+    let loads = finest.descend(cluster.nodes(), &Vec::from_iter(rungs.iter().map(|rung| rung.1)));
 
     let mut shifts = vec![Vec::new(); rungs.len()];
     for change in changes {

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use rand::seq::IndexedRandom;
+use rayon::prelude::*;
 
+use super::gauge::Block;
 use super::space::cuts_of_both;
 use super::{Amount, Columns, Gauge, Loads};
 use crate::cluster::{Cluster, Transition};
@@ -146,7 +148,7 @@ struct Pieces<'a> {
 impl<'a> Pieces<'a> {
     fn of(gauge: &'a Gauge<'a>, before: &Placement, after: &Placement) -> Self {
         let (Shape::Arcs(old), Shape::Arcs(new)) = (before.shape(), after.shape()) else {
-            return Self { gauge, hashes: gauge.hashes().to_vec(), arcs: None };
+            return Self { gauge, hashes: gauge.hashes().into_owned(), arcs: None };
         };
         let cuts = cuts_of_both(old, new);
         Self { gauge, hashes: cuts.points().to_vec(), arcs: Some(gauge.weigh_arcs(&cuts)) }
@@ -156,7 +158,12 @@ impl<'a> Pieces<'a> {
     fn tally(&self, classes: usize, class_of: &[u32]) -> Columns<Loads> {
         match &self.arcs {
             Some(arcs) => arcs.map(|amounts| Loads::tally(classes, class_of, amounts.iter().copied())),
-            None => self.gauge.by_key(|amounts| Loads::tally(classes, class_of, amounts)),
+            None => {
+                let listed = |block: &Block, cells: &mut [u32]| {
+                    cells.copy_from_slice(&class_of[block.start..][..cells.len()])
+                };
+                self.gauge.count(classes + 1, listed).map(|amounts| Loads(amounts.clone()))
+            }
         }
     }
 }
@@ -177,18 +184,17 @@ fn holders(placement: &Placement, cluster: &Cluster, rule: Replication, hashes: 
             if rule.by_zone { "zones" } else { "nodes" }
         );
     }
-    let mut sets: Vec<u32> = Vec::with_capacity(hashes.len() * rule.copies);
-    for &hash in hashes {
-        let start = sets.len();
-        for node in placement.ranking(hash) {
-            if sets[start..].iter().all(|&other| domain_of[other as usize] != domain_of[node as usize]) {
-                sets.push(node);
-                if sets.len() - start == rule.copies {
-                    break;
-                }
+    let choose = |(set, &hash): (&mut [u32], &u64)| {
+        let (mut ranking, mut found) = (placement.ranking(hash), 0);
+        while let Some(node) = (found < set.len()).then(|| ranking.next()).flatten() {
+            if set[..found].iter().all(|&other| domain_of[other as usize] != domain_of[node as usize]) {
+                set[found] = node;
+                found += 1;
             }
         }
-        sets[start..].sort_unstable();
-    }
+        set.sort_unstable();
+    };
+    let mut sets = vec![0; hashes.len() * rule.copies];
+    sets.par_chunks_mut(rule.copies).zip(hashes).with_min_len(4096).for_each(choose);
     Ok(sets)
 }

@@ -1,5 +1,9 @@
 //! Sorted hashes with running totals: any arc's load is a difference of two of them.
 
+use std::borrow::Cow;
+
+use rayon::prelude::*;
+
 use super::gauge::Amounts;
 use super::{Amount, Columns};
 use crate::workload::Weights;
@@ -11,14 +15,14 @@ pub(super) struct SortedKeys {
 }
 
 impl SortedKeys {
-    pub fn new(hashes: &[u64], weightings: &[Weights]) -> Self {
+    pub fn new(hashes: Cow<[u64]>, weightings: &[Weights]) -> Self {
         if weightings.is_empty() {
-            let mut hashes = hashes.to_vec();
-            hashes.sort_unstable();
+            let mut hashes = hashes.into_owned();
+            hashes.par_sort_unstable();
             return Self { hashes, running_totals: Vec::new() };
         }
         let mut order: Vec<(u64, u32)> = hashes.iter().copied().zip(0..).collect();
-        order.sort_unstable_by_key(|entry| entry.0);
+        order.par_sort_unstable_by_key(|entry| entry.0);
         let running = |weights: &Weights| {
             let totals = order.iter().scan(0, |total, &(_, key)| {
                 *total += weights.amounts[key as usize];
@@ -26,7 +30,7 @@ impl SortedKeys {
             });
             std::iter::once(0).chain(totals).collect()
         };
-        let running_totals = weightings.iter().map(running).collect();
+        let running_totals = weightings.par_iter().map(running).collect();
         Self { hashes: order.iter().map(|entry| entry.0).collect(), running_totals }
     }
 

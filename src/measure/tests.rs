@@ -56,7 +56,8 @@ impl Case {
     /// Compares a reading with counts made one key at a time.
     fn check(&self, scheme: &Scheme, reading: &Reading) {
         let population = self.population();
-        let keys = population.map(<[u8]>::to_vec);
+        let listing = population.listing();
+        let keys = Vec::from_iter(listing.iter());
         let space = scheme.algorithm().key_hash().space();
         let columns = [Column::Keys, Column::Weighted(0), Column::Weighted(1), Column::Space];
         // Only a 16-bit hash space can be walked.
@@ -147,11 +148,14 @@ fn every_scheme_is_counted_as_locate_counts_it() {
 fn a_sweep_of_virtual_nodes_is_counted_as_locate_counts_it() {
     for seed in 100..130 {
         let case = Case::draw(seed);
+        // Three rungs are walked and four are unlinked.
         // 16 bits tie points with each other and with keys; the last label makes points equal keys.
         let options = ["bits=64", "hash=crc16", "hash=java", "hash=crc16,label=user:{i}{node}", "bits=32"]
             [seed as usize % 5];
-        let schemes: Vec<Scheme> =
-            [3, 150, 1, 40].iter().map(|v| format!("ring:{options},vnodes={v}").parse().unwrap()).collect();
+        let schemes: Vec<Scheme> = [3, 150, 1, 40][..3 + seed as usize % 2]
+            .iter()
+            .map(|v| format!("ring:{options},vnodes={v}").parse().unwrap())
+            .collect();
         let population = case.population();
         let gauge = Gauge::new(&population, schemes[0].algorithm().key_hash());
         let source = schemes[0].algorithm().nested_points().unwrap();
@@ -185,4 +189,20 @@ fn points_that_all_collide_with_each_other_and_with_keys_are_counted_as_locate_c
     assert_eq!(swept.loads.keys.of_nodes(), [0, 50, 0], "the smallest name wins every tie");
     case.check(&scheme, &swept);
     case.check(&scheme, &read(&gauge, &scheme, &case.cluster, &case.changes).unwrap());
+}
+
+#[test]
+fn keys_made_again_for_each_pass_on_many_threads_count_as_kept_ones_do_on_one() {
+    let case = Case::draw(2);
+    let workload: Workload = "uniform:keys=20001".parse().unwrap();
+    let population = workload.population(case.trial);
+    let pools = [1, 3].map(|threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap());
+    assert!(case.cluster.len() > 1, "the case must have failures");
+    for scheme in every_scheme() {
+        let key_hash = scheme.algorithm().key_hash();
+        let reading = |gauge| read(&gauge, &scheme, &case.cluster, &case.changes);
+        let kept = pools[0].install(|| reading(Gauge::new(&population, key_hash)));
+        let made_again = pools[1].install(|| reading(Gauge::for_one_pass(&population, key_hash)));
+        assert!(kept == made_again, "{scheme}");
+    }
 }

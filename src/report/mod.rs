@@ -3,6 +3,7 @@
 mod chart;
 mod choose;
 mod data;
+#[cfg(feature = "cli")]
 pub(crate) mod diagnosis;
 mod findings;
 mod headline;
@@ -10,6 +11,7 @@ mod page;
 mod published;
 mod sweep;
 mod table;
+pub(crate) mod timings;
 
 use rayon::prelude::*;
 
@@ -54,18 +56,19 @@ impl Report {
         let data = Data::new(self);
         let figures = choose::figures(&data);
         let svgs: Vec<String> = figures.par_iter().map(chart::Figure::svg).collect::<Result<_>>()?;
-        let mut files = vec![(Self::PAGE.to_owned(), page::render(&data, &figures, &svgs).into_bytes())];
-        files.extend(
-            figures
-                .iter()
-                .zip(svgs)
-                .map(|(figure, svg)| (format!("charts/{}.svg", figure.name), svg.into_bytes())),
-        );
-        if png {
-            let pngs =
-                figures.par_iter().map(|figure| Ok((format!("charts/{}.png", figure.name), figure.png()?)));
-            files.extend(pngs.collect::<Result<Vec<_>>>()?);
-        }
-        Ok(files)
+        let page = (Self::PAGE.to_owned(), page::render(&data, &figures, &svgs).into_bytes());
+        Ok([page].into_iter().chain(chart_files(&figures, svgs, png)?).collect())
     }
+}
+
+fn chart_files(figures: &[chart::Figure], svgs: Vec<String>, png: bool) -> Result<Vec<(String, Vec<u8>)>> {
+    let named =
+        |figure: &chart::Figure, extension, bytes| (format!("charts/{}.{extension}", figure.name), bytes);
+    let mut files =
+        Vec::from_iter(figures.iter().zip(svgs).map(|(figure, svg)| named(figure, "svg", svg.into_bytes())));
+    if png {
+        let pngs = figures.par_iter().map(|figure| Ok(named(figure, "png", figure.png()?)));
+        files.extend(pngs.collect::<Result<Vec<_>>>()?);
+    }
+    Ok(files)
 }

@@ -14,6 +14,7 @@ use walkdir::WalkDir;
 
 use super::Manifest;
 use crate::error::{Context, Result, bail, error};
+use crate::files::digest_of_file;
 use crate::text::excerpt;
 
 /// Refuses a name that is not a single, portable folder name.
@@ -29,6 +30,12 @@ pub(crate) fn check_name(name: &str) -> Result<()> {
     Ok(())
 }
 
+const CHECKPOINT: &str = "checkpoint";
+
+fn work_folder(live: &Path) -> PathBuf {
+    live.with_file_name(format!(".{}.work", live.file_name().unwrap_or_default().display()))
+}
+
 /// A results folder, held against other runs.
 pub(crate) struct Folder {
     live: PathBuf,
@@ -40,7 +47,7 @@ impl Folder {
     pub fn claim(path: &Path) -> Result<Self> {
         // A link is followed, so that the results land where it leads.
         let live = path.canonicalize().or_else(|_| std::path::absolute(path)).in_file(path)?;
-        let work = live.with_file_name(format!(".{}.work", live.file_name().unwrap_or_default().display()));
+        let work = work_folder(&live);
         fs::create_dir_all(&work)
             .at(format_args!("cannot write to {}", work.parent().unwrap_or(path).display()))?;
         let lock_path = work.join("lock");
@@ -57,6 +64,16 @@ impl Folder {
         }
         fs::create_dir(folder.staging()).in_file(&folder.staging())?;
         Ok(folder)
+    }
+
+    /// Whether a run into `path` is going on, or was stopped.
+    pub fn is_interrupted(path: &Path) -> bool {
+        work_folder(path).join(CHECKPOINT).exists()
+    }
+
+    /// A file that outlives a failed run, and goes when new results are published.
+    pub fn checkpoint(&self) -> PathBuf {
+        self.work.join(CHECKPOINT)
     }
 
     fn staging(&self) -> PathBuf {
@@ -132,13 +149,21 @@ impl Folder {
             .map(|entry| entry.name)
             .collect();
         self.check_free(manifest.files.iter().map(String::as_str))?;
-        self.write(Manifest::FILE, &manifest.to_bytes()?)?;
-        if !self.live.exists() {
-            return fs::rename(self.staging(), &self.live).in_file(&self.live);
+        if manifest.shard.is_some() {
+            let digest = |name: &String| Ok((name.clone(), digest_of_file(&self.staging().join(name))?));
+            manifest.digests = manifest.files.iter().map(digest).collect::<Result<_>>()?;
         }
-        fs::rename(self.staging(), self.swap()).in_file(&self.live)?;
-        self.trade_places().in_file(&self.live)?;
-        self.retire_swapped()
+        self.write(Manifest::FILE, &manifest.to_bytes()?)?;
+        if self.live.exists() {
+            fs::rename(self.staging(), self.swap()).in_file(&self.live)?;
+            self.trade_places().in_file(&self.live)?;
+            self.retire_swapped()?;
+        } else {
+            fs::rename(self.staging(), &self.live).in_file(&self.live)?;
+        }
+        // A merge has none.
+        let _ = fs::remove_file(self.checkpoint());
+        Ok(())
     }
 
     fn trade_places(&self) -> io::Result<()> {

@@ -5,8 +5,10 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::Shard;
 use crate::error::{Context, Result, bail, error};
-use crate::text::{parse_toml, read_file};
+use crate::input::{parse_toml, read_file};
+use crate::text::counted;
 
 /// The version of experiment files and results folders that this release writes.
 pub(crate) const FORMAT: u64 = 1;
@@ -15,6 +17,9 @@ pub(crate) const FORMAT: u64 = 1;
 pub(crate) struct Manifest {
     pub format: u64,
     pub version: String,
+    /// Set if the folder holds only a part of the experiment.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
     /// Every file that the program wrote here but this one. No other file is ever deleted.
     #[serde(default)]
     pub files: BTreeSet<String>,
@@ -26,6 +31,9 @@ pub(crate) struct Manifest {
     /// The SHA-256 of each file that the experiment read.
     #[serde(default)]
     pub inputs: BTreeMap<String, String>,
+    /// The SHA-256 of each of a shard's own files.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub digests: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -63,6 +71,35 @@ impl Manifest {
         let path = folder.join(Self::FILE);
         let text = read_file(&path)?;
         check_format(&text).and_then(|()| parse_toml(&text)).in_file(&path)
+    }
+
+    /// What this run has that makes its numbers differ from those of `other`, if anything does.
+    pub fn difference(&self, other: &Self) -> Option<String> {
+        let facts = |manifest: &Self| {
+            let Recipe { name, seed, trials, .. } = &manifest.experiment;
+            [
+                format!("version {}", manifest.version),
+                format!("the experiment `{name}`"),
+                format!("seed {seed}"),
+                counted(*trials, "trial"),
+            ]
+        };
+        let text = |manifest: &Self| toml::to_string(&manifest.experiment).ok();
+        if let Some((own, others)) =
+            facts(self).into_iter().zip(facts(other)).find(|(own, others)| own != others)
+        {
+            Some(format!("{own}, not {others}"))
+        } else if text(self) != text(other) {
+            Some("other settings in its experiment file".to_owned())
+        } else {
+            let changed = self.inputs.iter().find(|(name, digest)| other.inputs.get(*name) != Some(digest));
+            changed.map(|(name, _)| format!("other contents in {name}"))
+        }
+    }
+
+    pub fn shard_difference(&self, other: &Self) -> Option<String> {
+        (self.shard != other.shard)
+            .then(|| self.shard.map_or("no --shard".to_owned(), |shard| format!("--shard {shard}")))
     }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>> {

@@ -4,12 +4,16 @@ mod folder;
 mod manifest;
 mod number;
 mod rows;
+mod shard;
 mod snapshot;
 mod summary;
+mod timings;
 
 pub(crate) use folder::{Folder, check_name};
 pub(crate) use manifest::{FORMAT, Manifest, Published, Recipe, check_format};
 pub(crate) use number::rounded;
 pub(crate) use rows::{Cell, Line, TRIAL_DIGITS};
+pub(crate) use shard::Shard;
 pub(crate) use snapshot::{ArcRow, LoadRow, Snapshot};
 pub(crate) use summary::{SUMMARY, Statistics, SummaryRow, read_summary};
+pub(crate) use timings::Timing;

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::number::push_decimal;
 use crate::spec::Spec;
 use crate::template::push_number;
@@ -11,7 +13,7 @@ use crate::text::guarded;
 pub(crate) const TRIAL_DIGITS: i32 = 10;
 
 /// One scheme on one cluster under one workload.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Cell {
     pub scheme: Spec,
     pub vnodes: Option<u64>,

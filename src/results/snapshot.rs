@@ -53,6 +53,8 @@ struct StoredArc {
 }
 
 impl Snapshot {
+    pub const FILES: [&str; 2] = [LOADS, ARCS];
+
     pub fn write(&self, folder: &Folder) -> Result<()> {
         let (mut loads, mut arcs) =
             (Line::header(["change", "node", "fair_share", "keys"]), Line::header(["node", "end"]));
@@ -73,7 +75,7 @@ impl Snapshot {
 
     pub fn read(folder: &Path, manifest: &Manifest) -> Result<Self> {
         let name = |node: String| key_text(unguarded(node.as_bytes()));
-        let listed = [LOADS, ARCS].into_iter().filter(|&file| manifest.files.contains(file));
+        let listed = Self::FILES.into_iter().filter(|&file| manifest.files.contains(file));
         let (present, missing): (Vec<_>, _) = listed.partition(|file| folder.join(file).exists());
         let mut snapshot = Self { missing, ..Self::default() };
         if present.contains(&LOADS) {

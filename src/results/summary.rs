@@ -11,7 +11,8 @@ use serde::de::DeserializeOwned;
 
 use super::{Cell, Line};
 use crate::error::{Context, Error, Result, bail, error};
-use crate::text::{decoded, key_text, unguarded};
+use crate::input::decoded;
+use crate::text::{key_text, unguarded};
 
 pub(crate) const SUMMARY: &str = "summary.csv";
 

@@ -85,6 +85,14 @@ pub(crate) trait Algorithm: Send + Sync {
         Vec::new()
     }
 
+    /// How large its placement is, for estimates of memory.
+    fn size(&self, cluster: &Cluster) -> Size {
+        match self.model(cluster) {
+            Some(Model::Points(points)) => Size::Points(points.iter().sum()),
+            _ => Size::Entries(cluster.len() as u64),
+        }
+    }
+
     fn model(&self, _cluster: &Cluster) -> Option<Model> {
         None
     }
@@ -92,6 +100,15 @@ pub(crate) trait Algorithm: Send + Sync {
     fn motion(&self, _transition: &Transition) -> Option<Motion> {
         None
     }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Size {
+    Points(u64),
+    /// Of a table, or of nodes.
+    Entries(u64),
+    /// Points, and also every key.
+    PointsAndKeys(u64),
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -3,10 +3,11 @@
 //! A lookup takes about 1 + ln(capacity / n) draws. Memory is 20 bytes times the capacity.
 
 use super::numbered::{self, Buckets};
-use super::{HASH, Kind};
+use super::{HASH, Kind, tuned};
 use crate::error::{Result, unsupported};
 use crate::hash::splitmix::draw;
 use crate::spec::option;
+use crate::vector::Vectors;
 
 pub(super) const KIND: Kind = Kind {
     name: "anchor",
@@ -48,6 +49,15 @@ impl Buckets for Anchor {
             }
         }
         bucket as u32
+    }
+
+    fn buckets(&self, hashes: &[u64], buckets: &mut [u32]) {
+        match Vectors::best() {
+            Vectors::PORTABLE => {
+                buckets.iter_mut().zip(hashes).for_each(|(bucket, &hash)| *bucket = self.bucket(hash))
+            }
+            vectors => tuned::anchor::buckets(vectors, hashes, &self.left_after, &self.stand_in, buckets),
+        }
     }
 
     fn add(&mut self) -> Result<u32> {
@@ -93,4 +103,20 @@ impl Buckets for Anchor {
 fn matches_the_authors_implementation() {
     let empty = |capacity| Anchor { capacity, ..Anchor::default() };
     numbered::assert_vectors(include_str!("../../tests/fixtures/algorithms/anchor.csv"), "bucket", empty);
+}
+
+#[test]
+fn every_vector_path_equals_the_plain_one() {
+    let hashes = tuned::some_hashes();
+    for (capacity, nodes) in [(1, 1), (1024, 10), (1000, 1000), (10_000_000, 50)] {
+        let mut anchor = Anchor { capacity, ..Anchor::default() };
+        (0..nodes).for_each(|_| drop(anchor.add()));
+        (1..nodes).step_by(3).for_each(|bucket| anchor.remove(bucket, &mut Vec::new()));
+        let plain = Vec::from_iter(hashes.iter().map(|&hash| anchor.bucket(hash)));
+        for vectors in Vectors::available() {
+            let mut buckets = vec![0; hashes.len()];
+            tuned::anchor::buckets(vectors, &hashes, &anchor.left_after, &anchor.stand_in, &mut buckets);
+            assert_eq!(buckets, plain, "{vectors:?}, {nodes} of {capacity}");
+        }
+    }
 }

@@ -5,8 +5,10 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::ring::{OPTIONS, Ring};
-use super::{Algorithm, Arcs, Assign, Claims, Kind, NO_OWNER, Placement, Shape};
+use super::{Algorithm, Arcs, Assign, Claims, Kind, NO_OWNER, Placement, Shape, Size};
 use crate::cluster::Cluster;
 use crate::error::Result;
 use crate::hash::KeyHash;
@@ -50,6 +52,10 @@ impl Algorithm for Bounded {
         self.ring.check(cluster)
     }
 
+    fn size(&self, cluster: &Cluster) -> Size {
+        Size::PointsAndKeys(self.ring.counts(cluster).sum())
+    }
+
     fn place(&self, cluster: &Cluster) -> Result<Placement> {
         let limits = cluster.fair_shares().iter().map(|share| share * self.factor).collect();
         Ok(Placement::new(
@@ -73,7 +79,7 @@ impl Assign for Capped {
     fn owners(&self, keys: &[&[u8]], hashes: &[u64]) -> Vec<u32> {
         // An order that is random, yet the same however the keys are listed.
         let mut order: Vec<(u64, usize)> = hashes.iter().map(|&hash| draw(hash, 0)).zip(0..).collect();
-        order.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| keys[a.1].cmp(keys[b.1])));
+        order.par_sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| keys[a.1].cmp(keys[b.1])));
         let distinct = || order.chunk_by(|a, b| a.0 == b.0 && keys[a.1] == keys[b.1]);
         let count = distinct().count() as f64;
         // Float error must not turn a whole number, such as 1.1 x 100, into the next one.

@@ -162,3 +162,22 @@ fn nothing_moves_needlessly_exactly_where_that_is_claimed() {
         assert_eq!(needless == 0, scheme.algorithm().claims().minimal, "{scheme}: {needless} needless moves");
     }
 }
+
+#[test]
+fn a_batch_gives_the_owners_that_single_lookups_do() {
+    let mut nodes = cluster(&[1.0; 7]).nodes().to_vec();
+    let mut keys = keys();
+    keys.extend(["", "{tag}:1", "user:{1}:profile", &"long".repeat(40)].map(str::to_owned));
+    for is_up in [true, false] {
+        nodes[2].up = is_up;
+        let cluster = Cluster::new(nodes.clone()).unwrap();
+        for scheme in every_scheme() {
+            let placement =
+                if_supported(scheme.place(&cluster)).filter(|placement| !placement.needs_all_keys());
+            if let Some(placement) = placement {
+                let singly = Vec::from_iter(keys.iter().map(|key| placement.locate(key)));
+                assert!(placement.locate_all(&keys) == singly, "{scheme}");
+            }
+        }
+    }
+}

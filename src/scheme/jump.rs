@@ -5,15 +5,17 @@
 use std::sync::Arc;
 
 use super::numbered::{self, Buckets};
+use super::tuned::{self, jump::MULTIPLIER};
 use super::{Algorithm, HASH, Kind};
 use crate::error::Result;
 use crate::spec::{OptionInfo, Options, option};
+use crate::vector::Vectors;
 
 pub(super) const KIND: Kind = Kind {
     name: "jump",
     summary: "jump consistent hash; no weights, and only the last node can go cleanly",
     options: OPTIONS,
-    build: |options| contiguous(options, jump),
+    build: |options| contiguous(options, Jump),
 };
 
 pub(super) const OPTIONS: &[OptionInfo] =
@@ -25,7 +27,7 @@ pub(super) fn jump(mut key: u64, buckets: u32) -> u32 {
     let (mut bucket, mut next) = (0, 0);
     while next < i64::from(buckets) {
         bucket = next;
-        key = key.wrapping_mul(2_862_933_555_777_941_757).wrapping_add(1);
+        key = key.wrapping_mul(MULTIPLIER).wrapping_add(1);
         next = ((bucket + 1) as f64 * (2_147_483_648.0 / ((key >> 33) + 1) as f64)) as i64;
     }
     bucket as u32
@@ -38,8 +40,32 @@ pub(super) fn contiguous(options: &mut Options, pick: impl Pick) -> Result<Arc<d
 }
 
 /// From a hash and a count to a bucket.
-pub(super) trait Pick: Fn(u64, u32) -> u32 + Clone + Send + Sync + 'static {}
-impl<F: Fn(u64, u32) -> u32 + Clone + Send + Sync + 'static> Pick for F {}
+pub(super) trait Pick: Clone + Send + Sync + 'static {
+    fn one(&self, hash: u64, count: u32) -> u32;
+
+    fn all(&self, hashes: &[u64], count: u32, buckets: &mut [u32]) {
+        buckets.iter_mut().zip(hashes).for_each(|(bucket, &hash)| *bucket = self.one(hash, count));
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Jump;
+
+impl Pick for Jump {
+    #[inline]
+    fn one(&self, hash: u64, count: u32) -> u32 {
+        jump(hash, count)
+    }
+
+    fn all(&self, hashes: &[u64], count: u32, buckets: &mut [u32]) {
+        match Vectors::best() {
+            Vectors::PORTABLE => {
+                buckets.iter_mut().zip(hashes).for_each(|(bucket, &hash)| *bucket = jump(hash, count))
+            }
+            vectors => tuned::jump::buckets(vectors, hashes, count, buckets),
+        }
+    }
+}
 
 #[derive(Clone)]
 pub(super) struct Contiguous<F> {
@@ -51,7 +77,11 @@ pub(super) struct Contiguous<F> {
 impl<F: Pick> Buckets for Contiguous<F> {
     #[inline]
     fn bucket(&self, hash: u64) -> u32 {
-        (self.pick)(hash, self.count)
+        self.pick.one(hash, self.count)
+    }
+
+    fn buckets(&self, hashes: &[u64], buckets: &mut [u32]) {
+        self.pick.all(hashes, self.count, buckets);
     }
 
     fn add(&mut self) -> Result<u32> {
@@ -83,11 +113,27 @@ impl<F: Pick> Buckets for Contiguous<F> {
 
 #[test]
 fn matches_the_papers_arithmetic() {
-    let empty = |_| Contiguous { pick: jump, count: 0, swaps: true };
+    let empty = |_| Contiguous { pick: Jump, count: 0, swaps: true };
     numbered::assert_vectors(include_str!("../../tests/fixtures/algorithms/jump.csv"), "bucket", empty);
     numbered::assert_vectors(
         include_str!("../../tests/fixtures/algorithms/jump-divergent.csv"),
         "bucket_paper",
         empty,
     );
+}
+
+#[test]
+fn every_vector_path_equals_the_plain_one() {
+    let hashes = tuned::some_hashes();
+    for vectors in Vectors::available() {
+        for count in [1, 2, 10, 1000, 100_000] {
+            let mut buckets = vec![0; hashes.len()];
+            tuned::jump::buckets(vectors, &hashes, count, &mut buckets);
+            assert_eq!(
+                buckets,
+                Vec::from_iter(hashes.iter().map(|&hash| jump(hash, count))),
+                "{vectors:?}, {count}"
+            );
+        }
+    }
 }

@@ -1,15 +1,25 @@
 //! JumpBackHash (Ertl, arXiv:2403.18682) with SplitMix64: jump's guarantees in constant expected time.
 
 use super::Kind;
-use super::jump::{OPTIONS, contiguous};
+use super::jump::{OPTIONS, Pick, contiguous};
 use crate::hash::splitmix::draw;
 
 pub(super) const KIND: Kind = Kind {
     name: "jumpback",
     summary: "as jump, in constant time",
     options: OPTIONS,
-    build: |options| contiguous(options, jump_back),
+    build: |options| contiguous(options, JumpBack),
 };
+
+#[derive(Clone)]
+struct JumpBack;
+
+impl Pick for JumpBack {
+    #[inline]
+    fn one(&self, hash: u64, count: u32) -> u32 {
+        jump_back(hash, count)
+    }
+}
 
 /// Each set bit of `ranges` says that the key jumps somewhere between that power of two and
 /// the next. The answer is its last jump below `buckets`.
@@ -36,7 +46,7 @@ fn jump_back(key: u64, buckets: u32) -> u32 {
 
 #[test]
 fn matches_hash4j() {
-    let empty = |_| super::jump::Contiguous { pick: jump_back, count: 0, swaps: true };
+    let empty = |_| super::jump::Contiguous { pick: JumpBack, count: 0, swaps: true };
     super::numbered::assert_vectors(
         include_str!("../../tests/fixtures/algorithms/jumpback.csv"),
         "bucket",

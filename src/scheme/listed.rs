@@ -11,8 +11,9 @@ use super::{Algorithm, Claims, Kind, Lookup, NO_OWNER, Placement, Shape};
 use crate::cluster::{Cluster, Transition};
 use crate::error::{Context, Result, bail, error, unsupported};
 use crate::hash::{KeyHash, standard};
+use crate::input::decoded;
 use crate::spec::option;
-use crate::text::{decoded, excerpt, key_text, unguarded};
+use crate::text::{excerpt, key_text, unguarded};
 
 pub(super) const KIND: Kind = Kind {
     name: "table",

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::arcs::live_by_name;
 use super::preferences::{Preferences, prime_size};
-use super::{Algorithm, Claims, HASH, Kind, Model, NO_OWNER, Placement, Shape, Table};
+use super::{Algorithm, Claims, HASH, Kind, Model, NO_OWNER, Placement, Shape, Size, Table};
 use crate::cluster::Cluster;
 use crate::error::{Result, unsupported};
 use crate::hash::splitmix::draw;
@@ -45,6 +45,10 @@ impl Algorithm for Maglev {
             unsupported!("a table of {} entries cannot hold every node; raise `size`", self.size);
         }
         Ok(())
+    }
+
+    fn size(&self, _cluster: &Cluster) -> Size {
+        Size::Entries(self.size)
     }
 
     fn place(&self, cluster: &Cluster) -> Result<Placement> {

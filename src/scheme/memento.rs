@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::jump::jump;
+use super::jump::{Jump, Pick};
 use super::numbered::{self, Buckets};
 use super::{HASH, Kind};
 use crate::error::Result;
@@ -24,10 +24,10 @@ struct Memento {
     holes: Vec<u32>,
 }
 
-impl Buckets for Memento {
+impl Memento {
+    /// Leads from the bucket that jump picked to a live one.
     #[inline]
-    fn bucket(&self, hash: u64) -> u32 {
-        let mut bucket = jump(hash, self.size);
+    fn past_holes(&self, hash: u64, mut bucket: u32) -> u32 {
         while let Some(&left) = self.left_after.get(&bucket) {
             bucket = ((draw(hash, bucket.into()) >> 1) % u64::from(left)) as u32;
             while let Some(&stand_in) = self.left_after.get(&bucket).filter(|&&stand_in| stand_in >= left) {
@@ -35,6 +35,18 @@ impl Buckets for Memento {
             }
         }
         bucket
+    }
+}
+
+impl Buckets for Memento {
+    #[inline]
+    fn bucket(&self, hash: u64) -> u32 {
+        self.past_holes(hash, Jump.one(hash, self.size))
+    }
+
+    fn buckets(&self, hashes: &[u64], buckets: &mut [u32]) {
+        Jump.all(hashes, self.size, buckets);
+        buckets.iter_mut().zip(hashes).for_each(|(bucket, &hash)| *bucket = self.past_holes(hash, *bucket));
     }
 
     fn add(&mut self) -> Result<u32> {

@@ -11,6 +11,7 @@ mod placement;
 mod preferences;
 mod registry;
 mod table;
+mod tuned;
 
 mod anchor;
 mod bounded;
@@ -30,7 +31,7 @@ use std::fmt::{self, Display};
 use std::str::FromStr;
 use std::sync::Arc;
 
-pub(crate) use algorithm::{Algorithm, Claims, Dial, Model, Motion};
+pub(crate) use algorithm::{Algorithm, Claims, Dial, Model, Motion, Size};
 use algorithm::{HASH, check_equal_weights, those_that_hold};
 pub(crate) use arcs::{Arcs, PointIndex};
 pub use custom::{Setup, register};

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use num_integer::Integer;
 
 use super::table::check_size;
-use super::{Algorithm, Claims, HASH, Kind, Model, Motion, Placement, Shape, Table};
+use super::{Algorithm, Claims, HASH, Kind, Model, Motion, Placement, Shape, Size, Table};
 use crate::cluster::{Cluster, Transition};
 use crate::error::{Result, unsupported};
 use crate::hash::{HashFunction, KeyHash};
@@ -33,6 +33,10 @@ impl Algorithm for Modulo {
 
     fn check(&self, cluster: &Cluster) -> Result<()> {
         check_size(listings(cluster)?.into_iter().map(|(_, times)| times))
+    }
+
+    fn size(&self, cluster: &Cluster) -> Size {
+        Size::Entries(listings(cluster).iter().flatten().map(|(_, times)| times).sum())
     }
 
     fn place(&self, cluster: &Cluster) -> Result<Placement> {

@@ -17,6 +17,10 @@ use crate::spec::Options;
 pub(super) trait Buckets: Clone + Send + Sync + 'static {
     fn bucket(&self, hash: u64) -> u32;
 
+    fn buckets(&self, hashes: &[u64], buckets: &mut [u32]) {
+        buckets.iter_mut().zip(hashes).for_each(|(bucket, &hash)| *bucket = self.bucket(hash));
+    }
+
     /// Returns the number of the new bucket.
     fn add(&mut self) -> Result<u32>;
 
@@ -67,6 +71,11 @@ impl<B: Buckets> Lookup<u64> for State<B> {
     #[inline]
     fn owner(&self, hash: &u64) -> u32 {
         self.nodes[self.buckets.bucket(*hash) as usize]
+    }
+
+    fn owners(&self, hashes: &[u64], owners: &mut [u32]) {
+        self.buckets.buckets(hashes, owners);
+        owners.iter_mut().for_each(|owner| *owner = self.nodes[*owner as usize]);
     }
 
     fn bytes(&self) -> usize {

@@ -1,10 +1,15 @@
 //! A scheme laid out over one cluster.
 
+use rayon::prelude::*;
+
 use super::{Arcs, Table};
 use crate::hash::KeyHash;
 
 /// The owner of an unassigned slot, or of a key that its system sends anywhere.
 pub(crate) const NO_OWNER: u32 = u32::MAX;
+
+/// Keys that are hashed together, and then looked up together.
+const BATCH: usize = 256;
 
 /// Names the owner of any key.
 pub struct Placement {
@@ -34,6 +39,14 @@ pub(crate) trait Assign: Send + Sync {
 
 pub(crate) trait Lookup<Input: ?Sized>: std::any::Any + Send + Sync {
     fn owner(&self, input: &Input) -> u32;
+
+    /// As [`Lookup::owner`] on each.
+    fn owners(&self, inputs: &[Input], owners: &mut [u32])
+    where
+        Input: Sized,
+    {
+        owners.iter_mut().zip(inputs).for_each(|(owner, input)| *owner = self.owner(input));
+    }
 
     /// The live nodes from the owner down, where the scheme has such an order.
     fn ranking(&self, _input: &Input) -> Vec<u32> {
@@ -67,19 +80,23 @@ impl Placement {
     /// The index in [`Cluster::nodes`](crate::Cluster::nodes) of the key's owner, which may be down
     /// if the scheme does not reroute. `None` if the key has no fixed owner, as in an unassigned
     /// slot, or under `bounded`, which needs [`Placement::locate_all`].
-    #[inline]
+    #[inline(always)]
     pub fn locate(&self, key: impl AsRef<[u8]>) -> Option<usize> {
         index_of(self.owner_of_key(key.as_ref()))
     }
 
-    /// The owner of each of `keys`, taken to be all the keys there are.
+    /// The owner of each of `keys`, taken to be all the keys there are. For many keys this is
+    /// faster than [`Placement::locate`], as it can use vector instructions.
     pub fn locate_all(&self, keys: &[impl AsRef<[u8]>]) -> Vec<Option<usize>> {
-        let Shape::Assigned(assign) = &self.shape else {
-            return keys.iter().map(|key| self.locate(key)).collect();
-        };
-        let (keys, hashes): (Vec<_>, Vec<_>) =
-            keys.iter().map(|key| (key.as_ref(), self.hash_key(key))).unzip();
-        assign.owners(&keys, &hashes).into_iter().map(index_of).collect()
+        let batch = if self.needs_all_keys() { keys.len().max(1) } else { BATCH };
+        let (mut found, mut bytes, mut owners) = (Vec::with_capacity(keys.len()), Vec::new(), vec![0; batch]);
+        for keys in keys.chunks(batch) {
+            bytes.clear();
+            bytes.extend(keys.iter().map(AsRef::as_ref));
+            self.owners_of_keys(&bytes, &mut owners[..keys.len()]);
+            found.extend(owners[..keys.len()].iter().copied().map(index_of));
+        }
+        found
     }
 
     /// Whether an owner depends on the other keys, so that only [`Placement::locate_all`] can name it.
@@ -114,7 +131,7 @@ impl Placement {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn owner_of_key(&self, key: &[u8]) -> u32 {
         match &self.shape {
             _ if key.is_empty() && !self.owns_the_empty_key => NO_OWNER,
@@ -123,7 +140,7 @@ impl Placement {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn owner_of_hash(&self, hash: u64) -> u32 {
         match &self.shape {
             Shape::Arcs(arcs) => arcs.owner(hash),
@@ -133,9 +150,44 @@ impl Placement {
         }
     }
 
-    /// The owner of each of some keys, unless it depends on all the others.
+    /// The owner of each of `keys`, which must be all there are if the placement needs all.
     pub(crate) fn owners_of_keys(&self, keys: &[&[u8]], owners: &mut [u32]) {
-        owners.iter_mut().zip(keys).for_each(|(owner, key)| *owner = self.owner_of_key(key));
+        let mut hashes = vec![0; keys.len()];
+        if !matches!(self.shape, Shape::OpaqueOnKeys(_)) {
+            self.key_hash.of_all(keys, &mut hashes);
+        }
+        match &self.shape {
+            Shape::Assigned(assign) => owners.copy_from_slice(&assign.owners(keys, &hashes)),
+            Shape::OpaqueOnKeys(lookup) => {
+                owners.iter_mut().zip(keys).for_each(|(owner, key)| *owner = lookup.owner(key))
+            }
+            _ => self.owners_of_hashes(&hashes, owners),
+        }
+        if !self.owns_the_empty_key {
+            owners
+                .iter_mut()
+                .zip(keys)
+                .filter(|(_, key)| key.is_empty())
+                .for_each(|(owner, _)| *owner = NO_OWNER);
+        }
+    }
+
+    /// As [`Placement::owner_of_hash`] on each.
+    pub(crate) fn owners_of_hashes(&self, hashes: &[u64], owners: &mut [u32]) {
+        let pairs = owners.iter_mut().zip(hashes);
+        match &self.shape {
+            Shape::Arcs(arcs) => pairs.for_each(|(owner, &hash)| *owner = arcs.owner(hash)),
+            Shape::Table(table) => pairs.for_each(|(owner, &hash)| *owner = table.owner(hash)),
+            Shape::Opaque(lookup) => lookup.owners(hashes, owners),
+            Shape::OpaqueOnKeys(_) | Shape::Assigned(_) => owners.fill(NO_OWNER),
+        }
+    }
+
+    pub(crate) fn owners_in_parallel(&self, hashes: &[u64]) -> Vec<u32> {
+        let mut owners = vec![0; hashes.len()];
+        let batches = owners.par_chunks_mut(BATCH).zip(hashes.par_chunks(BATCH));
+        batches.with_max_len(256).for_each(|(owners, hashes)| self.owners_of_hashes(hashes, owners));
+        owners
     }
 
     /// The nodes in the order in which they would take the key. A node may come more than once.

@@ -5,11 +5,13 @@
 use std::sync::Arc;
 
 use super::arcs::live_by_name;
+use super::tuned::{self, rendezvous::SPARE_BITS};
 use super::{Algorithm, Claims, HASH, Kind, Lookup, Model, Motion, Placement, Shape};
 use crate::cluster::{Cluster, Transition};
 use crate::error::Result;
 use crate::hash::splitmix::mix;
 use crate::hash::{HashFunction, KeyHash};
+use crate::vector::Vectors;
 
 pub(super) const KIND: Kind = Kind {
     name: "rendezvous",
@@ -62,7 +64,7 @@ impl Scorer {
     /// Positive floats order as their bits do, so both kinds of score are integers.
     #[inline]
     fn score(&self, hash: u64, member: usize) -> u64 {
-        let random = mix(hash ^ self.seeds[member]) >> 12;
+        let random = mix(hash ^ self.seeds[member]) >> SPARE_BITS;
         match &self.weights {
             None => random,
             Some(weights) => {
@@ -83,6 +85,14 @@ impl Lookup<u64> for Scorer {
         self.nodes[best]
     }
 
+    fn owners(&self, hashes: &[u64], owners: &mut [u32]) {
+        if self.weights.is_some() {
+            return owners.iter_mut().zip(hashes).for_each(|(owner, hash)| *owner = self.owner(hash));
+        }
+        tuned::rendezvous::winners(Vectors::best(), hashes, &self.seeds, owners);
+        owners.iter_mut().for_each(|owner| *owner = self.nodes[*owner as usize]);
+    }
+
     fn ranking(&self, &hash: &u64) -> Vec<u32> {
         let mut scored: Vec<_> =
             (0..self.seeds.len()).map(|member| (!self.score(hash, member), member)).collect();
@@ -92,5 +102,21 @@ impl Lookup<u64> for Scorer {
 
     fn bytes(&self) -> usize {
         size_of_val(&*self.seeds) + size_of_val(&*self.nodes) + self.weights.as_deref().map_or(0, size_of_val)
+    }
+}
+
+#[test]
+fn every_vector_path_equals_the_plain_one() {
+    let hashes = &tuned::some_hashes()[4800..];
+    // Seeds repeat, so that scores tie within a group of nodes and between groups.
+    for (count, distinct) in [(1, 1), (10, 10), (100, 7), (9000, 5000)] {
+        let seeds = (0..count).map(|node| mix(u64::from(node % distinct))).collect();
+        let scorer = Scorer { seeds, weights: None, nodes: (0..count).collect() };
+        let plain = Vec::from_iter(hashes.iter().map(|hash| scorer.owner(hash)));
+        for vectors in Vectors::available() {
+            let mut winners = vec![0; hashes.len()];
+            tuned::rendezvous::winners(vectors, hashes, &scorer.seeds, &mut winners);
+            assert_eq!(winners, plain, "{vectors:?}, {count}");
+        }
     }
 }

@@ -52,7 +52,7 @@ impl Ring {
         }))
     }
 
-    fn counts<'a>(&'a self, cluster: &'a Cluster) -> impl Iterator<Item = u64> + 'a {
+    pub fn counts<'a>(&'a self, cluster: &'a Cluster) -> impl Iterator<Item = u64> + 'a {
         cluster.nodes().iter().map(|node| points_for(node, self.vnodes))
     }
 }

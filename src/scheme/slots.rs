@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use super::{Algorithm, Claims, Kind, Model, Motion, NO_OWNER, Placement, Shape, Table};
+use super::{Algorithm, Claims, Kind, Model, Motion, NO_OWNER, Placement, Shape, Size, Table};
 use crate::cluster::{Cluster, Step, Transition, slot_owners};
 use crate::error::{Result, bail, error};
 use crate::hash::{HashFunction, KeyHash, Tag};
@@ -55,6 +55,10 @@ impl Algorithm for Slots {
             complete_map(cluster, self.count)?;
         }
         Ok(())
+    }
+
+    fn size(&self, _cluster: &Cluster) -> Size {
+        Size::Entries(self.count.into())
     }
 
     fn place(&self, cluster: &Cluster) -> Result<Placement> {

@@ -58,8 +58,7 @@ pub(crate) fn ring_max_mean(nodes: usize, vnodes: u64) -> f64 {
     /// Even, for Simpson's rule; enough for a relative error under 0.001%.
     const STEPS: usize = 96;
     let (count, shape) = (nodes as f64, vnodes as f64);
-    let tail = |x: f64| checked_gamma_ur(shape, x).unwrap_or(1.0);
-    let any_exceeds = |x: f64| -(count * (-tail(x)).ln_1p()).exp_m1();
+    let any_exceeds = |tail: f64| -(count * (-tail).ln_1p()).exp_m1();
     let reach = 25.0 + count.ln();
     let (low, high) = ((shape - 6.0 * shape.sqrt()).max(0.0), shape + (2.0 * reach * shape).sqrt() + reach);
     if nodes == 1 {
@@ -69,8 +68,24 @@ pub(crate) fn ring_max_mean(nodes: usize, vnodes: u64) -> f64 {
     let steps = STEPS * (1 + nodes.ilog10() as usize / 2) * if vnodes < 10 { 4 } else { 1 };
     let width = (high - low) / steps as f64;
     let weight = |step: usize| if step == 0 || step == steps { 1.0 } else { 2.0 + 2.0 * (step % 2) as f64 };
-    let area: f64 = (0..=steps).map(|step| weight(step) * any_exceeds(low + width * step as f64)).sum();
+    let tails = gamma_tails(vnodes, &Vec::from_iter((0..=steps).map(|step| low + width * step as f64)));
+    let area: f64 = tails.into_iter().enumerate().map(|(step, tail)| weight(step) * any_exceeds(tail)).sum();
     (low + area * width / 3.0) / shape
+}
+
+/// The chance that Gamma(`shape`) exceeds each of `xs`, which ascend.
+fn gamma_tails(shape: u64, xs: &[f64]) -> Vec<f64> {
+    /// Past this, e^x overflows.
+    const LARGEST_EXPONENT: f64 = 700.0;
+    if xs[xs.len() - 1] > LARGEST_EXPONENT {
+        return xs.iter().map(|&x| checked_gamma_ur(shape as f64, x).unwrap_or(1.0)).collect();
+    }
+    // For a whole shape it is a Poisson sum, which Horner's rule finds for every x at once.
+    let mut sums = vec![1.0; xs.len()];
+    for reciprocal in (1..shape).rev().map(|term| 1.0 / term as f64) {
+        sums.iter_mut().zip(xs).for_each(|(sum, x)| *sum = 1.0 + *sum * x * reciprocal);
+    }
+    sums.iter().zip(xs).map(|(sum, x)| (sum * (-x).exp()).min(1.0)).collect()
 }
 
 /// No placement that keeps a key on one node has a lower max/mean.

@@ -2,8 +2,12 @@
 
 use std::sync::Arc;
 
-use rand::Rng;
+use std::ops::Range;
 
+use rand::Rng;
+use rand_chacha::ChaCha8Rng;
+
+use super::blocks::{self, BLOCK};
 use super::file::KeySet;
 use crate::error::{Result, bail};
 use crate::template::{Template, push_number};
@@ -65,17 +69,22 @@ impl KeySource {
             Self::Generated { template, count } => (template, *count),
             Self::Stored(keys) => return keys.iter().try_for_each(visit),
         };
-        let first = trial.index.wrapping_mul(count);
-        let mut rng = trial.rng(Purpose::Uuids);
-        let mut key = Vec::new();
-        (0..count).try_for_each(|offset| {
+        let (mut writer, mut key) = (KeyWriter::new(template, count, trial, 0), Vec::new());
+        (0..count).try_for_each(|_| {
             key.clear();
-            template.render(&mut key, |field, out| match field {
-                Field::Number => push_number(out, first.wrapping_add(offset)),
-                Field::Uuid => push_uuid(out, &mut rng),
-            });
+            writer.push(&mut key);
             visit(&key)
         })
+    }
+
+    /// As [`KeySource::for_each`] on the keys at `places`, but faster, and up to a thousand at a time.
+    pub fn for_each_block(&self, trial: Trial, places: Range<usize>, mut visit: impl FnMut(&[&[u8]])) {
+        match self {
+            Self::Generated { template, count } => blocks::for_each(template, *count, trial, places, visit),
+            Self::Stored(keys) => places.clone().step_by(BLOCK).for_each(|start| {
+                visit(&Vec::from_iter((start..places.end.min(start + BLOCK)).map(|place| keys.key(place))));
+            }),
+        }
     }
 
     /// About how long a key is.
@@ -91,6 +100,32 @@ impl KeySource {
             visit(key);
             Ok(())
         });
+    }
+}
+
+/// Writes a trial's generated keys in turn.
+pub(super) struct KeyWriter<'a> {
+    template: &'a Template<Field>,
+    /// The next key's `{i}`.
+    pub number: u64,
+    rng: ChaCha8Rng,
+}
+
+impl<'a> KeyWriter<'a> {
+    /// Starts at `place` among the trial's `count` keys.
+    pub fn new(template: &'a Template<Field>, count: u64, trial: Trial, place: u64) -> Self {
+        const WORDS_PER_UUID: u128 = 4;
+        let mut rng = trial.rng(Purpose::Uuids);
+        rng.set_word_pos(u128::from(place) * template.count(Field::Uuid) as u128 * WORDS_PER_UUID);
+        Self { template, number: trial.index.wrapping_mul(count).wrapping_add(place), rng }
+    }
+
+    pub fn push(&mut self, out: &mut Vec<u8>) {
+        self.template.render(out, |field, out| match field {
+            Field::Number => push_number(out, self.number),
+            Field::Uuid => push_uuid(out, &mut self.rng),
+        });
+        self.number = self.number.wrapping_add(1);
     }
 }
 

@@ -1,5 +1,6 @@
 //! Distinct keys, and how often each is asked for.
 
+mod blocks;
 pub(crate) mod file;
 mod keys;
 mod popularity;

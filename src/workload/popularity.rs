@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use rand::seq::SliceRandom;
 use rand_distr::{Binomial, Distribution};
+use rayon::prelude::*;
 
 use super::{Measure, Weights};
 use crate::trial::{Purpose, Trial};
@@ -17,7 +18,7 @@ pub(crate) struct Popularity {
     keys: u64,
     exponent: f64,
     sampled_requests: Option<u64>,
-    odds: OnceLock<Arc<[u64]>>,
+    odds: OnceLock<Arc<Vec<u64>>>,
 }
 
 /// What theory needs to know of how a measure falls on the keys.
@@ -36,14 +37,21 @@ impl Popularity {
         Self { keys, exponent, sampled_requests, odds: OnceLock::new() }
     }
 
-    fn odds(&self) -> &Arc<[u64]> {
-        self.odds.get_or_init(|| {
-            // libm gives the same bits on every platform; the standard library need not.
-            let terms: Vec<f64> =
-                (1..=self.keys).map(|rank| libm::pow(rank as f64, -self.exponent)).collect();
-            let scale = CERTAINTY / terms.iter().rev().sum::<f64>();
-            terms.into_iter().map(|term| (term * scale) as u64).collect()
-        })
+    pub fn is_sampled(&self) -> bool {
+        self.sampled_requests.is_some()
+    }
+
+    pub fn odds(&self) -> &Arc<Vec<u64>> {
+        if let Some(odds) = self.odds.get() {
+            return odds;
+        }
+        // libm gives the same bits on every platform; the standard library need not.
+        let term = |index: usize| libm::pow(index as f64 + 1.0, -self.exponent);
+        let terms: Vec<f64> = (0..self.keys as usize).into_par_iter().map(term).collect();
+        let scale = CERTAINTY / terms.iter().rev().sum::<f64>();
+        let odds = terms.into_iter().map(|term| (term * scale) as u64).collect();
+        // Not computed inside this call: a thread that waits on parallel work may come here again.
+        self.odds.get_or_init(|| Arc::new(odds))
     }
 
     pub fn weights(&self, trial: Trial) -> Weights {
@@ -70,7 +78,7 @@ impl Popularity {
 }
 
 /// Each key draws its count from the requests still left, so the work is in keys, not requests.
-fn multinomial(odds: &[u64], requests: u64, trial: Trial) -> Arc<[u64]> {
+fn multinomial(odds: &[u64], requests: u64, trial: Trial) -> Arc<Vec<u64>> {
     let mut rng = trial.rng(Purpose::Requests);
     let (mut requests_left, mut odds_left) = (requests, odds.iter().sum::<u64>());
     let draw = |&own: &u64| {
@@ -81,7 +89,7 @@ fn multinomial(odds: &[u64], requests: u64, trial: Trial) -> Arc<[u64]> {
         odds_left -= own;
         count
     };
-    odds.iter().map(draw).collect()
+    Arc::new(odds.iter().map(draw).collect())
 }
 
 /// Decides which keys are hot. The permutation depends only on the trial and the length.

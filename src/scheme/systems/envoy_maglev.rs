@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::hash::KeyHash;
 use crate::hash::standard::XXH64;
 use crate::scheme::preferences::{Preferences, prime_size};
-use crate::scheme::{Algorithm, Claims, Kind, Model, NO_OWNER, Placement, Shape, Table};
+use crate::scheme::{Algorithm, Claims, Kind, Model, NO_OWNER, Placement, Shape, Size, Table};
 use crate::spec::option;
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -35,6 +35,10 @@ impl Algorithm for EnvoyMaglev {
 
     fn check(&self, cluster: &Cluster) -> Result<()> {
         envoy_pool::check(cluster)
+    }
+
+    fn size(&self, _cluster: &Cluster) -> Size {
+        Size::Entries(self.size)
     }
 
     fn place(&self, cluster: &Cluster) -> Result<Placement> {

@@ -10,7 +10,7 @@ use crate::cluster::Cluster;
 use crate::error::{Result, error, unsupported};
 use crate::hash::{KeyHash, haproxy};
 use crate::scheme::table::check_size;
-use crate::scheme::{Algorithm, Arcs, Claims, Dial, Kind, Placement, Shape, Table, those_that_hold};
+use crate::scheme::{Algorithm, Arcs, Claims, Dial, Kind, Placement, Shape, Size, Table, those_that_hold};
 use crate::spec::{choose, option};
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -98,6 +98,11 @@ impl Algorithm for Haproxy {
             unsupported!("ids that differ by a multiple of 1,048,576 have the same points; use smaller ids");
         }
         check_size(weights(cluster).map(|(_, weight)| weight * POINTS_PER_WEIGHT))
+    }
+
+    fn size(&self, cluster: &Cluster) -> Size {
+        let weight: u64 = weights(cluster).map(|(_, weight)| weight).sum();
+        if self.consistent { Size::Points(weight * POINTS_PER_WEIGHT) } else { Size::Entries(weight) }
     }
 
     fn place(&self, cluster: &Cluster) -> Result<Placement> {

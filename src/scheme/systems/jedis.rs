@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::hash::{HashFunction, KeyHash, Tag, memcached};
 use crate::scheme::table::check_size;
 use crate::scheme::{
-    Algorithm, Claims, Dial, Kind, LabelledPoints, Model, Motion, Placement, Shape, those_that_hold,
+    Algorithm, Claims, Dial, Kind, LabelledPoints, Model, Motion, Placement, Shape, Size, those_that_hold,
 };
 use crate::spec::option;
 
@@ -70,6 +70,10 @@ impl Algorithm for Jedis {
         check_distinct(cluster, "alias", cluster.nodes().iter().map(|node| node.alias.as_deref()))?;
         check_whole_weights(cluster, 0..=*USUAL_WEIGHTS.end())?;
         check_size(point_counts(cluster))
+    }
+
+    fn size(&self, cluster: &Cluster) -> Size {
+        Size::Points(point_counts(cluster).iter().sum())
     }
 
     fn place(&self, cluster: &Cluster) -> Result<Placement> {

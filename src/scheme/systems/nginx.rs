@@ -9,7 +9,7 @@ use crate::hash::memcached::CRC32_15;
 use crate::hash::{KeyHash, standard};
 use crate::scheme::table::check_size;
 use crate::scheme::{
-    Algorithm, Arcs, Claims, Dial, Kind, Lookup, Model, Motion, NO_OWNER, Placement, Shape, Table,
+    Algorithm, Arcs, Claims, Dial, Kind, Lookup, Model, Motion, NO_OWNER, Placement, Shape, Size, Table,
     those_that_hold,
 };
 use crate::spec::option;
@@ -58,6 +58,10 @@ impl Algorithm for Nginx {
 
     fn check(&self, cluster: &Cluster) -> Result<()> {
         check_whole_weights(cluster, USUAL_WEIGHTS).and_then(|()| check_size(self.sizes(cluster)))
+    }
+
+    fn size(&self, cluster: &Cluster) -> Size {
+        (if self.consistent { Size::Points } else { Size::Entries })(self.sizes(cluster).sum())
     }
 
     fn place(&self, cluster: &Cluster) -> Result<Placement> {

@@ -9,7 +9,7 @@ use crate::cluster::{Cluster, Node, Transition};
 use crate::error::{Result, bail};
 use crate::hash::{KeyHash, Tag, memcached};
 use crate::scheme::table::check_size;
-use crate::scheme::{Algorithm, Claims, Kind, Model, Motion, Placement, Shape, Table, those_that_hold};
+use crate::scheme::{Algorithm, Claims, Kind, Model, Motion, Placement, Shape, Size, Table, those_that_hold};
 use crate::spec::{choose, option};
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -89,6 +89,14 @@ impl Algorithm for Twemproxy {
         check_distinct(cluster, "label", cluster.nodes().iter().map(|node| Some(label(node))))?;
         check_whole_weights(cluster, USUAL_WEIGHTS)?;
         if self.is_ketama { Ok(()) } else { check_size(weights(cluster).map(|(_, weight)| weight)) }
+    }
+
+    fn size(&self, cluster: &Cluster) -> Size {
+        if self.is_ketama {
+            Size::Points(cluster.len() as u64 * ketama::DIGESTS * ketama::POINTS_PER_DIGEST)
+        } else {
+            Size::Entries(weights(cluster).map(|(_, weight)| weight).sum())
+        }
     }
 
     fn place(&self, cluster: &Cluster) -> Result<Placement> {

@@ -29,8 +29,8 @@ pub(crate) struct KeySet {
     bounds: Vec<usize>,
     has_empty_key: bool,
     /// `None` where the files gave none.
-    pub requests: Option<Arc<[u64]>>,
-    pub bytes: Option<Arc<[u64]>>,
+    pub requests: Option<Arc<Vec<u64>>>,
+    pub bytes: Option<Arc<Vec<u64>>>,
 }
 
 impl KeySet {

@@ -3,7 +3,8 @@
 use std::io::{Cursor, Read};
 
 use crate::error::{Result, error};
-use crate::{limits, text};
+use crate::input::decoded;
+use crate::limits;
 
 /// Read at a time. The first block is also all that tells a file's format.
 const BLOCK: u64 = 256 << 10;
@@ -19,7 +20,7 @@ pub(super) struct Records<'a> {
 impl<'a> Records<'a> {
     pub fn open(input: impl Read + 'a, record_bytes: Option<usize>) -> Result<Self> {
         let input = decompressed(input)?;
-        let input = if record_bytes.is_some() { input } else { Box::new(text::decoded(input)) };
+        let input = if record_bytes.is_some() { input } else { Box::new(decoded(input)) };
         let mut records = Self { input, record_bytes, pending: Vec::new(), is_drained: false };
         records.refill()?;
         Ok(records)

@@ -12,7 +12,7 @@ fn read_as(format: &str, bytes: &[u8]) -> Result<(Intake, String)> {
     let mut counter = KeyCounter::new();
     let intake = counter.read(bytes, &Dialect::from_flags(format, false)?)?;
     let keys = counter.finish()?;
-    let amount = |column: &Option<std::sync::Arc<[u64]>>, key: usize| {
+    let amount = |column: &Option<std::sync::Arc<Vec<u64>>>, key: usize| {
         column.as_ref().map_or(0, |amounts| amounts[key])
     };
     let entry = |(at, key): (usize, &[u8])| {

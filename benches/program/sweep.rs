@@ -1,14 +1,13 @@
-//! The whole program on the reference sweep, against looking every key up with `hashring`;
-//! and two threads against one. Only ratios within one run mean anything.
+//! The reference sweep, against looking every key up with `hashring`.
 
-use std::hash::{BuildHasher, Hash, Hasher};
 use std::hint::black_box;
 use std::path::Path;
-use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use hashring::HashRing;
 use shardlab::{Cluster, Trial};
+
+use crate::common::{Bytes, peer_ring};
+use crate::{PROGRAM, seconds};
 
 const TRIALS: usize = 4;
 const VNODE_COUNTS: usize = 400;
@@ -24,57 +23,11 @@ fn reference_sweep(workload: &str) -> String {
     )
 }
 
-/// One-shot xxh3 of the one write that [`Bytes`] and [`Point`] make.
-#[derive(Clone, Default)]
-struct OneShot(u64);
-
-impl Hasher for OneShot {
-    fn write(&mut self, bytes: &[u8]) {
-        self.0 = xxhash_rust::xxh3::xxh3_64(bytes);
-    }
-
-    fn finish(&self) -> u64 {
-        self.0
-    }
-}
-
-impl BuildHasher for OneShot {
-    type Hasher = Self;
-
-    fn build_hasher(&self) -> Self {
-        Self(0)
-    }
-}
-
-struct Bytes<'a>(&'a [u8]);
-
-impl Hash for Bytes<'_> {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write(self.0);
-    }
-}
-
-struct Point {
-    label: String,
-    node: usize,
-}
-
-impl Hash for Point {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write(self.label.as_bytes());
-    }
-}
-
 /// One cell of the first trial: the loads on 10, 11 and 9 nodes, and what moves.
 /// Returns the share that `add:1` moves.
 fn baseline_cell(keys: &[String], vnodes: usize) -> f64 {
     let cluster = Cluster::generated(11, Trial::default()).unwrap();
-    let rings = [10, 11, 9].map(|count| {
-        let mut ring = HashRing::with_hasher(OneShot::default());
-        let point = |node: usize, i| Point { label: format!("{}#{i}", cluster.nodes()[node].name), node };
-        ring.batch_add((0..count).flat_map(|node| (1..=vnodes).map(move |i| point(node, i))).collect());
-        ring
-    });
+    let rings = [10, 11, 9].map(|count| peer_ring::<{ u64::MAX }>(&cluster.nodes()[..count], vnodes));
     let (mut loads, mut moved) = ([[0u64; 11]; 3], [0u64; 3]);
     for key in keys {
         let owners = rings.each_ref().map(|ring| ring.get(&Bytes(key.as_bytes())).unwrap().node);
@@ -85,21 +38,6 @@ fn baseline_cell(keys: &[String], vnodes: usize) -> f64 {
     }
     black_box((loads, moved));
     moved[1] as f64 / keys.len() as f64
-}
-
-/// The median wall time of the whole process.
-fn time_program(folder: &Path, experiment: &str, threads: usize, repeats: usize) -> f64 {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_shardlab"));
-    command.args(["run", experiment, "--no-charts", "--threads", &threads.to_string()]);
-    command.current_dir(folder).stdout(Stdio::null());
-    let time = |_| {
-        let start = Instant::now();
-        assert!(command.status().unwrap().success());
-        start.elapsed().as_secs_f64()
-    };
-    let mut times: Vec<f64> = (0..repeats).map(time).collect();
-    times.sort_by(f64::total_cmp);
-    times[repeats / 2]
 }
 
 /// Both sides must have done the same job.
@@ -116,13 +54,7 @@ fn check_agreement(folder: &Path, cells: &[(usize, f64)]) {
     }
 }
 
-fn main() {
-    // A filter is meant for the criterion benchmarks, and `cargo test` passes no `--bench`.
-    if !std::env::args().skip(1).eq(["--bench"]) {
-        return;
-    }
-    let scratch = tempfile::tempdir().unwrap();
-    let folder = scratch.path();
+pub fn run(folder: &Path) {
     let keys: Vec<String> = (0..KEYS).map(|number| format!("user:{number}")).collect();
     let start = Instant::now();
     let counts = (0..TIMED_CELLS).map(|cell| (2 * cell + 1) * VNODE_COUNTS / (2 * TIMED_CELLS));
@@ -132,10 +64,9 @@ fn main() {
 
     for workload in ["uniform", "zipf"] {
         std::fs::write(folder.join("reference.toml"), reference_sweep(workload)).unwrap();
-        let seconds = time_program(folder, "reference.toml", 1, 9);
+        let seconds =
+            seconds(folder, PROGRAM, &["run", "reference.toml", "--no-charts", "--threads", "1"], 21);
         check_agreement(folder, &cells);
         println!("reference sweep, shardlab, {workload}: {seconds:.3} s, {:.0}x", baseline / seconds);
     }
-    let [one, two] = [1, 2].map(|threads| time_program(folder, "vnodes", threads, 5));
-    println!("vnodes: {one:.2} s on one thread, {two:.2} s on two, {:.2}x", one / two);
 }

@@ -1,0 +1,63 @@
+//! What lets a peer crate hash the very bytes that shardlab does, with the same function.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+
+use hashring::HashRing;
+use shardlab::Node;
+
+/// One-shot xxh3 of the one write that [`Bytes`] and [`Point`] make, under a mask.
+#[derive(Clone, Default)]
+pub struct OneShot<const MASK: u64 = { u64::MAX }>(u64);
+
+impl<const MASK: u64> Hasher for OneShot<MASK> {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 = xxhash_rust::xxh3::xxh3_64(bytes) & MASK;
+    }
+
+    /// A seed, which some peers write first; mixing it in would only slow them.
+    #[inline]
+    fn write_u32(&mut self, _seed: u32) {}
+
+    #[inline]
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}
+
+impl<const MASK: u64> BuildHasher for OneShot<MASK> {
+    type Hasher = Self;
+
+    fn build_hasher(&self) -> Self {
+        Self(0)
+    }
+}
+
+#[derive(PartialEq, Eq)]
+pub struct Bytes<'a>(pub &'a [u8]);
+
+impl Hash for Bytes<'_> {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write(self.0);
+    }
+}
+
+pub struct Point {
+    label: String,
+    pub node: usize,
+}
+
+impl Hash for Point {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write(self.label.as_bytes());
+    }
+}
+
+/// The `hashring` crate's ring with the labels of shardlab's.
+pub fn peer_ring<const MASK: u64>(nodes: &[Node], vnodes: usize) -> HashRing<Point, OneShot<MASK>> {
+    let mut ring = HashRing::with_hasher(OneShot::default());
+    let point = |node: usize, i| Point { label: format!("{}#{i}", nodes[node].name), node };
+    ring.batch_add((0..nodes.len()).flat_map(|node| (1..=vnodes).map(move |i| point(node, i))).collect());
+    ring
+}

@@ -1,0 +1,108 @@
+//! The time to look a key up and to build a placement, for every scheme and for the crates that
+//! do the same job. `scripts/lookup-results.py` collects the results.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod peers;
+
+use std::hint::black_box;
+use std::time::Duration;
+
+use criterion::measurement::WallTime;
+use criterion::{BenchmarkGroup, BenchmarkId, Criterion, SamplingMode, Throughput};
+use shardlab::{Cluster, HashFunction, Placement, Scheme, Trial};
+
+/// Enough independent keys that the branch predictor cannot learn them.
+const KEYS: u64 = 16_384;
+const NODES: [usize; 3] = [10, 100, 1000];
+/// Systems whose ring is not their default, and the scheme that shows the cost of MD5 alone.
+const VARIANTS: [&str; 4] = [
+    "libmemcached:distribution=ketama",
+    "nginx:consistent=true",
+    "haproxy:hash-type=consistent",
+    "modulo:hash=md5",
+];
+
+/// One scheme on one cluster.
+struct Case<'a, 'c> {
+    group: &'a mut BenchmarkGroup<'c, WallTime>,
+    cluster: &'a Cluster,
+    placement: &'a Placement,
+    keys: &'a [Vec<u8>],
+}
+
+impl Case<'_, '_> {
+    fn time<T>(&mut self, work: &str, by: &str, elements: usize, mut job: impl FnMut() -> T) {
+        let id = BenchmarkId::new(format!("{work} by {by}"), self.cluster.nodes().len());
+        self.group.throughput(Throughput::Elements(elements as u64));
+        self.group.bench_function(id, |bencher| bencher.iter(&mut job));
+    }
+
+    fn lookups(&mut self, by: &str, locate: impl Fn(&[u8]) -> usize) {
+        let keys = self.keys;
+        self.time("key", by, keys.len(), || black_box(keys).iter().map(|key| locate(key)).sum::<usize>());
+    }
+
+    /// As [`Case::lookups`], for a peer that must name the same owners.
+    fn same_lookups(&mut self, by: &str, locate: impl Fn(&[u8]) -> usize) {
+        // Among more points some tie, and each program breaks ties in its own way.
+        if self.cluster.nodes().len() == NODES[0] {
+            assert!(
+                self.keys.iter().all(|key| self.placement.locate(key) == Some(locate(key))),
+                "{by} disagrees"
+            );
+        }
+        self.lookups(by, locate);
+    }
+
+    fn build<T>(&mut self, by: &str, build: impl Fn() -> T) -> T {
+        self.time("build", by, 1, &build);
+        build()
+    }
+
+    fn ours(&mut self, scheme: &Scheme) {
+        let Self { placement, keys, cluster, .. } = *self;
+        let by =
+            std::env::var("SHARDLAB_VECTORS").map_or("shardlab".to_owned(), |set| format!("shardlab {set}"));
+        self.time("batch", &by, keys.len(), || placement.locate_all(black_box(keys)));
+        if !placement.needs_all_keys() {
+            self.lookups(&by, |key| placement.locate(key).unwrap_or(0));
+            let hashes: Vec<u64> = keys.iter().map(|key| placement.hash_key(key)).collect();
+            let locate = |&hash| placement.locate_hash(hash);
+            self.time("hash", &by, keys.len(), || {
+                black_box(&hashes).iter().filter_map(locate).sum::<usize>()
+            });
+        }
+        self.build(&by, || scheme.place(black_box(cluster)).is_ok());
+    }
+}
+
+fn main() {
+    let brief = Criterion::default()
+        .warm_up_time(Duration::from_millis(50))
+        .measurement_time(Duration::from_millis(300));
+    let mut criterion = brief.sample_size(10).nresamples(2000).configure_from_args();
+    let keys: Vec<Vec<u8>> = (0..KEYS).map(|number| format!("user:{:010}", number * 7919).into()).collect();
+
+    let mut group = criterion.benchmark_group("hashes");
+    for hash in HashFunction::all() {
+        group.throughput(Throughput::Elements(KEYS)).bench_function(hash.name(), |bencher| {
+            bencher.iter(|| black_box(&keys).iter().fold(0, |all, key| all ^ hash.hash(key)));
+        });
+    }
+    group.finish();
+
+    // `table` is a file's content, not an algorithm.
+    for spec in Scheme::names().into_iter().filter(|&name| name != "table").chain(VARIANTS) {
+        let (scheme, mut group): (Scheme, _) = (spec.parse().unwrap(), criterion.benchmark_group(spec));
+        group.sampling_mode(SamplingMode::Flat);
+        for nodes in NODES {
+            let cluster = &Cluster::generated(nodes, Trial::default()).unwrap();
+            let mut case =
+                Case { group: &mut group, cluster, placement: &scheme.place(cluster).unwrap(), keys: &keys };
+            case.ours(&scheme);
+            peers::time(spec, &mut case);
+        }
+    }
+    criterion.final_summary();
+}

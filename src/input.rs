@@ -1,0 +1,47 @@
+//! Users' files as text.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::error::{Context, Result, bail, error};
+use crate::limits;
+
+/// Drops a byte order mark and turns UTF-16 into UTF-8; all other bytes pass unchanged.
+pub(crate) fn decoded(input: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)
+}
+
+/// Reads an experiment file, nodes file or config.
+pub(crate) fn read_file(path: &Path) -> Result<String> {
+    let read = || {
+        let mut bytes = Vec::new();
+        decoded(File::open(path)?).take(limits::CONFIG_BYTES + 1).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > limits::CONFIG_BYTES {
+            bail!("the file is over the limit of {} MiB; is it the right one?", limits::CONFIG_BYTES >> 20);
+        }
+        String::from_utf8(bytes).map_err(|bad| {
+            let line = line_at(bad.as_bytes(), bad.utf8_error().valid_up_to());
+            error!("this is not UTF-8 text; save the file as UTF-8").at_line(line)
+        })
+    };
+    read().in_file(path)
+}
+
+#[cfg(feature = "experiments")]
+pub(crate) fn parse_toml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
+    toml::from_str(text).map_err(|error| {
+        let cause = error!("{}", error.message().trim_end());
+        match error.span().filter(|span| *span != (0..0) && span.len() < text.trim_end().len()) {
+            Some(span) => cause.at_line(line_at(text.as_bytes(), span.start)),
+            None => cause,
+        }
+    })
+}
+
+/// The line, from 1, that holds the byte at `offset`.
+pub(crate) fn line_at(text: &[u8], offset: usize) -> usize {
+    1 + text.iter().take(offset).filter(|&&byte| byte == b'\n').count()
+}

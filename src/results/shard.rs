@@ -1,0 +1,56 @@
+//! Which part of an experiment a results folder holds.
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result, bail};
+use crate::limits;
+use crate::text::{excerpt, grouped};
+
+/// Written `I/N`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub(crate) struct Shard {
+    /// From 1.
+    pub index: u32,
+    pub count: u32,
+}
+
+impl FromStr for Shard {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.split_once('/').map(|(index, count)| (index.trim().parse(), count.trim().parse())) {
+            Some((Ok(index @ 1..), Ok(count @ ..=limits::SHARDS))) if index <= count => {
+                Ok(Self { index, count })
+            }
+            _ => bail!(
+                "`{}` is not a shard; write I/N, such as 1/4, with I from 1 to N and N at most {}",
+                excerpt(text),
+                grouped(limits::SHARDS)
+            ),
+        }
+    }
+}
+
+impl Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.index, self.count)
+    }
+}
+
+impl TryFrom<String> for Shard {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
+    }
+}
+
+impl From<Shard> for String {
+    fn from(shard: Shard) -> Self {
+        shard.to_string()
+    }
+}

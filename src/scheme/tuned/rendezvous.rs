@@ -1,0 +1,43 @@
+//! Rendezvous at equal weights, scoring many keys against each node in turn.
+
+use crate::hash::splitmix::mix;
+use crate::vector::Vectors;
+
+const LANES: usize = 64;
+/// A score leaves out this many low bits of the mix, which can then hold the node's place.
+pub(in crate::scheme) const SPARE_BITS: u32 = 12;
+const GROUP: usize = 1 << SPARE_BITS;
+
+/// For each hash, the place in `seeds` of the first node with the highest score.
+pub(in crate::scheme) fn winners(vectors: Vectors, hashes: &[u64], seeds: &[u64], winners: &mut [u32]) {
+    vectors.run(
+        #[inline(always)]
+        || {
+            for (hashes, winners) in hashes.chunks(LANES).zip(winners.chunks_mut(LANES)) {
+                let (mut keys, mut to_beat) = ([0; LANES], [0; LANES]);
+                keys[..hashes.len()].copy_from_slice(hashes);
+                for (group, seeds) in seeds.chunks(GROUP).enumerate() {
+                    let best = best_of_group(&keys, seeds);
+                    for ((winner, to_beat), best) in winners.iter_mut().zip(&mut to_beat).zip(best) {
+                        if best >> SPARE_BITS >= *to_beat {
+                            *winner = (group * GROUP + !best as usize % GROUP) as u32;
+                            *to_beat = (best >> SPARE_BITS) + 1;
+                        }
+                    }
+                }
+            }
+        },
+    );
+}
+
+/// The highest score, over the complement of its node's place: a plain maximum then finds both.
+#[inline(always)]
+fn best_of_group(keys: &[u64; LANES], seeds: &[u64]) -> [u64; LANES] {
+    let mut best = [0; LANES];
+    for (place, seed) in (0..).zip(seeds) {
+        for lane in 0..LANES {
+            best[lane] = best[lane].max((mix(keys[lane] ^ seed) | (GROUP as u64 - 1)) ^ place);
+        }
+    }
+    best
+}
