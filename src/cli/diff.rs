@@ -118,16 +118,12 @@ impl Diff {
         let listed = keys.filter(|_| self.list).map(|keys| moving_keys(difference, &keys.sample));
         match (self.output.format, listed) {
             (Format::Table, None) => print_tables(difference, keys),
-            (Format::Table, Some(listed)) => {
-                let row = |(key, owners): (_, Owners)| {
-                    [key_text(key)].into_iter().chain(owners.map(shown)).collect()
-                };
-                output::table(
-                    &Vec::from_iter(
-                        [["key", "from", "to"].map(String::from).to_vec()].into_iter().chain(listed.map(row)),
-                    ),
-                    3,
-                )
+            (Format::Table, Some(mut listed)) => {
+                let mut listing = output::Listing::new(&["key", "from", "to"]);
+                listed.try_for_each(|(key, [from, to])| {
+                    listing.row(vec![key_text(key), shown(from), shown(to)])
+                })?;
+                listing.finish()
             }
             (Format::Csv, None) => print_csv(difference, &columns),
             (Format::Csv, Some(mut listed)) => {

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::output;
 use crate::diagnose::Sample;
 use crate::error::{Context, Result, bail, error};
+use crate::spec::Spec;
 use crate::text::{counted, grouped, printable};
 use crate::workload::file::{Dialect, Intake, KeyCounter, scan};
 use crate::{Measure, Trial, Workload};
@@ -91,6 +92,14 @@ impl KeyFlags {
         let names: Vec<&str> = files.iter().map(|file| &*file.0).collect();
         let workload = Workload::stored("file".parse()?, counter.finish().at(names.join(", "))?);
         Ok(Some(Keys { sample: Sample::new(&workload, trial)?, origin: Origin::Files(files) }))
+    }
+
+    /// How many keys `--workload` makes, where that is known without reading a file.
+    pub fn generated_count(&self) -> u64 {
+        let spec = self.workload.as_deref().and_then(|text| text.parse::<Spec>().ok());
+        let generated = spec.filter(|spec| !spec.options.contains_key("path"));
+        let workload = generated.and_then(|spec| Workload::from_spec_in(&spec, &Default::default()).ok());
+        workload.map_or(0, |workload| workload.keys().count())
     }
 
     /// Streams the keys in order, with their repeats.

@@ -72,14 +72,13 @@ fn describe(kind: &scheme::Kind) -> String {
 fn print_section((name, entries): &Section) -> Result<()> {
     let mut rows = Vec::new();
     for entry in entries {
-        rows.push(vec![format!("  {}", entry.name), entry.summary.clone()]);
-        let option = |option: &OptionInfo| {
-            vec![format!("    {}={}", option.name, option.default), format!("  {}", option.help)]
-        };
+        rows.push((format!("  {}", entry.name), &*entry.summary));
+        let option = |option: &OptionInfo| (format!("    {}={}", option.name, option.default), option.help);
         rows.extend(entry.options.iter().map(option));
     }
     output::say(format_args!("{}:", name.replace('_', " ")))?;
-    output::table(&rows, 2)?;
+    let lead = rows.iter().map(|row| row.0.len() + 2).max().unwrap_or(0);
+    rows.iter().try_for_each(|(name, text)| output::paragraph(&format!("{name:lead$}"), text))?;
     output::say("")
 }
 

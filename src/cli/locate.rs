@@ -10,6 +10,7 @@ use super::key_flags::KeyFlags;
 use super::output::{self, Csv, Format, FormatFlag};
 use crate::diagnose::Layout;
 use crate::error::Result;
+use crate::memory;
 use crate::text::{counted, key_text};
 
 /// Name the node that owns each key
@@ -46,6 +47,21 @@ impl Locate {
         self.keys.for_each(self.layout.trial(), visit)
     }
 
+    /// Refused as soon as they are known not to fit.
+    fn all_keys(&self) -> Result<Vec<Vec<u8>>> {
+        /// To hold a key beyond its text, and to place it.
+        const BYTES_PER_KEY: u64 = 150;
+        let available = memory::available();
+        memory::check(self.keys.generated_count() * BYTES_PER_KEY, available, "use fewer keys")?;
+        let (mut keys, mut needed) = (Vec::new(), 0);
+        self.each_key(|key| {
+            keys.push(key.to_vec());
+            needed += key.len() as u64 + BYTES_PER_KEY;
+            memory::check(needed, available, "use fewer keys")
+        })?;
+        Ok(keys)
+    }
+
     pub fn execute(self) -> Result<()> {
         let layout = self.layout.layout()?;
         let Layout { cluster, placement, .. } =
@@ -60,11 +76,7 @@ impl Locate {
             if !placement.needs_all_keys() {
                 return self.each_key(|key| report(key, placement.locate(key)));
             }
-            let mut keys = Vec::new();
-            self.each_key(|key| {
-                keys.push(key.to_vec());
-                Ok(())
-            })?;
+            let keys = self.all_keys()?;
             output::tell("note", "this scheme's answer holds only if these are all the keys there are");
             keys.iter().zip(placement.locate_all(&keys)).try_for_each(|(key, owner)| report(key, owner))
         };
@@ -75,12 +87,11 @@ impl Locate {
                 csv.finish()?;
             }
             Format::Table => {
-                let mut rows = vec![vec!["key".to_owned(), "node".to_owned()]];
+                let mut listing = output::Listing::new(&["key", "node"]);
                 for_each(&mut |key, node| {
-                    rows.push(vec![key_text(key), node.unwrap_or("(none)").to_owned()]);
-                    Ok(())
+                    listing.row(vec![key_text(key), node.unwrap_or("(none)").to_owned()])
                 })?;
-                output::table(&rows, 2)?;
+                listing.finish()?;
             }
             Format::Json => {
                 let mut rows = output::JsonRows::new();

@@ -11,6 +11,9 @@ use unicode_width::UnicodeWidthStr;
 use crate::error::Result;
 use crate::text::{guarded, key_text, printable};
 
+/// Between the columns of a table.
+const GAP: &str = "  ";
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum)]
 pub(super) enum Format {
     #[default]
@@ -65,22 +68,62 @@ pub(super) fn captioned(text: &TextTable) -> Result<()> {
 }
 
 /// Lines the columns up. The first `text_columns` go to the left, and the figures after them to the right.
+/// Figures that the terminal has no room for follow below, beside the text again.
 pub(super) fn table(rows: &[Vec<String>], text_columns: usize) -> Result<()> {
     let rows: Vec<Vec<String>> =
         rows.iter().map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
-    let width = |column: usize| {
+    let widest = |column: usize| {
         rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max().unwrap_or(0)
     };
-    let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
+    let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(widest).collect();
     let mut out = io::BufWriter::new(io::stdout().lock());
-    for row in &rows {
-        let padded = row.iter().zip(&widths).enumerate().map(|(column, (cell, width))| {
-            let padding = " ".repeat(width - cell.width());
-            if column < text_columns { format!("{cell}{padding}") } else { format!("{padding}{cell}") }
-        });
-        writeln!(out, "{}", padded.collect::<Vec<_>>().join("  ").trim_end())?;
+    for (number, columns) in column_groups(&widths, text_columns).into_iter().enumerate() {
+        if number > 0 {
+            writeln!(out)?;
+        }
+        for row in &rows {
+            let padded = columns.iter().map(|&column| {
+                let cell = row.get(column).map_or("", String::as_str);
+                let padding = " ".repeat(widths[column] - cell.width());
+                if column < text_columns { format!("{cell}{padding}") } else { format!("{padding}{cell}") }
+            });
+            writeln!(out, "{}", padded.collect::<Vec<_>>().join(GAP).trim_end())?;
+        }
     }
     Ok(out.flush()?)
+}
+
+/// Each group has the text columns, and as many figures as fit; at least one.
+fn column_groups(widths: &[usize], text_columns: usize) -> Vec<Vec<usize>> {
+    let (room, text) = (width().unwrap_or(usize::MAX), 0..text_columns.min(widths.len()));
+    let (mut groups, mut group) = (Vec::new(), Vec::from_iter(text.clone()));
+    for column in (text.end..widths.len()).filter(|&column| widths[column] > 0) {
+        let used: usize = group.iter().map(|&column| widths[column] + GAP.len()).sum();
+        if group.len() > text.end && used + widths[column] > room {
+            groups.push(std::mem::replace(&mut group, text.clone().collect()));
+        }
+        group.push(column);
+    }
+    groups.push(group);
+    groups
+}
+
+/// A table of text that is never held whole: each long stretch of rows is lined up by itself.
+pub(super) struct Listing(Vec<Vec<String>>);
+
+impl Listing {
+    pub fn new(header: &[&str]) -> Self {
+        Self(vec![header.iter().map(|&heading| heading.to_owned()).collect()])
+    }
+
+    pub fn row(&mut self, cells: Vec<String>) -> Result<()> {
+        self.0.push(cells);
+        if self.0.len() < 10_000 { Ok(()) } else { table(&std::mem::take(&mut self.0), usize::MAX) }
+    }
+
+    pub fn finish(self) -> Result<()> {
+        table(&self.0, usize::MAX)
+    }
 }
 
 /// CSV on standard output, safe to open in a spreadsheet. On a terminal, control characters are spelt out.

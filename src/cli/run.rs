@@ -7,6 +7,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::output;
 use crate::error::{Context, Result, bail, error};
+use crate::experiment::News;
 use crate::report::Report;
 use crate::results::Shard;
 use crate::run::{Job, Outcome};
@@ -126,7 +127,12 @@ impl Run {
             .map_err(|cause| error!("{cause}"))?;
         let bar =
             ProgressBar::new(job.share().cell_count(plan)).with_style(style).with_message(name.to_owned());
-        let outcome = job.run(&|cells| bar.inc(cells));
+        let outcome = job.run(&|news| match news {
+            News::Cells(cells) => bar.inc(cells),
+            News::Resumed(trials) => bar.suspend(|| {
+                output::tell("note", format_args!("carrying on after {}", counted(trials, "finished trial")))
+            }),
+        });
         bar.finish_and_clear();
         match outcome? {
             Outcome::Whole(report) => print(&job.path(), &report, !self.no_charts),
@@ -149,7 +155,7 @@ pub(super) fn print(folder: &Path, report: &Report, has_charts: bool) -> Result<
     table.caption = format!("{}: {}", report.manifest.experiment.name, table.caption);
     output::captioned(&table)?;
     if table.rows.iter().flatten().any(|entry| entry.starts_with('*')) {
-        output::say("* see the `note` column of summary.csv")?;
+        output::paragraph("", "* see the `note` column of summary.csv")?;
     }
     output::say("")?;
     if has_charts {

@@ -6,7 +6,9 @@ use super::{Sample, Tally};
 use crate::cluster::Transition;
 use crate::error::{Result, bail};
 use crate::measure::space;
+use crate::memory;
 use crate::scheme::NO_OWNER;
+use crate::scheme::Size;
 use crate::text::counted;
 use crate::{Change, Cluster, Measure, Placement, Scheme, Trial};
 
@@ -20,6 +22,7 @@ pub(crate) struct Layout {
 
 impl Layout {
     pub fn new(scheme: Scheme, cluster: Cluster) -> Result<Self> {
+        check_memory(&scheme, &cluster)?;
         Ok(Self { placement: scheme.place(&cluster)?, scheme, cluster, caveats: Vec::new() })
     }
 
@@ -43,6 +46,7 @@ impl Layout {
     }
 
     fn following(&self, transition: Transition) -> Result<Self> {
+        check_memory(&self.scheme, &transition.after)?;
         let placement = self.scheme.place_after(&self.placement, &transition)?;
         let caveats =
             self.caveats.iter().copied().chain(self.scheme.algorithm().caveat(&transition)).collect();
@@ -62,6 +66,21 @@ impl Layout {
     /// The name of an owner, who may be nobody.
     pub fn name_of(&self, owner: u32) -> Option<&str> {
         self.cluster.nodes().get(owner as usize).map(|node| node.name.as_str())
+    }
+}
+
+/// Refuses a placement that could not be built and weighed. One that is unsound is refused later, by name.
+fn check_memory(scheme: &Scheme, cluster: &Cluster) -> Result<()> {
+    let needed = match scheme.algorithm().check(cluster).map(|()| scheme.algorithm().size(cluster)) {
+        Ok(Size::Points(points) | Size::PointsAndKeys(points)) => 64 * points,
+        Ok(Size::Entries(entries)) => 24 * entries,
+        Err(_) => 0,
+    };
+    // Asking the system takes longer than a small placement does.
+    if needed < 32 << 20 {
+        Ok(())
+    } else {
+        memory::check(needed, memory::available(), "use fewer points or slots")
     }
 }
 

@@ -17,8 +17,15 @@ use crate::error::{Context, Result};
 use crate::results::{Folder, Manifest, Snapshot, SummaryRow};
 use crate::workload::{Weighting, Workload};
 
-/// Hears how many more cells are done.
-pub(crate) type Progress<'a> = &'a (dyn Fn(u64) + Sync);
+/// What a run tells of itself as it goes.
+pub(crate) enum News {
+    /// This many more cells are done.
+    Cells(u64),
+    /// It carries on after this many trials that an earlier run finished.
+    Resumed(u64),
+}
+
+pub(crate) type Progress<'a> = &'a (dyn Fn(News) + Sync);
 
 /// A run of a plan, or of the shard that its manifest names, on the current thread pool.
 pub(crate) struct Runner<'a> {
@@ -43,8 +50,12 @@ impl Runner<'_> {
         };
         sink.store(|| Record::of(&(&outline, share.trial_count())))?;
 
+        let mut replayed = 0;
         let replay = |findings: Findings| {
-            (self.progress)((share.layouts_in(findings.trial).len() * plan.workloads.len()) as u64);
+            (self.progress)(News::Cells(
+                (share.layouts_in(findings.trial).len() * plan.workloads.len()) as u64,
+            ));
+            replayed += 1;
             sink.accept(findings.trial, Record::of(&findings)?, Rendered::new(findings, &outline))
         };
         let checkpoint = if self.resumes {
@@ -52,6 +63,9 @@ impl Runner<'_> {
         } else {
             Checkpoint::start(&folder.checkpoint(), manifest, &outline)?
         };
+        if replayed > 0 {
+            (self.progress)(News::Resumed(replayed));
+        }
         let is_first = manifest.shard.is_none_or(|shard| shard.index == 1);
         let snapshot = if is_first { snapshot::take(plan, &outline.cells)? } else { Snapshot::default() };
         snapshot.write(folder)?;
@@ -84,10 +98,11 @@ impl Runner<'_> {
         );
         let (sink, has_failed) = (Mutex::new(sink), AtomicBool::new(false));
 
+        let done = |cells| (self.progress)(News::Cells(cells));
         let run = |trial: u64| {
             let observations = match share.layouts_in(trial) {
-                layouts if layouts == all_layouts => engine.run(trial, self.progress)?,
-                layouts => Engine::new(plan, layouts).run(trial, self.progress)?,
+                layouts if layouts == all_layouts => engine.run(trial, &done)?,
+                layouts => Engine::new(plan, layouts).run(trial, &done)?,
             };
             let findings = Findings { trial, observations };
             let record = Record::of(&findings)?;

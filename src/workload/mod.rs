@@ -3,6 +3,7 @@
 mod blocks;
 pub(crate) mod file;
 mod keys;
+mod odds;
 mod popularity;
 mod population;
 

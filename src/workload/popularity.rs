@@ -4,13 +4,10 @@ use std::sync::{Arc, OnceLock};
 
 use rand::seq::SliceRandom;
 use rand_distr::{Binomial, Distribution};
-use rayon::prelude::*;
 
+use super::odds::{self, CERTAINTY};
 use super::{Measure, Weights};
 use crate::trial::{Purpose, Trial};
-
-/// Probabilities are whole parts of this, so that their sums are exact in any order.
-const CERTAINTY: f64 = (1u64 << 62) as f64;
 
 /// Zipf's law over a number of keys; exponent 0 is uniform.
 #[derive(Debug)]
@@ -45,11 +42,7 @@ impl Popularity {
         if let Some(odds) = self.odds.get() {
             return odds;
         }
-        // libm gives the same bits on every platform; the standard library need not.
-        let term = |index: usize| libm::pow(index as f64 + 1.0, -self.exponent);
-        let terms: Vec<f64> = (0..self.keys as usize).into_par_iter().map(term).collect();
-        let scale = CERTAINTY / terms.iter().rev().sum::<f64>();
-        let odds = terms.into_iter().map(|term| (term * scale) as u64).collect();
+        let odds = odds::zipf(self.keys as usize, self.exponent);
         // Not computed inside this call: a thread that waits on parallel work may come here again.
         self.odds.get_or_init(|| Arc::new(odds))
     }

@@ -28,31 +28,73 @@ fn a_file_that_the_program_did_not_write_is_never_replaced() {
         let sandbox = Sandbox::with("e.toml", SMALL);
         sandbox.write(&format!("results/e/{name}"), "mine");
         sandbox.refuse("run e.toml", &[name, "move it away"]);
-        assert_eq!(Vec::from_iter(sandbox.files("results")), [(format!("e/{name}"), b"mine".to_vec())]);
+        assert_eq!(Vec::from_iter(sandbox.files("results/e")), [(name.to_owned(), b"mine".to_vec())]);
     }
 }
 
+#[cfg(unix)]
 #[test]
-fn a_killed_run_leaves_the_earlier_results_whole() {
+fn a_killed_or_interrupted_run_leaves_the_earlier_results_whole() {
+    for signal in ["KILL", "INT"] {
+        let sandbox = Sandbox::with("e.toml", SMALL);
+        sandbox.run("run e.toml");
+        let before = sandbox.files("results/e");
+
+        let mut long_run = sandbox.start_writing("run e.toml --trials 1000000 --threads 1", 1000);
+        let rival = sandbox.command("run e.toml").output().unwrap();
+        // A shell's background job ignores Ctrl-C, so the run is killed in any case.
+        sandbox.shell(&format!("kill -{signal} {}", long_run.id()));
+        long_run.kill().unwrap();
+        assert!(!long_run.wait().unwrap().success());
+        assert!(String::from_utf8_lossy(&rival.stderr).contains("another run is writing"));
+        assert!(sandbox.files("results/e") == before);
+
+        sandbox.run("run e.toml");
+        assert!(sandbox.files("results/e") == before);
+        assert!(!sandbox.path("results/.e.work").exists());
+    }
+}
+
+/// A limit on the size of files makes writes fail as a full disk does, each limit at another stage.
+#[cfg(unix)]
+#[test]
+fn a_write_that_fails_leaves_the_earlier_results_whole() {
     let sandbox = Sandbox::with("e.toml", SMALL);
     sandbox.run("run e.toml");
     let before = sandbox.files("results/e");
-
-    let mut long_run = sandbox.command("run e.toml --trials 1000000 --threads 1").spawn().unwrap();
-    let has_rows =
-        || fs::metadata(sandbox.path("results/.e.work/new/balance.csv")).is_ok_and(|file| file.len() > 1000);
-    while !has_rows() && long_run.try_wait().unwrap().is_none() {
-        std::thread::sleep(std::time::Duration::from_millis(5));
+    for command in ["run e.toml --seed 2", "plot results/e"] {
+        for blocks in [0, 1, 8, 24, 64] {
+            let said =
+                sandbox.shell(&format!("trap '' XFSZ; ulimit -f {blocks}; shardlab {command} 2>&1; echo $?"));
+            assert!(
+                said.contains("File too large") && said.ends_with("\n2\n"),
+                "{command}, {blocks}: {said}"
+            );
+            assert!(sandbox.files("results/e") == before, "{command}, {blocks}");
+        }
     }
-    let rival = sandbox.command("run e.toml").output().unwrap();
-    long_run.kill().unwrap();
-    long_run.wait().unwrap();
-    assert!(String::from_utf8_lossy(&rival.stderr).contains("another run is writing"));
-    assert!(sandbox.files("results/e") == before);
+}
 
-    sandbox.run("run e.toml");
-    assert!(sandbox.files("results/e") == before);
-    assert!(!sandbox.path("results/.e.work").exists());
+#[cfg(unix)]
+#[test]
+fn an_unwritable_folder_is_refused_by_name() {
+    use std::os::unix::fs::MetadataExt;
+    use std::os::unix::process::CommandExt;
+
+    let sandbox = Sandbox::with("e.toml", SMALL);
+    sandbox.run("run e.toml --no-charts");
+    let before = sandbox.files("results");
+    sandbox.shell("cp \"$(command -v shardlab)\" . && chmod -R a+rX . && chmod a-w results");
+    let mut command = std::process::Command::new(sandbox.path("shardlab"));
+    // Root may write anywhere.
+    if sandbox.path("").metadata().unwrap().uid() == 0 {
+        command.uid(65534);
+    }
+    let output = command.args(["run", "e.toml"]).current_dir(sandbox.path("")).output().unwrap();
+    sandbox.shell("chmod u+w results");
+    let message = String::from_utf8(output.stderr).unwrap();
+    assert!(message.contains("results: Permission denied") && message.contains("permissions"), "{message}");
+    assert!(sandbox.files("results") == before);
 }
 
 #[test]

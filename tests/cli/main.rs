@@ -4,10 +4,15 @@ mod bad_input;
 mod configs;
 mod diagnosis;
 mod documents;
+mod extremes;
 mod failures;
 mod folders;
 mod locate;
+mod machines;
 mod numbers;
 mod own_schemes;
 mod reports;
 mod sandbox;
+mod stored;
+#[cfg(unix)]
+mod terminal;

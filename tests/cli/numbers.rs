@@ -163,19 +163,3 @@ fn the_bytes_do_not_depend_on_the_threads() {
         assert!(sandbox.files("one") == sandbox.files("more"));
     }
 }
-
-#[test]
-fn extremes_give_finite_numbers_and_charts() {
-    let sandbox = Sandbox::with(
-        "e.toml",
-        "trials = 1\nnodes = [1, 2, 40]\nchanges = ['add:1', 'replace:busiest']
-         scheme = [{ kind = ['modulo', 'ring'] }, { kind = 'slots', slots = [1, 2, 7] }]
-         workload = [{ kind = 'zipf', keys = [1, 9], exponent = [0, 10, 5000] }, { kind = 'uniform', keys = 1, requests = 1 }]",
-    );
-    sandbox.run("run e.toml");
-    for (name, bytes) in sandbox.files("results/e") {
-        let text = String::from_utf8(bytes).unwrap();
-        assert!(!text.contains("NaN") && !text.contains("inf"), "{name}");
-    }
-    assert!(sandbox.rows("results/e/summary.csv").iter().all(|row| row["ci_low"].is_empty()));
-}

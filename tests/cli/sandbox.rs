@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::{Child, Command, Output, Stdio};
 
 pub type Row = BTreeMap<String, String>;
 
@@ -92,6 +92,16 @@ impl Sandbox {
         let mut command = Command::new(env!("CARGO_BIN_EXE_shardlab"));
         command.args(arguments.split(' ')).current_dir(self.0.path());
         command
+    }
+
+    /// Starts a run of `e`, and waits until it has written `bytes` of rows.
+    pub fn start_writing(&self, arguments: &str, bytes: u64) -> Child {
+        let mut run = self.command(arguments).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let rows = self.path("results/.e.work/new/balance.csv");
+        while !rows.metadata().is_ok_and(|file| file.len() > bytes) && run.try_wait().unwrap().is_none() {
+            std::thread::sleep(std::time::Duration::from_millis(1));
+        }
+        run
     }
 
     pub fn finish(&self, arguments: &str, status: i32) -> Output {

@@ -1,0 +1,43 @@
+//! What users stored under format 1 opens in this release. These fixtures are never rewritten.
+
+use std::fs;
+
+use crate::sandbox::{Sandbox, parse_csv, repository};
+
+fn stored() -> Sandbox {
+    let (sandbox, root) = (Sandbox::new(), repository("tests/fixtures/format-1"));
+    for file in
+        walkdir::WalkDir::new(&root).into_iter().map(Result::unwrap).filter(|file| file.path().is_file())
+    {
+        sandbox.write(
+            file.path().strip_prefix(&root).unwrap().to_str().unwrap(),
+            fs::read(file.path()).unwrap(),
+        );
+    }
+    sandbox
+}
+
+#[test]
+fn a_results_folder_of_format_1_is_drawn_and_keeps_its_numbers() {
+    let sandbox = stored();
+    let before = sandbox.files("study");
+    assert_eq!(sandbox.warnings("plot study"), "");
+    let after = sandbox.files("study");
+    assert!(before.iter().all(|(name, bytes)| name == "manifest.toml" || after[name] == *bytes));
+    for chart in ["cv-keys-by-vnodes", "ring", "cascade-keys-nodes-csv", "replica-trade-nodes-csv"] {
+        assert!(after.contains_key(&format!("charts/{chart}.svg")), "{chart}: {:?}", after.keys());
+    }
+}
+
+/// A later release may add rows and columns, but not change these.
+#[test]
+fn an_experiment_of_format_1_gives_the_numbers_that_it_gave() {
+    let sandbox = stored();
+    sandbox.run("run study.toml --no-charts");
+    for (name, bytes) in sandbox.files("study").into_iter().filter(|(name, _)| name.ends_with(".csv")) {
+        let mut rows = sandbox.rows(&format!("results/study/{name}")).into_iter();
+        for old in parse_csv(&bytes) {
+            assert!(rows.any(|new| old.iter().all(|(column, cell)| new[column] == *cell)), "{name}: {old:?}");
+        }
+    }
+}
