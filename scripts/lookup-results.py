@@ -18,12 +18,19 @@ class Timing(NamedTuple):
 
 
 def read(criterion: Path) -> Iterator[Timing]:
-    for path in criterion.glob("*/*/*/new/benchmark.json"):
+    for path in criterion.glob("**/new/benchmark.json"):
         name = json.loads(path.read_text())
+        if name["value_str"] is None:
+            continue  # A bare hash, which has no node count.
         work, _, by = name["function_id"].partition(" by ")
         median = json.loads(path.with_name("estimates.json").read_text())["median"]["point_estimate"]
         each = float(f"{median / name['throughput']['Elements']:.4g}")
         yield Timing(name["group_id"], work, by, int(name["value_str"]), each)
+
+
+def fastest(timings: Iterator[Timing]) -> list[Timing]:
+    """One timing for each case, however many rounds there were."""
+    return sorted({timing[:-1]: timing for timing in sorted(timings, reverse=True)}.values())
 
 
 def print_ratios(timings: list[Timing]) -> None:
@@ -39,10 +46,10 @@ def print_ratios(timings: list[Timing]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("criterion", type=Path, help="criterion's output folder")
+    parser.add_argument("criterion", type=Path, help="criterion's output folder, or a folder of several")
     parser.add_argument("out", type=Path, help="the CSV file to write")
     arguments = parser.parse_args()
-    timings = sorted(read(arguments.criterion))
+    timings = fastest(read(arguments.criterion))
     if not timings:
         parser.error(f"{arguments.criterion} holds no timings; run `cargo bench --bench lookup` first")
     arguments.out.parent.mkdir(parents=True, exist_ok=True)

@@ -40,7 +40,13 @@ impl Case<'_, '_> {
 
     fn lookups(&mut self, by: &str, locate: impl Fn(&[u8]) -> usize) {
         let keys = self.keys;
-        self.time("key", by, keys.len(), || black_box(keys).iter().map(|key| locate(key)).sum::<usize>());
+        self.time("key", by, keys.len(), || {
+            let mut sum = 0;
+            for key in black_box(keys) {
+                sum += locate(key);
+            }
+            sum
+        });
     }
 
     /// As [`Case::lookups`], for a peer that must name the same owners.
@@ -66,7 +72,11 @@ impl Case<'_, '_> {
             std::env::var("SHARDLAB_VECTORS").map_or("shardlab".to_owned(), |set| format!("shardlab {set}"));
         self.time("batch", &by, keys.len(), || placement.locate_all(black_box(keys)));
         if !placement.needs_all_keys() {
-            self.lookups(&by, |key| placement.locate(key).unwrap_or(0));
+            self.lookups(
+                &by,
+                #[inline(always)]
+                |key| placement.locate(key).unwrap_or(0),
+            );
             let hashes: Vec<u64> = keys.iter().map(|key| placement.hash_key(key)).collect();
             let locate = |&hash| placement.locate_hash(hash);
             self.time("hash", &by, keys.len(), || {

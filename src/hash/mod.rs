@@ -37,10 +37,17 @@ type Batch = fn(Tag, &[&[u8]], &mut [u64]);
 /// Hashes keys one by one, with `function` inlined into the loop.
 #[inline(always)]
 fn hash_each(tag: Tag, keys: &[&[u8]], hashes: &mut [u64], function: impl Fn(&[u8]) -> u64) {
-    let pairs = hashes.iter_mut().zip(keys);
+    #[inline(always)]
+    fn each(tag: Tag, keys: &[&[u8]], hashes: &mut [u64], function: impl Fn(&[u8]) -> u64) {
+        for (hash, key) in hashes.iter_mut().zip(keys) {
+            *hash = function(tag.hashed_part(key));
+        }
+    }
+    // Each usual tag gets a loop of its own.
     match tag {
-        Tag::None => pairs.for_each(|(hash, key)| *hash = function(key)),
-        _ => pairs.for_each(|(hash, key)| *hash = function(tag.hashed_part(key))),
+        Tag::None => each(Tag::None, keys, hashes, function),
+        Tag::REDIS => each(Tag::REDIS, keys, hashes, function),
+        _ => each(tag, keys, hashes, function),
     }
 }
 
@@ -105,23 +112,30 @@ pub(crate) struct KeyHash {
     tag: Tag,
     bits: u32,
     mask: u64,
-    /// The default hash is inlined, since a call through a pointer costs as much as it does.
-    is_bare_xxh3: bool,
+    inlined: Inlined,
+}
+
+/// The two usual ways to hash a key are inlined, since a call through a pointer costs as much as they do.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Inlined {
+    Xxh3,
+    Redis,
+    Neither,
 }
 
 impl KeyHash {
     pub fn new(function: HashFunction) -> Self {
-        Self {
-            function,
-            tag: Tag::None,
-            bits: function.bits,
-            mask: u64::MAX,
-            is_bare_xxh3: function == standard::XXH3,
-        }
+        Self { function, tag: Tag::None, bits: function.bits, mask: u64::MAX, inlined: Inlined::Neither }
+            .with_tag(Tag::None)
     }
 
     pub fn with_tag(self, tag: Tag) -> Self {
-        Self { tag, is_bare_xxh3: self.is_bare_xxh3 && tag == Tag::None, ..self }
+        let inlined = match tag {
+            Tag::None if self.function == standard::XXH3 => Inlined::Xxh3,
+            Tag::REDIS if self.function == standard::CRC16 => Inlined::Redis,
+            _ => Inlined::Neither,
+        };
+        Self { tag, inlined, ..self }
     }
 
     pub fn with_low_bits(self, bits: u32) -> Self {
@@ -139,11 +153,16 @@ impl KeyHash {
 
     #[inline(always)]
     pub fn of(&self, key: &[u8]) -> u64 {
-        let hash = match key.len() {
-            ..=16 if self.is_bare_xxh3 => xxhash_rust::xxh3::xxh3_64(key),
-            _ => self.function.hash(self.tag.hashed_part(key)),
+        let hash = match self.inlined {
+            Inlined::Xxh3 => standard::xxh3_inlined(key),
+            Inlined::Redis => tuned::crc16::crc16(Tag::REDIS.hashed_part(key)),
+            Inlined::Neither => self.through_pointer(key),
         };
         hash & self.mask
+    }
+
+    fn through_pointer(&self, key: &[u8]) -> u64 {
+        self.function.hash(self.tag.hashed_part(key))
     }
 
     /// As [`KeyHash::of`] on each key.

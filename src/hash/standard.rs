@@ -4,19 +4,36 @@ use md5::{Digest, Md5};
 use sha1::Sha1;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::tuned::crc::crc16;
-pub(crate) use super::tuned::crc::crc32;
+use super::tuned::crc16::{self, crc16};
+pub(crate) use super::tuned::crc32::crc32;
 use super::{HashFunction, Tag, hash_each, tuned};
 use crate::vector::Vectors;
 
-pub(crate) const XXH3: HashFunction = HashFunction::new("xxh3", 64, xxh3_64)
-    .with_batch(|tag, keys, hashes| hash_each(tag, keys, hashes, xxh3_64));
+#[expect(clippy::redundant_closure, reason = "only a closure can be forced inline")]
+pub(crate) const XXH3: HashFunction =
+    HashFunction::new("xxh3", 64, xxh3_64).with_batch(|tag, keys, hashes| {
+        hash_each(
+            tag,
+            keys,
+            hashes,
+            #[inline(always)]
+            |key| xxh3_inlined(key),
+        )
+    });
 pub(crate) const XXH64: HashFunction =
     HashFunction::new("xxh64", 64, |key| xxhash_rust::xxh64::xxh64(key, 0));
-pub(crate) const CRC16: HashFunction = HashFunction::new("crc16", 16, |key| crc16(key).into())
-    .with_batch(|tag, keys, hashes| hash_each(tag, keys, hashes, |key| crc16(key).into()));
-pub(crate) const CRC32: HashFunction = HashFunction::new("crc32", 32, |key| crc32(key).into())
-    .with_batch(|tag, keys, hashes| hash_each(tag, keys, hashes, |key| crc32(key).into()));
+pub(crate) const CRC16: HashFunction = HashFunction::new("crc16", 16, crc16)
+    .with_batch(|tag, keys, hashes| crc16::hash_all(Vectors::best(), tag, keys, hashes));
+pub(crate) const CRC32: HashFunction =
+    HashFunction::new("crc32", 32, |key| crc32(key).into()).with_batch(|tag, keys, hashes| {
+        hash_each(
+            tag,
+            keys,
+            hashes,
+            #[inline(always)]
+            |key| crc32(key).into(),
+        )
+    });
 pub(crate) const FNV1A_32: HashFunction =
     HashFunction::new("fnv1a_32", 32, |key| FNV_32.xor_first(widened(key)));
 
@@ -35,6 +52,16 @@ pub(super) const ALL: &[HashFunction] = &[
     HashFunction::new("fnv1a_64", 64, |key| FNV_64.xor_first(widened(key))),
     HashFunction::new("java", 32, |key| polynomial(key, 0, 31)),
 ];
+
+/// Only short keys are hashed in line: the whole function is too large for the compiler to inline.
+#[inline(always)]
+pub(super) fn xxh3_inlined(key: &[u8]) -> u64 {
+    #[inline(never)]
+    fn long(key: &[u8]) -> u64 {
+        xxh3_64(key)
+    }
+    if key.len() <= 16 { xxh3_64(key) } else { long(key) }
+}
 
 /// The first eight bytes of the digest.
 pub(super) fn md5(key: &[u8]) -> u64 {

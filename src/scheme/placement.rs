@@ -89,11 +89,12 @@ impl Placement {
     /// faster than [`Placement::locate`], as it can use vector instructions.
     pub fn locate_all(&self, keys: &[impl AsRef<[u8]>]) -> Vec<Option<usize>> {
         let batch = if self.needs_all_keys() { keys.len().max(1) } else { BATCH };
-        let (mut found, mut bytes, mut owners) = (Vec::with_capacity(keys.len()), Vec::new(), vec![0; batch]);
+        let (mut found, mut bytes) = (Vec::with_capacity(keys.len()), Vec::new());
+        let (mut hashes, mut owners) = (vec![0; batch], vec![0; batch]);
         for keys in keys.chunks(batch) {
             bytes.clear();
             bytes.extend(keys.iter().map(AsRef::as_ref));
-            self.owners_of_keys(&bytes, &mut owners[..keys.len()]);
+            self.look_up(&bytes, &mut hashes[..keys.len()], &mut owners[..keys.len()]);
             found.extend(owners[..keys.len()].iter().copied().map(index_of));
         }
         found
@@ -152,16 +153,19 @@ impl Placement {
 
     /// The owner of each of `keys`, which must be all there are if the placement needs all.
     pub(crate) fn owners_of_keys(&self, keys: &[&[u8]], owners: &mut [u32]) {
-        let mut hashes = vec![0; keys.len()];
+        self.look_up(keys, &mut vec![0; keys.len()], owners);
+    }
+
+    fn look_up(&self, keys: &[&[u8]], hashes: &mut [u64], owners: &mut [u32]) {
         if !matches!(self.shape, Shape::OpaqueOnKeys(_)) {
-            self.key_hash.of_all(keys, &mut hashes);
+            self.key_hash.of_all(keys, hashes);
         }
         match &self.shape {
-            Shape::Assigned(assign) => owners.copy_from_slice(&assign.owners(keys, &hashes)),
+            Shape::Assigned(assign) => owners.copy_from_slice(&assign.owners(keys, hashes)),
             Shape::OpaqueOnKeys(lookup) => {
                 owners.iter_mut().zip(keys).for_each(|(owner, key)| *owner = lookup.owner(key))
             }
-            _ => self.owners_of_hashes(&hashes, owners),
+            _ => self.owners_of_hashes(hashes, owners),
         }
         if !self.owns_the_empty_key {
             owners
@@ -174,10 +178,11 @@ impl Placement {
 
     /// As [`Placement::owner_of_hash`] on each.
     pub(crate) fn owners_of_hashes(&self, hashes: &[u64], owners: &mut [u32]) {
-        let pairs = owners.iter_mut().zip(hashes);
         match &self.shape {
-            Shape::Arcs(arcs) => pairs.for_each(|(owner, &hash)| *owner = arcs.owner(hash)),
-            Shape::Table(table) => pairs.for_each(|(owner, &hash)| *owner = table.owner(hash)),
+            Shape::Arcs(arcs) => {
+                owners.iter_mut().zip(hashes).for_each(|(owner, &hash)| *owner = arcs.owner(hash))
+            }
+            Shape::Table(table) => table.owners_of(hashes, owners),
             Shape::Opaque(lookup) => lookup.owners(hashes, owners),
             Shape::OpaqueOnKeys(_) | Shape::Assigned(_) => owners.fill(NO_OWNER),
         }

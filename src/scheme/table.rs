@@ -36,6 +36,12 @@ impl Table {
     pub fn owner(&self, hash: u64) -> u32 {
         self.owners[self.bucket(hash)]
     }
+
+    pub fn owners_of(&self, hashes: &[u64], owners: &mut [u32]) {
+        // Copies, which the compiler can keep in registers.
+        let (table, modulus) = (&self.owners[..], self.modulus);
+        owners.iter_mut().zip(hashes).for_each(|(owner, &hash)| *owner = table[(hash % modulus) as usize]);
+    }
 }
 
 /// Refuses a ring or table whose nodes would have more than the limit of points or entries in all.

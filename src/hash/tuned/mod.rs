@@ -1,6 +1,7 @@
 //! Faster forms of some hashes. Each is tested against the crate that defines it.
 
-pub(super) mod crc;
+pub(super) mod crc16;
+pub(super) mod crc32;
 pub(super) mod md5;
 
 /// Keys of every length up to past two MD5 blocks.
