@@ -25,8 +25,11 @@ pub fn exercise(scheme: &Scheme, cluster: &Cluster, change: &str) {
         return;
     }
     let Ok(placement) = scheme.place(cluster) else { return };
-    let changed = change.parse().and_then(|change| scheme.apply(&change, cluster, &placement, Trial::default()));
-    for (cluster, placement) in changed.iter().map(|after| (&after.0, &after.1)).chain([(cluster, &placement)]) {
+    let changed =
+        change.parse().and_then(|change| scheme.apply(&change, cluster, &placement, Trial::default()));
+    for (cluster, placement) in
+        changed.iter().map(|after| (&after.0, &after.1)).chain([(cluster, &placement)])
+    {
         let owners = placement.locate_all(&["", "user:1", "{tag}x"]);
         assert!(owners.into_iter().flatten().all(|owner| owner < cluster.nodes().len()));
     }

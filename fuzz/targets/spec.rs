@@ -19,7 +19,8 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     if text.contains("path") {
         return;
     }
-    let (cluster, ring) = (Cluster::generated(3, Trial::default()).unwrap(), "ring:vnodes=2".parse().unwrap());
+    let (cluster, ring) =
+        (Cluster::generated(3, Trial::default()).unwrap(), "ring:vnodes=2".parse().unwrap());
     if let Some(scheme) = modest::<Scheme>(text) {
         exercise(&scheme, &cluster, "fail:first");
     }
@@ -27,8 +28,9 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         exercise(&ring, &cluster, text);
     }
     // Without `keys` there are a million.
-    if let Some(workload) = modest::<Workload>(text).filter(|workload| workload.to_string().contains("keys=")) {
-            let balance = Probe::new(&workload, Trial::default()).balance(&ring, &cluster, Measure::Requests);
-            assert!(balance.unwrap().cv.is_finite());
+    if let Some(workload) = modest::<Workload>(text).filter(|workload| workload.to_string().contains("keys="))
+    {
+        let balance = Probe::new(&workload, Trial::default()).balance(&ring, &cluster, Measure::Requests);
+        assert!(balance.unwrap().cv.is_finite());
     }
 });

@@ -145,4 +145,34 @@ mod tests {
         let shares: Vec<f64> = dealt_shares(16384, 1000).collect();
         assert_eq!((shares[383], shares[384]), (17.0 / 16384.0, 16.0 / 16384.0));
     }
+
+    #[test]
+    fn an_unfair_mean_adds_its_square() {
+        assert_near(Share { mean: 0.3, variance: 0.01 }.squared_error(0.1), 0.05, 1e-12);
+    }
+
+    /// Four nodes have three degrees of freedom, where the noncentral chi law has a closed mean.
+    #[test]
+    fn the_mean_cv_of_an_uneven_layout_is_that_of_a_noncentral_chi() {
+        for offset in [0.5f64, 1.0, 2.0, 6.0] {
+            let exact = (2.0 / std::f64::consts::PI).sqrt() * (-offset * offset / 2.0).exp()
+                + (offset + 1.0 / offset) * libm::erf(offset / 2f64.sqrt());
+            assert_near(mean_cv(offset * offset, 3.0, 4), exact, 0.004);
+        }
+    }
+
+    #[test]
+    fn the_largest_of_many_matches_a_much_finer_sum() {
+        for (nodes, vnodes) in [(10, 10), (1000, 9), (100_000, 10), (100_000, 160), (100_000, 1000)] {
+            let (shape, step) = (vnodes as f64, (vnodes as f64).sqrt() / 200.0);
+            let any_exceeds = |x: f64| 1.0 - statrs::function::gamma::gamma_lr(shape, x).powi(nodes);
+            let area: f64 = (0..12_000).map(|at| step * any_exceeds((f64::from(at) + 0.5) * step)).sum();
+            assert_near(ring_max_mean(nodes as usize, vnodes), area / shape, 1e-5);
+        }
+    }
+
+    #[test]
+    fn the_hottest_key_sets_a_floor_once_it_outgrows_a_fair_share() {
+        assert_eq!([hottest_key_floor(0.375, 0.125), hottest_key_floor(0.01, 0.125)], [3.0, 1.0]);
+    }
 }

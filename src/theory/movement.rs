@@ -61,4 +61,13 @@ mod tests {
         assert!((contest(&[&stay[..], &[(1.0, 0.0)]].concat()) - 0.1).abs() < 1e-12);
         assert!((contest(&[&stay[..], &[(1.0, 3.0)]].concat()) - (0.25 - 0.1)).abs() < 1e-12);
     }
+
+    #[test]
+    fn lost_copies_are_counted_over_every_set_of_failures() {
+        for failures in 0..=7 {
+            let sets = Vec::from_iter((0..1u32 << 7).filter(|set| set.count_ones() as usize == failures));
+            let fatal = sets.iter().filter(|&set| set & 0b111 == 0b111).count();
+            assert!((all_copies_lost(7, failures, 3) - fatal as f64 / sets.len() as f64).abs() < 1e-12);
+        }
+    }
 }

@@ -139,4 +139,25 @@ mod tests {
         assert!((test_ring(&nodes) / (20.0 * 0.1f64.powi(9)) - 1.0).abs() < 1e-6);
         assert_eq!([test_ring(&[(3, 1.0)]), test_counts(&[(3, 1.0)])], [1.0, 1.0]);
     }
+
+    #[test]
+    fn a_billion_keys_follow_the_normal_law() {
+        let (keys, sd) = (1_000_000_000, 2.5e8f64.sqrt());
+        for (z, tail) in [(0.0, 0.5), (0.1, 0.460172), (1.0, 0.158655)] {
+            assert!((count_at_least((5e8 + z * sd) as u64, keys, 0.5) - tail).abs() < 1e-4, "{z}");
+        }
+        assert_eq!([0.0, 1.0].map(|share| count_at_least(50_000, 100_000, share)), [0.0, 1.0]);
+    }
+
+    #[test]
+    fn a_node_that_holds_too_little_is_noticed() {
+        // 2n times the chance that 24 keys all miss a third of the space.
+        let none = 6.0 * (2.0f64 / 3.0).powi(24);
+        assert!((test_counts(&[(0, 1.0 / 3.0), (12, 1.0 / 3.0), (12, 1.0 / 3.0)]) / none - 1.0).abs() < 1e-9);
+        // One point of 100 owns under x with chance 1 - (1 - x)^99.
+        let mut nodes = vec![(1, (1.0 - 1e-9) / 99.0); 99];
+        nodes.push((1, 1e-9));
+        assert!((test_ring(&nodes) / (200.0 * 99e-9) - 1.0).abs() < 1e-6);
+        assert!(test_ring(&[(1, 1e-6), (1, 1.0 - 1e-6)]) <= 4.0001e-6);
+    }
 }
