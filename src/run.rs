@@ -102,7 +102,14 @@ impl Job<'_> {
 
         let folder = Folder::claim(&path)?;
         folder.check_free(charts.then_some(Report::PAGE))?;
-        let present = Manifest::read(&path).ok().filter(|present| present.difference(&manifest).is_none());
+        let present = Manifest::read(&path).ok();
+        if self.shard.is_some() && present.as_ref().is_some_and(|present| present.shard.is_none()) {
+            bail!(
+                "{} holds a whole run, which one shard would replace; give each shard its own --out",
+                path.display()
+            );
+        }
+        let present = present.filter(|present| present.difference(&manifest).is_none());
         if let Some(present) = present {
             self.check_no_sibling(present.shard)?;
             let is_whole =

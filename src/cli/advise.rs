@@ -48,7 +48,12 @@ impl Advise {
         let tag = source.scheme.map_or(Tag::None, |scheme| scheme.algorithm().key_hash().tag());
         let goal = Goal { max_mean: self.max_mean, confidence: self.confidence };
         let advice = Advice::new(&source.cluster, tag, keys.as_ref().map(|keys| &keys.sample), goal, trial)?;
-        let verdict = self.verdict(&advice);
+        let tags = if tag != Tag::None && keys.is_some() {
+            " Keys that share a hash tag are kept together."
+        } else {
+            ""
+        };
+        let verdict = self.verdict(&advice) + tags;
         match self.output.format {
             Format::Table => {
                 let nodes = counted(source.cluster.live().count() as u64, "node");
@@ -84,7 +89,7 @@ impl Advise {
     }
 
     fn verdict(&self, advice: &Advice) -> String {
-        let even = ratio(advice.even_layout);
+        let even = format!("up to {} at that confidence", ratio(advice.even_layout));
         match (advice.vnodes, advice.floor) {
             (Some(vnodes), _) => format!(
                 "A ring with a sound hash needs {} for each unit of weight.",
@@ -97,7 +102,7 @@ impl Advise {
             ),
             _ if advice.even_layout > self.max_mean => format!(
                 "No count of virtual nodes is enough: these keys are so few or so skewed that a perfectly even layout gives {even}. \
-                 Slots placed by measured load may do better; see `shardlab rebalance`."
+                 `shardlab check` names the heaviest, and what would help."
             ),
             _ => format!("No ring of up to {} points is enough.", grouped(limits::POINTS)),
         }
@@ -105,9 +110,6 @@ impl Advise {
 }
 
 fn print_options(advice: &Advice) -> Result<()> {
-    if advice.options.is_empty() {
-        return Ok(());
-    }
     let row = |choice: &Choice| {
         let moved = choice.moved.map(|moved| moved.map_or("n/a".to_owned(), percent));
         [choice.scheme.clone(), ratio(choice.max_mean), size(choice.bytes as u64)]
@@ -122,7 +124,9 @@ fn print_options(advice: &Advice) -> Result<()> {
         advice.options.iter().map(row).collect(),
     );
     table.headings.extend(Advice::CHANGES.map(|change| ["moved by".to_owned(), change.to_owned()]));
-    output::captioned(&table)?;
+    if !advice.options.is_empty() {
+        output::captioned(&table)?;
+    }
     match advice.draws {
         0 => Ok(()),
         draws => output::paragraph(

@@ -74,6 +74,9 @@ impl Check {
                 "--max-mean has nothing to judge, as this scheme has no shares of the space; give --keys or --workload"
             );
         };
+        gate::warn_of_unserved(
+            diagnosis.tallies.iter().map(|tally| tally.loads.unserved(&diagnosis.layout.cluster)),
+        );
         Ok(gate::exceeds(found, limit)
             .then(|| format!("max/mean by {measure} is {}, above --max-mean {limit}", ratio(found))))
     }

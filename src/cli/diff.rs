@@ -6,7 +6,7 @@ use clap::{ArgGroup, Args};
 use serde_json::{Value, json};
 
 use super::gate;
-use super::inputs::{LayoutFlags, Source};
+use super::inputs::{LayoutFlags, Source, warn_of_dropped_options};
 use super::key_flags::{KeyFlags, Keys};
 use super::output::{self, Csv, Format, FormatFlag};
 use crate::Measure;
@@ -83,6 +83,9 @@ impl Diff {
             output::tell("warning", "no node has the same name before and after, so everything moves");
         }
 
+        if self.max_moved.is_some() {
+            gate::warn_of_unserved(difference.movements.iter().map(|moved| moved.movement.unserved));
+        }
         let breach = self
             .max_moved
             .zip(difference.highest_moved())
@@ -106,6 +109,8 @@ impl Diff {
                 Source { scheme: None, cluster: before.cluster.clone(), origin: "--to-scheme".into() }
             }
         };
+        let configured = source.scheme.as_ref().or(self.layout.has_config().then_some(&before.scheme));
+        warn_of_dropped_options("--to-scheme", scheme.as_ref(), configured);
         let scheme = scheme.or(source.scheme).unwrap_or_else(|| before.scheme.clone());
         before.turned_into(scheme, source.cluster).map(Some).at(source.origin)
     }
@@ -117,7 +122,7 @@ impl Diff {
         );
         let listed = keys.filter(|_| self.list).map(|keys| moving_keys(difference, &keys.sample));
         match (self.output.format, listed) {
-            (Format::Table, None) => print_tables(difference, keys),
+            (Format::Table, None) => print_tables(difference, &self.changes, keys),
             (Format::Table, Some(mut listed)) => {
                 let mut listing = output::Listing::new(&["key", "from", "to"]);
                 listed.try_for_each(|(key, [from, to])| {
@@ -163,8 +168,9 @@ fn moving_keys<'a>(
     difference.moving_keys().map(|(key, from, to)| (sample.keys.key(key), owners(difference, (from, to))))
 }
 
-fn print_tables(difference: &Difference, keys: Option<&Keys>) -> Result<()> {
-    output::paragraph("", format_args!("From {} to {}", difference.before, difference.after))?;
+fn print_tables(difference: &Difference, changes: &[String], keys: Option<&Keys>) -> Result<()> {
+    let by = if changes.is_empty() { String::new() } else { format!(", by {}", changes.join(", then ")) };
+    output::paragraph("", format_args!("From {} to {}{by}", difference.before, difference.after))?;
     keys.iter().flat_map(|keys| keys.describe()).try_for_each(|line| output::paragraph("", line))?;
 
     let has_unserved = difference.movements.iter().any(|moved| moved.movement.unserved > 0.0);

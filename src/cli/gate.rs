@@ -1,12 +1,18 @@
 //! The `--max-…` limits: how they are written, and how they end a command.
 
+use super::output;
 use crate::error::{Error, Result, bail};
 use crate::spec::number;
-use crate::text::excerpt;
+use crate::text::{excerpt, percent};
 
 /// A load over its fair load.
 pub(super) fn max_mean(text: &str) -> Result<f64> {
-    number(text, 1.0..=1e9)
+    number(text, 1.0..=1e9).or_else(|_| {
+        bail!(
+            "`{}` is not a max/mean; write a number from 1, such as 1.1 for 10% over the fair load",
+            excerpt(text)
+        )
+    })
 }
 
 /// `0.1` or `10%`.
@@ -15,7 +21,25 @@ pub(super) fn share(text: &str) -> Result<f64> {
         Some(percent) => number(percent, 0.0..=100.0).map(|percent| percent / 100.0),
         None => number(text, 0.0..=1.0),
     };
-    read.or_else(|_| bail!("`{}` is not a share; write one such as 0.1 or 10%", excerpt(text)))
+    read.or_else(|_| {
+        bail!(
+            "`{}` is not a share; write one from 0 to 1, or with a percent sign, such as 0.25 or 25%",
+            excerpt(text)
+        )
+    })
+}
+
+/// Load that nobody serves neither moves nor burdens a node, so a gate can hold in spite of it.
+pub(super) fn warn_of_unserved(shares: impl Iterator<Item = f64>) {
+    if let Some(share) = shares.filter(|&share| share > 0.0).reduce(f64::max) {
+        output::tell(
+            "warning",
+            format_args!(
+                "up to {} of the load has no live owner, and the limit does not judge that",
+                percent(share)
+            ),
+        );
+    }
 }
 
 /// A figure that equals its limit holds, whatever the last bit says.

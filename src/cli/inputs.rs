@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::output;
 use crate::diagnose::{Layout, Sample};
-use crate::error::{Context, Result, bail};
+use crate::error::{Context, Result, bail, error};
 use crate::spec::whole_number;
 use crate::{Cluster, Config, Scheme, Trial, limits};
 
@@ -26,7 +26,7 @@ pub(super) struct LayoutFlags {
     /// Which pool, upstream or backend of the config
     #[arg(long, value_name = "NAME", conflicts_with = "nodes")]
     pub pool: Option<String>,
-    /// Settles generated node names and keys
+    /// Seeds generated node names and keys
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
 }
@@ -54,7 +54,15 @@ impl Source {
         if text.parse::<f64>().is_err() {
             return Ok(Self {
                 scheme: None,
-                cluster: Cluster::from_file(text, trial)?,
+                cluster: Cluster::from_file(text, trial).map_err(|cause| {
+                    match Path::new(text).is_file() && Config::from_file(text, None).is_ok() {
+                        true => error!(
+                            "{text} is a system's own config, not a nodes file; give it as {}",
+                            flag.replace("nodes", "config")
+                        ),
+                        false => cause,
+                    }
+                })?,
                 origin: text.to_owned(),
             });
         }
@@ -72,12 +80,17 @@ impl LayoutFlags {
         Trial::new(self.seed, 0)
     }
 
+    pub fn has_config(&self) -> bool {
+        self.config.is_some()
+    }
+
     pub fn source(&self) -> Result<Source> {
         let scheme = self.scheme.as_deref().map(str::parse).transpose().at("--scheme")?;
         let source = match &self.config {
             Some(path) => Source::from_config(path, self.pool.as_deref())?,
             None => Source::from_nodes("--nodes", self.nodes.as_deref().unwrap_or_default(), self.trial())?,
         };
+        warn_of_dropped_options("--scheme", scheme.as_ref(), source.scheme.as_ref());
         Ok(Source { scheme: scheme.or(source.scheme), ..source })
     }
 
@@ -102,5 +115,20 @@ impl LayoutFlags {
             last = Some(next.at(format_args!("--change {text}"))?);
         }
         Ok(last)
+    }
+}
+
+/// A spec is whole, but beside a config it is easily meant as a change to one option.
+pub(super) fn warn_of_dropped_options(flag: &str, given: Option<&Scheme>, configured: Option<&Scheme>) {
+    let Some((given, configured)) = given.map(Scheme::spec).zip(configured.map(Scheme::spec)) else { return };
+    let mut both = configured.clone();
+    both.options.extend(given.options.clone());
+    if given.kind == configured.kind && both != *given {
+        output::tell(
+            "warning",
+            format_args!(
+                "{flag} puts the config's other options back to their defaults; to keep them, write '{both}'"
+            ),
+        );
     }
 }

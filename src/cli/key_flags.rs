@@ -70,6 +70,9 @@ impl KeyFlags {
         let read_one = |path: &PathBuf| {
             let name =
                 if path.as_os_str() == "-" { "standard input".into() } else { path.display().to_string() };
+            if name.parse::<f64>().is_ok() && !path.exists() {
+                bail!("--keys names a file; for generated keys use --workload uniform:keys={name}");
+            }
             let intake = with_progress(path, &name, |input| read(input, &dialect)).at(&name)?;
             intake
                 .warnings

@@ -11,7 +11,7 @@ use crate::error::{Context, Result};
 use crate::text::{key_text, printable};
 use crate::{Trial, Workload};
 
-/// Print a generated workload, one key a line; CSV and JSON add each key's requests
+/// Print a generated workload, one key a line; CSV and JSON add each key's share, or its sampled requests
 #[derive(Args)]
 #[command(after_help = "Examples:
   shardlab keys --workload 'uniform:keys=1000,key=session:{uuid}'
@@ -20,7 +20,7 @@ pub(super) struct Keys {
     /// The keys; where they differ in popularity, the likeliest come first
     #[arg(long, value_name = "SPEC", default_value = "uniform")]
     workload: String,
-    /// Settles the keys and their requests
+    /// Seeds the keys and their requests
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
     #[command(flatten)]

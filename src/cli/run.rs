@@ -86,8 +86,16 @@ impl Run {
     fn load(&self, source: &Path) -> Result<Experiment> {
         let is_bare_name = source.extension().is_none() && source.components().count() == 1;
         let mut experiment = if is_bare_name && !source.is_file() {
-            Experiment::built_in(&source.to_string_lossy())
-                .map_err(|cause| error!("{cause}; or give the path of a file"))?
+            Experiment::built_in(&source.to_string_lossy()).map_err(|cause| {
+                match source.with_extension("toml") {
+                    file if file.is_file() => error!(
+                        "there is no built-in experiment `{}`; did you mean {}?",
+                        source.display(),
+                        file.display()
+                    ),
+                    _ => error!("{cause}; or give the path of a file"),
+                }
+            })?
         } else {
             Experiment::from_file(source)?
         };
@@ -157,6 +165,7 @@ pub(super) fn print(folder: &Path, report: &Report, has_charts: bool) -> Result<
     if table.rows.iter().flatten().any(|entry| entry.starts_with('*')) {
         output::paragraph("", "* see the `note` column of summary.csv")?;
     }
+    report.left_out_of_headline().iter().try_for_each(|note| output::paragraph("", note))?;
     output::say("")?;
     if has_charts {
         output::say(format_args!("Report: {}", folder.join(Report::PAGE).display()))

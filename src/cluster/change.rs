@@ -60,7 +60,9 @@ impl FromStr for Change {
             "add" => {
                 let (count, given) = weighted.unwrap_or((target, "1"));
                 Action::Add {
-                    count: whole_number(count, 1..=limits::NODES as u64)? as usize,
+                    count: whole_number(count, 1..=limits::NODES as u64).map_err(|cause| {
+                        error!("{cause}. To name a new node, give `diff` an edited copy of the file")
+                    })? as usize,
                     weight: weight(given)?,
                 }
             }
@@ -101,16 +103,21 @@ impl Display for Change {
 impl Change {
     /// Finds the node that the change names. `busiest` is asked only if that is who it names.
     pub(crate) fn resolve(&self, cluster: &Cluster, busiest: impl FnOnce() -> usize) -> Result<Step> {
-        let find = |who: &str| match (cluster.nodes.iter().position(|node| node.name == who), who) {
+        let named = |who: &str| cluster.nodes.iter().position(|node| node.name == who);
+        let aliased = |who: &str| cluster.nodes.iter().position(|node| node.alias.as_deref() == Some(who));
+        let find = |who: &str| match (named(who), who) {
             (Some(index), _) => Ok(index),
             (None, "first") => Ok(0),
             (None, "middle") => Ok(cluster.len() / 2),
             (None, "last") => Ok(cluster.len() - 1),
             (None, "busiest") => Ok(busiest()),
-            (None, _) => Err(error!(
-                "no node is named `{}`; use a name from the nodes file, or first, middle, last or busiest",
-                excerpt(who)
-            )),
+            (None, _) => aliased(who).ok_or_else(|| {
+                error!(
+                    "no node is named `{}`; use a name such as `{}`, or first, middle, last or busiest",
+                    excerpt(who),
+                    excerpt(&cluster.nodes[0].name)
+                )
+            }),
         };
         Ok(match &self.0 {
             &Action::Add { count, weight } => Step::Add { count, weight },

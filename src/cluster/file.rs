@@ -79,6 +79,15 @@ fn name_list(text: &str) -> Result<Vec<Node>> {
             );
             return Err(cause.at_line(row.line));
         }
+        if ["host", "hostname", "node", "server", "address"]
+            .iter()
+            .any(|word| name.eq_ignore_ascii_case(word))
+        {
+            return Err(error!(
+                "`{name}` seems to be a heading; write `name` in its place, or above it if it is a node"
+            )
+            .at_line(row.line));
+        }
         Ok(Node { line: Some(row.line), ..Node::new(name) })
     }))
 }
@@ -173,6 +182,7 @@ mod tests {
     fn doubtful_rows_are_refused_at_their_line() {
         for (text, message) in [
             ("a,1\nb,2\n", "line 1: `a,1` is not a single name"),
+            ("Host\na\n", "line 1: `Host` seems to be a heading"),
             ("name,wieght\na,1\n", "line 1: unknown column `wieght`; did you mean `weight`?"),
             ("name;weight\n\n\na;1,500\n", "line 4: weight `1,500` could be thousands"),
             ("name,weight\na,1,5\n", "line 2: `5` is in a column with no heading"),

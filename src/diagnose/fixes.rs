@@ -62,6 +62,9 @@ pub(super) fn try_all(diagnosis: &Diagnosis, sample: Option<&Sample>, owners: &[
         Cause::Chance => Vec::from_iter(bench.deal_by_hand()),
         Cause::Defect | Cause::Points | Cause::Assignment => bench.mend_scheme(is_defective),
     };
+    if is_defective && matches!(verdict.cause, Cause::Workload | Cause::Chance) {
+        fixes.extend(bench.mend_scheme(true).into_iter().take(1));
+    }
     fixes.extend(bench.move_slots());
     let helps = |fix: &Fix| present - fix.max_mean > WORTHWHILE * (present - 1.0);
     fixes.retain(helps);

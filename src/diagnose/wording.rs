@@ -15,6 +15,14 @@ pub(super) fn explanation(diagnosis: &Diagnosis) -> String {
     let Some(tally) = diagnosis.tally(diagnosis.measure) else {
         return "This scheme has no shares of the hash space to judge. Give --keys or --workload to measure it.".into();
     };
+    let unserved = tally.loads.unserved(&layout.cluster);
+    if unserved > 0.0 && verdict.cause == Cause::Assignment {
+        return format!(
+            "No live node serves {} of the {}. Fair loads include that part, so max/mean understates the trouble.",
+            percent(unserved),
+            noun(tally.measure)
+        );
+    }
     let worst = tally.worst(&layout.cluster);
     let (name, max_mean) =
         (excerpt(&layout.cluster.nodes()[worst].name), tally.balance(&layout.cluster).max_mean);
@@ -43,6 +51,7 @@ pub(super) fn explanation(diagnosis: &Diagnosis) -> String {
         }
         (Cause::Assignment, _) => "The nodes' shares of the hash space do not match their weights.".into(),
         (Cause::Workload, _) => workload(diagnosis),
+        (Cause::Chance, _) if verdict.parts().is_none() => "The load is exactly even.".into(),
         (Cause::Chance, _) => {
             let units = counted(verdict.units, "independent key");
             format!(

@@ -116,6 +116,10 @@ fn read_shard(folder: &Path) -> Result<(Manifest, Shard)> {
         if Folder::is_interrupted(folder) {
             bail!("{shown} is unfinished; wait for its run, or carry that on with `run --resume`");
         }
+        let mut inner = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        if let Some(inner) = inner.find(|inner| inner.join(PAYLOAD).is_file()) {
+            bail!("{shown} is a shard's --out; name the folder in it, {}", inner.display());
+        }
         bail!(
             "{shown} has no {}, so it is unfinished or no shard; name a finished shard's OUT/NAME",
             Manifest::FILE

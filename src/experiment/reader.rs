@@ -157,12 +157,24 @@ impl Reader<'_> {
         let expand = |field: &str, value: &Spanned<Value>| {
             sweep::expand(value.get_ref()).at(format_args!("`{field}`")).at_line(self.line(value))
         };
-        let bare = |kind| Spec { kind, options: BTreeMap::new() };
-        let mut specs: Vec<Spec> = expand("kind", kinds)?.into_iter().map(bare).collect();
+
+        let mut specs = expand("kind", kinds)?
+            .iter()
+            .map(|kind| kind.parse())
+            .collect::<Result<Vec<Spec>>>()
+            .at_line(self.line(kinds))?;
         // The option written last varies fastest.
         let mut options: Vec<_> = block.get_ref().iter().filter(|(option, _)| *option != "kind").collect();
         options.sort_by_key(|(_, value)| value.span().start);
         for (option, value) in options {
+            if ["name", "seed", "trials", "nodes", "changes", "replicas", "headroom"]
+                .contains(&option.as_str())
+            {
+                return Err(error!("`{option}` is a field of the experiment; move it above the first [[scheme]] and [[workload]]").at_line(self.line(value)));
+            }
+            if specs.iter().any(|spec| spec.options.contains_key(option)) {
+                return Err(error!("`{option}` is set in `kind` too; keep one").at_line(self.line(value)));
+            }
             let values = expand(option, value)?;
             sweep::check_count(so_far as f64 + specs.len() as f64 * values.len() as f64)
                 .at_line(self.line(value))?;

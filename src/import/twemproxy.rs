@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_saphyr::Spanned;
 
 use super::{Config, Reader, not_modelled, pick, servers};
-use crate::error::{Context, Result, bail, error};
+use crate::error::{Context, Result, bail, error, unknown};
 use crate::spec::{Spec, whole_number};
 use crate::text::excerpt;
 use crate::{Node, Scheme};
@@ -31,9 +31,10 @@ fn line_of<T>(value: &Spanned<T>) -> usize {
 
 fn read(text: &str, wanted: Option<&str>) -> Result<Config> {
     let pools: BTreeMap<String, Pool> = serde_saphyr::from_str(text).map_err(|cause| {
-        let fix = "each top-level key must be a pool, with a value such as \"{}\" in quotes";
-        error!("{}; {fix}", cause.without_snippet())
-    })?;
+        let cause = cause.without_snippet().to_string().replace(", set DuplicateKeyPolicy in Options if acceptable", "");
+ error!("{cause}; the file must be YAML that maps each pool's name to its settings (a hash tag goes in quotes)")
+})?;
+    check_spelling(text)?;
     let pool = pick(pools.into_iter().filter(|(_, pool)| pool.servers.is_some()).collect(), wanted, "pool")?;
     if let Some(random) = pool.distribution.as_ref().filter(|distribution| distribution.value == "random") {
         return Err(not_modelled("distribution: random", line_of(random)));
@@ -63,13 +64,28 @@ fn read(text: &str, wanted: Option<&str>) -> Result<Config> {
     })
 }
 
+/// Forks add settings, so only one that is nearly the name of a setting read here is refused.
+fn check_spelling(text: &str) -> Result<()> {
+    const READ: [&str; 4] = ["hash", "hash_tag", "distribution", "auto_eject_hosts"];
+    for (line, number) in text.lines().zip(1..).filter(|(line, _)| line.starts_with(' ')) {
+        let name = line.split_once(':').map_or("", |(name, _)| name.trim().trim_matches(['"', '\'']));
+        let is_near =
+            |known: &&str| strsim::damerau_levenshtein(&name.to_lowercase(), known) <= known.len() / 4;
+        if !name.starts_with(['#', '-']) && !READ.contains(&name) && READ.iter().any(is_near) {
+            return Err(unknown("setting", name, READ).at_line(number));
+        }
+    }
+    Ok(())
+}
+
 /// `host:port:weight` or `/socket:weight`, and then perhaps an alias.
 fn server(entry: &str, line: usize) -> Result<Node> {
     let (address, alias) =
         entry.rsplit_once(' ').map_or((entry, None), |(address, alias)| (address.trim_end(), Some(alias)));
     let is_socket = address.starts_with('/');
     let has_port = |name: &str| name.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
-    let Some((name, weight)) = address.rsplit_once(':').filter(|(name, _)| is_socket || has_port(name))
+    let Some((name, weight)) =
+        address.rsplit_once(':').filter(|(name, _)| is_socket || has_port(name) && !name.contains(' '))
     else {
         bail!("`{}` is not a server; write host:port:weight, and then perhaps an alias", excerpt(entry));
     };

@@ -7,6 +7,7 @@ use rand_chacha::ChaCha8Rng;
 use super::*;
 use crate::Node;
 use crate::cluster::Transition;
+use crate::scheme::Shape;
 use crate::scheme::contract::{every_scheme, if_supported};
 
 struct Case {
@@ -60,6 +61,10 @@ impl Case {
         let keys = Vec::from_iter(listing.iter());
         let space = scheme.algorithm().key_hash().space();
         let columns = [Column::Keys, Column::Weighted(0), Column::Weighted(1), Column::Space];
+        let before = scheme.place(&self.cluster).unwrap();
+        let has_space =
+            |placement: &crate::Placement| matches!(placement.shape(), Shape::Arcs(_) | Shape::Table(_));
+        assert_eq!(reading.loads.space, space::loads(&before, self.cluster.len()), "{scheme}");
         // Only a 16-bit hash space can be walked.
         let columns = &columns[..if space <= 1 << 16 && reading.loads.space.is_some() { 4 } else { 3 }];
         let owners = |placement: &crate::Placement, column| -> Vec<(Option<usize>, Amount)> {
@@ -73,7 +78,6 @@ impl Case {
             }
         };
 
-        let before = scheme.place(&self.cluster).unwrap();
         assert_eq!(reading.bytes, before.bytes_with_keys(keys.len()), "{scheme}");
         let olds: Vec<_> = columns.iter().map(|&column| owners(&before, column)).collect();
         for (&column, old) in columns.iter().zip(&olds) {
@@ -91,6 +95,25 @@ impl Case {
             let step = change.resolve(&self.cluster, || reading.loads.keys.busiest()).unwrap();
             let transition = Transition::new(&self.cluster, step, self.trial).unwrap();
             let after = scheme.place_after(&before, &transition).unwrap();
+            assert_eq!(
+                shift.movement.space.is_some(),
+                has_space(&before) && has_space(&after),
+                "{scheme} {change}"
+            );
+            let is_donor = |(node, successor): (usize, &Option<u32>)| {
+                let held = |placement: &crate::Placement, node| {
+                    placement.locate_all(&keys).into_iter().filter(|&owner| owner == Some(node)).count()
+                };
+                successor.is_some_and(|next| {
+                    transition.untouched[next as usize] && held(&after, next as usize) < held(&before, node)
+                })
+            };
+            if keys.len() <= 300 {
+                assert_eq!(
+                    shift.donors.keys,
+                    transition.successors.iter().enumerate().filter(|&pair| is_donor(pair)).count()
+                );
+            }
             for (&column, old) in columns.iter().zip(&olds) {
                 let Some(found) = shift.movement.get(column) else { continue };
                 let expected =
@@ -204,5 +227,47 @@ fn keys_made_again_for_each_pass_on_many_threads_count_as_kept_ones_do_on_one() 
         let kept = pools[0].install(|| reading(Gauge::new(&population, key_hash)));
         let made_again = pools[1].install(|| reading(Gauge::for_one_pass(&population, key_hash)));
         assert!(kept == made_again, "{scheme}");
+    }
+}
+
+#[test]
+fn a_probe_gives_each_measure_in_its_own_unit() {
+    let trial = Trial::default();
+    let cluster = Cluster::new(["a", "b"].map(Node::new).to_vec()).unwrap();
+    let balance = |workload: &str, measure| {
+        let workload = workload.parse().unwrap();
+        Probe::new(&workload, trial).balance(&"slots:slots=1".parse().unwrap(), &cluster, measure)
+    };
+    // One node has everything, so each is off by half the total.
+    for (workload, measure, total) in [
+        ("zipf:keys=10", Measure::Space, 1.0),
+        ("zipf:keys=10", Measure::Keys, 10.0),
+        ("zipf:keys=10", Measure::Requests, 1.0),
+        ("zipf:keys=10,requests=6", Measure::Requests, 6.0),
+        ("uniform:keys=10", Measure::Requests, 10.0),
+    ] {
+        assert_eq!(balance(workload, measure).unwrap().variance, total * total / 4.0, "{workload} {measure}");
+    }
+    assert!(balance("zipf:keys=10", Measure::Bytes).is_err());
+}
+
+#[test]
+fn the_pieces_of_the_space_are_its_hashes_one_by_one() {
+    let clusters = [3, 4].map(|nodes| Cluster::generated(nodes, Trial::default()).unwrap());
+    let place = |spec: &str, cluster| spec.parse::<Scheme>().unwrap().place(cluster).unwrap();
+    for spec in ["ring:hash=crc16,vnodes=5", "modulo:hash=crc16", "slots:slots=100"] {
+        let [before, after] = clusters.each_ref().map(|cluster| place(spec, cluster));
+        let (mut pieces, mut plain) = ([[0; 4]; 3], [[0; 4]; 3]);
+        assert!(space::for_each_piece(&before, &after, |from, to, size| pieces[from as usize]
+            [to as usize] += size));
+        (0..1 << 16)
+            .for_each(|hash| plain[before.locate_hash(hash).unwrap()][after.locate_hash(hash).unwrap()] += 1);
+        assert_eq!(pieces, plain, "{spec}");
+    }
+    for specs in
+        [["ring", "ring:hash=md5"], ["ring:bits=64", "modulo"], ["slots:slots=9973", "slots:slots=9967"]]
+    {
+        let [before, after] = specs.map(|spec| place(spec, &clusters[0]));
+        assert!(!space::for_each_piece(&before, &after, |_, _, _| panic!("{specs:?} have no pieces")));
     }
 }

@@ -142,6 +142,13 @@ impl<'a> Data<'a> {
         self.studies.iter().filter_map(parsed).collect()
     }
 
+    /// Whether some scheme loses keys in the change, which flatters its other figures.
+    pub fn leaves_unserved(&self, change: &str) -> bool {
+        let mut rows =
+            self.report.rows.iter().filter(|row| *row.change == *change && *row.metric == *"unserved");
+        rows.any(|row| row.statistics.is_some_and(|found| found.mean > 0.0))
+    }
+
     pub fn trials(&self) -> u64 {
         self.report.manifest.experiment.trials
     }

@@ -58,14 +58,18 @@ fn balance(data: &Data) -> Option<String> {
     if entries.len() > 1 {
         text += &format!(", and {} times under {worst_name}", ratio(worst.mean));
     }
+    Some(format!("{text}.{}", ties(&entries)))
+}
+
+/// A sentence on those that cannot be told from the first, if there are any.
+fn ties(entries: &[(&str, usize, Statistics)]) -> String {
+    let (name, _, best) = entries[0];
     let overlaps =
         |other: &Statistics| best.interval.zip(other.interval).is_some_and(|(best, other)| other.0 <= best.1);
-    let level: Vec<&str> =
-        entries[1..].iter().filter(|entry| overlaps(&entry.2)).map(|entry| entry.0).collect();
-    if !level.is_empty() {
-        text += &format!(". The 95% interval of the first overlaps that of {}", listed(&level));
+    match &Vec::from_iter(entries[1..].iter().filter(|entry| overlaps(&entry.2)).map(|entry| entry.0))[..] {
+        [] => String::new(),
+        level => format!(" The 95% interval of {name} overlaps that of {}.", listed(level)),
     }
-    Some(text + ".")
 }
 
 fn sweeps(data: &Data) -> Vec<String> {
@@ -116,7 +120,11 @@ fn requests(data: &Data) -> Vec<String> {
             format!(" The hottest key alone puts a floor of {} under any scheme.", ratio(floor))
         });
         let (over, mean) = (data.view_name(view), ratio(best.mean));
-        Some(format!("For {over}, the lowest max/mean is {mean}, under {name}.{}", floor.unwrap_or_default()))
+        Some(format!(
+            "For {over}, the lowest max/mean is {mean}, under {name}.{}{}",
+            ties(&entries),
+            floor.unwrap_or_default()
+        ))
     };
     data.weighted_views().into_iter().filter_map(sentence).collect()
 }
@@ -143,9 +151,13 @@ fn movement(data: &Data, change: &str) -> Option<String> {
 /// `from A under X to B under Y`.
 fn range(data: &Data, quantity: Quantity, format: fn(f64) -> String) -> Option<String> {
     let entries = ranked(data, quantity);
-    let [low, high] = [entries.first()?, entries.last()?]
-        .map(|(name, _, found)| format!("{} under {name}", format(found.mean)));
-    Some(if low == high { format!("is {low}") } else { format!("runs from {low} to {high}") })
+    let [(best, low), (worst, high)] =
+        [entries.first()?, entries.last()?].map(|(name, _, found)| (name, format(found.mean)));
+    Some(match entries.len() {
+        1 => format!("is {low} under {best}"),
+        _ if low == high => format!("is {low} under each scheme"),
+        _ => format!("runs from {low} under {best} to {high} under {worst}"),
+    })
 }
 
 fn failure(data: &Data, change: &str) -> Option<String> {

@@ -10,6 +10,13 @@ pub(super) fn short(data: &Data) -> TextTable {
     table(data, data.focus(), false)
 }
 
+pub(super) fn left_out(data: &Data) -> Option<String> {
+    let (clusters, workloads) = (data.clusters.len() as u64, data.workloads.specs.len() as u64);
+    let is_more = clusters > 1 || data.key_views().len() > 1 || data.weighted_views().len() > 1;
+    let all = format!("{} and {}", counted(clusters, "cluster"), counted(workloads, "workload"));
+    is_more.then(|| format!("That is a part of the results, which cover {all}."))
+}
+
 /// For the page: every change, and each mean with the reach of its 95% interval.
 pub(super) fn full(data: &Data, cluster: usize) -> TextTable {
     table(data, cluster, true)
@@ -24,6 +31,7 @@ fn table(data: &Data, cluster: usize, is_full: bool) -> TextTable {
     for change in data.changes.iter().take(if is_full { 12 } else { 3 }) {
         columns.push(keys.after(change, "moved"));
         columns.extend(is_full.then(|| keys.after(change, "needless")));
+        columns.extend(data.leaves_unserved(change).then(|| keys.after(change, "unserved")));
     }
     let heading = |quantity: &Quantity| {
         let scope = if quantity.change.is_empty() { quantity.view.measure } else { quantity.change };

@@ -46,6 +46,11 @@ impl Report {
         headline::short(&Data::new(self))
     }
 
+    /// Says so, if the experiment has more clusters or workloads than the headline shows.
+    pub fn left_out_of_headline(&self) -> Option<String> {
+        headline::left_out(&Data::new(self))
+    }
+
     /// How many cells or changes are marked unsupported.
     pub fn unsupported(&self) -> usize {
         self.rows.iter().filter(|row| row.statistics.is_none()).count()

@@ -39,7 +39,7 @@ pub(crate) fn draw(timings: &[Timing], png: bool) -> Result<Vec<(String, Vec<u8>
             figures.extend(shown().next().map(|_| Figure {
                 name: format!("{name}-{suffix}"),
                 title: format!("Time to {job}: {scope}"),
-                subtitle: "Medians on one thread, with keys of 15 bytes. Lower is better.".to_owned(),
+                subtitle: "Medians on one thread; keys have 15 bytes. Lower is better.".to_owned(),
                 x: axis("nodes", Scaling::Setting, |timing| timing.nodes.into()),
                 y: axis("nanoseconds", Scaling::Amount, |timing| timing.nanoseconds),
                 panels: schemes.iter().map(|timings| panel(timings, lines)).collect(),

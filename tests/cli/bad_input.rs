@@ -8,6 +8,8 @@ fn a_bad_experiment_names_the_line_and_the_fix() {
         ("trials = 5", "trails = 5", &["line 2", "`trails`", "`trials`"]),
         ("trials = 5", "trials = 0", &["line 2", "from 1 to"]),
         ("trials = 5", "format = 2\nnovelty = 1", &["format 2", "upgrade"]),
+        ("vnodes =", "trials = 3\nvnodes =", &["line 7", "move it above"]),
+        ("\"ring\"", "\"ring:vnodes=3\"", &["line 7", "in `kind` too"]),
         ("vnodes =", "vnode =", &["line 7", "did you mean `vnodes`"]),
         ("\"ring\"", "\"rign\"", &["line 6", "unknown scheme", "did you mean `ring`"]),
         ("[4]", "[0]", &["line 3", "`nodes`", "from 1 to 100,000"]),

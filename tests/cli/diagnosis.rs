@@ -181,3 +181,43 @@ fn the_page_replaces_only_an_earlier_page() {
     sandbox.refuse(&format!("check {ON_THREE} --html keys.csv"), &["keys.csv", "not a page"]);
     assert_eq!(sandbox.read("keys.csv"), TRACE);
 }
+
+#[test]
+fn unserved_load_is_named_beside_the_figures_that_it_flatters() {
+    let sandbox = three_masters();
+    let failure = format!("{ON_THREE} --change fail:c");
+    assert!(
+        sandbox.warnings(&format!("check {failure} --max-mean 2")).contains("80.0% of the load has no live")
+    );
+    assert!(
+        sandbox.warnings(&format!("diff {failure} --max-moved 1%")).contains("80.0% of the load has no live")
+    );
+    assert!(
+        sandbox
+            .run("check --scheme slots --nodes 4 --change fail:first")
+            .contains("No live node serves 25.0%")
+    );
+    sandbox.write("e.toml", "trials = 1\nnodes = 4\nchanges = 'fail:first'\nscheme = [{ kind = 'slots' }]");
+    assert!(sandbox.run("run e.toml").contains("unserved"));
+    assert!(sandbox.read("results/e/charts/worst-survivor-4-by-scheme.svg").contains("unserved"));
+}
+
+#[test]
+fn slips_with_a_config_are_pointed_out() {
+    let pool = "web:\n  hash: md5\n  hash_tag: '{}'\n  servers:\n    - a:1:1 one\n    - b:1:1 two\n";
+    let sandbox = Sandbox::with("n.yml", pool);
+    for command in ["check --scheme", "diff --to-scheme"] {
+        let warning = sandbox.warnings(&format!("{command} twemproxy:hash=murmur --config n.yml"));
+        assert!(warning.contains("hash=murmur,hash_tag={}'"), "{warning}");
+    }
+    assert_eq!(sandbox.run("locate --config n.yml --change remove:one --format csv k"), "key,node\nk,b:1\n");
+    sandbox.refuse("check --scheme ring --nodes n.yml", &["give it as --config"]);
+    for (good, bad, phrases) in [
+        ("hash:", "hahs:", &["line 2", "did you mean `hash`"][..]),
+        ("hash_tag", "hash", &["duplicate", "hash"]),
+        ("- b", "  b", &["line 5", "is not a server"]),
+    ] {
+        sandbox.write("n.yml", pool.replace(good, bad));
+        sandbox.refuse("check --config n.yml", phrases);
+    }
+}

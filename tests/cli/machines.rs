@@ -73,6 +73,7 @@ fn a_wrong_set_of_shards_is_refused_by_name() {
         (" split/e", &["split/e is foreign", "3 shards"]),
         (" input/e", &["input/e is foreign", "n.csv"]),
         (" whole/e", &["whole/e holds a whole run"]),
+        (" 2-of-2", &["name the folder in it, 2-of-2/e"]),
         (" cut/e", &["cut/e is unfinished or damaged", "shard.bin"]),
         (" results/e", &["results/e is unfinished", "--resume"]),
     ] {
@@ -81,6 +82,7 @@ fn a_wrong_set_of_shards_is_refused_by_name() {
     assert!(!sandbox.path("merged").exists());
     sandbox.refuse("plot 1-of-2/e", &["only shard 1/2", "merge"]);
     sandbox.refuse("run e.toml --shard 1/2 --out input", &["shard 2/2", "its own --out"]);
+    sandbox.refuse("run e.toml --shard 1/2 --out whole", &["a whole run", "its own --out"]);
     sandbox.refuse("run e.toml --shard 0/2", &["0/2", "from 1 to N"]);
 }
 

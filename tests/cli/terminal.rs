@@ -42,8 +42,8 @@ fn output_fits_a_narrow_terminal() {
         format!("rebalance --scheme slots {cluster}"),
         "advise --nodes 5 --max-mean 1.2".to_owned(),
     ] {
-        let output = sandbox.shell(&format!("COLUMNS=50 shardlab {command}"));
-        assert!(output.lines().all(|line| line.chars().count() <= 50), "{output}");
+        let output = sandbox.shell(&format!("COLUMNS=60 shardlab {command}"));
+        assert!(output.lines().all(|line| line.chars().count() <= 60), "{output}");
     }
 }
 

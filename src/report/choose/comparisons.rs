@@ -75,15 +75,11 @@ pub(super) fn of_costs(data: &Data) -> Vec<Figure> {
         if schemes.len() > 1 {
             let (name, over) = (format!("costs {}", data.clusters[cluster].0), setting(data, cluster));
             let panels = quantities.into_iter().zip(titles).map(panel).collect();
-            figures.push(rows_figure(
-                data,
-                &name,
-                "Balance against movement against memory",
-                &over,
-                &schemes,
-                keys.balance("max_mean"),
-                panels,
-            ));
+            let title = "Balance against movement against memory";
+            let mut figure =
+                rows_figure(data, &name, title, &over, &schemes, keys.balance("max_mean"), panels);
+            figure.subtitle += super::unserved_caveat(data, &[change]);
+            figures.push(figure);
         }
     }
     figures
@@ -103,7 +99,10 @@ fn figure(data: &Data, name: &str, title: &str, over: &str, facets: &[Facet]) ->
         spaced(&data.schemes.landmarks.iter().copied().filter(appears).collect::<Vec<_>>(), MOST_ROWS);
     schemes.first()?;
     let panels: Vec<Panel> = facets.iter().map(|facet| panel(data, &schemes, facet)).collect();
-    Some(rows_figure(data, name, title, over, &schemes, facets[0].2[0].1, panels))
+    let mut figure = rows_figure(data, name, title, over, &schemes, facets[0].2[0].1, panels);
+    figure.subtitle +=
+        super::unserved_caveat(data, &Vec::from_iter(facets.iter().map(|facet| facet.2[0].1.change)));
+    Some(figure)
 }
 
 fn rows_figure(

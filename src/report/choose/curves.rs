@@ -1,7 +1,7 @@
 //! Charts of a metric against something that the experiment sweeps.
 
 use super::metric::{look, option_name};
-use super::styles;
+use super::{styles, unserved_caveat};
 use crate::report::chart::{
     Axis, Dash, Figure, Marks, PALETTE_SIZE, Panel, Point, Scaling, Series, Style, Unit,
 };
@@ -68,7 +68,10 @@ pub(super) fn against_scheme_options(data: &Data) -> Vec<Figure> {
                     panel(data, data.cluster_name(cluster), &lines.collect::<Vec<_>>(), levels)
                 };
                 let panels = data.shown_clusters().into_iter().filter_map(panel).collect();
-                figures.extend(figure(data, quantity, &sweep.option, data.view_name(quantity.view), panels));
+                let drawn = figure(data, quantity, &sweep.option, data.view_name(quantity.view), panels);
+                figures.extend(
+                    drawn.map(|drawn| showing(drawn, references.len(), others.len(), "other schemes")),
+                );
             }
         }
     }
@@ -83,13 +86,11 @@ pub(super) fn against_nodes(data: &Data) -> Vec<Figure> {
             let stops =
                 |scheme| members.iter().map(|&(x, cluster)| Stop { x, scheme, cluster, quantity }).collect();
             let panels = panel(data, String::new(), &scheme_lines(data, &schemes, stops), Vec::new());
-            figures.extend(figure(
-                data,
-                quantity,
-                "nodes",
-                data.view_name(quantity.view),
-                Vec::from_iter(panels),
-            ));
+            let drawn =
+                figure(data, quantity, "nodes", data.view_name(quantity.view), Vec::from_iter(panels));
+            figures.extend(
+                drawn.map(|drawn| showing(drawn, schemes.len(), data.schemes.landmarks.len(), "schemes")),
+            );
         }
     }
     figures
@@ -121,11 +122,22 @@ pub(super) fn against_workload_options(data: &Data) -> Vec<Figure> {
                 } else {
                     format!("requests for {keys}")
                 };
-                figures.extend(figure(data, first.balance(metric), &sweep.option, over, panels));
+                let drawn = figure(data, first.balance(metric), &sweep.option, over, panels);
+                figures.extend(
+                    drawn.map(|drawn| showing(drawn, schemes.len(), data.schemes.landmarks.len(), "schemes")),
+                );
             }
         }
     }
     figures
+}
+
+/// Says so, if the figure has room for only some.
+fn showing(mut figure: Figure, shown: usize, all: usize, what: &str) -> Figure {
+    if shown < all {
+        figure.subtitle += &format!(" It shows {shown} of the {all} {what}.");
+    }
+    figure
 }
 
 /// The schemes to draw as one curve each, in even groups that fit the palette.
@@ -240,13 +252,14 @@ fn figure(data: &Data, quantity: Quantity, option: &str, over: String, panels: V
         ""
     };
     let better = if quantity.metric == "heirs" { "" } else { " Lower is better." };
+    let caveat = unserved_caveat(data, &[quantity.change]);
     let topic =
         if quantity.change.is_empty() { data.view_slug(quantity.view) } else { quantity.change.to_owned() };
     Some(Figure {
         name: format!("{} {topic} by {option}", quantity.metric),
         title: format!("{}, against {against}", look.subject),
         subtitle: format!(
-            "Over {over}. Lines are means of {}{band}.{better}",
+            "Over {over}. Lines are means of {}{band}.{better}{caveat}",
             counted(data.trials(), "trial")
         ),
         x: Axis::fit(against, Unit::Plain, Scaling::Setting, &xs, &[]),

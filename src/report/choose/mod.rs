@@ -38,6 +38,12 @@ pub(super) fn figures(data: &Data) -> Vec<Figure> {
     figures
 }
 
+/// A sentence for the end of a subtitle, where a low figure may only mean that keys were lost.
+fn unserved_caveat(data: &Data, changes: &[&str]) -> &'static str {
+    let applies = changes.iter().any(|change| data.leaves_unserved(change));
+    if applies { " Keys left unserved neither move nor load a survivor." } else { "" }
+}
+
 /// A safe file name: lower-case ASCII words joined by hyphens.
 fn slug(text: &str) -> String {
     let words: Vec<&str> =

@@ -59,6 +59,11 @@ pub(super) trait Parser {
     /// Adds the record's keys to `batch`; none, if it is broken.
     fn parse(&mut self, record: &[u8], batch: &mut Batch) -> Result<Outcome>;
 
+    /// What the user should know of how the file is read.
+    fn warning(&self) -> Option<String> {
+        None
+    }
+
     /// Refuses a row that the file left unfinished.
     fn finish(&mut self) -> Result<Outcome> {
         Ok(Outcome::Nothing)
@@ -98,21 +103,6 @@ impl<'a> Head<'a> {
     /// How many lines at the top are titles, given a test for a row.
     pub fn titles(&self, is_row: impl Fn(&[u8]) -> bool) -> usize {
         self.top().position(is_row).unwrap_or(0)
-    }
-
-    /// A warning, if a plain list has the same separators in every line.
-    pub fn looks_tabular(&self, format: &Format) -> Option<String> {
-        let count = |line: &[u8], separator| memchr::memchr_iter(separator, line).count();
-        let first =
-            self.lines.first().filter(|_| format.name == lines::FORMAT.name && self.lines.len() > 2)?;
-        let is_regular = |&separator: &u8| {
-            count(first, separator) > 0
-                && self.lines.iter().all(|line| count(line, separator) == count(first, separator))
-        };
-        let separator = b",;\t".iter().copied().find(is_regular)?.escape_ascii();
-        Some(format!(
-            "each whole line is read as one key, `{separator}` and all; if this is a table, pass --keys-format columns:column=N"
-        ))
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod batch;
 mod counter;
+mod doubts;
 mod format;
 mod records;
 #[cfg(test)]
@@ -45,12 +46,13 @@ pub(crate) fn scan(
     mut visit: impl FnMut(&mut Batch) -> Result<()>,
 ) -> Result<Intake> {
     let mut records = Records::open(input, dialect.format.and_then(|format| format.record_bytes))?;
+    doubts::check_unpacked(records.head())?;
     let head = Head::new(records.head(), records.terminator());
     let format = dialect.format.map_or_else(|| format::detect(&head), Ok)?;
     let mut parser = (format.parser)(&head, dialect)?;
     let mut intake = Intake { format: format.name, ..Intake::default() };
-    intake.warnings.extend(head.looks_tabular(format).filter(|_| dialect.format.is_none()));
-
+    intake.warnings = doubts::warnings(&head, format, dialect.format.is_none());
+    intake.warnings.extend(parser.warning());
     let (mut batch, mut first_fault) = (Batch::default(), None::<Error>);
     let noun = if format.record_bytes.is_some() { "record" } else { "line" };
     let mut account = |outcome: Result<Outcome>, number: u64| {

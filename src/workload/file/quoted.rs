@@ -17,7 +17,7 @@ pub(super) const FORMAT: Format = Format {
 
 /// A raw key may have quotes of its own, so a file is quoted only if every line is.
 fn evidence(head: &Head) -> Evidence {
-    let is_quoted = |line: &[u8]| unquote(line, &mut Vec::new()) == Some(&[]);
+    let is_quoted = |line: &[u8]| unquote(unnumbered(line), &mut Vec::new()) == Some(&[]);
     let bare = head.lines.iter().filter(|line| !is_quoted(line)).count();
     let has_title = head.lines.len() > 3 && head.lines[1..].iter().all(|line| is_quoted(line));
     Evidence::of(head.mostly(is_quoted) && (has_title || bare * 10 < head.lines.len()), bare == 0)
@@ -25,12 +25,19 @@ fn evidence(head: &Head) -> Evidence {
 
 fn parse(line: &[u8], key: &mut Vec<u8>, batch: &mut Batch) -> Result<Outcome> {
     key.clear();
-    match line.trim_ascii() {
+    match unnumbered(line) {
         [] => return Ok(Outcome::Nothing),
         line if unquote(line, key) == Some(&[]) => batch.push(key, Mention::ONE_REQUEST),
         _ => bail!("this is not one quoted key"),
     }
     Ok(Outcome::Row)
+}
+
+/// Without blanks, and without the `1) ` that redis-cli puts before each key of a reply.
+fn unnumbered(line: &[u8]) -> &[u8] {
+    let line = line.trim_ascii();
+    let digits = line.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    line[digits..].strip_prefix(b") ").filter(|_| digits > 0).unwrap_or(line)
 }
 
 /// Appends the string that `text` starts with to `out`, and returns what follows it.

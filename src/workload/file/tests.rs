@@ -76,6 +76,21 @@ fn a_table_may_have_a_title_semicolons_and_capitals() {
 }
 
 #[test]
+fn a_header_may_be_typed_with_spaces() {
+    assert_eq!(
+        read_as("auto", b"Op, Key, Op Count, Size\nGET, a, 3, 5\nGET,  b, 1, 2\n").unwrap().1,
+        "a=3/5| b=1/2"
+    );
+}
+
+#[test]
+fn trailing_spaces_are_dropped_after_a_quote_and_else_kept_with_a_warning() {
+    assert_eq!(read_as("auto", b"\"a\" \n\"b\" \n").unwrap().1, "a=1/0|b=1/0");
+    let (intake, found) = read_as("auto", b"a \nb \n").unwrap();
+    assert!(found == "a =1/0|b =1/0" && intake.warnings[0].contains("end in a space"));
+}
+
+#[test]
 fn formats_that_cannot_be_told_are_asked_for_and_then_read() {
     let record =
         |id: u64, size: u32| [&[0; 4][..], &id.to_le_bytes(), &size.to_le_bytes(), &[0xff; 8]].concat();
@@ -116,6 +131,20 @@ fn a_broken_row_is_refused_with_its_line_or_else_counted() {
     assert!(
         refusal("auto", &format!("a\n{}", "x".repeat((1 << 20) + 1))).contains("line 2: the line is over")
     );
+}
+
+#[test]
+fn what_is_not_a_list_of_keys_is_refused_or_warned_of() {
+    assert!(refusal("auto", "PK\x03\x04a\nb\n").contains("a zip archive"));
+    assert!(refusal("auto", "BZh91AY&SYa\nb\n").contains("a bzip2 archive"));
+    assert!(refusal("auto", "key,share\na,0.75\nb,0.25\n").contains("`share`"));
+    assert!(refusal("auto", "key,count\na,9,000\n").contains("thousands"));
+    for (text, phrase) in
+        [("key,hits,size\na,9,1\n", "`hits`"), ("[\"a\",\"b\"]\n", "JSON"), ("a 1\nb 2\nc 3\n", "a table")]
+    {
+        assert!(read_as("auto", text.as_bytes()).unwrap().0.warnings[0].contains(phrase), "{text}");
+    }
+    assert_eq!(read_as("auto", b" 9) \"a\"\n10) \"b\"\n").unwrap().1, "a=1/0|b=1/0");
 }
 
 #[test]

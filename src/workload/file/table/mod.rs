@@ -4,6 +4,7 @@ mod rows;
 
 use super::format::{Evidence, Format, Head, Parser, is_number};
 use crate::error::{Result, bail};
+use crate::text::{excerpt, key_text};
 use rows::{Layout, Rows};
 
 pub(super) const CSV: Format = Format {
@@ -15,7 +16,11 @@ pub(super) const CSV: Format = Format {
         let is_known = |name: &&str| header.as_ref().is_some_and(|header| header.column(&[name]).is_some());
         Evidence::of(header.is_some(), REQUESTS.iter().chain(BYTES).chain(&["node", "share"]).any(is_known))
     },
-    parser: |head, _| Header::needed(head, &[])?.parser(REQUESTS, BYTES, |layout| layout),
+    parser: |head, _| {
+        let header = Header::needed(head, &[])?;
+        let warning = header.unread_numbers(head)?;
+        header.parser(REQUESTS, BYTES, |layout| Layout { warning, ..layout })
+    },
 };
 
 pub(super) const META: Format = Format {
@@ -88,12 +93,17 @@ fn separator_before_counts(head: &Head) -> Option<u8> {
     SEPARATORS[..3].iter().copied().find(|&separator| head.mostly(|line| ends_in_count(line, separator)))
 }
 
+/// `Op Count` is `op_count`.
+fn column_name(cell: &[u8]) -> Vec<u8> {
+    let plain = |byte: &u8| if b" -".contains(byte) { b'_' } else { byte.to_ascii_lowercase() };
+    cell.trim_ascii().iter().map(plain).collect()
+}
+
 struct Header<'a> {
     line: &'a [u8],
     /// How many rows stand above it.
     titles: usize,
     separator: u8,
-    /// In lower case.
     names: Vec<Vec<u8>>,
 }
 
@@ -102,10 +112,7 @@ impl<'a> Header<'a> {
     fn find(head: &Head<'a>) -> Option<Self> {
         let readings = head.top().enumerate().flat_map(|(titles, line)| {
             SEPARATORS.map(|separator| {
-                let names = rows::cells(line, separator)
-                    .iter()
-                    .map(|cell| cell.trim_ascii().to_ascii_lowercase())
-                    .collect();
+                let names = rows::cells(line, separator).iter().map(|cell| column_name(cell)).collect();
                 Self { line, titles, separator, names }
             })
         });
@@ -134,25 +141,50 @@ impl<'a> Header<'a> {
         self.columns(names).next()
     }
 
+    /// A warning, if the table has no requests but a column of numbers that may be meant as them.
+    fn unread_numbers(&self, head: &Head) -> Result<Option<String>> {
+        if self.column(REQUESTS).is_some() {
+            return Ok(None);
+        } else if self.column(&["share"]).is_some() {
+            bail!(
+                "the column `share` holds odds, and a file needs counts; add requests=R to the workload that made it, or give that as --workload"
+            );
+        }
+        let row =
+            head.lines.get(self.titles + 1).map(|line| rows::cells(line, self.separator)).unwrap_or_default();
+        let known = Vec::from_iter(self.columns(&[BYTES, &["key", "node"]].concat()));
+        let mut cells = self.names.iter().zip(row).enumerate();
+        let unread =
+            cells.find(|(column, (_, cell))| !known.contains(column) && is_number(cell.trim_ascii()));
+        Ok(unread.map(|(_, (name, _))| {
+            format!(
+                "the column `{}` is not read; if it counts requests, call it `requests`",
+                excerpt(&key_text(name))
+            )
+        }))
+    }
+
     fn parser(
         &self,
         requests: &[&str],
         bytes: &[&str],
-        adjust: fn(Layout) -> Layout,
+        adjust: impl FnOnce(Layout) -> Layout,
     ) -> Result<Box<dyn Parser>> {
         if let Some(names) =
             [&["key"], requests, bytes].into_iter().find(|names| self.columns(names).count() > 1)
         {
             bail!("the header has more than one column `{}`; keep one", names.join("` or `"));
         }
+        let key = self.column(&["key"]).unwrap_or(0);
         Ok(Box::new(Rows::new(adjust(Layout {
             separator: self.separator,
             width: self.names.len(),
-            key: self.column(&["key"]).unwrap_or(0),
+            key,
             requests: self.column(requests),
             bytes: self.column(bytes),
             preamble: self.titles + 1,
             header: self.line.to_vec(),
+            is_key_padded: rows::cells(self.line, self.separator)[key].starts_with(b" "),
             ..Layout::default()
         }))))
     }

@@ -22,12 +22,15 @@ pub(super) struct Layout {
     pub preamble: usize,
     /// It comes again where files were joined.
     pub header: Vec<u8>,
+    /// The header has a space before `key`, so that space is no part of a key.
+    pub is_key_padded: bool,
     /// A row with no requests is about nothing.
     pub skips_unrequested: bool,
     /// A row is a stored object, not a request, and its key is written exactly as it is.
     pub is_inventory: bool,
     /// Every row has the same width, and the key is one cell.
     pub is_rigid: bool,
+    pub warning: Option<String>,
 }
 
 pub(super) struct Rows {
@@ -55,12 +58,17 @@ impl Rows {
             bail!("the row has {} cells, not {width}", spans.len());
         };
         let cell = |column: usize| spans[column + if column > key { surplus } else { 0 }];
+        let after_key = spans.get(key + surplus + 1).map(|&(start, end)| &text[start..end]);
+        if surplus > 0 && matches!(after_key, Some([b'0', b'0'..=b'9', b'0'..=b'9'])) {
+            bail!("a number seems to have a separator between its thousands");
+        }
         let number = |what, column: Option<usize>| {
             column.map(cell).map(|(start, end)| amount(what, &text[start..end])).transpose()
         };
         let (requests, bytes) = (number("count", requests)?, number("size", bytes)?);
         let name = &text[spans[key].0..spans[key + surplus].1];
 
+        let name = name.strip_prefix(b" ").filter(|_| self.layout.is_key_padded).unwrap_or(name);
         let (rows, sum) = self.so_far;
         let last_number = requests.or(bytes);
         if rows > 1
@@ -83,6 +91,10 @@ impl Rows {
 }
 
 impl Parser for Rows {
+    fn warning(&self) -> Option<String> {
+        self.layout.warning.clone()
+    }
+
     fn parse(&mut self, line: &[u8], batch: &mut Batch) -> Result<Outcome> {
         if self.unfinished.is_empty() {
             if is_blank(line) || self.layout.preamble == 0 && line == self.layout.header {
