@@ -250,4 +250,19 @@ mod tests {
         };
         assert_eq!(format!("{:.9?}", Movement::new(&flows, &transition)), format!("{expected:.9?}"));
     }
+
+    #[test]
+    fn the_busiest_is_the_first_node_with_most_and_never_nobody() {
+        let loads = Loads::tally(3, &[0, 1, 2, NO_OWNER], [1, 5, 5, 9].into_iter());
+        assert_eq!((loads.busiest(), &loads.0[..]), (1, &[1, 5, 5, 9][..]));
+    }
+
+    #[test]
+    fn what_had_no_owner_moves_only_if_it_gains_one() {
+        let cluster = Cluster::new(["a", "b"].map(Node::new).to_vec()).unwrap();
+        let transition = Transition::new(&cluster, Step::Reweight(0, 2.0), Trial::default()).unwrap();
+        let flows =
+            Routes::new(&transition).tally([((NO_OWNER, NO_OWNER), 3), ((NO_OWNER, 1), 4)].into_iter());
+        assert_eq!((flows.moved, flows.needless, flows.after.0), (4, 0, vec![0, 4, 3]));
+    }
 }

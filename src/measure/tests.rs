@@ -271,3 +271,31 @@ fn the_pieces_of_the_space_are_its_hashes_one_by_one() {
         assert!(!space::for_each_piece(&before, &after, |_, _, _| panic!("{specs:?} have no pieces")));
     }
 }
+
+#[test]
+fn points_beyond_a_narrow_hash_own_only_what_it_can_reach() {
+    assert_eq!(space::of_arcs(&[2, 6, 50, 90], 10), [3, 4, 3, 0]);
+}
+
+#[test]
+fn shares_that_a_lookup_states_are_those_of_many_keys() {
+    let (workload, cluster) =
+        ("uniform:keys=20000".parse().unwrap(), Cluster::generated(3, Trial::default()).unwrap());
+    let (probe, scheme) = (Probe::new(&workload, Trial::default()), "multiprobe:probes=1".parse().unwrap());
+    let [space, keys] =
+        [Measure::Space, Measure::Keys].map(|measure| probe.balance(&scheme, &cluster, measure).unwrap().cv);
+    assert!(keys > 0.1 && (space - keys).abs() < 0.03, "{space} and {keys}");
+}
+
+#[test]
+fn the_empty_key_is_unsupported_only_where_it_has_no_fixed_owner() {
+    let cluster = Cluster::generated(3, Trial::default()).unwrap();
+    for (key, spec, is_refused) in [("", "nginx", true), ("k", "nginx", false), ("", "ring", false)] {
+        let mut keys = crate::workload::file::KeySet::new();
+        keys.push(key.as_bytes());
+        let workload = Workload::stored("file".parse().unwrap(), keys);
+        let balance =
+            Probe::new(&workload, Trial::default()).balance(&spec.parse().unwrap(), &cluster, Measure::Keys);
+        assert_eq!(balance.is_err_and(|error| error.is_unsupported()), is_refused, "{spec}");
+    }
+}
