@@ -253,8 +253,8 @@ mod tests {
 
     #[test]
     fn the_busiest_is_the_first_node_with_most_and_never_nobody() {
-        let loads = Loads::tally(3, &[0, 1, 2, NO_OWNER], [1, 5, 5, 9].into_iter());
-        assert_eq!((loads.busiest(), &loads.0[..]), (1, &[1, 5, 5, 9][..]));
+        let loads = Loads::tally(4, &[0, 2, 3, NO_OWNER], [1, 5, 5, 9].into_iter());
+        assert_eq!((loads.busiest(), &loads.0[..]), (2, &[1, 0, 5, 5, 9][..]));
     }
 
     #[test]

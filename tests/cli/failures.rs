@@ -144,6 +144,33 @@ fn a_cascade_runs_until_no_survivor_is_overloaded() {
 }
 
 #[test]
+fn a_single_copy_moves_as_its_key_does_and_is_lost_with_every_node() {
+    let summary = run("replicas = 1\nfailures = [6, 7]\nchanges = 'remove:c'", "{ kind = 'ring' }");
+    let mean = |change, metric| {
+        number(one(&summary, &format!("change={change} measure=keys metric={metric}")), "mean")
+    };
+    assert_eq!(mean("remove:c", "copies_moved"), mean("remove:c", "moved"));
+    assert_eq!(mean("fail-any:6", "lost"), 1.0);
+    assert!(one(&summary, "change=fail-any:7")["note"].starts_with("unsupported"));
+}
+
+#[test]
+fn a_cascade_worked_by_hand_spares_a_node_that_is_exactly_full() {
+    // The `java` hash of `user:i` takes each value modulo 5 equally often, so the nodes hold 1, 0, 2 and 2 fifths.
+    let sandbox = Sandbox::with("n.csv", "name,slots\na,0\nb,\nc,1-2\nd,3-4\n");
+    let summary = sandbox.summary(
+        "trials = 1\nnodes = 'n.csv'\nheadroom = [0.1, 0.59, 0.6]\ntrigger = 'a'
+         scheme = [{ kind = 'slots', slots = 5, hash = 'java' }, { kind = 'nginx', consistent = true }]
+         workload = [{ kind = 'uniform', keys = 100 }]",
+    );
+    let lost = |kind, headroom| {
+        number(one(&summary, &format!("kind={kind} change=cascade:{headroom} metric=nodes_lost")), "mean")
+    };
+    assert_eq!([0.1, 0.59, 0.6].map(|headroom| lost("slots", headroom)), [3.0, 3.0, 1.0]);
+    assert_eq!(lost("nginx", 0.1), 4.0);
+}
+
+#[test]
 fn a_failure_reports_its_heirs_and_what_goes_unserved() {
     let summary = run(
         "changes = ['fail:c', 'fail-zone:y']",
