@@ -145,13 +145,25 @@ fn a_cascade_runs_until_no_survivor_is_overloaded() {
 
 #[test]
 fn a_single_copy_moves_as_its_key_does_and_is_lost_with_every_node() {
-    let summary = run("replicas = 1\nfailures = [6, 7]\nchanges = 'remove:c'", "{ kind = 'ring' }");
-    let mean = |change, metric| {
-        number(one(&summary, &format!("change={change} measure=keys metric={metric}")), "mean")
-    };
-    assert_eq!(mean("remove:c", "copies_moved"), mean("remove:c", "moved"));
-    assert_eq!(mean("fail-any:6", "lost"), 1.0);
-    assert!(one(&summary, "change=fail-any:7")["note"].starts_with("unsupported"));
+    for kind in ["ring", "rendezvous"] {
+        let summary =
+            run("replicas = 1\nfailures = [6, 7]\nchanges = 'remove:c'", &format!("{{ kind = '{kind}' }}"));
+        let mean = |change, metric| {
+            number(one(&summary, &format!("change={change} measure=keys metric={metric}")), "mean")
+        };
+        assert_eq!(mean("remove:c", "copies_moved"), mean("remove:c", "moved"));
+        assert_eq!(mean("fail-any:6", "lost"), 1.0);
+        assert!(one(&summary, "change=fail-any:7")["note"].starts_with("unsupported"));
+    }
+}
+
+#[test]
+fn copies_need_as_many_zones() {
+    let summary = run("replicas = 3\nreplicas_by = 'zone'\nchanges = 'fail-zone:x'", "{ kind = 'ring' }");
+    assert!(!select(&summary, "change=replicas:3 metric=copies_cv").is_empty());
+    assert!(
+        one(&summary, "change=fail-zone:x trials=0")["note"].contains("3 copies need as many live zones")
+    );
 }
 
 #[test]
