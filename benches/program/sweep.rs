@@ -14,6 +14,7 @@ const VNODE_COUNTS: usize = 400;
 const KEYS: usize = 1_000_000;
 /// The baseline takes minutes, so this many evenly spaced cells are timed and scaled up.
 const TIMED_CELLS: usize = 10;
+const WORKLOADS: [&str; 2] = ["uniform", "zipf"];
 
 fn reference_sweep(workload: &str) -> String {
     format!(
@@ -56,17 +57,26 @@ fn check_agreement(folder: &Path, cells: &[(usize, f64)]) {
 
 pub fn run(folder: &Path) {
     let keys: Vec<String> = (0..KEYS).map(|number| format!("user:{number}")).collect();
-    let start = Instant::now();
-    let counts = (0..TIMED_CELLS).map(|cell| (2 * cell + 1) * VNODE_COUNTS / (2 * TIMED_CELLS));
-    let cells: Vec<_> = counts.map(|vnodes| (vnodes, baseline_cell(&keys, vnodes))).collect();
-    let baseline = start.elapsed().as_secs_f64() * (TRIALS * VNODE_COUNTS / TIMED_CELLS) as f64;
+    let (mut baseline, mut cells, mut ours) = (0.0, Vec::new(), WORKLOADS.map(|_| Vec::new()));
+    // The two sides take turns, so that a busy neighbour slows both.
+    for cell in 0..TIMED_CELLS {
+        let (vnodes, start) = ((2 * cell + 1) * VNODE_COUNTS / (2 * TIMED_CELLS), Instant::now());
+        cells.push((vnodes, baseline_cell(&keys, vnodes)));
+        baseline += start.elapsed().as_secs_f64() * (TRIALS * VNODE_COUNTS / TIMED_CELLS) as f64;
+        for (workload, times) in WORKLOADS.iter().zip(&mut ours) {
+            std::fs::write(folder.join("reference.toml"), reference_sweep(workload)).unwrap();
+            times.push(seconds(
+                folder,
+                PROGRAM,
+                &["run", "reference.toml", "--no-charts", "--threads", "1"],
+                3,
+            ));
+            check_agreement(folder, &cells);
+        }
+    }
     println!("reference sweep, hashring, scaled from {TIMED_CELLS} cells: {baseline:.0} s");
-
-    for workload in ["uniform", "zipf"] {
-        std::fs::write(folder.join("reference.toml"), reference_sweep(workload)).unwrap();
-        let seconds =
-            seconds(folder, PROGRAM, &["run", "reference.toml", "--no-charts", "--threads", "1"], 21);
-        check_agreement(folder, &cells);
+    for (workload, times) in WORKLOADS.iter().zip(ours) {
+        let seconds = times.iter().sum::<f64>() / TIMED_CELLS as f64;
         println!("reference sweep, shardlab, {workload}: {seconds:.3} s, {:.0}x", baseline / seconds);
     }
 }

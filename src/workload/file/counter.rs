@@ -4,6 +4,7 @@
 //! in the index while that doubles.
 
 use std::hash::{BuildHasher, RandomState};
+use std::hint::{black_box, select_unpredictable};
 use std::io::{self, Read};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -20,6 +21,8 @@ use crate::{limits, memory};
 const OVERHEAD: u64 = 64;
 /// Keys whose places in memory are fetched together.
 const GROUP: usize = 64;
+/// Nearly every key is within this many places of its home.
+const PROBES: usize = 4;
 
 /// Distinct keys, in the order in which they first came.
 #[derive(Debug)]
@@ -145,17 +148,27 @@ impl KeyCounter {
     /// Reads what the lookups will need, in loops whose loads do not wait for each other.
     #[inline]
     fn warm(&self, tags: &[u64]) {
-        let mut likely = [0; GROUP];
-        for (index, &tag) in likely.iter_mut().zip(tags) {
-            let [first, second] =
-                [0, 1].map(|step| self.index[(self.home(tag) + step) & (self.index.len() - 1)]);
-            let entry = std::hint::select_unpredictable(first >> 32 == tag, first, second);
-            *index = std::hint::select_unpredictable(entry >> 32 == tag, (entry as u32).saturating_sub(1), 0)
-                as usize;
+        let last = self.index.len() - 1;
+        let homes = tags.iter().map(|&tag| self.home(tag));
+        black_box(homes.fold(0, |sum, home| sum ^ self.index[home] ^ self.index[(home + PROBES - 1) & last]));
+
+        let (mut likely, mut count) = ([0; GROUP], 0);
+        for &tag in tags {
+            let entries = (0..PROBES).map(|step| self.index[(self.home(tag) + step) & last]);
+            let found =
+                entries.fold(0, |found, entry| select_unpredictable(entry >> 32 == tag, entry as u32, found));
+            likely[count % GROUP] = (found as usize).wrapping_sub(1);
+            count += usize::from(found != 0);
         }
-        let starts = likely.map(|index| self.keys.bounds[index]);
-        let counts = likely.map(|index| self.requests.get(index).copied());
-        std::hint::black_box((counts, starts.map(|start| self.keys.text.get(start).copied())));
+        let (likely, bounds) = (&likely[..count], &self.keys.bounds);
+        black_box(
+            likely
+                .iter()
+                .fold(0, |sum, &key| sum ^ bounds[key] ^ bounds[key + 1] ^ self.requests[key] as usize),
+        );
+        // A comparison reads a whole vector, which may reach into the next cache line.
+        let byte = |at: usize| self.keys.text.get(at).copied().unwrap_or(0);
+        black_box(likely.iter().fold(0, |sum, &key| sum ^ byte(bounds[key]) ^ byte(bounds[key] + 31)));
     }
 
     #[inline]
