@@ -10,6 +10,8 @@ use super::summarise::Samples;
 use crate::error::{Context, Result};
 use crate::results::{Folder, SUMMARY, SummaryRow};
 
+const USUAL_ROW_BYTES: usize = 200;
+
 /// One trial's findings, and its rows for each sheet. Making them needs no lock.
 pub(super) struct Rendered {
     findings: Findings,
@@ -18,7 +20,8 @@ pub(super) struct Rendered {
 
 impl Rendered {
     pub fn new(findings: Findings, outline: &Outline) -> Self {
-        let mut text = Sheet::ALL.map(|_| Vec::new());
+        let rows = |sheet| findings.observations.iter().filter(|each| each.subject.sheet == sheet).count();
+        let mut text = Sheet::ALL.map(|sheet| Vec::with_capacity(rows(sheet) * USUAL_ROW_BYTES));
         for observation in &findings.observations {
             observation.write(&mut text[observation.subject.sheet as usize], findings.trial, outline);
         }
@@ -63,7 +66,7 @@ pub(super) fn write_summary(folder: &Folder, rows: &[SummaryRow]) -> Result<()> 
     let mut file = folder.create(SUMMARY)?;
     file.write_all(&SummaryRow::header()).at(SUMMARY)?;
     let format = |rows: &[SummaryRow]| {
-        let mut text = Vec::with_capacity(rows.len() * 200);
+        let mut text = Vec::with_capacity(rows.len() * USUAL_ROW_BYTES);
         rows.iter().for_each(|row| row.write(&mut text));
         text
     };

@@ -21,10 +21,12 @@ impl<'a> Weighed<'a> {
             Shape::Assigned(assign) => {
                 Some(assign.owners(&Vec::from_iter(gauge.keys().iter()), &gauge.hashes()))
             }
-            Shape::OpaqueOnKeys(_) if gauge.keeps_hashes() => {
+            Shape::OpaqueOnKeys(_) if !gauge.has_keys_in_blocks() => {
                 Some(gauge.population.map(|keys, owners| placement.owners_of_keys(keys, owners)))
             }
-            Shape::Opaque(_) if gauge.keeps_hashes() => Some(placement.owners_in_parallel(&gauge.hashes())),
+            Shape::Opaque(_) if !gauge.has_keys_in_blocks() => {
+                Some(placement.owners_in_parallel(&gauge.hashes()))
+            }
             _ => None,
         };
         Self { gauge, placement, listed }

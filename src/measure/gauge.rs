@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -31,6 +32,7 @@ const MOST_BUCKETS: usize = 1 << 21;
 
 /// An amount for each cell.
 pub(crate) type Amounts = Columns<Vec<Amount>>;
+type Sums = Columns<Vec<u64>>;
 
 pub(crate) struct Gauge<'a> {
     pub population: &'a Population<'a>,
@@ -49,13 +51,13 @@ pub(super) struct Block<'a> {
     /// The place of the first.
     pub start: usize,
     pub hashes: &'a [u64],
-    /// Empty if the gauge keeps its hashes.
+    /// Empty unless [`Gauge::has_keys_in_blocks`].
     pub keys: &'a [&'a [u8]],
 }
 
 impl<'a> Gauge<'a> {
     pub fn new(population: &'a Population<'a>, key_hash: KeyHash) -> Self {
-        Self::keeping(population.len() as u64 <= MOST_KEPT, population, key_hash)
+        Self::keeping(population.len() as u64 <= MOST_KEPT || population.is_shuffled(), population, key_hash)
     }
 
     /// For a single pass, which is faster if the hashes are never stored.
@@ -64,7 +66,6 @@ impl<'a> Gauge<'a> {
     }
 
     fn keeping(keeps: bool, population: &'a Population<'a>, key_hash: KeyHash) -> Self {
-        let keeps = keeps || population.is_shuffled();
         Self {
             population,
             key_hash,
@@ -76,8 +77,9 @@ impl<'a> Gauge<'a> {
         }
     }
 
-    pub(super) fn keeps_hashes(&self) -> bool {
-        self.hashes.is_some()
+    /// Whether the blocks of a pass come with their keys.
+    pub(super) fn has_keys_in_blocks(&self) -> bool {
+        self.hashes.is_none() && !self.population.is_shuffled()
     }
 
     /// In the order of the weights.
@@ -116,7 +118,11 @@ impl<'a> Gauge<'a> {
         let points = index.points();
         let counted = match self.sorted.get() {
             Some(sorted) => sorted.weigh_arcs(points),
-            None => self.count_by_hash(points.len(), |hash| index.arc(hash)),
+            None => self.count_by_hash(
+                points.len(),
+                #[inline(always)]
+                |hash| index.arc(hash),
+            ),
         };
         Columns { space: Some(space::of_arcs(points, self.space())), ..counted }
     }
@@ -138,58 +144,71 @@ impl<'a> Gauge<'a> {
     }
 
     fn count_by_hash(&self, cells: usize, cell_of: impl Fn(u64) -> usize + Sync) -> Amounts {
+        if self.hashes.is_none() && self.population.is_shuffled() && cells <= 1 << u16::BITS {
+            return self.count_by_shuffling_cells(cells, cell_of);
+        }
         self.count(cells, |block, found| {
             found.iter_mut().zip(block.hashes).for_each(|(cell, &hash)| *cell = cell_of(hash) as u32);
         })
     }
 
-    /// One pass: sums each measure by the cell that `classify` gives each key of a block.
-    pub(super) fn count(&self, cells: usize, classify: impl Fn(&Block, &mut [u32]) + Sync) -> Amounts {
-        let weightings = &self.population.weightings;
-        let (keys, piece_len) = (self.population.len(), self.population.piece_len(4 * cells));
-        let count_piece = |start: usize| {
-            let mut sums = Columns {
-                space: None,
-                keys: vec![0u64; cells],
-                weighted: vec![vec![0; cells]; weightings.len()],
-            };
-            let mut found = [0u32; BLOCK];
-            self.for_each_block(start, keys.min(start + piece_len), |block| {
-                let found = &mut found[..block.hashes.len()];
-                classify(block, found);
-                add(&mut sums.keys, found, std::iter::repeat(1));
-                for (sums, weights) in sums.weighted.iter_mut().zip(weightings) {
-                    add(sums, found, weights.amounts[block.start..].iter().copied());
-                }
-            });
-            sums
-        };
-        let join = |a: Columns<Vec<u64>>, b| {
-            a.zip(&b, |a, b: &Vec<u64>| a.iter().zip(b).map(|(a, b)| a + b).collect())
-        };
-        let sums =
-            (0..keys).into_par_iter().step_by(piece_len).with_max_len(1).map(count_piece).reduce_with(join);
-        sums.unwrap_or_else(|| count_piece(0)).map(|sums| sums.iter().map(|&sum| sum.into()).collect())
+    /// Cell numbers take a quarter of the room of hashes, and so are quicker to shuffle.
+    fn count_by_shuffling_cells(&self, cells: usize, cell_of: impl Fn(u64) -> usize + Sync) -> Amounts {
+        let ranked = self.population.map(|keys, found: &mut [u16]| {
+            let hashes = &mut [0; BLOCK][..keys.len()];
+            self.key_hash.of_all(keys, hashes);
+            found.iter_mut().zip(hashes).for_each(|(cell, hash)| *cell = cell_of(*hash) as u16);
+        });
+        self.sum_pieces(cells, |places, sums| self.add_up(places.start, &ranked[places], sums))
     }
 
-    fn for_each_block(&self, mut start: usize, end: usize, mut visit: impl FnMut(&Block)) {
-        let places = start..end;
-        let mut next = |hashes: &[u64], keys: &[&[u8]]| {
-            visit(&Block { start, hashes, keys });
-            start += hashes.len();
+    /// One pass: sums each measure by the cell that `classify` gives each key of a block.
+    pub(super) fn count(&self, cells: usize, classify: impl Fn(&Block, &mut [u32]) + Sync) -> Amounts {
+        let listed = (!self.has_keys_in_blocks()).then(|| self.hashes());
+        self.sum_pieces(cells, |places, sums| {
+            let (mut start, mut found) = (places.start, [0u32; BLOCK]);
+            let mut next = |hashes: &[u64], keys: &[&[u8]]| {
+                let found = &mut found[..hashes.len()];
+                classify(&Block { start, hashes, keys }, found);
+                self.add_up(start, found, sums);
+                start += hashes.len();
+            };
+            if let Some(hashes) = &listed {
+                return hashes[places].chunks(BLOCK).for_each(|hashes| next(hashes, &[]));
+            }
+            let mut hashes = [0; BLOCK];
+            self.population.for_each_block(places, |keys| {
+                self.key_hash.of_all(keys, &mut hashes[..keys.len()]);
+                next(&hashes[..keys.len()], keys);
+            });
+        })
+    }
+
+    /// Shares the keys among the threads, each of which fills sums of its own.
+    fn sum_pieces(&self, cells: usize, fill: impl Fn(Range<usize>, &mut Sums) + Sync) -> Amounts {
+        let (keys, piece_len) = (self.population.len(), self.population.piece_len(4 * cells));
+        let sum_piece = |start: usize| {
+            let weighted = vec![vec![0; cells]; self.population.weightings.len()];
+            let mut sums = Columns { space: None, keys: vec![0; cells], weighted };
+            fill(start..keys.min(start + piece_len), &mut sums);
+            sums
         };
-        if let Some(hashes) = &self.hashes {
-            return hashes[places].chunks(BLOCK).for_each(|hashes| next(hashes, &[]));
+        let join = |a: Sums, b: Sums| a.zip(&b, |a, b| a.iter().zip(b).map(|(a, b)| a + b).collect());
+        let sums =
+            (0..keys).into_par_iter().step_by(piece_len).with_max_len(1).map(sum_piece).reduce_with(join);
+        sums.unwrap_or_else(|| sum_piece(0)).map(|sums| sums.iter().map(|&sum| sum.into()).collect())
+    }
+
+    /// Adds the keys from `start` on, each to its cell.
+    fn add_up(&self, start: usize, cells: &[impl Into<u32> + Copy], sums: &mut Sums) {
+        add(&mut sums.keys, cells, std::iter::repeat(1));
+        for (sums, weights) in sums.weighted.iter_mut().zip(&self.population.weightings) {
+            add(sums, cells, weights.amounts[start..].iter().copied());
         }
-        let mut hashes = [0; BLOCK];
-        self.population.for_each_block(places, |keys| {
-            self.key_hash.of_all(keys, &mut hashes[..keys.len()]);
-            next(&hashes[..keys.len()], keys);
-        });
     }
 }
 
 #[inline]
-fn add(sums: &mut [u64], cells: &[u32], amounts: impl Iterator<Item = u64>) {
-    cells.iter().zip(amounts).for_each(|(&cell, amount)| sums[cell as usize] += amount);
+fn add(sums: &mut [u64], cells: &[impl Into<u32> + Copy], amounts: impl Iterator<Item = u64>) {
+    cells.iter().zip(amounts).for_each(|(&cell, amount)| sums[cell.into() as usize] += amount);
 }

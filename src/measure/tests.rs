@@ -217,11 +217,13 @@ fn points_that_all_collide_with_each_other_and_with_keys_are_counted_as_locate_c
 #[test]
 fn keys_made_again_for_each_pass_on_many_threads_count_as_kept_ones_do_on_one() {
     let case = Case::draw(2);
-    let workload: Workload = "uniform:keys=20001".parse().unwrap();
-    let population = workload.population(case.trial);
+    let workloads: [Workload; 2] = ["uniform:keys=20001", "zipf:keys=9001"].map(|spec| spec.parse().unwrap());
     let pools = [1, 3].map(|threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap());
     assert!(case.cluster.len() > 1, "the case must have failures");
-    for scheme in every_scheme() {
+    for (scheme, workload) in
+        every_scheme().into_iter().flat_map(|scheme| workloads.each_ref().map(|each| (scheme.clone(), each)))
+    {
+        let population = workload.population(case.trial);
         let key_hash = scheme.algorithm().key_hash();
         let reading = |gauge| read(&gauge, &scheme, &case.cluster, &case.changes);
         let kept = pools[0].install(|| reading(Gauge::new(&population, key_hash)));

@@ -83,7 +83,7 @@ impl PointIndex {
     }
 
     /// The index of the first point at or after `hash`, wrapping.
-    #[inline]
+    #[inline(always)]
     pub fn arc(&self, hash: u64) -> usize {
         let prefix = (hash >> self.shift).min(self.starts.len() as u64 - 1);
         let mut at = self.starts[prefix as usize] as usize;
@@ -91,10 +91,15 @@ impl PointIndex {
         at += usize::from(self.points[at] < hash);
         at += usize::from(self.points[at] < hash);
         if self.points[at] < hash {
-            at += self.points[at..].partition_point(|&point| point < hash);
+            at += search(&self.points[at..], hash);
         }
         if at == self.points.len() - 1 { 0 } else { at }
     }
+}
+
+#[cold]
+fn search(points: &[u64], hash: u64) -> usize {
+    points.partition_point(|&point| point < hash)
 }
 
 /// The indices of the live nodes, by name. Ties broken in this order do not depend on the list's.

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use rand::RngExt;
 use rand::seq::SliceRandom;
 use rand_distr::{Binomial, Distribution};
 
@@ -87,7 +88,20 @@ fn multinomial(odds: &[u64], requests: u64, trial: Trial) -> Arc<Vec<u64>> {
 
 /// Decides which keys are hot. The permutation depends only on the trial and the length.
 pub(super) fn shuffle_into_ranks<T>(values: &mut [T], trial: Trial) {
-    values.shuffle(&mut trial.rng(Purpose::Popularity));
+    /// Past this place, rand's shuffle draws one number for each value.
+    const HEAD: usize = 1 << 17;
+    let (mut rng, length) = (trial.rng(Purpose::Popularity), values.len());
+    values[..length.min(HEAD)].shuffle(&mut rng);
+    // The same steps as rand's, but swaps that follow each other can wait for memory together.
+    let mut partners = [0; 256];
+    for start in (HEAD..length).step_by(partners.len()) {
+        let places = start..length.min(start + partners.len());
+        places
+            .clone()
+            .zip(&mut partners)
+            .for_each(|(place, partner)| *partner = rng.random_range(..place as u32 + 1));
+        places.zip(partners).for_each(|(place, partner)| values.swap(place, partner as usize));
+    }
 }
 
 #[cfg(test)]
@@ -120,6 +134,14 @@ mod tests {
         let pearson: f64 =
             expected.zip(&*counts).map(|(mean, &count)| (count as f64 - mean).powi(2) / mean).sum();
         assert!((0.001..0.999).contains(&ChiSquared::new(199.0).unwrap().cdf(pearson)), "{pearson}");
+    }
+
+    #[test]
+    fn the_shuffle_is_that_of_rand() {
+        let [mut ours, mut plain] = [(); 2].map(|()| Vec::from_iter(0..300_001u32));
+        shuffle_into_ranks(&mut ours, Trial::default());
+        plain.shuffle(&mut Trial::default().rng(Purpose::Popularity));
+        assert!(ours == plain);
     }
 
     #[test]
