@@ -51,7 +51,7 @@ impl Default for RunOptions {
 /// ```
 pub fn run(experiment: &Experiment, options: &RunOptions) -> Result<PathBuf> {
     let job = Job { experiment, options, shard: None, resumes: false };
-    job.run(&|_| {}).map(|_| job.path())
+    job.run(job.pace()?, &|_| {}).map(|_| job.path())
 }
 
 /// A run, with the options that only the command line has.
@@ -92,9 +92,9 @@ impl Job<'_> {
         Footprint::of(&self.experiment.plan, trials)?.pace(self.threads(), trials, memory::available())
     }
 
-    pub fn run(&self, progress: Progress) -> Result<Outcome> {
+    pub fn run(&self, pace: Pace, progress: Progress) -> Result<Outcome> {
         let (plan, path) = (&self.experiment.plan, self.path());
-        let Pace { threads, trials_at_once, .. } = self.pace()?;
+        let Pace { threads, trials_at_once, .. } = pace;
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
         let pool = pool.map_err(|cause| error!("cannot start {threads} threads ({cause}); ask for fewer"))?;
         let manifest = Manifest { shard: self.shard, ..plan.manifest()? };

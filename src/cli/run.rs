@@ -135,7 +135,7 @@ impl Run {
             .map_err(|cause| error!("{cause}"))?;
         let bar =
             ProgressBar::new(job.share().cell_count(plan)).with_style(style).with_message(name.to_owned());
-        let outcome = job.run(&|news| match news {
+        let outcome = job.run(pace, &|news| match news {
             News::Cells(cells) => bar.inc(cells),
             News::Resumed(trials) => bar.suspend(|| {
                 output::tell("note", format_args!("carrying on after {}", counted(trials, "finished trial")))
@@ -159,13 +159,13 @@ pub(super) fn print(folder: &Path, report: &Report, has_charts: bool) -> Result<
             format_args!("{cells} marked unsupported; the `note` column of summary.csv says why"),
         );
     }
-    let mut table = report.headline();
+    let (mut table, left_out) = report.headline();
     table.caption = format!("{}: {}", report.manifest.experiment.name, table.caption);
     output::captioned(&table)?;
     if table.rows.iter().flatten().any(|entry| entry.starts_with('*')) {
         output::paragraph("", "* see the `note` column of summary.csv")?;
     }
-    report.left_out_of_headline().iter().try_for_each(|note| output::paragraph("", note))?;
+    left_out.iter().try_for_each(|note| output::paragraph("", note))?;
     output::say("")?;
     if has_charts {
         output::say(format_args!("Report: {}", folder.join(Report::PAGE).display()))

@@ -103,15 +103,11 @@ impl Sample {
     }
 
     pub fn owners(&self, placement: &Placement) -> Vec<u32> {
-        if let Shape::Assigned(assign) = placement.shape() {
-            let (keys, hashes): (Vec<_>, Vec<_>) =
-                self.keys.iter().map(|key| (key, placement.hash_key(key))).unzip();
-            return assign.owners(&keys, &hashes);
-        }
+        let size = if placement.needs_all_keys() { self.keys.len() } else { BLOCK };
         let mut owners = vec![NO_OWNER; self.keys.len()];
-        owners.par_chunks_mut(BLOCK).enumerate().for_each(|(block, owners)| {
+        owners.par_chunks_mut(size).enumerate().for_each(|(block, owners)| {
             let keys: Vec<&[u8]> =
-                (0..owners.len()).map(|offset| self.keys.key(block * BLOCK + offset)).collect();
+                (0..owners.len()).map(|offset| self.keys.key(block * size + offset)).collect();
             placement.owners_of_keys(&keys, owners);
         });
         owners

@@ -131,7 +131,8 @@ fn read_shard(folder: &Path) -> Result<(Manifest, Shard)> {
         bail!("{shown} was run by shardlab {}; merge it with that release", manifest.version);
     }
     // Rows come from the payload alone, but a half-copied folder should not pass for a whole one.
-    for name in manifest.digests.keys().map(String::as_str).chain([PAYLOAD]) {
+    let unlisted = (!manifest.digests.contains_key(PAYLOAD)).then_some(PAYLOAD);
+    for name in manifest.digests.keys().map(String::as_str).chain(unlisted) {
         let path = folder.join(name);
         if !path.is_file() || Some(&digest_of_file(&path)?) != manifest.digests.get(name) {
             return Err(damaged(folder, name));

@@ -41,14 +41,10 @@ impl Report {
         name == Self::PAGE || name.starts_with("charts/")
     }
 
-    /// The main figures, short enough for a terminal.
-    pub fn headline(&self) -> TextTable {
-        headline::short(&Data::new(self))
-    }
-
-    /// Says so, if the experiment has more clusters or workloads than the headline shows.
-    pub fn left_out_of_headline(&self) -> Option<String> {
-        headline::left_out(&Data::new(self))
+    /// The main figures, short enough for a terminal, and a note if they leave clusters or workloads out.
+    pub fn headline(&self) -> (TextTable, Option<String>) {
+        let data = Data::new(self);
+        (headline::short(&data), headline::left_out(&data))
     }
 
     /// How many cells or changes are marked unsupported.
