@@ -41,3 +41,12 @@ fn an_experiment_of_format_1_gives_the_numbers_that_it_gave() {
         }
     }
 }
+
+#[test]
+fn shards_of_format_1_merge_to_the_bytes_of_their_whole_run() {
+    let sandbox = stored();
+    // A merge must not need the experiment's inputs.
+    fs::remove_file(sandbox.path("nodes.csv")).unwrap();
+    sandbox.run("merge shards/3/study shards/1/study shards/2/study --out merged --no-charts");
+    assert!(sandbox.files("merged/study") == sandbox.files("study"));
+}
