@@ -127,9 +127,6 @@ fn read_shard(folder: &Path) -> Result<(Manifest, Shard)> {
     }
     let manifest = Manifest::read(folder)?;
     let Some(shard) = manifest.shard else { bail!("{shown} holds a whole run, not a shard; leave it out") };
-    if manifest.version != env!("CARGO_PKG_VERSION") {
-        bail!("{shown} was run by shardlab {}; merge it with that release", manifest.version);
-    }
     // Rows come from the payload alone, but a half-copied folder should not pass for a whole one.
     let unlisted = (!manifest.digests.contains_key(PAYLOAD)).then_some(PAYLOAD);
     for name in manifest.digests.keys().map(String::as_str).chain(unlisted) {
