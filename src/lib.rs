@@ -35,6 +35,7 @@ mod input;
 mod limits;
 mod measure;
 mod memory;
+mod placement;
 mod scheme;
 mod spec;
 mod template;
@@ -69,8 +70,9 @@ pub use experiment::Experiment;
 pub use hash::HashFunction;
 pub use import::Config;
 pub use measure::{Balance, Movement, Probe};
+pub use placement::Placement;
 #[cfg(feature = "experiments")]
 pub use run::{RunOptions, plot, run};
-pub use scheme::{Placement, Scheme, Setup, register};
+pub use scheme::{Scheme, Setup, register};
 pub use trial::Trial;
 pub use workload::{Measure, Workload};

@@ -4,10 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Context, Result, bail, error};
-use crate::experiment::{Experiment, Footprint, Pace, Progress, Runner, Shards, Share};
+use crate::experiment::{Concurrency, Experiment, Footprint, Progress, Runner, Shards, Share};
 use crate::memory;
 use crate::report::{Report, timings};
-use crate::results::{Folder, Manifest, SUMMARY, Shard, Snapshot, Timing, check_name, read_summary};
+use crate::results::{Folder, Manifest, RunPart, SUMMARY, Snapshot, Timing, check_name, read_summary};
 
 /// How to run an experiment. None of this changes its numbers.
 #[derive(Clone, Debug)]
@@ -58,13 +58,13 @@ pub fn run(experiment: &Experiment, options: &RunOptions) -> Result<PathBuf> {
 pub(crate) struct Job<'a> {
     pub experiment: &'a Experiment,
     pub options: &'a RunOptions,
-    pub shard: Option<Shard>,
+    pub shard: Option<RunPart>,
     pub resumes: bool,
 }
 
 pub(crate) enum Outcome {
     Whole(Box<Report>),
-    Shard(Shard),
+    RunPart(RunPart),
     /// A resumed run found its results finished.
     NothingLeft,
 }
@@ -87,14 +87,14 @@ impl Job<'_> {
     }
 
     /// Refuses a run that is past the limit of rows, or that the machine's memory cannot hold.
-    pub fn pace(&self) -> Result<Pace> {
+    pub fn pace(&self) -> Result<Concurrency> {
         let trials = self.share().trial_count();
         Footprint::of(&self.experiment.plan, trials)?.pace(self.threads(), trials, memory::available())
     }
 
-    pub fn run(&self, pace: Pace, progress: Progress) -> Result<Outcome> {
+    pub fn run(&self, pace: Concurrency, progress: Progress) -> Result<Outcome> {
         let (plan, path) = (&self.experiment.plan, self.path());
-        let Pace { threads, trials_at_once, .. } = pace;
+        let Concurrency { threads, trials_at_once, .. } = pace;
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
         let pool = pool.map_err(|cause| error!("cannot start {threads} threads ({cause}); ask for fewer"))?;
         let manifest = Manifest { shard: self.shard, ..plan.manifest()? };
@@ -133,7 +133,7 @@ impl Job<'_> {
             };
             let (rows, snapshot) = runner.execute()?;
             match self.shard {
-                Some(shard) => folder.publish(manifest).map(|()| Outcome::Shard(shard)),
+                Some(shard) => folder.publish(manifest).map(|()| Outcome::RunPart(shard)),
                 None => publish(folder, Report::new(manifest, rows, snapshot), charts)
                     .map(Box::new)
                     .map(Outcome::Whole),
@@ -142,7 +142,7 @@ impl Job<'_> {
     }
 
     /// Refuses to replace another shard of the same split.
-    fn check_no_sibling(&self, present: Option<Shard>) -> Result<()> {
+    fn check_no_sibling(&self, present: Option<RunPart>) -> Result<()> {
         match present.zip(self.shard) {
             Some((present, own)) if present.count == own.count && present != own => {
                 bail!(

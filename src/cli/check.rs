@@ -11,11 +11,11 @@ use super::gate;
 use super::inputs::LayoutFlags;
 use super::key_flags::{KeyFlags, Keys};
 use super::output::{self, Csv, Format, FormatFlag};
-use crate::Measure;
 use crate::diagnose::{Diagnosis, Hotspot, Spot, Tally, Verdict};
 use crate::error::{Context, Result, bail};
 use crate::report::diagnosis as shown;
 use crate::text::ratio;
+use crate::workload::Measure;
 
 /// Show the load on each node, why it is uneven, and what would help
 #[derive(Args)]

@@ -9,11 +9,11 @@ use super::gate;
 use super::inputs::{LayoutFlags, Source, warn_of_dropped_options};
 use super::key_flags::{KeyFlags, Keys};
 use super::output::{self, Csv, Format, FormatFlag};
-use crate::Measure;
 use crate::diagnose::{Difference, Layout, Moved, Sample};
 use crate::error::{Context, Result, bail};
 use crate::report::TextTable;
 use crate::text::{counted, excerpt, key_text, percent, ratio};
+use crate::workload::Measure;
 
 /// Flows in the table; CSV and JSON have all.
 const MOST_FLOWS: usize = 30;

@@ -5,10 +5,14 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::output;
+use crate::cluster::Cluster;
 use crate::diagnose::{Layout, Sample};
 use crate::error::{Context, Result, bail, error};
+use crate::import::Config;
+use crate::limits;
+use crate::scheme::Scheme;
 use crate::spec::whole_number;
-use crate::{Cluster, Config, Scheme, Trial, limits};
+use crate::trial::Trial;
 
 #[derive(Args)]
 #[command(next_help_heading = "Cluster")]

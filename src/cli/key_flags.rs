@@ -13,8 +13,9 @@ use crate::diagnose::Sample;
 use crate::error::{Context, Result, bail, error};
 use crate::spec::Spec;
 use crate::text::{counted, grouped, printable};
-use crate::workload::file::{Dialect, Intake, KeyCounter, scan};
-use crate::{Measure, Trial, Workload};
+use crate::trial::Trial;
+use crate::workload::file::{Dialect, FileSummary, KeyCounter, scan};
+use crate::workload::{Measure, Workload};
 
 #[derive(Args)]
 #[command(next_help_heading = "Keys")]
@@ -42,7 +43,7 @@ pub(super) struct Keys {
 enum Origin {
     Workload(String),
     /// Each one's name, and what it held.
-    Files(Vec<(String, Intake)>),
+    Files(Vec<(String, FileSummary)>),
 }
 
 impl KeyFlags {
@@ -55,8 +56,8 @@ impl KeyFlags {
 
     fn read_files(
         &self,
-        mut read: impl FnMut(&mut dyn Read, &Dialect) -> Result<Intake>,
-    ) -> Result<Vec<(String, Intake)>> {
+        mut read: impl FnMut(&mut dyn Read, &Dialect) -> Result<FileSummary>,
+    ) -> Result<Vec<(String, FileSummary)>> {
         let format = self.keys_format.as_deref().unwrap_or("auto");
         let dialect = Dialect::from_flags(format, self.skip_bad_rows).at("--keys-format")?;
         let homes: Vec<PathBuf> =
@@ -73,12 +74,12 @@ impl KeyFlags {
             if name.parse::<f64>().is_ok() && !path.exists() {
                 bail!("--keys names a file; for generated keys use --workload uniform:keys={name}");
             }
-            let intake = with_progress(path, &name, |input| read(input, &dialect)).at(&name)?;
-            intake
+            let summary = with_progress(path, &name, |input| read(input, &dialect)).at(&name)?;
+            summary
                 .warnings
                 .iter()
                 .for_each(|warning| output::tell("warning", format_args!("{name}: {warning}")));
-            Ok((name, intake))
+            Ok((name, summary))
         };
         self.keys.iter().map(read_one).collect()
     }
@@ -165,16 +166,16 @@ impl Keys {
             Origin::Files(files) => files,
             Origin::Workload(workload) => return vec![format!("{keys} from {workload}")],
         };
-        let file = |(name, intake): &(String, Intake)| {
-            let left_out = [(intake.keyless, "without a key"), (intake.skipped, "more broken and skipped")];
+        let file = |(name, summary): &(String, FileSummary)| {
+            let left_out = [(summary.keyless, "without a key"), (summary.skipped, "more broken and skipped")];
             let left_out = left_out
                 .iter()
                 .filter(|part| part.0 > 0)
                 .map(|(rows, why)| format!(", {} {why}", grouped(*rows)));
             format!(
                 "{name}: read as `{}`, {}{}",
-                intake.format,
-                counted(intake.rows, "row"),
+                summary.format,
+                counted(summary.rows, "row"),
                 left_out.collect::<String>()
             )
         };
@@ -188,13 +189,13 @@ impl Keys {
             Origin::Files(files) => files,
             Origin::Workload(workload) => return json!({ "workload": workload, "keys": keys }),
         };
-        let sum = |count: fn(&Intake) -> u64| files.iter().map(|file| count(&file.1)).sum::<u64>();
+        let sum = |count: fn(&FileSummary) -> u64| files.iter().map(|file| count(&file.1)).sum::<u64>();
         let formats = crate::group::by_key(files, |file| file.1.format);
         json!({
             "format": formats.iter().map(|group| group.0).collect::<Vec<_>>().join(","),
-            "rows": sum(|intake| intake.rows),
-            "keyless": sum(|intake| intake.keyless),
-            "skipped": sum(|intake| intake.skipped),
+            "rows": sum(|summary| summary.rows),
+            "keyless": sum(|summary| summary.keyless),
+            "skipped": sum(|summary| summary.skipped),
             "keys": keys,
             "requests": self.requests(),
         })

@@ -9,7 +9,8 @@ use super::output::{self, Csv, Format, FormatFlag};
 use crate::diagnose::{Quantity, Sample};
 use crate::error::{Context, Result};
 use crate::text::{key_text, printable};
-use crate::{Trial, Workload};
+use crate::trial::Trial;
+use crate::workload::Workload;
 
 /// Print a generated workload, one key a line; CSV and JSON add each key's share, or its sampled requests
 #[derive(Args)]

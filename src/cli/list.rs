@@ -5,9 +5,11 @@ use serde_json::{Value, json};
 
 use super::output::{self, Csv, Format, FormatFlag};
 use crate::error::Result;
-use crate::experiment::BUILT_IN;
+use crate::experiment::{BUILT_IN, Experiment};
+use crate::hash::HashFunction;
+use crate::scheme::Scheme;
 use crate::spec::OptionInfo;
-use crate::{Experiment, HashFunction, Scheme, scheme, workload};
+use crate::{scheme, workload};
 
 /// List the schemes with their options, the hashes, the workloads, the key formats and the built-in experiments
 #[derive(Args)]

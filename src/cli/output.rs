@@ -3,12 +3,12 @@
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
-use crate::report::TextTable;
 use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
 use crate::error::Result;
+use crate::report::TextTable;
 use crate::text::{guarded, key_text, printable};
 
 /// Between the columns of a table.

@@ -7,13 +7,13 @@ use super::gate;
 use super::inputs::LayoutFlags;
 use super::key_flags::{KeyFlags, Keys};
 use super::output::{self, Csv, Format, FormatFlag};
-use crate::cluster::Transition;
+use crate::cluster::{Change, Cluster, Node, Transition};
 use crate::diagnose::{self, EVEN, Layout, Tally};
 use crate::error::{Context, Result, bail};
 use crate::report::TextTable;
 use crate::spec::choose;
 use crate::text::{counted, excerpt, grouped, percent, ratio};
-use crate::{Change, Cluster, Measure, Node};
+use crate::workload::Measure;
 
 /// Plan slot moves that even out the measured load; it only prints
 #[derive(Args)]

@@ -7,12 +7,11 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::output;
 use crate::error::{Context, Result, bail, error};
-use crate::experiment::News;
+use crate::experiment::{Experiment, ProgressEvent};
 use crate::report::Report;
-use crate::results::Shard;
-use crate::run::{Job, Outcome};
+use crate::results::RunPart;
+use crate::run::{Job, Outcome, RunOptions};
 use crate::text::{counted, size};
-use crate::{Experiment, RunOptions};
 
 /// Run experiments, and write their CSV files, charts and report
 #[derive(Args)]
@@ -47,7 +46,7 @@ pub(super) struct Run {
 
     /// Do only part I of N, for `shardlab merge` to join; give each its own --out
     #[arg(long, value_name = "I/N")]
-    shard: Option<Shard>,
+    shard: Option<RunPart>,
     /// Carry on from the trials that an interrupted run finished
     #[arg(long)]
     resume: bool,
@@ -136,15 +135,15 @@ impl Run {
         let bar =
             ProgressBar::new(job.share().cell_count(plan)).with_style(style).with_message(name.to_owned());
         let outcome = job.run(pace, &|news| match news {
-            News::Cells(cells) => bar.inc(cells),
-            News::Resumed(trials) => bar.suspend(|| {
+            ProgressEvent::Cells(cells) => bar.inc(cells),
+            ProgressEvent::Resumed(trials) => bar.suspend(|| {
                 output::tell("note", format_args!("carrying on after {}", counted(trials, "finished trial")))
             }),
         });
         bar.finish_and_clear();
         match outcome? {
             Outcome::Whole(report) => print(&job.path(), &report, !self.no_charts),
-            Outcome::Shard(shard) => output::say(format_args!("Shard {shard}: {}", job.path().display())),
+            Outcome::RunPart(shard) => output::say(format_args!("Shard {shard}: {}", job.path().display())),
             Outcome::NothingLeft => output::say(format_args!("Finished already: {}", job.path().display())),
         }
     }

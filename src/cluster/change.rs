@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
-use super::names::fresh_names;
+use super::template::fresh_names;
 use super::{Cluster, Node, check_count, check_weight};
 use crate::error::{Error, Result, bail, error, unknown};
+use crate::limits;
 use crate::spec::whole_number;
 use crate::text::excerpt;
-use crate::{Trial, limits};
+use crate::trial::Trial;
 
 const FORMS: &str = "add:K, add:K=W, remove:WHO, replace:WHO, reweight:WHO=W, fail:WHO or fail-zone:ZONE";
 

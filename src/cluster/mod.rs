@@ -2,8 +2,8 @@
 
 mod change;
 mod file;
-mod names;
 mod slot_ranges;
+mod template;
 
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
@@ -11,8 +11,8 @@ use std::path::Path;
 
 pub use change::Change;
 pub(crate) use change::{Step, Transition};
-pub(crate) use names::Roster;
 pub(crate) use slot_ranges::{parse_slot_range, slot_owners};
+pub(crate) use template::ClusterTemplate;
 
 use crate::error::{Context, Error, Result, bail, error};
 use crate::input::read_file;
@@ -91,13 +91,13 @@ impl Cluster {
 
     /// `count` equal nodes with the `ip:port` names that `trial` draws.
     pub fn generated(count: usize, trial: Trial) -> Result<Self> {
-        Ok(Roster::unnamed(count)?.draw(trial))
+        Ok(ClusterTemplate::unnamed(count)?.draw(trial))
     }
 
     /// Reads a nodes file. Empty names are drawn from `trial`.
     pub fn from_file(path: impl AsRef<Path>, trial: Trial) -> Result<Self> {
         let path = path.as_ref();
-        Ok(Roster::parse(&read_file(path)?).in_file(path)?.draw(trial))
+        Ok(ClusterTemplate::parse(&read_file(path)?).in_file(path)?.draw(trial))
     }
 
     /// The nodes in their configured order. Placements name an owner by its index here.
@@ -122,6 +122,13 @@ impl Cluster {
     /// The live nodes, each with its index.
     pub(crate) fn live(&self) -> impl Iterator<Item = (u32, &Node)> + Clone {
         self.numbered().filter(|(_, node)| node.is_live())
+    }
+
+    /// The indices of the live nodes, sorted by name. Ties broken in this order do not depend on the list's.
+    pub(crate) fn live_by_name(&self) -> Vec<u32> {
+        let mut order: Vec<u32> = self.live().map(|(index, _)| index).collect();
+        order.sort_unstable_by_key(|&index| &self.nodes[index as usize].name);
+        order
     }
 
     /// The index of a live node of the greatest weight.
@@ -173,7 +180,7 @@ fn check_weight(weight: f64) -> Result<f64> {
     Ok(weight.abs())
 }
 
-/// Empty names pass: a roster draws them later.
+/// Empty names pass: a template draws them later.
 fn check_nodes(nodes: &[Node]) -> Result<()> {
     check_count(nodes.len())?;
     let mut seen = HashMap::new();

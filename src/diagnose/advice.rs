@@ -1,13 +1,16 @@
 //! The fewest virtual nodes that meet a target, and the other schemes that would.
 
-use super::oracle::{DRAWS_PER_TASK, Oracle, Profile, Shares};
+use super::forecast::{DRAWS_PER_TASK, Forecast, Profile, Shares};
 use super::{Difference, Layout, Sample};
-use crate::cluster::Transition;
+use crate::cluster::{Change, Cluster, Transition};
 use crate::error::Result;
 use crate::hash::Tag;
-use crate::scheme::{Arcs, Model, Motion, Shape, TEXTBOOK, points_for};
+use crate::limits;
+use crate::placement::{Arcs, Shape};
+use crate::scheme::{MovementLaw, Scheme, ShareLaw, TEXTBOOK, points_for};
 use crate::theory::balance::hottest_key_floor;
-use crate::{Change, Cluster, Measure, Scheme, Trial, limits};
+use crate::trial::Trial;
+use crate::workload::Measure;
 
 /// From this confidence the closed form for a ring is within 1%.
 const CLOSED_FORM_FROM: f64 = 0.9;
@@ -66,7 +69,7 @@ impl Advice {
             .iter()
             .filter_map(|each| Some((each.measure, hottest_key_floor(*each.heaviest.first()?, largest))));
         let floor = floors.max_by(|a, b| a.1.total_cmp(&b.1));
-        let oracle = Oracle { fair: &fair, profiles, confidence: goal.confidence, draws, seed: trial.seed };
+        let oracle = Forecast { fair: &fair, profiles, confidence: goal.confidence, draws, seed: trial.seed };
 
         let points = |vnodes| Vec::from_iter(cluster.nodes().iter().map(|node| points_for(node, vnodes)));
         let even_layout = oracle.max_mean(&Shares::Fixed(fair.clone()));
@@ -117,8 +120,8 @@ fn fewest(most: u64, is_enough: impl Fn(u64) -> bool) -> Option<u64> {
 /// The layout and its shares, if they do not depend on the luck of the names.
 fn steady_layout(scheme: Scheme, cluster: &Cluster) -> Option<(Layout, Vec<f64>)> {
     let is_fair = match scheme.algorithm().model(cluster)? {
-        Model::Points(_) => return None,
-        model => model == Model::Fair,
+        ShareLaw::Points(_) => return None,
+        model => model == ShareLaw::Fair,
     };
     let layout = Layout::new(scheme, cluster.clone()).ok()?;
     let shares =
@@ -134,7 +137,10 @@ fn transition<'a>(cluster: &'a Cluster, change: &str, trial: Trial) -> Option<Tr
 fn moved(layout: &Layout, change: &str, trial: Trial) -> Option<f64> {
     let (transition, after) =
         (transition(&layout.cluster, change, trial)?, layout.after(&change.parse().ok()?, None, trial).ok()?);
-    if matches!(layout.scheme.algorithm().motion(&transition), Some(Motion::Ideal | Motion::Contest)) {
+    if matches!(
+        layout.scheme.algorithm().motion(&transition),
+        Some(MovementLaw::Ideal | MovementLaw::Contest)
+    ) {
         return Some(transition.ideal);
     }
     let by_space = matches!(layout.placement.shape(), Shape::Table(_))

@@ -3,7 +3,7 @@
 
 use super::sample::Units;
 use super::{Layout, Tally};
-use crate::scheme::Shape;
+use crate::placement::Shape;
 use crate::theory::tails::{count_at_least, ring_share_above, test_counts, test_ring};
 
 /// Four tests at this level call at most 0.4% of honest set-ups defective.
@@ -42,7 +42,7 @@ pub(crate) struct Verdict {
 }
 
 /// How the keys fell.
-pub(super) struct Fall {
+pub(super) struct KeySpread {
     /// The units on each node, and last those with no owner.
     counts: Vec<u64>,
     /// The shares of the most uneven measure.
@@ -51,7 +51,7 @@ pub(super) struct Fall {
     collision: f64,
 }
 
-impl Fall {
+impl KeySpread {
     /// `column` is the place of `tally` among the sample's measures.
     pub fn new(units: &Units, owners: &[u32], tally: &Tally, column: usize) -> Self {
         let (mut counts, mut squares) = (vec![0; tally.loads.0.len()], 0.0);
@@ -67,7 +67,7 @@ impl Fall {
 impl Verdict {
     pub const TERMS: [&str; 3] = ["layout", "sampling", "popularity"];
 
-    pub(super) fn new(layout: &Layout, space: Option<&Tally>, fall: Option<&Fall>) -> Self {
+    pub(super) fn new(layout: &Layout, space: Option<&Tally>, fall: Option<&KeySpread>) -> Self {
         let fair = layout.cluster.fair_shares();
         let live = || layout.cluster.live().map(|(node, _)| node as usize);
         let size = |term: &dyn Fn(usize) -> f64| {

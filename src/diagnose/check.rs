@@ -1,10 +1,10 @@
 //! Everything that `check` finds.
 
-use super::cause::{Fall, Verdict};
+use super::cause::{KeySpread, Verdict};
 use super::fixes::{self, Fix};
 use super::{Hotspot, Layout, Sample, Spot, Tally, hotspots, wording};
-use crate::Measure;
 use crate::error::Result;
+use crate::workload::Measure;
 
 pub(crate) struct Diagnosis<'a> {
     pub layout: &'a Layout,
@@ -59,7 +59,7 @@ impl<'a> Diagnosis<'a> {
                 Vec::new()
             };
             (measure, fall) =
-                (tallies[column].measure, Some(Fall::new(&units, &owners, &tallies[column], column)));
+                (tallies[column].measure, Some(KeySpread::new(&units, &owners, &tallies[column], column)));
             hotspots = hotspots::find(layout, &units, &owners, &tallies, &by_slot);
         }
         let verdict = Verdict::new(layout, space.as_ref(), fall.as_ref());

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use super::{Layout, Quantity, Sample};
 use crate::cluster::Transition;
 use crate::error::Result;
-use crate::measure::{Amount, Routes, space};
-use crate::scheme::NO_OWNER;
-use crate::{Measure, Movement};
+use crate::measure::{Amount, Movement, Routes, space};
+use crate::placement::NO_OWNER;
+use crate::workload::Measure;
 
 pub(crate) struct Difference<'a> {
     pub before: &'a Layout,

@@ -3,12 +3,13 @@
 use super::cause::Cause;
 use super::wording::noun;
 use super::{Diagnosis, Difference, Layout, Rebalance, Sample, Spot, Tally};
+use crate::cluster::Cluster;
 use crate::hash::Tag;
 use crate::measure::Loads;
-use crate::scheme::Dial;
+use crate::scheme::{Dial, Scheme};
 use crate::spec::Spec;
 use crate::text::{counted, percent, ratio};
-use crate::{Cluster, Measure, Scheme};
+use crate::workload::Measure;
 
 /// A max/mean that needs no fix. It is also Redis's own threshold.
 pub(crate) const EVEN: f64 = 1.02;
@@ -39,7 +40,7 @@ impl Fix {
     }
 }
 
-struct Bench<'a> {
+struct FixTrial<'a> {
     diagnosis: &'a Diagnosis<'a>,
     layout: &'a Layout,
     sample: Option<&'a Sample>,
@@ -50,7 +51,7 @@ struct Bench<'a> {
 pub(super) fn try_all(diagnosis: &Diagnosis, sample: Option<&Sample>, owners: &[u32]) -> Vec<Fix> {
     let Some(tally) = diagnosis.tally(diagnosis.measure) else { return Vec::new() };
     let (layout, verdict) = (diagnosis.layout, &diagnosis.verdict);
-    let bench = Bench { diagnosis, layout, sample, owners, tally };
+    let bench = FixTrial { diagnosis, layout, sample, owners, tally };
     let present = tally.balance(&layout.cluster).max_mean;
     // Nodes that are down, and slots without an owner, come first; the notes name them.
     if present <= EVEN || tally.loads.unserved(&layout.cluster) > 0.0 {
@@ -80,7 +81,7 @@ pub(super) fn try_all(diagnosis: &Diagnosis, sample: Option<&Sample>, owners: &[
     fixes
 }
 
-impl Bench<'_> {
+impl FixTrial<'_> {
     fn variant(&self, spec: &Spec, cluster: Cluster) -> Option<Layout> {
         Layout::new(Scheme::from_spec(spec).ok()?, cluster).ok()
     }

@@ -2,9 +2,9 @@
 
 use super::sample::Units;
 use super::{Layout, Tally};
-use crate::Measure;
 use crate::measure::Amount;
 use crate::text::{excerpt, key_text};
+use crate::workload::Measure;
 
 /// Of each kind, by each measure. A key must also weigh more than the mean.
 const SHOWN: usize = 5;

@@ -3,14 +3,15 @@
 use std::fmt;
 
 use super::{Sample, Tally};
-use crate::cluster::Transition;
+use crate::cluster::{Change, Cluster, Transition};
 use crate::error::{Result, bail};
 use crate::measure::space;
 use crate::memory;
-use crate::scheme::NO_OWNER;
-use crate::scheme::Size;
+use crate::placement::{NO_OWNER, Placement};
+use crate::scheme::{Scheme, Size};
 use crate::text::counted;
-use crate::{Change, Cluster, Measure, Placement, Scheme, Trial};
+use crate::trial::Trial;
+use crate::workload::Measure;
 
 pub(crate) struct Layout {
     pub scheme: Scheme,

@@ -4,9 +4,9 @@ use std::fmt::{self, Display};
 
 use serde::Serialize;
 
-use crate::Measure;
 use crate::measure::Amount;
 use crate::text::{grouped, percent, size};
+use crate::workload::Measure;
 
 /// It prints for the eye, and serialises as a plain number.
 #[derive(Clone, Copy, Debug, Serialize)]

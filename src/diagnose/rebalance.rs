@@ -1,11 +1,12 @@
 //! Slot moves that even out a measured load.
 
 use super::{Layout, Sample, Tally, slot_plan};
+use crate::cluster::Cluster;
 use crate::error::{Result, bail};
 use crate::measure::Loads;
 use crate::text::excerpt;
 use crate::theory::balance::hottest_key_floor;
-use crate::{Cluster, Measure};
+use crate::workload::Measure;
 
 pub(crate) struct Rebalance {
     pub before: Tally,

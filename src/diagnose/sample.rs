@@ -5,13 +5,15 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::{Layout, Quantity};
+use crate::cluster::Cluster;
 use crate::error::Result;
 use crate::hash::Tag;
-use crate::measure::{Amount, Loads};
-use crate::scheme::{NO_OWNER, Shape};
-use crate::workload::Weights;
+use crate::measure::{Amount, Balance, Loads};
+use crate::memory;
+use crate::placement::{NO_OWNER, Placement, Shape};
+use crate::trial::Trial;
 use crate::workload::file::KeySet;
-use crate::{Balance, Cluster, Measure, Placement, Trial, Workload, memory};
+use crate::workload::{Measure, Weights, Workload};
 
 /// Keys looked up together.
 const BLOCK: usize = 4096;
@@ -70,8 +72,8 @@ impl Sample {
             let needed = keys.count().saturating_mul(2 * keys.key_bytes() + 48);
             memory::check(needed, memory::available(), "use fewer keys")?;
         }
-        let population = workload.population(trial);
-        Ok(Self { keys: population.listing(), weightings: population.weightings })
+        let trial_keys = workload.trial_keys(trial);
+        Ok(Self { keys: trial_keys.listing(), weightings: trial_keys.weightings })
     }
 
     /// `keys` first, then those that weigh them; each with whether it is reported as shares.

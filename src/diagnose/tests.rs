@@ -7,10 +7,12 @@ use rayon::prelude::*;
 
 use super::cause::Cause;
 use super::*;
+use crate::cluster::{Cluster, Node};
 use crate::hash::Tag;
-use crate::scheme::{Arcs, Shape};
+use crate::placement::{Arcs, Placement, Shape};
+use crate::trial::Trial;
+use crate::workload::Workload;
 use crate::workload::file::KeySet;
-use crate::{Cluster, Node, Placement, Trial, Workload};
 
 fn layout(spec: &str, cluster: Cluster) -> Layout {
     Layout::new(spec.parse().unwrap(), cluster).unwrap()

@@ -2,9 +2,9 @@
 
 use super::cause::Cause;
 use super::{Diagnosis, Spot};
-use crate::Measure;
 use crate::text::{counted, excerpt, grouped, percent, ratio};
 use crate::theory::balance::hottest_key_floor;
+use crate::workload::Measure;
 
 pub(super) fn noun(measure: Measure) -> &'static str {
     if measure == Measure::Space { "hash space" } else { measure.name() }

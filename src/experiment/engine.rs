@@ -7,12 +7,13 @@ use rayon::prelude::*;
 use super::Plan;
 use super::observation::Observation;
 use super::observer::Observer;
+use crate::cluster::Cluster;
 use crate::error::{Context, Result};
+use crate::group;
 use crate::hash::KeyHash;
-use crate::measure::{Column, Gauge, Reading, read, read_ladder};
-use crate::scheme::LabelledPoints;
-use crate::workload::{KeySource, Measure, Population, Weighting};
-use crate::{Cluster, Scheme, group};
+use crate::measure::{Column, HashedKeys, Measurement, read, read_ladder};
+use crate::scheme::{LabelledPoints, Scheme};
+use crate::workload::{KeySource, Measure, TrialKeys, Weighting};
 
 pub(super) struct Engine<'a> {
     plan: &'a Plan,
@@ -57,11 +58,11 @@ impl<'a> Engine<'a> {
     /// Every observation of one trial, in the order of the rows. `done` hears of cells as they finish.
     pub fn run(&self, index: u64, done: &(dyn Fn(u64) + Sync)) -> Result<Vec<Observation>> {
         let (plan, trial) = (self.plan, self.plan.trial(index));
-        let clusters: Vec<Cluster> = plan.sites.iter().map(|site| site.roster.draw(trial)).collect();
+        let clusters: Vec<Cluster> = plan.sites.iter().map(|site| site.template.draw(trial)).collect();
         let mut observations = Vec::new();
         for (keys, members) in &self.by_keys {
             let weightings = |&workload: &usize| plan.workloads[workload].weightings();
-            let population = Population::new(keys, members.iter().flat_map(weightings), trial);
+            let trial_keys = TrialKeys::new(keys, members.iter().flat_map(weightings), trial);
             let mut columns = (0..).map(Column::Weighted);
             let mut measures = |workload| {
                 let weighted = weightings(workload).iter().map(Weighting::measure).zip(columns.by_ref());
@@ -74,9 +75,9 @@ impl<'a> Engine<'a> {
             for (key_hash, jobs) in &self.by_hash {
                 let gauge = match &jobs[..] {
                     [Job { nested: Some(_), .. }] if !plan.studies.reads_keys_again() => {
-                        Gauge::for_one_pass(&population, *key_hash)
+                        HashedKeys::for_one_pass(&trial_keys, *key_hash)
                     }
-                    _ => Gauge::new(&population, *key_hash),
+                    _ => HashedKeys::new(&trial_keys, *key_hash),
                 };
                 let run_job = |job: &Job| {
                     let cluster = &clusters[plan.layouts[job.layouts[0]].site];
@@ -104,7 +105,7 @@ impl<'a> Engine<'a> {
         Ok(observations)
     }
 
-    fn read(&self, job: &Job, gauge: &Gauge, cluster: &Cluster) -> Vec<Result<Reading>> {
+    fn read(&self, job: &Job, gauge: &HashedKeys, cluster: &Cluster) -> Vec<Result<Measurement>> {
         let schemes: Vec<&Scheme> =
             job.layouts.iter().map(|&layout| &self.plan.layouts[layout].scheme).collect();
         match job.nested.map(|source| read_ladder(gauge, source, &schemes, cluster, &self.plan.changes)) {

@@ -11,8 +11,7 @@ use rayon::prelude::*;
 use super::Plan;
 use super::observation::{Event, Outline, Sheet, Subject};
 use crate::cluster::{Cluster, Step, Transition};
-
-use crate::scheme::{Algorithm, Model, Motion};
+use crate::scheme::{Algorithm, MovementLaw, ShareLaw};
 use crate::theory::balance::{Share, dealt_shares, hottest_key_floor, mean_cv, ring_max_mean};
 use crate::theory::movement::{all_copies_lost, contest, modulo_resize, ring_heirs};
 use crate::workload::{Measure, Skew, Workload};
@@ -22,7 +21,7 @@ pub(super) type Expectations = BTreeMap<Subject, Vec<(Option<f64>, Option<f64>)>
 
 /// `subjects` must be in order.
 pub(super) fn expectations(plan: &Plan, outline: &Outline, subjects: &[Subject]) -> Expectations {
-    let clusters: Vec<_> = plan.sites.iter().map(|site| site.roster.draw(plan.trial(0))).collect();
+    let clusters: Vec<_> = plan.sites.iter().map(|site| site.template.draw(plan.trial(0))).collect();
     let first_trial = FirstTrial::new(plan, &clusters);
     let layout_of = |subject: &Subject| plan.cell_parts(subject.cell).0;
     let of_layout = |subjects: &[Subject]| {
@@ -141,9 +140,11 @@ impl<'a> Expected<'a> {
     /// The shares moved, and moved needlessly. Each key is as likely to move as any other.
     fn movement(&self, transition: &Transition, after: &Spread) -> Option<(f64, f64)> {
         match self.algorithm.motion(transition)? {
-            Motion::Ideal => Some((transition.ideal, 0.0)),
-            Motion::Modulo => modulo(transition).map(|moved| (moved, (moved - transition.ideal).max(0.0))),
-            Motion::Contest => {
+            MovementLaw::Ideal => Some((transition.ideal, 0.0)),
+            MovementLaw::Modulo => {
+                modulo(transition).map(|moved| (moved, (moved - transition.ideal).max(0.0)))
+            }
+            MovementLaw::Contest => {
                 let mut strengths: Vec<_> =
                     after.strengths().into_iter().map(|strength| (0.0, strength)).collect();
                 for (strength, successor) in self.before.strengths().into_iter().zip(&transition.successors) {
@@ -181,26 +182,27 @@ fn modulo(transition: &Transition) -> Option<f64> {
 /// The law of the live nodes' shares in one cluster.
 struct Spread<'a> {
     cluster: &'a Cluster,
-    model: Option<Model>,
+    model: Option<ShareLaw>,
     /// Each live node's share of the space, and its fair share; empty without a model.
     shares: Vec<(Share, f64)>,
     ring_max_mean: OnceCell<f64>,
 }
 
 impl<'a> Spread<'a> {
-    fn new(cluster: &'a Cluster, model: Option<Model>) -> Self {
-        let model = model.filter(|model| !matches!(model, Model::Buckets(_)) || cluster.has_equal_weights());
+    fn new(cluster: &'a Cluster, model: Option<ShareLaw>) -> Self {
+        let model =
+            model.filter(|model| !matches!(model, ShareLaw::Buckets(_)) || cluster.has_equal_weights());
         let fair = cluster.fair_shares();
         let live = || cluster.live().map(|(node, _)| node as usize);
         let shares: Vec<Share> = match &model {
-            Some(Model::Points(points)) => {
+            Some(ShareLaw::Points(points)) => {
                 let total = points.iter().sum();
                 live().map(|node| Share::on_ring(points[node], total)).collect()
             }
-            Some(Model::Buckets(buckets)) => {
+            Some(ShareLaw::Buckets(buckets)) => {
                 dealt_shares(*buckets, live().count()).map(Share::fixed).collect()
             }
-            Some(Model::Fair) => live().map(|node| Share::fixed(fair[node])).collect(),
+            Some(ShareLaw::Fair) => live().map(|node| Share::fixed(fair[node])).collect(),
             None => Vec::new(),
         };
         let shares = shares.into_iter().zip(live().map(|node| fair[node])).collect();
@@ -209,7 +211,7 @@ impl<'a> Spread<'a> {
 
     fn strengths(&self) -> Vec<f64> {
         match &self.model {
-            Some(Model::Points(points)) => points.iter().map(|&points| points as f64).collect(),
+            Some(ShareLaw::Points(points)) => points.iter().map(|&points| points as f64).collect(),
             _ => self.cluster.nodes().iter().map(|node| if node.up { node.weight } else { 0.0 }).collect(),
         }
     }
@@ -230,13 +232,13 @@ impl<'a> Spread<'a> {
 
     /// The points of each live node, if all have the same.
     fn even_points(&self) -> Option<u64> {
-        let Some(Model::Points(points)) = &self.model else { return None };
+        let Some(ShareLaw::Points(points)) = &self.model else { return None };
         let mut counts = self.cluster.live().map(|(node, _)| points[node as usize]);
         counts.next().filter(|&first| counts.all(|count| count == first))
     }
 
     fn theory(&self, metric: &str, skew: Skew) -> Option<f64> {
-        let is_ring = matches!(self.model.as_ref()?, Model::Points(_));
+        let is_ring = matches!(self.model.as_ref()?, ShareLaw::Points(_));
         let nodes = self.shares.len();
         let is_space = skew.collision == 0.0;
         let is_regular = || self.cluster.has_equal_weights() && (!is_ring || self.even_points().is_some());

@@ -9,13 +9,16 @@ use super::plan::{Layout, Plan};
 use super::reader::{Block, Field, Reader};
 use super::studies::Studies;
 use super::sweep;
+use crate::cluster::Change;
 use crate::error::{Context, Result, bail, error};
 use crate::files::Files;
 use crate::input::parse_toml;
+use crate::limits;
 use crate::measure::Replication;
 use crate::results::{Published, Recipe, check_format, check_name};
+use crate::scheme::Scheme;
 use crate::spec::{choose, number, whole_number};
-use crate::{Change, Scheme, Workload, limits};
+use crate::workload::Workload;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -29,7 +29,7 @@ pub(crate) struct Footprint {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Pace {
+pub(crate) struct Concurrency {
     pub threads: usize,
     pub trials_at_once: usize,
     pub bytes: u64,
@@ -47,7 +47,7 @@ impl Footprint {
             footprint.make_room_for(keys, &weightings, &shapes, plan);
         }
         footprint.per_trial +=
-            rows * TRIAL_ROW + plan.sites.iter().map(|site| site.roster.len() as u64 * NODE).sum::<u64>();
+            rows * TRIAL_ROW + plan.sites.iter().map(|site| site.template.len() as u64 * NODE).sum::<u64>();
         Ok(footprint)
     }
 
@@ -77,10 +77,10 @@ impl Footprint {
     }
 
     /// The most that fits in `available` bytes: first fewer trials at once, then fewer threads.
-    pub fn pace(&self, threads: usize, trials: u64, available: u64) -> Result<Pace> {
+    pub fn pace(&self, threads: usize, trials: u64, available: u64) -> Result<Concurrency> {
         let pace = |threads: usize, trials_at_once: usize| {
             let bytes = self.once + self.per_trial * trials_at_once as u64 + self.per_thread * threads as u64;
-            Pace { threads, trials_at_once, bytes }
+            Concurrency { threads, trials_at_once, bytes }
         };
         let most_trials = if self.is_huge { 1 } else { threads.min(trials.max(1) as usize) };
         let paces = (1..=threads)
@@ -111,7 +111,7 @@ impl Shapes {
         let mut shapes = Self::default();
 
         for layouts in plan.layouts.chunk_by(|a, b| a.site == b.site) {
-            let cluster = plan.sites[layouts[0].site].roster.draw(plan.trial(0));
+            let cluster = plan.sites[layouts[0].site].template.draw(plan.trial(0));
             let afters =
                 plan.changes.iter().filter_map(|change| plan.likely_cluster_after(&cluster, change).ok());
             let weight = |cluster: &Cluster| cluster.nodes().iter().map(|node| node.weight).sum::<f64>();

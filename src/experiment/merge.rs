@@ -11,7 +11,7 @@ use super::sheets::{Rendered, Sheets, write_summary};
 use crate::error::{Context, Error, Result, bail, error};
 use crate::files::digest_of_file;
 use crate::limits;
-use crate::results::{Folder, Manifest, Shard, Snapshot, SummaryRow};
+use crate::results::{Folder, Manifest, RunPart, Snapshot, SummaryRow};
 use crate::text::shortened;
 
 /// A shard's journal: its outline and count of trials, each trial's findings, and their theory.
@@ -50,7 +50,7 @@ impl Shards {
         let count = model.map_or(1, |model| model.2);
         let missing = (1..=count)
             .filter(|index| !found.contains_key(index))
-            .map(|index| Shard { index, count }.to_string());
+            .map(|index| RunPart { index, count }.to_string());
         let missing = Vec::from_iter(missing.take(100));
         match (&missing[..], found.get(&1)) {
             ([], Some((_, first))) => Ok(Self {
@@ -110,7 +110,7 @@ impl Shards {
     }
 }
 
-fn read_shard(folder: &Path) -> Result<(Manifest, Shard)> {
+fn read_shard(folder: &Path) -> Result<(Manifest, RunPart)> {
     let shown = folder.display();
     if !folder.join(Manifest::FILE).is_file() {
         if Folder::is_interrupted(folder) {

@@ -23,10 +23,10 @@ mod sweep;
 use std::path::Path;
 
 pub(crate) use built_in::BUILT_IN;
-pub(crate) use footprint::{Footprint, Pace};
+pub(crate) use footprint::{Concurrency, Footprint};
 pub(crate) use merge::Shards;
 pub(crate) use plan::Plan;
-pub(crate) use runner::{News, Progress, Runner};
+pub(crate) use runner::{Progress, ProgressEvent, Runner};
 pub(crate) use share::Share;
 
 use crate::error::{Context, Result, unknown};

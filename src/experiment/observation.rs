@@ -7,8 +7,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::studies::Studies;
-use crate::Measure;
 use crate::results::{Cell, Line};
+use crate::workload::Measure;
 
 /// Metrics that are 0 or 1 in each trial.
 pub(super) const PROPORTIONS: [&str; 2] = ["collapse", "overloaded_at_start"];

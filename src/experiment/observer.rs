@@ -4,22 +4,23 @@ use super::Plan;
 use super::observation::{Event, Observation, Sheet, Subject};
 use crate::cluster::{Cluster, Transition};
 use crate::error::Result;
-use crate::measure::{Balance, Column, Columns, Copies, Gauge, Reading, Replication, cascade};
+use crate::measure::{Balance, Column, Copies, HashedKeys, Measurement, PerMeasure, Replication, cascade};
 use crate::results::{TRIAL_DIGITS, rounded};
+use crate::scheme::Scheme;
 use crate::theory::statistics::quantile;
-use crate::{Measure, Scheme};
+use crate::workload::Measure;
 
 /// One trial of one cluster, under the workloads that share a gauge.
 pub(super) struct Observer<'a> {
     pub plan: &'a Plan,
-    pub gauge: &'a Gauge<'a>,
+    pub gauge: &'a HashedKeys<'a>,
     pub cluster: &'a Cluster,
     /// Each workload, with the column of each of its measures.
     pub workloads: &'a [(usize, Vec<(Measure, Column)>)],
 }
 
 /// The values of a sheet's metrics, for each measure that has them.
-type Values = Columns<Vec<Option<f64>>>;
+type Values = PerMeasure<Vec<Option<f64>>>;
 
 /// The rows of one layout, as they are found.
 struct Rows<'a> {
@@ -66,7 +67,7 @@ impl Rows<'_> {
 }
 
 impl Observer<'_> {
-    pub fn observe(&self, layout: usize, reading: Result<Reading>) -> Result<Vec<Observation>> {
+    pub fn observe(&self, layout: usize, reading: Result<Measurement>) -> Result<Vec<Observation>> {
         let mut rows = Rows { observer: self, layout, found: Vec::new() };
         let balance = reading.as_ref().map(|reading| (self.balance(reading), None));
         rows.add(Sheet::Balance, Event::None, balance.map_err(Clone::clone))?;
@@ -83,7 +84,7 @@ impl Observer<'_> {
         Ok(rows.found)
     }
 
-    fn balance(&self, reading: &Reading) -> Values {
+    fn balance(&self, reading: &Measurement) -> Values {
         let fair = self.cluster.fair_shares();
         reading.loads.zip(&reading.loads.names(), |loads, &column| {
             let Balance { variance, cv, max_mean, min_mean } =
@@ -101,7 +102,7 @@ impl Observer<'_> {
         })
     }
 
-    fn movement(&self, reading: &Reading, rows: &mut Rows) -> Result<()> {
+    fn movement(&self, reading: &Measurement, rows: &mut Rows) -> Result<()> {
         for (index, (change, shift)) in self.plan.changes.iter().zip(&reading.shifts).enumerate() {
             let is_failure = change.is_failure();
             let values = shift.as_ref().map_err(Clone::clone).map(|shift| {
@@ -124,7 +125,13 @@ impl Observer<'_> {
         Ok(())
     }
 
-    fn replicas(&self, scheme: &Scheme, rule: Replication, reading: &Reading, rows: &mut Rows) -> Result<()> {
+    fn replicas(
+        &self,
+        scheme: &Scheme,
+        rule: Replication,
+        reading: &Measurement,
+        rows: &mut Rows,
+    ) -> Result<()> {
         let mut add = |event, values: Result<Values>| {
             rows.add(Sheet::Replicas, event, values.map(|values| (values, None)))
         };
@@ -141,7 +148,7 @@ impl Observer<'_> {
         for (index, change) in self.plan.changes.iter().enumerate() {
             let step = change.resolve(self.cluster, || reading.loads.keys.busiest())?;
             let moved =
-                copies.moved(scheme, &Transition::new(self.cluster, step, self.gauge.population.trial())?);
+                copies.moved(scheme, &Transition::new(self.cluster, step, self.gauge.trial_keys.trial())?);
             add(
                 Event::Change(index),
                 moved.map(|moved| moved.map(|&share| vec![None, None, Some(share), None, None])),
@@ -158,12 +165,12 @@ impl Observer<'_> {
     }
 
     /// Nodes are overloaded by keys or requests, so there is no cascade of `space`.
-    fn cascades(&self, scheme: &Scheme, reading: &Reading, rows: &mut Rows) -> Result<()> {
+    fn cascades(&self, scheme: &Scheme, reading: &Measurement, rows: &mut Rows) -> Result<()> {
         let studies = &self.plan.studies;
         if studies.headrooms.is_empty() {
             return Ok(());
         }
-        let columns = Columns { space: None, ..reading.loads.names() };
+        let columns = PerMeasure { space: None, ..reading.loads.names() };
         let runs = columns
             .map(|&column| {
                 cascade(self.gauge, scheme, self.cluster, &studies.trigger, &studies.headrooms, column)

@@ -6,12 +6,14 @@ use std::sync::Arc;
 
 use super::observation::{Event, Outline, Sheet};
 use super::studies::Studies;
-use crate::cluster::{Roster, Transition};
+use crate::cluster::{Change, Cluster, ClusterTemplate, Transition};
 use crate::error::{Context, Result, bail, unknown};
 use crate::results::{Cell, FORMAT, Manifest, Published, Recipe};
-use crate::scheme::Kind;
+use crate::scheme::{Kind, Scheme};
 use crate::text::grouped;
-use crate::{Change, Cluster, Measure, Scheme, Trial, Workload, limits, workload};
+use crate::trial::Trial;
+use crate::workload::{Measure, Workload};
+use crate::{limits, workload};
 
 pub(crate) struct Plan {
     pub recipe: Recipe,
@@ -19,7 +21,7 @@ pub(crate) struct Plan {
     pub(super) inputs: BTreeMap<String, String>,
     /// What the user should know of its configs.
     pub warnings: Vec<String>,
-    pub(super) sites: Vec<Site>,
+    pub(super) sites: Vec<PlannedCluster>,
     /// In order of site.
     pub(super) layouts: Vec<Layout>,
     pub(super) workloads: Vec<Workload>,
@@ -28,12 +30,12 @@ pub(crate) struct Plan {
 }
 
 /// One entry of `nodes`.
-pub(super) struct Site {
+pub(super) struct PlannedCluster {
     pub label: String,
-    pub roster: Roster,
+    pub template: ClusterTemplate,
 }
 
-impl Display for Site {
+impl Display for PlannedCluster {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.label)
     }
@@ -85,7 +87,7 @@ impl Plan {
                 scheme.spec().clone(),
                 scheme.algorithm().vnodes(),
                 site.label.clone(),
-                site.roster.len() as u64,
+                site.template.len() as u64,
                 workload,
             )
         };
@@ -134,7 +136,7 @@ impl Plan {
     pub(super) fn check(&self, changes_line: usize) -> Result<()> {
         for layouts in self.layouts.chunk_by(|a, b| a.site == b.site) {
             let site = &self.sites[layouts[0].site];
-            let cluster = site.roster.draw(self.trial(0));
+            let cluster = site.template.draw(self.trial(0));
             let mut clusters = vec![(format!("on nodes `{site}`"), cluster.clone())];
             for change in &self.changes {
                 let after = self.likely_cluster_after(&cluster, change);
@@ -156,7 +158,7 @@ impl Plan {
 
     pub(super) fn check_trigger(&self) -> Result<()> {
         self.sites.iter().filter(|_| !self.studies.headrooms.is_empty()).try_for_each(|site| {
-            let after = self.likely_cluster_after(&site.roster.draw(self.trial(0)), &self.studies.trigger);
+            let after = self.likely_cluster_after(&site.template.draw(self.trial(0)), &self.studies.trigger);
             after.map(drop).at(format_args!("the first failure of a cascade on nodes `{site}`"))
         })
     }

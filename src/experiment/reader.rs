@@ -6,15 +6,17 @@ use std::ops::RangeInclusive;
 
 use toml::{Spanned, Value};
 
-use super::plan::Site;
+use super::plan::PlannedCluster;
 use super::sweep;
-use crate::cluster::Roster;
+use crate::cluster::ClusterTemplate;
 use crate::error::{Context, Result, bail, error};
 use crate::files::Files;
+use crate::import::Config;
 use crate::input::line_at;
+use crate::limits;
+use crate::scheme::Scheme;
 use crate::spec::{Spec, whole_number};
 use crate::text::excerpt;
-use crate::{Config, Scheme, limits};
 
 pub(super) type Field = Option<Spanned<Value>>;
 /// A `[[scheme]]` or `[[workload]]` table.
@@ -59,12 +61,18 @@ impl Reader<'_> {
         items.at(format_args!("`{name}`")).at_line(line)
     }
 
-    pub fn site(&mut self, text: &str) -> Result<Site> {
+    pub fn site(&mut self, text: &str) -> Result<PlannedCluster> {
         if text.parse::<f64>().is_ok() {
             let count = whole_number(text, 1..=limits::NODES as u64)?;
-            return Ok(Site { label: count.to_string(), roster: Roster::unnamed(count as usize)? });
+            return Ok(PlannedCluster {
+                label: count.to_string(),
+                template: ClusterTemplate::unnamed(count as usize)?,
+            });
         }
-        Ok(Site { label: text.to_owned(), roster: Roster::parse(&self.files.text(text)?).at(text)? })
+        Ok(PlannedCluster {
+            label: text.to_owned(),
+            template: ClusterTemplate::parse(&self.files.text(text)?).at(text)?,
+        })
     }
 
     /// Each real config named at the top or in a `[[scheme]]`: its nodes, its scheme and its line.
@@ -73,7 +81,7 @@ impl Reader<'_> {
         paths: &Field,
         pool: &Field,
         blocks: &[Block],
-    ) -> Result<Vec<(Site, Scheme, usize)>> {
+    ) -> Result<Vec<(PlannedCluster, Scheme, usize)>> {
         if let (None, Some(pool)) = (paths, pool) {
             return Err(
                 error!("`pool` picks from a `config`, and there is none; add one").at_line(self.line(pool))
@@ -105,11 +113,11 @@ impl Reader<'_> {
         Ok(configs)
     }
 
-    fn config(&mut self, path: &str, pool: Option<&str>) -> Result<(Site, Scheme)> {
+    fn config(&mut self, path: &str, pool: Option<&str>) -> Result<(PlannedCluster, Scheme)> {
         let config = Config::parse(&self.files.text(path)?, pool).at(path)?;
         self.warnings.extend(config.warnings.iter().map(|warning| format!("{path}: {warning}")));
         let label = pool.map_or(path.to_owned(), |pool| format!("{path}#{pool}"));
-        Ok((Site { label, roster: config.cluster.into() }, config.scheme))
+        Ok((PlannedCluster { label, template: config.cluster.into() }, config.scheme))
     }
 
     /// Reads a field that takes a single value.

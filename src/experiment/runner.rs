@@ -18,14 +18,14 @@ use crate::results::{Folder, Manifest, Snapshot, SummaryRow};
 use crate::workload::{Weighting, Workload};
 
 /// What a run tells of itself as it goes.
-pub(crate) enum News {
+pub(crate) enum ProgressEvent {
     /// This many more cells are done.
     Cells(u64),
     /// It carries on after this many trials that an earlier run finished.
     Resumed(u64),
 }
 
-pub(crate) type Progress<'a> = &'a (dyn Fn(News) + Sync);
+pub(crate) type Progress<'a> = &'a (dyn Fn(ProgressEvent) + Sync);
 
 /// A run of a plan, or of the shard that its manifest names, on the current thread pool.
 pub(crate) struct Runner<'a> {
@@ -52,7 +52,7 @@ impl Runner<'_> {
 
         let mut replayed = 0;
         let replay = |findings: Findings| {
-            (self.progress)(News::Cells(
+            (self.progress)(ProgressEvent::Cells(
                 (share.layouts_in(findings.trial).len() * plan.workloads.len()) as u64,
             ));
             replayed += 1;
@@ -64,7 +64,7 @@ impl Runner<'_> {
             Checkpoint::start(&folder.checkpoint(), manifest, &outline)?
         };
         if replayed > 0 {
-            (self.progress)(News::Resumed(replayed));
+            (self.progress)(ProgressEvent::Resumed(replayed));
         }
         let is_first = manifest.shard.is_none_or(|shard| shard.index == 1);
         let snapshot = if is_first { snapshot::take(plan, &outline.cells)? } else { Snapshot::default() };
@@ -98,7 +98,7 @@ impl Runner<'_> {
         );
         let (sink, has_failed) = (Mutex::new(sink), AtomicBool::new(false));
 
-        let done = |cells| (self.progress)(News::Cells(cells));
+        let done = |cells| (self.progress)(ProgressEvent::Cells(cells));
         let run = |trial: u64| {
             let observations = match share.layouts_in(trial) {
                 layouts if layouts == all_layouts => engine.run(trial, &done)?,

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::Plan;
-use crate::results::Shard;
+use crate::results::RunPart;
 
 pub(crate) struct Share {
     /// Numbered through all trials.
@@ -16,9 +16,9 @@ pub(crate) struct Share {
 
 impl Share {
     /// Without a shard it is all the work.
-    pub fn new(plan: &Plan, shard: Option<Shard>) -> Self {
-        let (Shard { index, count }, layouts) =
-            (shard.unwrap_or(Shard { index: 1, count: 1 }), plan.layouts.len() as u64);
+    pub fn new(plan: &Plan, shard: Option<RunPart>) -> Self {
+        let (RunPart { index, count }, layouts) =
+            (shard.unwrap_or(RunPart { index: 1, count: 1 }), plan.layouts.len() as u64);
         let cut = |index: u32| {
             (u128::from(layouts * plan.recipe.trials) * u128::from(index) / u128::from(count)) as u64
         };

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use super::Plan;
 use crate::cluster::{Cluster, Transition};
 use crate::error::{Result, bail};
-use crate::measure::{Gauge, Loads, Weighed};
+use crate::measure::{HashedKeys, Loads, Weighed};
+use crate::placement::{Placement, Shape};
 use crate::results::{ArcRow, Cell, LoadRow, Snapshot, SummaryRow, rounded};
-use crate::scheme::{Placement, Shape};
-use crate::workload::Population;
+use crate::workload::TrialKeys;
 
 const MOST_SCHEMES: usize = 6;
 /// As many as have colours of their own.
@@ -22,7 +22,7 @@ impl Plan {
         if self.studies.snapshot.len() > MOST_SCHEMES {
             bail!("a picture holds at most {MOST_SCHEMES} schemes; list fewer");
         }
-        let nodes = |layout: usize| self.sites[self.layouts[layout].site].roster.len();
+        let nodes = |layout: usize| self.sites[self.layouts[layout].site].template.len();
         let mut chosen = Vec::new();
         for scheme in &self.studies.snapshot {
             let fits = |&layout: &usize| {
@@ -42,12 +42,12 @@ impl Plan {
 /// Counts the keys of the first workload. What is unsupported is left out; the summary marks it.
 pub(super) fn take(plan: &Plan, cells: &[Arc<Cell>]) -> Result<Snapshot> {
     let mut snapshot = Snapshot::default();
-    let population = Population::new(plan.workloads[0].keys(), [], plan.trial(0));
+    let trial_keys = TrialKeys::new(plan.workloads[0].keys(), [], plan.trial(0));
     for layout in plan.snapshot_layouts()? {
         let (scheme, cell) = (&plan.layouts[layout].scheme, &cells[plan.cell_index(layout, 0)]);
-        let cluster = plan.sites[plan.layouts[layout].site].roster.draw(plan.trial(0));
+        let cluster = plan.sites[plan.layouts[layout].site].template.draw(plan.trial(0));
         let Ok(placement) = scheme.place(&cluster) else { continue };
-        let gauge = Gauge::new(&population, placement.key_hash());
+        let gauge = HashedKeys::new(&trial_keys, placement.key_hash());
         let before = Weighed::new(&gauge, &placement).loads(cluster.len()).keys;
         snapshot.arcs.extend(arc_rows(cell, &cluster, &placement));
         snapshot.loads.extend(load_rows(cell, String::new(), &cluster, &before));

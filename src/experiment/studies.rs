@@ -1,7 +1,8 @@
 //! What an experiment may ask for beyond balance and movement.
 
+use crate::cluster::Change;
 use crate::measure::Replication;
-use crate::{Change, Scheme};
+use crate::scheme::Scheme;
 
 pub(super) struct Studies {
     /// Of load over the nodes, from 0 to 100.

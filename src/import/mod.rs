@@ -12,10 +12,11 @@ mod twemproxy;
 use std::collections::HashMap;
 use std::path::Path;
 
+use crate::cluster::{Cluster, Node};
 use crate::error::{Context, Error, Result, bail, error, unknown};
 use crate::input::read_file;
+use crate::scheme::Scheme;
 use crate::text::excerpt;
-use crate::{Cluster, Node, Scheme};
 
 /// What a real system's file says about placement.
 #[derive(Debug)]

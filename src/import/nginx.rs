@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use nginx_lint_parser::ast::Directive;
 
 use super::{Config, Reader, not_modelled, pick, servers};
-use crate::Node;
+use crate::cluster::Node;
 use crate::error::{Context, Result, bail, error};
 use crate::spec::whole_number;
 use crate::text::excerpt;

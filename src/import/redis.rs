@@ -3,11 +3,10 @@
 use std::collections::HashSet;
 
 use super::{Config, Reader};
-use crate::cluster::{parse_slot_range, slot_owners};
+use crate::cluster::{Cluster, Node, parse_slot_range, slot_owners};
 use crate::error::{Context, Result, bail};
 use crate::scheme::REDIS_SLOTS;
 use crate::text::{counted, excerpt};
-use crate::{Cluster, Node};
 
 pub(super) const READER: Reader =
     Reader { recognises: |line| line.split_whitespace().next().is_some_and(is_id), read };

@@ -6,10 +6,11 @@ use serde::Deserialize;
 use serde_saphyr::Spanned;
 
 use super::{Config, Reader, not_modelled, pick, servers};
+use crate::cluster::Node;
 use crate::error::{Context, Result, bail, error, unknown};
+use crate::scheme::Scheme;
 use crate::spec::{Spec, whole_number};
 use crate::text::excerpt;
-use crate::{Node, Scheme};
 
 pub(super) const READER: Reader = Reader { recognises: |line| line.starts_with("servers:"), read };
 

@@ -1,28 +1,28 @@
 //! Loads and flows of any placement, by the quickest path that its shape allows.
 
-use super::gauge::{Amounts, Block};
+use super::hashed_keys::{Amounts, Block};
 use super::metrics::Routes;
-use super::{Columns, Flows, Gauge, Loads, residues, space};
+use super::{Flows, HashedKeys, Loads, PerMeasure, residues, space};
 use crate::cluster::Transition;
-use crate::scheme::{Arcs, Placement, Shape};
+use crate::placement::{Arcs, Placement, Shape};
 
 /// A placement under one trial's keys.
 pub(crate) struct Weighed<'a> {
-    gauge: &'a Gauge<'a>,
+    gauge: &'a HashedKeys<'a>,
     placement: &'a Placement,
     /// Each key's owner, where a pass could not find it, or slow lookups would be repeated.
     listed: Option<Vec<u32>>,
 }
 
 impl<'a> Weighed<'a> {
-    pub fn new(gauge: &'a Gauge<'a>, placement: &'a Placement) -> Self {
+    pub fn new(gauge: &'a HashedKeys<'a>, placement: &'a Placement) -> Self {
         debug_assert_eq!(gauge.key_hash, placement.key_hash());
         let listed = match placement.shape() {
             Shape::Assigned(assign) => {
                 Some(assign.owners(&Vec::from_iter(gauge.keys().iter()), &gauge.hashes()))
             }
             Shape::OpaqueOnKeys(_) if !gauge.has_keys_in_blocks() => {
-                Some(gauge.population.map(|keys, owners| placement.owners_of_keys(keys, owners)))
+                Some(gauge.trial_keys.map(|keys, owners| placement.owners_of_keys(keys, owners)))
             }
             Shape::Opaque(_) if !gauge.has_keys_in_blocks() => {
                 Some(placement.owners_in_parallel(&gauge.hashes()))
@@ -40,7 +40,7 @@ impl<'a> Weighed<'a> {
         }
     }
 
-    pub fn loads(&self, nodes: usize) -> Columns<Loads> {
+    pub fn loads(&self, nodes: usize) -> PerMeasure<Loads> {
         let tally =
             |owners, amounts: &Amounts| amounts.map(|each| Loads::tally(nodes, owners, each.iter().copied()));
         match self.placement.shape() {
@@ -51,7 +51,7 @@ impl<'a> Weighed<'a> {
                     self.owners(block, cells);
                     cells.iter_mut().for_each(|cell| *cell = (nodes as u32).min(*cell));
                 });
-                Columns {
+                PerMeasure {
                     space: space::loads(self.placement, nodes),
                     ..amounts.map(|each| Loads(each.clone()))
                 }
@@ -59,7 +59,7 @@ impl<'a> Weighed<'a> {
         }
     }
 
-    pub fn flows(&self, after: &Placement, transition: &Transition) -> Columns<Flows> {
+    pub fn flows(&self, after: &Placement, transition: &Transition) -> PerMeasure<Flows> {
         let routes = Routes::new(transition);
         let tally = |old: &[u32], new: &[u32], amounts: &Amounts| {
             amounts.map(|each| {
@@ -77,13 +77,13 @@ impl<'a> Weighed<'a> {
             }
             (Shape::Table(old), Shape::Table(new)) => {
                 let space = residues::space_flows(old.owners(), new.owners(), self.gauge.space(), transition);
-                Columns { space: Some(space), ..self.flows_by_key(after, &routes) }
+                PerMeasure { space: Some(space), ..self.flows_by_key(after, &routes) }
             }
             _ => self.flows_by_key(after, &routes),
         }
     }
 
-    fn flows_by_key(&self, after: &Placement, routes: &Routes) -> Columns<Flows> {
+    fn flows_by_key(&self, after: &Placement, routes: &Routes) -> PerMeasure<Flows> {
         let after = Weighed::new(self.gauge, after);
         let amounts = self.gauge.count(routes.count(), |block, cells| {
             let mut new = vec![0; cells.len()];

@@ -3,7 +3,7 @@
 //! That order does not depend on the headroom, so one run of failures settles every headroom.
 
 use super::by_shape::Weighed;
-use super::{Column, Gauge, Loads};
+use super::{Column, HashedKeys, Loads};
 use crate::cluster::{Change, Cluster, Step, Transition};
 use crate::error::{Error, Result};
 use crate::scheme::Scheme;
@@ -20,7 +20,7 @@ pub(crate) struct Aftermath {
 /// The aftermath of `trigger` at each headroom. A node's capacity is its fair load before
 /// the failure, times one plus the headroom.
 pub(crate) fn cascade(
-    gauge: &Gauge,
+    gauge: &HashedKeys,
     scheme: &Scheme,
     cluster: &Cluster,
     trigger: &Change,
@@ -46,7 +46,7 @@ pub(crate) fn cascade(
     let mut survivors: Vec<Option<usize>> = vec![None; headrooms.len()];
     let mut current = cluster.clone();
     while survivors.contains(&None) && current.live().nth(1).is_some() {
-        let transition = Transition::new(&current, step, gauge.population.trial())?;
+        let transition = Transition::new(&current, step, gauge.trial_keys.trial())?;
         placement = scheme.place_after(&placement, &transition)?;
         // A scheme with a law for failures reroutes everything, so too little capacity is final.
         let reroutes_all = scheme.algorithm().motion(&transition).is_some();

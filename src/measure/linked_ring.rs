@@ -1,14 +1,14 @@
 //! A ring from which points are unlinked, so that a whole sweep costs constant work per point.
 
-use super::gauge::Amounts;
-use super::{Amount, Columns, Loads};
+use super::hashed_keys::Amounts;
+use super::{Amount, Loads, PerMeasure};
 
 pub(super) struct LinkedRing {
     /// Where on the ring each node has the points that it still has, in the order of their labels.
     places: Vec<Vec<u32>>,
     links: Vec<Link>,
     /// What each arc holds, and what each node does.
-    sums: Columns<(Vec<Amount>, Loads)>,
+    sums: PerMeasure<(Vec<Amount>, Loads)>,
 }
 
 #[derive(Clone, Copy)]
@@ -36,7 +36,7 @@ impl LinkedRing {
     }
 
     /// Cuts each node down to its count of points, and gives the loads.
-    pub fn trim(&mut self, counts: impl Iterator<Item = u32>) -> Columns<Loads> {
+    pub fn trim(&mut self, counts: impl Iterator<Item = u32>) -> PerMeasure<Loads> {
         for (node, count) in counts.chain([0]).enumerate() {
             for number in count as usize..self.places[node].len() {
                 self.unlink(self.places[node][number]);

@@ -1,7 +1,7 @@
 //! From exact counts to the figures that are reported.
 
 use crate::cluster::{Cluster, Transition};
-use crate::scheme::NO_OWNER;
+use crate::placement::NO_OWNER;
 
 /// An exact amount of a measure. The whole of a 64-bit hash space needs one bit more than `u64`.
 pub(crate) type Amount = u128;

@@ -2,31 +2,33 @@
 
 mod by_shape;
 mod cascade;
-mod columns;
-mod gauge;
-mod ladder;
+mod hashed_keys;
 mod linked_ring;
+mod measurement;
 mod metrics;
-mod reading;
+mod per_measure;
 mod replicas;
 mod residues;
 mod sorted_keys;
 pub(crate) mod space;
 #[cfg(test)]
 mod tests;
+mod vnode_sweep;
 
 pub(crate) use by_shape::Weighed;
 pub(crate) use cascade::cascade;
-pub(crate) use columns::{Column, Columns};
-pub(crate) use gauge::{Gauge, MOST_KEPT, MOST_SORTED, PASSES_BEFORE_SORTING};
+pub(crate) use hashed_keys::{HashedKeys, MOST_KEPT, MOST_SORTED, PASSES_BEFORE_SORTING};
+pub(crate) use measurement::{Measurement, read, read_ladder};
 pub(crate) use metrics::{Amount, Flows, Loads, Routes};
 pub use metrics::{Balance, Movement};
-pub(crate) use reading::{Reading, read, read_ladder};
+pub(crate) use per_measure::{Column, PerMeasure};
 pub(crate) use replicas::{Copies, Replication};
 
+use crate::cluster::{Change, Cluster};
 use crate::error::{Result, bail};
-use crate::workload::Population;
-use crate::{Change, Cluster, Measure, Scheme, Trial, Workload};
+use crate::scheme::Scheme;
+use crate::trial::Trial;
+use crate::workload::{Measure, TrialKeys, Workload};
 
 /// One trial of a workload, ready to measure schemes with.
 ///
@@ -40,17 +42,17 @@ use crate::{Change, Cluster, Measure, Scheme, Trial, Workload};
 /// assert!((movement.moved - 10.0 / 11.0).abs() < 1e-9);
 /// # Ok::<(), shardlab::Error>(())
 /// ```
-pub struct Probe<'a>(Population<'a>);
+pub struct Probe<'a>(TrialKeys<'a>);
 
 impl<'a> Probe<'a> {
     /// Takes the keys and requests that `trial` draws from `workload`.
     pub fn new(workload: &'a Workload, trial: Trial) -> Self {
-        Self(workload.population(trial))
+        Self(workload.trial_keys(trial))
     }
 
     /// How evenly `scheme` spreads `measure` over `cluster`.
     pub fn balance(&self, scheme: &Scheme, cluster: &Cluster, measure: Measure) -> Result<Balance> {
-        let gauge = Gauge::for_one_pass(&self.0, scheme.algorithm().key_hash());
+        let gauge = HashedKeys::for_one_pass(&self.0, scheme.algorithm().key_hash());
         let loads = read(&gauge, scheme, cluster, &[])?.loads;
         let (column, loads) = self.pick(&loads, measure)?;
         Ok(Balance::new(loads, &cluster.fair_shares(), gauge.is_shares(column)))
@@ -64,12 +66,12 @@ impl<'a> Probe<'a> {
         change: &Change,
         measure: Measure,
     ) -> Result<Movement> {
-        let gauge = Gauge::new(&self.0, scheme.algorithm().key_hash());
+        let gauge = HashedKeys::new(&self.0, scheme.algorithm().key_hash());
         let shift = read(&gauge, scheme, cluster, std::slice::from_ref(change))?.shifts.remove(0)?;
         Ok(*self.pick(&shift.movement, measure)?.1)
     }
 
-    fn pick<'c, T>(&self, columns: &'c Columns<T>, measure: Measure) -> Result<(Column, &'c T)> {
+    fn pick<'c, T>(&self, columns: &'c PerMeasure<T>, measure: Measure) -> Result<(Column, &'c T)> {
         let weighted = self.0.weightings.iter().position(|weights| weights.measure == measure);
         let column = match (measure, weighted) {
             (_, Some(index)) => Column::Weighted(index),

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use rand::seq::IndexedRandom;
 use rayon::prelude::*;
 
-use super::gauge::Block;
+use super::hashed_keys::Block;
 use super::space::cuts_of_both;
-use super::{Amount, Columns, Gauge, Loads};
+use super::{Amount, HashedKeys, Loads, PerMeasure};
 use crate::cluster::{Cluster, Transition};
 use crate::error::{Result, unsupported};
-use crate::scheme::{Placement, Scheme, Shape};
+use crate::placement::{Placement, Shape};
+use crate::scheme::Scheme;
 use crate::theory::movement::all_copies_lost;
 use crate::trial::Purpose;
 
@@ -35,17 +36,17 @@ pub(crate) struct Loss {
 
 /// A replicated placement under one trial's keys.
 pub(crate) struct Copies<'a> {
-    gauge: &'a Gauge<'a>,
+    gauge: &'a HashedKeys<'a>,
     cluster: &'a Cluster,
     placement: Placement,
     rule: Replication,
     /// The amount that each set of nodes holds together. Sets are in ascending order.
-    groups: Columns<BTreeMap<Vec<u32>, Amount>>,
+    groups: PerMeasure<BTreeMap<Vec<u32>, Amount>>,
 }
 
 impl<'a> Copies<'a> {
     pub fn new(
-        gauge: &'a Gauge<'a>,
+        gauge: &'a HashedKeys<'a>,
         scheme: &Scheme,
         cluster: &'a Cluster,
         rule: Replication,
@@ -70,7 +71,7 @@ impl<'a> Copies<'a> {
     }
 
     /// Every copy counts in full.
-    pub fn loads(&self) -> Columns<Loads> {
+    pub fn loads(&self) -> PerMeasure<Loads> {
         self.groups.map(|groups| {
             let mut loads = Loads::empty(self.cluster.len());
             groups.iter().for_each(|(set, &amount)| set.iter().for_each(|&node| loads.add(node, amount)));
@@ -79,7 +80,7 @@ impl<'a> Copies<'a> {
     }
 
     /// The share of all copies that must be made on a node which did not hold them before.
-    pub fn moved(&self, scheme: &Scheme, transition: &Transition) -> Result<Columns<f64>> {
+    pub fn moved(&self, scheme: &Scheme, transition: &Transition) -> Result<PerMeasure<f64>> {
         let after = scheme.place_after(&self.placement, transition)?;
         let pieces = Pieces::of(self.gauge, &self.placement, &after);
         let old = holders(&self.placement, self.cluster, self.rule, &pieces.hashes)?;
@@ -100,7 +101,7 @@ impl<'a> Copies<'a> {
     }
 
     /// Exact for up to as many failures as copies; beyond that, a seeded sample.
-    pub fn loss(&self, failures: usize) -> Result<Columns<Loss>> {
+    pub fn loss(&self, failures: usize) -> Result<PerMeasure<Loss>> {
         let live: Vec<u32> = self.cluster.live().map(|(node, _)| node).collect();
         if failures > live.len() {
             unsupported!("{failures} nodes cannot fail, as fewer are live");
@@ -116,7 +117,7 @@ impl<'a> Copies<'a> {
     }
 
     fn sampled_loss(&self, groups: &BTreeMap<Vec<u32>, Amount>, live: &[u32], failures: usize) -> Loss {
-        let mut rng = self.gauge.population.trial().rng(Purpose::Failures);
+        let mut rng = self.gauge.trial_keys.trial().rng(Purpose::Failures);
         let mut by_first_node = vec![Vec::new(); self.cluster.len()];
         groups.iter().for_each(|(set, &amount)| by_first_node[set[0] as usize].push((&set[1..], amount)));
         let mut is_down = vec![false; self.cluster.len()];
@@ -139,14 +140,14 @@ impl<'a> Copies<'a> {
 
 /// Parts of the key space within which two placements keep their copies alike: arcs, or else single keys.
 struct Pieces<'a> {
-    gauge: &'a Gauge<'a>,
+    gauge: &'a HashedKeys<'a>,
     /// A hash from each.
     hashes: Vec<u64>,
-    arcs: Option<Columns<Vec<Amount>>>,
+    arcs: Option<PerMeasure<Vec<Amount>>>,
 }
 
 impl<'a> Pieces<'a> {
-    fn of(gauge: &'a Gauge<'a>, before: &Placement, after: &Placement) -> Self {
+    fn of(gauge: &'a HashedKeys<'a>, before: &Placement, after: &Placement) -> Self {
         let (Shape::Arcs(old), Shape::Arcs(new)) = (before.shape(), after.shape()) else {
             return Self { gauge, hashes: gauge.hashes().into_owned(), arcs: None };
         };
@@ -155,7 +156,7 @@ impl<'a> Pieces<'a> {
     }
 
     /// Sums the pieces by a class, below `classes`, that is given for each.
-    fn tally(&self, classes: usize, class_of: &[u32]) -> Columns<Loads> {
+    fn tally(&self, classes: usize, class_of: &[u32]) -> PerMeasure<Loads> {
         match &self.arcs {
             Some(arcs) => arcs.map(|amounts| Loads::tally(classes, class_of, amounts.iter().copied())),
             None => {

@@ -10,7 +10,7 @@ use num_integer::Integer;
 
 use super::{Amount, Flows, Loads};
 use crate::cluster::Transition;
-use crate::scheme::NO_OWNER;
+use crate::placement::NO_OWNER;
 
 pub(super) fn space_flows(old: &[u32], new: &[u32], space: Amount, transition: &Transition) -> Flows {
     let pairs = BucketPairs::new(old.len(), new.len(), space);

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
-use super::gauge::Amounts;
-use super::{Amount, Columns};
+use super::hashed_keys::Amounts;
+use super::{Amount, PerMeasure};
 use crate::workload::Weights;
 
 pub(super) struct SortedKeys {
@@ -40,7 +40,7 @@ impl SortedKeys {
         let weigh = |totals: &Vec<u64>| {
             arcs_between(ranks.iter().map(|&rank| totals[rank].into()), totals[count].into())
         };
-        Columns {
+        PerMeasure {
             space: None,
             keys: arcs_between(ranks.iter().map(|&rank| rank as Amount), count as Amount),
             weighted: self.running_totals.iter().map(weigh).collect(),

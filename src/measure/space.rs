@@ -4,7 +4,7 @@ use num_integer::Integer;
 
 use super::sorted_keys::arcs_between;
 use super::{Amount, Loads};
-use crate::scheme::{Arcs, Placement, PointIndex, Shape};
+use crate::placement::{Arcs, Placement, PointIndex, Shape};
 
 /// Two tables are walked together only while their pattern repeats within this many hashes.
 const LONGEST_CYCLE: usize = 1 << 24;

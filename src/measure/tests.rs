@@ -5,9 +5,8 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::*;
-use crate::Node;
-use crate::cluster::Transition;
-use crate::scheme::Shape;
+use crate::cluster::{Node, Transition};
+use crate::placement::Shape;
 use crate::scheme::contract::{every_scheme, if_supported};
 
 struct Case {
@@ -46,8 +45,8 @@ impl Case {
         }
     }
 
-    fn population(&self) -> Population<'_> {
-        Population::new(
+    fn trial_keys(&self) -> TrialKeys<'_> {
+        TrialKeys::new(
             self.workloads[0].keys(),
             self.workloads.iter().flat_map(Workload::weightings),
             self.trial,
@@ -55,9 +54,9 @@ impl Case {
     }
 
     /// Compares a reading with counts made one key at a time.
-    fn check(&self, scheme: &Scheme, reading: &Reading) {
-        let population = self.population();
-        let listing = population.listing();
+    fn check(&self, scheme: &Scheme, reading: &Measurement) {
+        let trial_keys = self.trial_keys();
+        let listing = trial_keys.listing();
         let keys = Vec::from_iter(listing.iter());
         let space = scheme.algorithm().key_hash().space();
         let columns = [Column::Keys, Column::Weighted(0), Column::Weighted(1), Column::Space];
@@ -73,7 +72,7 @@ impl Case {
                 Column::Space => (0..space as u64).map(|hash| (placement.locate_hash(hash), 1)).collect(),
                 Column::Keys => by_key.map(|owner| (owner, 1)).collect(),
                 Column::Weighted(index) => {
-                    by_key.zip(population.weightings[index].amounts.iter().map(|&n| n.into())).collect()
+                    by_key.zip(trial_keys.weightings[index].amounts.iter().map(|&n| n.into())).collect()
                 }
             }
         };
@@ -155,9 +154,9 @@ fn every_scheme_is_counted_as_locate_counts_it() {
     for scheme in every_scheme() {
         let mut compared = 0;
         for case in (0..16).map(Case::draw) {
-            let population = case.population();
+            let trial_keys = case.trial_keys();
             // The changes use up the counting passes, so both they and the sorted keys are tried.
-            let gauge = Gauge::new(&population, scheme.algorithm().key_hash());
+            let gauge = HashedKeys::new(&trial_keys, scheme.algorithm().key_hash());
             if let Some(reading) = if_supported(read(&gauge, &scheme, &case.cluster, &case.changes)) {
                 case.check(&scheme, &reading);
                 compared += 1;
@@ -179,8 +178,8 @@ fn a_sweep_of_virtual_nodes_is_counted_as_locate_counts_it() {
             .iter()
             .map(|v| format!("ring:{options},vnodes={v}").parse().unwrap())
             .collect();
-        let population = case.population();
-        let gauge = Gauge::new(&population, schemes[0].algorithm().key_hash());
+        let trial_keys = case.trial_keys();
+        let gauge = HashedKeys::new(&trial_keys, schemes[0].algorithm().key_hash());
         let source = schemes[0].algorithm().nested_points().unwrap();
         let readings =
             read_ladder(&gauge, source, &Vec::from_iter(&schemes), &case.cluster, &case.changes).unwrap();
@@ -205,8 +204,8 @@ fn points_that_all_collide_with_each_other_and_with_keys_are_counted_as_locate_c
     case.workloads = ["zipf:key=Aa{i},keys=50"; 2].map(|spec| spec.parse().unwrap());
     case.trial = Trial::default();
     let scheme: Scheme = "ring:hash=java,label={node}{i},vnodes=20".parse().unwrap();
-    let population = case.population();
-    let gauge = Gauge::new(&population, scheme.algorithm().key_hash());
+    let trial_keys = case.trial_keys();
+    let gauge = HashedKeys::new(&trial_keys, scheme.algorithm().key_hash());
     let source = scheme.algorithm().nested_points().unwrap();
     let swept = read_ladder(&gauge, source, &[&scheme], &case.cluster, &case.changes).unwrap().remove(0);
     assert_eq!(swept.loads.keys.of_nodes(), [0, 50, 0], "the smallest name wins every tie");
@@ -223,11 +222,11 @@ fn keys_made_again_for_each_pass_on_many_threads_count_as_kept_ones_do_on_one() 
     for (scheme, workload) in
         every_scheme().into_iter().flat_map(|scheme| workloads.each_ref().map(|each| (scheme.clone(), each)))
     {
-        let population = workload.population(case.trial);
+        let trial_keys = workload.trial_keys(case.trial);
         let key_hash = scheme.algorithm().key_hash();
         let reading = |gauge| read(&gauge, &scheme, &case.cluster, &case.changes);
-        let kept = pools[0].install(|| reading(Gauge::new(&population, key_hash)));
-        let made_again = pools[1].install(|| reading(Gauge::for_one_pass(&population, key_hash)));
+        let kept = pools[0].install(|| reading(HashedKeys::new(&trial_keys, key_hash)));
+        let made_again = pools[1].install(|| reading(HashedKeys::for_one_pass(&trial_keys, key_hash)));
         assert!(kept == made_again, "{scheme}");
     }
 }

@@ -4,7 +4,7 @@ use maud::html;
 
 use super::chart::{Axis, Figure, Marks, Panel, Point, Scaling, Series, Style, Unit};
 use super::{TextTable, page};
-use crate::Node;
+use crate::cluster::Node;
 use crate::diagnose::{Diagnosis, Tally, Verdict};
 use crate::error::Result;
 use crate::text::{excerpt, figure, percent, printable, ratio, shortened};

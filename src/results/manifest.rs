@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::Shard;
+use super::RunPart;
 use crate::error::{Context, Result, bail, error};
 use crate::input::{parse_toml, read_file};
 use crate::text::counted;
@@ -19,7 +19,7 @@ pub(crate) struct Manifest {
     pub version: String,
     /// Set if the folder holds only a part of the experiment.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub shard: Option<Shard>,
+    pub shard: Option<RunPart>,
     /// Every file that the program wrote here but this one. No other file is ever deleted.
     #[serde(default)]
     pub files: BTreeSet<String>,

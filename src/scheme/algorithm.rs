@@ -1,10 +1,13 @@
 //! What each scheme's file implements.
 
-use super::{LabelledPoints, Placement};
+use super::LabelledPoints;
 use crate::cluster::{Cluster, Transition};
-use crate::error::{Result, unsupported};
+use crate::error::{Result, bail, unsupported};
 use crate::hash::KeyHash;
+use crate::limits;
+use crate::placement::Placement;
 use crate::spec::{OptionInfo, option};
+use crate::text::grouped;
 
 /// The option that most schemes share.
 pub(super) const HASH: OptionInfo = option("hash", "xxh3", "hashes keys, and names where they matter");
@@ -88,16 +91,16 @@ pub(crate) trait Algorithm: Send + Sync {
     /// How large its placement is, for estimates of memory.
     fn size(&self, cluster: &Cluster) -> Size {
         match self.model(cluster) {
-            Some(Model::Points(points)) => Size::Points(points.iter().sum()),
+            Some(ShareLaw::Points(points)) => Size::Points(points.iter().sum()),
             _ => Size::Entries(cluster.len() as u64),
         }
     }
 
-    fn model(&self, _cluster: &Cluster) -> Option<Model> {
+    fn model(&self, _cluster: &Cluster) -> Option<ShareLaw> {
         None
     }
 
-    fn motion(&self, _transition: &Transition) -> Option<Motion> {
+    fn motion(&self, _transition: &Transition) -> Option<MovementLaw> {
         None
     }
 }
@@ -137,7 +140,7 @@ pub(crate) struct Claims {
 
 /// The law of the nodes' shares of the hash space, given a sound hash.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Model {
+pub(crate) enum ShareLaw {
     /// Each node has this many independent, uniform points.
     Points(Vec<u64>),
     /// This many equal buckets, dealt as evenly as they go. It says nothing of unequal weights.
@@ -146,7 +149,7 @@ pub(crate) enum Model {
     Fair,
 }
 
-impl Model {
+impl ShareLaw {
     /// Set if a hash gives `count` buckets the same share each, to within a part in a million.
     pub fn buckets_under(hash: KeyHash, count: u64) -> Option<Self> {
         let (space, count) = (hash.space(), u128::from(count));
@@ -156,11 +159,23 @@ impl Model {
 
 /// The law of what a change moves, given a sound hash.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Motion {
+pub(crate) enum MovementLaw {
     /// Exactly what fair shares demand.
     Ideal,
     /// The hash modulo the count of equal live nodes, in list order.
     Modulo,
     /// Nodes compete for each key, and win in proportion to their points or weights.
     Contest,
+}
+
+/// Refuses a ring or table whose nodes would have more than the limit of points or entries in all.
+pub(super) fn check_size(per_node: impl IntoIterator<Item = u64>) -> Result<()> {
+    let size: u128 = per_node.into_iter().map(u128::from).sum();
+    if size > limits::POINTS.into() {
+        let (size, most) = (grouped(size), grouped(limits::POINTS));
+        bail!(
+            "that needs {size} points or entries, over the limit of {most}; use fewer points or smaller weights"
+        );
+    }
+    Ok(())
 }

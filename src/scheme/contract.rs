@@ -3,9 +3,11 @@
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::{Kind, Placement, Scheme, kinds};
+use super::{Kind, Scheme, kinds};
 use crate::cluster::{Cluster, Node, Step, Transition};
-use crate::{Result, Trial};
+use crate::error::Result;
+use crate::placement::Placement;
+use crate::trial::Trial;
 
 /// Options that take a scheme down another path than its defaults do.
 const VARIANTS: &[&str] = &[

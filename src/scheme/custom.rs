@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::str::FromStr;
 use std::sync::{Arc, PoisonError, RwLock};
 
-use super::{Algorithm, Arcs, Claims, HASH, Kind, Lookup, NO_OWNER, Placement, Shape, Table, kinds};
+use super::{Algorithm, Claims, HASH, Kind, kinds};
 use crate::cluster::Cluster;
 use crate::error::{Result, bail, error};
 use crate::hash::{HashFunction, KeyHash};
+use crate::placement::{Arcs, Lookup, NO_OWNER, Placement, Shape, Table};
 use crate::spec::{Options, option};
 
 /// Lays a registered scheme out over one cluster. It is called again after each change.

@@ -1,9 +1,9 @@
 //! Ring points that are hashes of numbered labels.
 
-use super::Arcs;
 use crate::cluster::Node;
 use crate::error::{Result, bail};
 use crate::hash::KeyHash;
+use crate::placement::Arcs;
 use crate::template::{Template, push_number};
 use crate::text::excerpt;
 

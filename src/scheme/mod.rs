@@ -1,52 +1,34 @@
 //! Schemes: each turns a cluster into a placement.
 
 mod algorithm;
-mod arcs;
 #[cfg(test)]
 pub(crate) mod contract;
 mod custom;
 mod labels;
 mod numbered;
-mod placement;
 mod preferences;
 mod registry;
-mod table;
-mod tuned;
-
-mod anchor;
-mod bounded;
-mod jump;
-mod jumpback;
-mod listed;
-mod maglev;
-mod memento;
-mod modulo;
-mod multiprobe;
-mod rendezvous;
-mod ring;
-mod slots;
 mod systems;
+mod textbook;
+mod tuned;
 
 use std::fmt::{self, Display};
 use std::str::FromStr;
 use std::sync::Arc;
 
-pub(crate) use algorithm::{Algorithm, Claims, Dial, Model, Motion, Size};
-use algorithm::{HASH, check_equal_weights, those_that_hold};
-pub(crate) use arcs::{Arcs, PointIndex};
+pub(crate) use algorithm::{Algorithm, Claims, Dial, MovementLaw, ShareLaw, Size};
+use algorithm::{HASH, check_equal_weights, check_size, those_that_hold};
 pub use custom::{Setup, register};
 pub(crate) use labels::{LabelledPoints, points_for};
-pub use placement::Placement;
-pub(crate) use placement::{Assign, Lookup, NO_OWNER, Shape};
 pub(crate) use registry::{Kind, TEXTBOOK, kinds};
 pub(crate) use systems::redis_cluster::SLOTS as REDIS_SLOTS;
-pub(crate) use table::Table;
 
-use crate::Trial;
 use crate::cluster::{Change, Cluster, Transition};
 use crate::error::{Error, Result, bail};
 use crate::files::Files;
+use crate::placement::Placement;
 use crate::spec::{Options, Spec};
+use crate::trial::Trial;
 
 /// A way of spreading keys, with its options set. It is parsed from a spec such as
 /// `ring:vnodes=100`, and prints as its canonical spec.

@@ -6,11 +6,12 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use super::slots::carried_over;
-use super::{Algorithm, Claims, Lookup, Model, Motion, NO_OWNER, Placement, Shape, check_equal_weights};
+use super::textbook::slots::carried_over;
+use super::{Algorithm, Claims, MovementLaw, ShareLaw, check_equal_weights};
 use crate::cluster::{Cluster, Step, Transition};
 use crate::error::{Result, error};
 use crate::hash::{HashFunction, KeyHash};
+use crate::placement::{Lookup, NO_OWNER, Placement, Shape};
 use crate::spec::Options;
 
 /// A set of live buckets. It starts empty.
@@ -148,12 +149,12 @@ impl<B: Buckets> Algorithm for Numbered<B> {
             .filter(|_| lost.contains(&true) && !is_plain && transition.step != Step::Relist)
     }
 
-    fn model(&self, _cluster: &Cluster) -> Option<Model> {
-        Some(Model::Fair)
+    fn model(&self, _cluster: &Cluster) -> Option<ShareLaw> {
+        Some(ShareLaw::Fair)
     }
 
-    fn motion(&self, transition: &Transition) -> Option<Motion> {
-        self.caveat(transition).is_none().then_some(Motion::Ideal)
+    fn motion(&self, transition: &Transition) -> Option<MovementLaw> {
+        self.caveat(transition).is_none().then_some(MovementLaw::Ideal)
     }
 }
 

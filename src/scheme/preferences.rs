@@ -1,7 +1,7 @@
 //! What every Maglev table is filled from: each node's own order of preference for the entries.
 
-use super::NO_OWNER;
 use crate::error::{Result, bail};
+use crate::placement::NO_OWNER;
 use crate::spec::{Options, whole_number};
 
 /// Reads a table size, which must be prime for every step to reach every entry.

@@ -2,23 +2,23 @@
 
 use std::sync::Arc;
 
-use super::{Algorithm, systems};
+use super::{Algorithm, systems, textbook};
 use crate::error::{Result, unknown};
 use crate::spec::{OptionInfo, Options};
 
 /// Schemes from the literature.
 pub(crate) const TEXTBOOK: &[Kind] = &[
-    super::modulo::KIND,
-    super::ring::KIND,
-    super::slots::KIND,
-    super::jump::KIND,
-    super::jumpback::KIND,
-    super::anchor::KIND,
-    super::memento::KIND,
-    super::rendezvous::KIND,
-    super::maglev::KIND,
-    super::multiprobe::KIND,
-    super::bounded::KIND,
+    textbook::modulo::KIND,
+    textbook::ring::KIND,
+    textbook::slots::KIND,
+    textbook::jump::KIND,
+    textbook::jumpback::KIND,
+    textbook::anchor::KIND,
+    textbook::memento::KIND,
+    textbook::rendezvous::KIND,
+    textbook::maglev::KIND,
+    textbook::multiprobe::KIND,
+    textbook::bounded::KIND,
 ];
 
 /// What other programs do.
@@ -33,7 +33,7 @@ const SYSTEMS: &[Kind] = &[
     systems::envoy_ring::KIND,
     systems::envoy_maglev::KIND,
     systems::kafka::KIND,
-    super::listed::KIND,
+    systems::table::KIND,
 ];
 
 /// A scheme before its options are set.

@@ -4,8 +4,8 @@
 use std::ops::Range;
 
 use super::keys::{Field, KeyWriter};
-use crate::Trial;
 use crate::template::Template;
+use crate::trial::Trial;
 
 /// A power of ten, so that full blocks differ only in their higher digits.
 pub(super) const BLOCK: usize = 1000;

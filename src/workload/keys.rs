@@ -1,8 +1,7 @@
 //! The distinct keys of a workload: made from a template, or read from files.
 
-use std::sync::Arc;
-
 use std::ops::Range;
+use std::sync::Arc;
 
 use rand::Rng;
 use rand_chacha::ChaCha8Rng;

@@ -5,7 +5,7 @@ pub(crate) mod file;
 mod keys;
 mod odds;
 mod popularity;
-mod population;
+mod trial_keys;
 
 use std::fmt::{self, Display};
 use std::fs::File;
@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 pub(crate) use keys::KeySource;
 pub(crate) use popularity::Skew;
-pub(crate) use population::{Population, Weighting, Weights};
+pub(crate) use trial_keys::{TrialKeys, Weighting, Weights};
 
 use crate::error::{Context, Error, Result, unknown};
 use crate::files::Files;
@@ -24,7 +24,8 @@ use file::{Dialect, KeyCounter, KeySet};
 use popularity::Popularity;
 
 /// What is being counted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Measure {
     /// The exact share of the hash space, whatever the keys.
@@ -131,8 +132,8 @@ impl Workload {
     }
 
     /// One trial of this workload alone.
-    pub(crate) fn population(&self, trial: crate::Trial) -> Population<'_> {
-        Population::new(&self.keys, &self.weightings, trial)
+    pub(crate) fn trial_keys(&self, trial: crate::Trial) -> TrialKeys<'_> {
+        TrialKeys::new(&self.keys, &self.weightings, trial)
     }
 
     /// What the user should know of how its file was read.

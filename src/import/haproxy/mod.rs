@@ -5,10 +5,11 @@ mod sections;
 use std::collections::BTreeMap;
 
 use super::{Config, Reader, not_modelled, pick, servers};
+use crate::cluster::Node;
 use crate::error::{Context, Error, Result, error};
+use crate::scheme::Scheme;
 use crate::spec::{Spec, whole_number};
 use crate::text::excerpt;
-use crate::{Node, Scheme};
 use sections::Line;
 
 pub(super) const READER: Reader = Reader {

@@ -9,8 +9,9 @@ use crate::cluster::Cluster;
 use crate::error::Result;
 use crate::hash::KeyHash;
 use crate::hash::standard::XXH64;
+use crate::placement::{NO_OWNER, Placement, Shape, Table};
 use crate::scheme::preferences::{Preferences, prime_size};
-use crate::scheme::{Algorithm, Claims, Kind, Model, NO_OWNER, Placement, Shape, Size, Table};
+use crate::scheme::{Algorithm, Claims, Kind, ShareLaw, Size};
 use crate::spec::option;
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -65,7 +66,7 @@ impl Algorithm for EnvoyMaglev {
         Ok(Placement::new(self.key_hash(), Shape::Table(Table::new(table))))
     }
 
-    fn model(&self, cluster: &Cluster) -> Option<Model> {
-        while_all_up(cluster, || Model::Buckets(self.size.into()))
+    fn model(&self, cluster: &Cluster) -> Option<ShareLaw> {
+        while_all_up(cluster, || ShareLaw::Buckets(self.size.into()))
     }
 }

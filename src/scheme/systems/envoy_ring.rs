@@ -8,7 +8,8 @@ use crate::cluster::{Cluster, Transition};
 use crate::error::{Result, bail};
 use crate::hash::standard::XXH64;
 use crate::hash::{HashFunction, KeyHash};
-use crate::scheme::{Algorithm, Claims, Dial, Kind, LabelledPoints, Model, Motion, Placement, Shape};
+use crate::placement::{Placement, Shape};
+use crate::scheme::{Algorithm, Claims, Dial, Kind, LabelledPoints, MovementLaw, ShareLaw};
 use crate::spec::option;
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -87,11 +88,11 @@ impl Algorithm for EnvoyRing {
         Ok(Placement::new(self.key_hash(), Shape::Arcs(self.points.ring(members))))
     }
 
-    fn model(&self, cluster: &Cluster) -> Option<Model> {
-        while_all_up(cluster, || Model::Points(self.point_counts(&envoy_pool::hosts(cluster))))
+    fn model(&self, cluster: &Cluster) -> Option<ShareLaw> {
+        while_all_up(cluster, || ShareLaw::Points(self.point_counts(&envoy_pool::hosts(cluster))))
     }
 
-    fn motion(&self, transition: &Transition) -> Option<Motion> {
+    fn motion(&self, transition: &Transition) -> Option<MovementLaw> {
         contest_of_labels(transition)
     }
 }

@@ -9,8 +9,8 @@ use super::{check_distinct, check_whole_weights, weights};
 use crate::cluster::Cluster;
 use crate::error::{Result, error, unsupported};
 use crate::hash::{KeyHash, haproxy};
-use crate::scheme::table::check_size;
-use crate::scheme::{Algorithm, Arcs, Claims, Dial, Kind, Placement, Shape, Size, Table, those_that_hold};
+use crate::placement::{Arcs, Placement, Shape, Table};
+use crate::scheme::{Algorithm, Claims, Dial, Kind, Size, check_size, those_that_hold};
 use crate::spec::{choose, option};
 
 pub(in crate::scheme) const KIND: Kind = Kind {

@@ -8,9 +8,9 @@ use super::{USUAL_WEIGHTS, check_distinct, check_whole_weights, contest_of_label
 use crate::cluster::{Cluster, Step, Transition};
 use crate::error::Result;
 use crate::hash::{HashFunction, KeyHash, Tag, memcached};
-use crate::scheme::table::check_size;
+use crate::placement::{Placement, Shape};
 use crate::scheme::{
-    Algorithm, Claims, Dial, Kind, LabelledPoints, Model, Motion, Placement, Shape, Size, those_that_hold,
+    Algorithm, Claims, Dial, Kind, LabelledPoints, MovementLaw, ShareLaw, Size, check_size, those_that_hold,
 };
 use crate::spec::option;
 
@@ -90,12 +90,12 @@ impl Algorithm for Jedis {
     }
 
     /// Unnamed shards give the same ring in every trial, so there is no mean over rings to predict.
-    fn model(&self, cluster: &Cluster) -> Option<Model> {
+    fn model(&self, cluster: &Cluster) -> Option<ShareLaw> {
         let all_named = cluster.nodes().iter().all(|node| node.alias.is_some());
-        while_all_up(cluster, || Model::Points(point_counts(cluster))).filter(|_| all_named)
+        while_all_up(cluster, || ShareLaw::Points(point_counts(cluster))).filter(|_| all_named)
     }
 
-    fn motion(&self, transition: &Transition) -> Option<Motion> {
+    fn motion(&self, transition: &Transition) -> Option<MovementLaw> {
         let relabels = self.legacy && matches!(transition.step, Step::Reweight(..));
         self.model(transition.before).and(contest_of_labels(transition)).filter(|_| !relabels)
     }

@@ -7,7 +7,8 @@ use crate::cluster::{Cluster, Step, Transition};
 use crate::error::Result;
 use crate::hash::standard::{CRC32, FNV1A_32};
 use crate::hash::{HashFunction, KeyHash};
-use crate::scheme::{Algorithm, Claims, Kind, Model, Motion, Placement, Shape, Table};
+use crate::placement::{Placement, Shape, Table};
+use crate::scheme::{Algorithm, Claims, Kind, MovementLaw, ShareLaw};
 use crate::spec::option;
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -66,11 +67,11 @@ impl Algorithm for Kafka {
             .then_some("hypothetical: Kafka cannot remove a partition, so this is a new topic with one fewer")
     }
 
-    fn model(&self, cluster: &Cluster) -> Option<Model> {
-        while_all_up(cluster, || Model::Buckets(self.key_hash().space()))
+    fn model(&self, cluster: &Cluster) -> Option<ShareLaw> {
+        while_all_up(cluster, || ShareLaw::Buckets(self.key_hash().space()))
     }
 
-    fn motion(&self, transition: &Transition) -> Option<Motion> {
-        transition.is_whole().then_some(Motion::Modulo)
+    fn motion(&self, transition: &Transition) -> Option<MovementLaw> {
+        transition.is_whole().then_some(MovementLaw::Modulo)
     }
 }

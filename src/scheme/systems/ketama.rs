@@ -4,7 +4,7 @@ use md5::{Digest, Md5};
 
 use crate::cluster::Node;
 use crate::hash::standard::little_endian;
-use crate::scheme::Arcs;
+use crate::placement::Arcs;
 
 pub(super) const POINTS_PER_DIGEST: u64 = 4;
 /// For 160 points a node.

@@ -9,9 +9,8 @@ use super::{
 use crate::cluster::{Cluster, Node, Transition};
 use crate::error::Result;
 use crate::hash::{KeyHash, memcached};
-use crate::scheme::{
-    Algorithm, Claims, Kind, LabelledPoints, Model, Motion, Placement, Shape, Table, those_that_hold,
-};
+use crate::placement::{Placement, Shape, Table};
+use crate::scheme::{Algorithm, Claims, Kind, LabelledPoints, MovementLaw, ShareLaw, those_that_hold};
 use crate::spec::{choose, option};
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -120,20 +119,20 @@ impl Algorithm for Libmemcached {
         Ok(Placement::new(self.key_hash, shape))
     }
 
-    fn model(&self, cluster: &Cluster) -> Option<Model> {
+    fn model(&self, cluster: &Cluster) -> Option<ShareLaw> {
         let model = match self.distribution_on(cluster) {
-            Distribution::Modula => Model::Buckets(self.key_hash.space()),
-            Distribution::Ketama => Model::Points(vec![UNWEIGHTED_POINTS; cluster.len()]),
+            Distribution::Modula => ShareLaw::Buckets(self.key_hash.space()),
+            Distribution::Ketama => ShareLaw::Points(vec![UNWEIGHTED_POINTS; cluster.len()]),
             Distribution::KetamaWeighted => {
-                Model::Points(ketama::point_counts(&self.md5_members(cluster), cluster.len()))
+                ShareLaw::Points(ketama::point_counts(&self.md5_members(cluster), cluster.len()))
             }
         };
         while_all_up(cluster, || model)
     }
 
-    fn motion(&self, transition: &Transition) -> Option<Motion> {
+    fn motion(&self, transition: &Transition) -> Option<MovementLaw> {
         match [transition.before, &transition.after].map(|cluster| self.distribution_on(cluster)) {
-            [Distribution::Modula, _] => transition.is_whole().then_some(Motion::Modulo),
+            [Distribution::Modula, _] => transition.is_whole().then_some(MovementLaw::Modulo),
             [before, after] => contest_of_labels(transition).filter(|_| before == after),
         }
     }

@@ -12,12 +12,13 @@ pub(super) mod libmemcached;
 pub(super) mod nginx;
 pub(super) mod redis_cluster;
 pub(super) mod spymemcached;
+pub(super) mod table;
 pub(super) mod twemproxy;
 
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
-use super::{Model, Motion};
+use super::{MovementLaw, ShareLaw};
 use crate::cluster::{Cluster, Step, Transition};
 use crate::error::{Error, Result, error};
 use crate::text::{excerpt, grouped};
@@ -77,14 +78,14 @@ fn check_distinct<'a>(
 }
 
 /// The usual forms hold only while every node is up; after that each system goes its own way.
-fn while_all_up(cluster: &Cluster, model: impl FnOnce() -> Model) -> Option<Model> {
+fn while_all_up(cluster: &Cluster, model: impl FnOnce() -> ShareLaw) -> Option<ShareLaw> {
     cluster.is_whole().then(model)
 }
 
 /// For a ring whose points follow from each node's own label. A newcomer that takes over an
 /// alias takes over its points as well, which is no contest.
-fn contest_of_labels(transition: &Transition) -> Option<Motion> {
+fn contest_of_labels(transition: &Transition) -> Option<MovementLaw> {
     let keeps_alias =
         matches!(transition.step, Step::Replace(node) if transition.before.nodes()[node].alias.is_some());
-    (transition.is_whole() && !keeps_alias).then_some(Motion::Contest)
+    (transition.is_whole() && !keeps_alias).then_some(MovementLaw::Contest)
 }

@@ -7,10 +7,9 @@ use crate::cluster::{Cluster, Transition};
 use crate::error::Result;
 use crate::hash::memcached::CRC32_15;
 use crate::hash::{KeyHash, standard};
-use crate::scheme::table::check_size;
+use crate::placement::{Arcs, Lookup, NO_OWNER, Placement, Shape, Table};
 use crate::scheme::{
-    Algorithm, Arcs, Claims, Dial, Kind, Lookup, Model, Motion, NO_OWNER, Placement, Shape, Size, Table,
-    those_that_hold,
+    Algorithm, Claims, Dial, Kind, MovementLaw, ShareLaw, Size, check_size, those_that_hold,
 };
 use crate::spec::option;
 
@@ -76,12 +75,12 @@ impl Algorithm for Nginx {
         Ok(Placement::new(self.key_hash(), shape).without_owner_for_the_empty_key())
     }
 
-    fn model(&self, cluster: &Cluster) -> Option<Model> {
-        while_all_up(cluster, || Model::Points(self.sizes(cluster).collect())).filter(|_| self.consistent)
+    fn model(&self, cluster: &Cluster) -> Option<ShareLaw> {
+        while_all_up(cluster, || ShareLaw::Points(self.sizes(cluster).collect())).filter(|_| self.consistent)
     }
 
-    fn motion(&self, transition: &Transition) -> Option<Motion> {
-        (self.consistent && transition.is_whole()).then_some(Motion::Contest)
+    fn motion(&self, transition: &Transition) -> Option<MovementLaw> {
+        (self.consistent && transition.is_whole()).then_some(MovementLaw::Contest)
     }
 }
 

@@ -9,8 +9,9 @@ use crate::cluster::{Cluster, Step, Transition, slot_owners};
 use crate::error::{Result, unsupported};
 use crate::hash::standard::CRC16;
 use crate::hash::{KeyHash, Tag};
-use crate::scheme::slots::{carried_over, complete_map};
-use crate::scheme::{Algorithm, Claims, Kind, NO_OWNER, Placement, Shape, Table};
+use crate::placement::{NO_OWNER, Placement, Shape, Table};
+use crate::scheme::textbook::slots::{carried_over, complete_map};
+use crate::scheme::{Algorithm, Claims, Kind};
 use crate::spec::option;
 
 pub(in crate::scheme) const KIND: Kind = Kind {

@@ -10,7 +10,8 @@ use super::{
 use crate::cluster::{Cluster, Node, Transition};
 use crate::error::{Result, unsupported};
 use crate::hash::{KeyHash, memcached};
-use crate::scheme::{Algorithm, Arcs, Claims, Kind, Lookup, Model, Motion, Placement, Shape};
+use crate::placement::{Arcs, Lookup, Placement, Shape};
+use crate::scheme::{Algorithm, Claims, Kind, MovementLaw, ShareLaw};
 use crate::spec::option;
 use crate::text::excerpt;
 
@@ -91,11 +92,13 @@ impl Algorithm for Spymemcached {
         Ok(Placement::new(self.key_hash(), shape))
     }
 
-    fn model(&self, cluster: &Cluster) -> Option<Model> {
-        while_all_up(cluster, || Model::Points(ketama::point_counts(&self.members(cluster), cluster.len())))
+    fn model(&self, cluster: &Cluster) -> Option<ShareLaw> {
+        while_all_up(cluster, || {
+            ShareLaw::Points(ketama::point_counts(&self.members(cluster), cluster.len()))
+        })
     }
 
-    fn motion(&self, transition: &Transition) -> Option<Motion> {
+    fn motion(&self, transition: &Transition) -> Option<MovementLaw> {
         contest_of_labels(transition)
     }
 }

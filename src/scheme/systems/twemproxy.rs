@@ -8,8 +8,8 @@ use super::{
 use crate::cluster::{Cluster, Node, Transition};
 use crate::error::{Result, bail};
 use crate::hash::{KeyHash, Tag, memcached};
-use crate::scheme::table::check_size;
-use crate::scheme::{Algorithm, Claims, Kind, Model, Motion, Placement, Shape, Size, Table, those_that_hold};
+use crate::placement::{Placement, Shape, Table};
+use crate::scheme::{Algorithm, Claims, Kind, MovementLaw, ShareLaw, Size, check_size, those_that_hold};
 use crate::spec::{choose, option};
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -109,13 +109,13 @@ impl Algorithm for Twemproxy {
         Ok(Placement::new(self.key_hash, shape))
     }
 
-    fn model(&self, cluster: &Cluster) -> Option<Model> {
+    fn model(&self, cluster: &Cluster) -> Option<ShareLaw> {
         let points =
             || ketama::point_counts(&ketama::by_weight(&self.servers(cluster), label), cluster.len());
-        while_all_up(cluster, || Model::Points(points())).filter(|_| self.is_ketama)
+        while_all_up(cluster, || ShareLaw::Points(points())).filter(|_| self.is_ketama)
     }
 
-    fn motion(&self, transition: &Transition) -> Option<Motion> {
+    fn motion(&self, transition: &Transition) -> Option<MovementLaw> {
         contest_of_labels(transition).filter(|_| self.is_ketama)
     }
 }

@@ -12,7 +12,7 @@ use std::sync::mpsc::sync_channel;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{Batch, Dialect, Intake, scan};
+use super::{Batch, Dialect, FileSummary, scan};
 use crate::error::{Error, Result, bail};
 use crate::text::{grouped, size};
 use crate::{limits, memory};
@@ -100,7 +100,7 @@ impl KeyCounter {
     }
 
     /// Adds the keys of one file. One thread parses while another counts.
-    pub fn read(&mut self, input: impl Read, dialect: &Dialect) -> Result<Intake> {
+    pub fn read(&mut self, input: impl Read, dialect: &Dialect) -> Result<FileSummary> {
         let input = Metered(input, self.bytes_read.clone());
         let (full, to_count) = sync_channel::<Batch>(4);
         let (emptied, to_fill) = std::sync::mpsc::channel();

@@ -1,6 +1,6 @@
 //! One key a line, as raw bytes: `redis-cli --scan`, and libCacheSim's txt.
 
-use super::batch::{Batch, Mention};
+use super::batch::{Batch, KeyRecord};
 use super::format::{Evidence, Format, Outcome};
 use crate::error::Result;
 
@@ -16,6 +16,6 @@ fn parse(line: &[u8], batch: &mut Batch) -> Result<Outcome> {
     if line.is_empty() {
         return Ok(Outcome::Nothing);
     }
-    batch.push(line, Mention::ONE_REQUEST);
+    batch.push(line, KeyRecord::ONE_REQUEST);
     Ok(Outcome::Row)
 }

@@ -2,11 +2,11 @@
 
 mod batch;
 mod counter;
-mod doubts;
 mod format;
 mod records;
 #[cfg(test)]
 mod tests;
+mod warnings;
 
 mod lines;
 mod monitor;
@@ -29,7 +29,7 @@ use records::Records;
 
 /// What one file turned out to hold.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Intake {
+pub(crate) struct FileSummary {
     pub format: &'static str,
     /// Without titles, headers and blank rows.
     pub rows: u64,
@@ -44,24 +44,24 @@ pub(crate) fn scan(
     input: impl Read,
     dialect: &Dialect,
     mut visit: impl FnMut(&mut Batch) -> Result<()>,
-) -> Result<Intake> {
+) -> Result<FileSummary> {
     let mut records = Records::open(input, dialect.format.and_then(|format| format.record_bytes))?;
-    doubts::check_unpacked(records.head())?;
+    warnings::check_unpacked(records.head())?;
     let head = Head::new(records.head(), records.terminator());
     let format = dialect.format.map_or_else(|| format::detect(&head), Ok)?;
     let mut parser = (format.parser)(&head, dialect)?;
-    let mut intake = Intake { format: format.name, ..Intake::default() };
-    intake.warnings = doubts::warnings(&head, format, dialect.format.is_none());
-    intake.warnings.extend(parser.warning());
+    let mut summary = FileSummary { format: format.name, ..FileSummary::default() };
+    summary.warnings = warnings::warnings(&head, format, dialect.format.is_none());
+    summary.warnings.extend(parser.warning());
     let (mut batch, mut first_fault) = (Batch::default(), None::<Error>);
     let noun = if format.record_bytes.is_some() { "record" } else { "line" };
     let mut account = |outcome: Result<Outcome>, number: u64| {
         match outcome {
-            Ok(Outcome::Row) => intake.rows += 1,
-            Ok(Outcome::Keyless) => (intake.rows, intake.keyless) = (intake.rows + 1, intake.keyless + 1),
+            Ok(Outcome::Row) => summary.rows += 1,
+            Ok(Outcome::Keyless) => (summary.rows, summary.keyless) = (summary.rows + 1, summary.keyless + 1),
             Ok(Outcome::Nothing) => {}
             Err(fault) if dialect.skips_bad_rows => {
-                intake.skipped += 1;
+                summary.skipped += 1;
                 first_fault.get_or_insert_with(|| fault.at(format_args!("{noun} {number}")));
             }
             Err(fault) => {
@@ -84,7 +84,7 @@ pub(crate) fn scan(
     })?;
     account(parser.finish(), last)?;
     visit(&mut batch)?;
-    let skipped = counted(intake.skipped, "broken row");
-    intake.warnings.extend(first_fault.map(|fault| format!("skipped {skipped}; the first is {fault}")));
-    Ok(intake)
+    let skipped = counted(summary.skipped, "broken row");
+    summary.warnings.extend(first_fault.map(|fault| format!("skipped {skipped}; the first is {fault}")));
+    Ok(summary)
 }

@@ -5,7 +5,7 @@
 use std::iter::StepBy;
 use std::ops::Range;
 
-use super::batch::{Batch, Mention};
+use super::batch::{Batch, KeyRecord};
 use super::format::{Evidence, Format, Outcome, Parser, amount, is_number};
 use super::quoted::unquote;
 use crate::error::{Result, bail, error};
@@ -68,7 +68,7 @@ impl Parser for Monitor {
         let (run, extra) = key_positions(&argument, self.spans.len())?;
         let mut outcome = Outcome::Keyless;
         for index in run.chain(extra).filter(|&index| index < self.spans.len()) {
-            batch.push(argument(index), Mention::ONE_REQUEST);
+            batch.push(argument(index), KeyRecord::ONE_REQUEST);
             outcome = Outcome::Row;
         }
         Ok(outcome)

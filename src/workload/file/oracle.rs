@@ -2,7 +2,7 @@
 //!
 //! The key's text is gone, so the id in decimal stands for it.
 
-use super::batch::{Batch, Mention};
+use super::batch::{Batch, KeyRecord};
 use super::format::{Evidence, Format, Head, Outcome};
 use crate::error::{Result, bail};
 use crate::hash::standard::little_endian;
@@ -28,6 +28,6 @@ fn parse(record: &[u8], batch: &mut Batch) -> Result<Outcome> {
         bail!("the file ends after {} of the record's {RECORD_BYTES} bytes", record.len());
     }
     let (id, bytes) = (little_endian(&record[4..12]), little_endian(&record[12..16]));
-    batch.push(itoa::Buffer::new().format(id).as_bytes(), Mention { requests: 1, bytes });
+    batch.push(itoa::Buffer::new().format(id).as_bytes(), KeyRecord { requests: 1, bytes });
     Ok(Outcome::Row)
 }

@@ -1,6 +1,6 @@
 //! Redis's quoted strings, as `redis-cli --scan` prints them on a terminal or with `--no-raw`.
 
-use super::batch::{Batch, Mention};
+use super::batch::{Batch, KeyRecord};
 use super::format::{Evidence, Format, Head, Outcome};
 use crate::error::{Result, bail};
 
@@ -27,7 +27,7 @@ fn parse(line: &[u8], key: &mut Vec<u8>, batch: &mut Batch) -> Result<Outcome> {
     key.clear();
     match unnumbered(line) {
         [] => return Ok(Outcome::Nothing),
-        line if unquote(line, key) == Some(&[]) => batch.push(key, Mention::ONE_REQUEST),
+        line if unquote(line, key) == Some(&[]) => batch.push(key, KeyRecord::ONE_REQUEST),
         _ => bail!("this is not one quoted key"),
     }
     Ok(Outcome::Row)

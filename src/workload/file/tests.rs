@@ -8,9 +8,9 @@ use rand_chacha::ChaCha8Rng;
 use super::*;
 
 /// Each distinct key as `key=requests/bytes`, parted by bars.
-fn read_as(format: &str, bytes: &[u8]) -> Result<(Intake, String)> {
+fn read_as(format: &str, bytes: &[u8]) -> Result<(FileSummary, String)> {
     let mut counter = KeyCounter::new();
-    let intake = counter.read(bytes, &Dialect::from_flags(format, false)?)?;
+    let summary = counter.read(bytes, &Dialect::from_flags(format, false)?)?;
     let keys = counter.finish()?;
     let amount = |column: &Option<std::sync::Arc<Vec<u64>>>, key: usize| {
         column.as_ref().map_or(0, |amounts| amounts[key])
@@ -18,7 +18,7 @@ fn read_as(format: &str, bytes: &[u8]) -> Result<(Intake, String)> {
     let entry = |(at, key): (usize, &[u8])| {
         format!("{}={}/{}", key.escape_ascii(), amount(&keys.requests, at), amount(&keys.bytes, at))
     };
-    Ok((intake, keys.iter().enumerate().map(entry).collect::<Vec<_>>().join("|")))
+    Ok((summary, keys.iter().enumerate().map(entry).collect::<Vec<_>>().join("|")))
 }
 
 fn refusal(format: &str, text: &str) -> String {
@@ -63,16 +63,16 @@ fn every_format_is_told_and_read_however_it_was_saved() {
             zstd::encode_all(text.as_bytes(), 1).unwrap(),
         ];
         for (number, variant) in variants.iter().enumerate() {
-            let (intake, found) = read_as("auto", variant).unwrap();
-            assert_eq!((intake.format, intake.rows, &*found), (format, rows, expected), "variant {number}");
+            let (summary, found) = read_as("auto", variant).unwrap();
+            assert_eq!((summary.format, summary.rows, &*found), (format, rows, expected), "variant {number}");
         }
     }
 }
 
 #[test]
 fn a_table_may_have_a_title_semicolons_and_capitals() {
-    let (intake, found) = read_as("auto", b"Keys in May;\n;\nKEY;Count\na,b;2\n;\nc;3\n").unwrap();
-    assert_eq!((intake.rows, &*found), (2, "a,b=2/0|c=3/0"));
+    let (summary, found) = read_as("auto", b"Keys in May;\n;\nKEY;Count\na,b;2\n;\nc;3\n").unwrap();
+    assert_eq!((summary.rows, &*found), (2, "a,b=2/0|c=3/0"));
 }
 
 #[test]
@@ -86,8 +86,8 @@ fn a_header_may_be_typed_with_spaces() {
 #[test]
 fn trailing_spaces_are_dropped_after_a_quote_and_else_kept_with_a_warning() {
     assert_eq!(read_as("auto", b"\"a\" \n\"b\" \n").unwrap().1, "a=1/0|b=1/0");
-    let (intake, found) = read_as("auto", b"a \nb \n").unwrap();
-    assert!(found == "a =1/0|b =1/0" && intake.warnings[0].contains("end in a space"));
+    let (summary, found) = read_as("auto", b"a \nb \n").unwrap();
+    assert!(found == "a =1/0|b =1/0" && summary.warnings[0].contains("end in a space"));
 }
 
 #[test]

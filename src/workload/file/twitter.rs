@@ -2,7 +2,7 @@
 //!
 //! Nothing is quoted, so the key is whatever lies between the first field and the last five.
 
-use super::batch::{Batch, Mention};
+use super::batch::{Batch, KeyRecord};
 use super::format::{Evidence, Format, Head, Outcome, amount, is_blank, is_number};
 use crate::error::{Result, bail};
 
@@ -17,7 +17,7 @@ pub(super) const FORMAT: Format = Format {
         let mut titles = head.titles(|line| line[0].is_ascii_digit() && line.contains(&separator));
         Ok(Box::new(move |line: &[u8], batch: &mut Batch| match split(line, separator) {
             Some((key, size)) => {
-                batch.push(key, Mention { requests: 1, bytes: amount("value size", size)? });
+                batch.push(key, KeyRecord { requests: 1, bytes: amount("value size", size)? });
                 Ok(Outcome::Row)
             }
             None if is_blank(line) => Ok(Outcome::Nothing),

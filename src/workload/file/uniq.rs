@@ -1,6 +1,6 @@
 //! The output of `sort | uniq -c`: blanks, a count, one space, and the key.
 
-use super::batch::{Batch, Mention};
+use super::batch::{Batch, KeyRecord};
 use super::format::{Evidence, Format, Head, Outcome, amount, is_number};
 use crate::error::{Result, bail};
 
@@ -28,7 +28,7 @@ fn parse(line: &[u8], batch: &mut Batch) -> Result<Outcome> {
     match split(line) {
         // The blank lines of the list that was counted.
         Some((_, [])) => return Ok(Outcome::Nothing),
-        Some((count, key)) => batch.push(key, Mention { requests: amount("count", count)?, bytes: 0 }),
+        Some((count, key)) => batch.push(key, KeyRecord { requests: amount("count", count)?, bytes: 0 }),
         None if line.trim_ascii().is_empty() => return Ok(Outcome::Nothing),
         None => bail!("this is not a count, a space and a key"),
     }

@@ -8,7 +8,7 @@ use csv_core::ReadRecordResult;
 use crate::error::{Result, bail};
 use crate::limits;
 use crate::text::unguarded;
-use crate::workload::file::batch::{Batch, Mention};
+use crate::workload::file::batch::{Batch, KeyRecord};
 use crate::workload::file::format::{Outcome, Parser, amount, is_blank};
 
 #[derive(Default)]
@@ -84,7 +84,7 @@ impl Rows {
         self.so_far = (rows + 1, sum.saturating_add(last_number.unwrap_or(0)));
         batch.sizes_add_up = is_inventory;
         let mention =
-            Mention { requests: requests.unwrap_or((!is_inventory).into()), bytes: bytes.unwrap_or(0) };
+            KeyRecord { requests: requests.unwrap_or((!is_inventory).into()), bytes: bytes.unwrap_or(0) };
         batch.push(if is_inventory { name } else { unguarded(name) }, mention);
         Ok(Outcome::Row)
     }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::file::KeySet;
 use super::popularity::{Popularity, shuffle_into_ranks};
 use super::{KeySource, Measure, Skew};
-use crate::Trial;
+use crate::trial::Trial;
 
 /// How one measure falls on the keys.
 #[derive(Clone, Debug)]
@@ -76,13 +76,13 @@ impl Weighting {
 }
 
 /// One trial's keys, with the weights of each workload that shares them.
-pub(crate) struct Population<'a> {
+pub(crate) struct TrialKeys<'a> {
     keys: &'a KeySource,
     trial: Trial,
     pub weightings: Vec<Weights>,
 }
 
-impl<'a> Population<'a> {
+impl<'a> TrialKeys<'a> {
     pub fn new(
         keys: &'a KeySource,
         weightings: impl IntoIterator<Item = &'a Weighting>,

@@ -1,8 +1,13 @@
 //! A scheme laid out over one cluster.
 
+mod arcs;
+mod table;
+
 use rayon::prelude::*;
 
-use super::{Arcs, Table};
+pub(crate) use arcs::{Arcs, PointIndex};
+pub(crate) use table::Table;
+
 use crate::hash::KeyHash;
 
 /// The owner of an unassigned slot, or of a key that its system sends anywhere.

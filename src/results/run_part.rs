@@ -12,13 +12,13 @@ use crate::text::{excerpt, grouped};
 /// Written `I/N`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
-pub(crate) struct Shard {
+pub(crate) struct RunPart {
     /// From 1.
     pub index: u32,
     pub count: u32,
 }
 
-impl FromStr for Shard {
+impl FromStr for RunPart {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -35,13 +35,13 @@ impl FromStr for Shard {
     }
 }
 
-impl Display for Shard {
+impl Display for RunPart {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.index, self.count)
     }
 }
 
-impl TryFrom<String> for Shard {
+impl TryFrom<String> for RunPart {
     type Error = Error;
 
     fn try_from(text: String) -> Result<Self> {
@@ -49,8 +49,8 @@ impl TryFrom<String> for Shard {
     }
 }
 
-impl From<Shard> for String {
-    fn from(shard: Shard) -> Self {
+impl From<RunPart> for String {
+    fn from(shard: RunPart) -> Self {
         shard.to_string()
     }
 }

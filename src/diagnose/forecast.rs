@@ -9,8 +9,8 @@ use super::hotspots::Leaders;
 use crate::hash::Tag;
 use crate::theory::statistics::quantile;
 use crate::theory::tails::ring_share_above;
-use crate::trial::Purpose;
-use crate::{Measure, Trial};
+use crate::trial::{Purpose, Trial};
+use crate::workload::Measure;
 
 /// The heaviest keys are placed one by one; the rest as so many equal keys of the same noise.
 const PLACED_KEYS: usize = 64;
@@ -92,7 +92,7 @@ fn highest_ratio(shares: &[f64], fair: &[f64]) -> f64 {
 }
 
 /// Gives the max/mean that a layout stays under, at some confidence.
-pub(super) struct Oracle<'a> {
+pub(super) struct Forecast<'a> {
     pub fair: &'a [f64],
     pub profiles: Vec<Profile>,
     pub confidence: f64,
@@ -101,7 +101,7 @@ pub(super) struct Oracle<'a> {
     pub seed: u64,
 }
 
-impl Oracle<'_> {
+impl Forecast<'_> {
     pub fn max_mean(&self, shares: &Shares) -> f64 {
         let exact = match shares {
             _ if self.draws > 0 => {

@@ -12,10 +12,10 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use rayon::prelude::*;
 
 use super::sorted_keys::SortedKeys;
-use super::{Amount, Column, Columns, space};
+use super::{Amount, Column, PerMeasure, space};
 use crate::hash::KeyHash;
-use crate::scheme::{PointIndex, Table};
-use crate::workload::Population;
+use crate::placement::{PointIndex, Table};
+use crate::workload::TrialKeys;
 use crate::workload::file::KeySet;
 
 /// The hashes of more keys than this are made again for each pass, if their order allows.
@@ -31,13 +31,13 @@ const BLOCK: usize = 1024;
 const MOST_BUCKETS: usize = 1 << 21;
 
 /// An amount for each cell.
-pub(crate) type Amounts = Columns<Vec<Amount>>;
-type Sums = Columns<Vec<u64>>;
+pub(crate) type Amounts = PerMeasure<Vec<Amount>>;
+type Sums = PerMeasure<Vec<u64>>;
 
-pub(crate) struct Gauge<'a> {
-    pub population: &'a Population<'a>,
+pub(crate) struct HashedKeys<'a> {
+    pub trial_keys: &'a TrialKeys<'a>,
     pub key_hash: KeyHash,
-    /// In the order of the population's weights.
+    /// In the order of the trial_keys's weights.
     hashes: Option<Vec<u64>>,
     /// Kept only for a placement that takes all keys at once.
     keys: OnceLock<Arc<KeySet>>,
@@ -51,25 +51,25 @@ pub(super) struct Block<'a> {
     /// The place of the first.
     pub start: usize,
     pub hashes: &'a [u64],
-    /// Empty unless [`Gauge::has_keys_in_blocks`].
+    /// Empty unless [`HashedKeys::has_keys_in_blocks`].
     pub keys: &'a [&'a [u8]],
 }
 
-impl<'a> Gauge<'a> {
-    pub fn new(population: &'a Population<'a>, key_hash: KeyHash) -> Self {
-        Self::keeping(population.len() as u64 <= MOST_KEPT || population.is_shuffled(), population, key_hash)
+impl<'a> HashedKeys<'a> {
+    pub fn new(trial_keys: &'a TrialKeys<'a>, key_hash: KeyHash) -> Self {
+        Self::keeping(trial_keys.len() as u64 <= MOST_KEPT || trial_keys.is_shuffled(), trial_keys, key_hash)
     }
 
     /// For a single pass, which is faster if the hashes are never stored.
-    pub fn for_one_pass(population: &'a Population<'a>, key_hash: KeyHash) -> Self {
-        Self::keeping(false, population, key_hash)
+    pub fn for_one_pass(trial_keys: &'a TrialKeys<'a>, key_hash: KeyHash) -> Self {
+        Self::keeping(false, trial_keys, key_hash)
     }
 
-    fn keeping(keeps: bool, population: &'a Population<'a>, key_hash: KeyHash) -> Self {
+    fn keeping(keeps: bool, trial_keys: &'a TrialKeys<'a>, key_hash: KeyHash) -> Self {
         Self {
-            population,
+            trial_keys,
             key_hash,
-            hashes: keeps.then(|| population.map(|keys, hashes| key_hash.of_all(keys, hashes))),
+            hashes: keeps.then(|| trial_keys.map(|keys, hashes| key_hash.of_all(keys, hashes))),
             keys: OnceLock::new(),
             passes: 0.into(),
             sorted: OnceLock::new(),
@@ -79,20 +79,20 @@ impl<'a> Gauge<'a> {
 
     /// Whether the blocks of a pass come with their keys.
     pub(super) fn has_keys_in_blocks(&self) -> bool {
-        self.hashes.is_none() && !self.population.is_shuffled()
+        self.hashes.is_none() && !self.trial_keys.is_shuffled()
     }
 
     /// In the order of the weights.
     pub(super) fn hashes(&self) -> Cow<'_, [u64]> {
         match &self.hashes {
             Some(hashes) => hashes.into(),
-            None => self.population.map(|keys, hashes| self.key_hash.of_all(keys, hashes)).into(),
+            None => self.trial_keys.map(|keys, hashes| self.key_hash.of_all(keys, hashes)).into(),
         }
     }
 
     /// In the order of the weights.
     pub(super) fn keys(&self) -> &KeySet {
-        self.keys.get_or_init(|| self.population.listing())
+        self.keys.get_or_init(|| self.trial_keys.listing())
     }
 
     pub fn space(&self) -> Amount {
@@ -104,15 +104,15 @@ impl<'a> Gauge<'a> {
         match column {
             Column::Space => true,
             Column::Keys => false,
-            Column::Weighted(index) => self.population.weightings[index].are_shares,
+            Column::Weighted(index) => self.trial_keys.weightings[index].are_shares,
         }
     }
 
     /// What falls in the arc that ends at each point.
     pub fn weigh_arcs(&self, index: &PointIndex) -> Amounts {
         let is_time_to_sort = self.passes.fetch_add(1, Ordering::Relaxed) == PASSES_BEFORE_SORTING;
-        if is_time_to_sort && self.population.len() as u64 <= MOST_SORTED {
-            let sorted = SortedKeys::new(self.hashes(), &self.population.weightings);
+        if is_time_to_sort && self.trial_keys.len() as u64 <= MOST_SORTED {
+            let sorted = SortedKeys::new(self.hashes(), &self.trial_keys.weightings);
             self.sorted.get_or_init(|| sorted);
         }
         let points = index.points();
@@ -124,7 +124,7 @@ impl<'a> Gauge<'a> {
                 |hash| index.arc(hash),
             ),
         };
-        Columns { space: Some(space::of_arcs(points, self.space())), ..counted }
+        PerMeasure { space: Some(space::of_arcs(points, self.space())), ..counted }
     }
 
     /// What falls in each bucket. Tables of one size share a single pass.
@@ -135,7 +135,7 @@ impl<'a> Gauge<'a> {
             return amounts.clone();
         }
         let space = Some(space::of_buckets(size, self.space()).collect());
-        let amounts = Arc::new(Columns { space, ..self.count_by_hash(size, |hash| table.bucket(hash)) });
+        let amounts = Arc::new(PerMeasure { space, ..self.count_by_hash(size, |hash| table.bucket(hash)) });
         let mut known = known();
         if known.keys().sum::<usize>() + size <= MOST_BUCKETS {
             known.insert(size, amounts.clone());
@@ -144,7 +144,7 @@ impl<'a> Gauge<'a> {
     }
 
     fn count_by_hash(&self, cells: usize, cell_of: impl Fn(u64) -> usize + Sync) -> Amounts {
-        if self.hashes.is_none() && self.population.is_shuffled() && cells <= 1 << u16::BITS {
+        if self.hashes.is_none() && self.trial_keys.is_shuffled() && cells <= 1 << u16::BITS {
             return self.count_by_shuffling_cells(cells, cell_of);
         }
         self.count(cells, |block, found| {
@@ -154,7 +154,7 @@ impl<'a> Gauge<'a> {
 
     /// Cell numbers take a quarter of the room of hashes, and so are quicker to shuffle.
     fn count_by_shuffling_cells(&self, cells: usize, cell_of: impl Fn(u64) -> usize + Sync) -> Amounts {
-        let ranked = self.population.map(|keys, found: &mut [u16]| {
+        let ranked = self.trial_keys.map(|keys, found: &mut [u16]| {
             let hashes = &mut [0; BLOCK][..keys.len()];
             self.key_hash.of_all(keys, hashes);
             found.iter_mut().zip(hashes).for_each(|(cell, hash)| *cell = cell_of(*hash) as u16);
@@ -177,7 +177,7 @@ impl<'a> Gauge<'a> {
                 return hashes[places].chunks(BLOCK).for_each(|hashes| next(hashes, &[]));
             }
             let mut hashes = [0; BLOCK];
-            self.population.for_each_block(places, |keys| {
+            self.trial_keys.for_each_block(places, |keys| {
                 self.key_hash.of_all(keys, &mut hashes[..keys.len()]);
                 next(&hashes[..keys.len()], keys);
             });
@@ -186,10 +186,10 @@ impl<'a> Gauge<'a> {
 
     /// Shares the keys among the threads, each of which fills sums of its own.
     fn sum_pieces(&self, cells: usize, fill: impl Fn(Range<usize>, &mut Sums) + Sync) -> Amounts {
-        let (keys, piece_len) = (self.population.len(), self.population.piece_len(4 * cells));
+        let (keys, piece_len) = (self.trial_keys.len(), self.trial_keys.piece_len(4 * cells));
         let sum_piece = |start: usize| {
-            let weighted = vec![vec![0; cells]; self.population.weightings.len()];
-            let mut sums = Columns { space: None, keys: vec![0; cells], weighted };
+            let weighted = vec![vec![0; cells]; self.trial_keys.weightings.len()];
+            let mut sums = PerMeasure { space: None, keys: vec![0; cells], weighted };
             fill(start..keys.min(start + piece_len), &mut sums);
             sums
         };
@@ -202,7 +202,7 @@ impl<'a> Gauge<'a> {
     /// Adds the keys from `start` on, each to its cell.
     fn add_up(&self, start: usize, cells: &[impl Into<u32> + Copy], sums: &mut Sums) {
         add(&mut sums.keys, cells, std::iter::repeat(1));
-        for (sums, weights) in sums.weighted.iter_mut().zip(&self.population.weightings) {
+        for (sums, weights) in sums.weighted.iter_mut().zip(&self.trial_keys.weightings) {
             add(sums, cells, weights.amounts[start..].iter().copied());
         }
     }

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::jump::{Jump, Pick};
-use super::numbered::{self, Buckets};
-use super::{HASH, Kind};
 use crate::error::Result;
 use crate::hash::splitmix::draw;
+use crate::scheme::numbered::{self, Buckets};
+use crate::scheme::{HASH, Kind};
 
-pub(super) const KIND: Kind = Kind {
+pub(in crate::scheme) const KIND: Kind = Kind {
     name: "memento",
     summary: "MementoHash: jump from which any node can go; no weights",
     options: &[HASH],
@@ -71,7 +71,9 @@ impl Buckets for Memento {
 
 #[test]
 fn matches_the_authors_implementation() {
-    numbered::assert_vectors(include_str!("../../tests/fixtures/algorithms/memento.csv"), "bucket", |_| {
-        Memento::default()
-    });
+    numbered::assert_vectors(
+        include_str!("../../../tests/fixtures/algorithms/memento.csv"),
+        "bucket",
+        |_| Memento::default(),
+    );
 }

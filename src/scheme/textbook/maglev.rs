@@ -6,17 +6,17 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
 
-use super::arcs::live_by_name;
-use super::preferences::{Preferences, prime_size};
-use super::{Algorithm, Claims, HASH, Kind, Model, NO_OWNER, Placement, Shape, Size, Table};
 use crate::cluster::Cluster;
 use crate::error::{Result, unsupported};
 use crate::hash::splitmix::draw;
 use crate::hash::{HashFunction, KeyHash};
 use crate::limits;
+use crate::placement::{NO_OWNER, Placement, Shape, Table};
+use crate::scheme::preferences::{Preferences, prime_size};
+use crate::scheme::{Algorithm, Claims, HASH, Kind, ShareLaw, Size};
 use crate::spec::option;
 
-pub(super) const KIND: Kind = Kind {
+pub(in crate::scheme) const KIND: Kind = Kind {
     name: "maglev",
     summary: "a table that the nodes fill in turns",
     options: &[HASH, option("size", "65537", "a prime; 100 times the nodes keeps shares within 1%")],
@@ -57,7 +57,7 @@ impl Algorithm for Maglev {
             let id = self.key_hash.of(node.name.as_bytes());
             (index, node.weight, 0.0, Preferences::new(draw(id, 0), draw(id, 1), self.size))
         };
-        let mut fillers: Vec<_> = live_by_name(cluster).into_iter().map(filler).collect();
+        let mut fillers: Vec<_> = cluster.live_by_name().into_iter().map(filler).collect();
         // The turn goes to the least (held + 1) / weight, and on a tie to the smaller name.
         let turn =
             |held: f64, weight: f64, filler: usize| Reverse((((held + 1.0) / weight).to_bits(), filler));
@@ -74,7 +74,7 @@ impl Algorithm for Maglev {
         Ok(Placement::new(self.key_hash, Shape::Table(Table::new(table))))
     }
 
-    fn model(&self, _cluster: &Cluster) -> Option<Model> {
-        Model::buckets_under(self.key_hash, self.size)
+    fn model(&self, _cluster: &Cluster) -> Option<ShareLaw> {
+        ShareLaw::buckets_under(self.key_hash, self.size)
     }
 }

@@ -1,7 +1,5 @@
 //! The arcs shape: sorted points that cut the hash space.
 
-use crate::cluster::Cluster;
-
 /// A hash belongs to the first point at or after it, wrapping. Of equal points the first
 /// takes the arc, and the others have empty ones.
 pub(crate) struct Arcs {
@@ -100,13 +98,6 @@ impl PointIndex {
 #[cold]
 fn search(points: &[u64], hash: u64) -> usize {
     points.partition_point(|&point| point < hash)
-}
-
-/// The indices of the live nodes, by name. Ties broken in this order do not depend on the list's.
-pub(crate) fn live_by_name(cluster: &Cluster) -> Vec<u32> {
-    let mut order: Vec<u32> = cluster.live().map(|(index, _)| index).collect();
-    order.sort_unstable_by_key(|&index| &cluster.nodes()[index as usize].name);
-    order
 }
 
 #[cfg(test)]

@@ -10,15 +10,15 @@ use crate::trial::{Purpose, Trial};
 
 /// A cluster in which some names may still be blank, to be drawn afresh in each trial.
 #[derive(Clone, Debug)]
-pub(crate) struct Roster(Cluster);
+pub(crate) struct ClusterTemplate(Cluster);
 
-impl From<Cluster> for Roster {
+impl From<Cluster> for ClusterTemplate {
     fn from(cluster: Cluster) -> Self {
         Self(cluster)
     }
 }
 
-impl Roster {
+impl ClusterTemplate {
     fn new(nodes: Vec<Node>) -> Result<Self> {
         check_nodes(&nodes)?;
         Ok(Self(Cluster { nodes, has_unassigned_slots: false }))

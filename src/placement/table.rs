@@ -2,10 +2,6 @@
 
 use strength_reduce::StrengthReducedU64;
 
-use crate::error::{Result, bail};
-use crate::limits;
-use crate::text::grouped;
-
 pub(crate) struct Table {
     owners: Vec<u32>,
     /// Division by multiplication: a 64-bit `%` would cost more than the hash.
@@ -42,16 +38,4 @@ impl Table {
         let (table, modulus) = (&self.owners[..], self.modulus);
         owners.iter_mut().zip(hashes).for_each(|(owner, &hash)| *owner = table[(hash % modulus) as usize]);
     }
-}
-
-/// Refuses a ring or table whose nodes would have more than the limit of points or entries in all.
-pub(super) fn check_size(per_node: impl IntoIterator<Item = u64>) -> Result<()> {
-    let size: u128 = per_node.into_iter().map(u128::from).sum();
-    if size > limits::POINTS.into() {
-        let (size, most) = (grouped(size), grouped(limits::POINTS));
-        bail!(
-            "that needs {size} points or entries, over the limit of {most}; use fewer points or smaller weights"
-        );
-    }
-    Ok(())
 }

@@ -1,10 +1,10 @@
 //! JumpBackHash (Ertl, arXiv:2403.18682) with SplitMix64: jump's guarantees in constant expected time.
 
-use super::Kind;
 use super::jump::{OPTIONS, Pick, contiguous};
 use crate::hash::splitmix::draw;
+use crate::scheme::Kind;
 
-pub(super) const KIND: Kind = Kind {
+pub(in crate::scheme) const KIND: Kind = Kind {
     name: "jumpback",
     summary: "as jump, in constant time",
     options: OPTIONS,
@@ -47,8 +47,8 @@ fn jump_back(key: u64, buckets: u32) -> u32 {
 #[test]
 fn matches_hash4j() {
     let empty = |_| super::jump::Contiguous { pick: JumpBack, count: 0, swaps: true };
-    super::numbered::assert_vectors(
-        include_str!("../../tests/fixtures/algorithms/jumpback.csv"),
+    crate::scheme::numbered::assert_vectors(
+        include_str!("../../../tests/fixtures/algorithms/jumpback.csv"),
         "bucket",
         empty,
     );

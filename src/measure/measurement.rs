@@ -5,33 +5,34 @@ use std::cmp::Reverse;
 use rayon::prelude::*;
 
 use super::by_shape::Weighed;
-use super::ladder::{FinestRing, ring_size};
-use super::{Columns, Flows, Gauge, Loads, Movement};
+use super::vnode_sweep::{FinestRing, ring_size};
+use super::{Flows, HashedKeys, Loads, Movement, PerMeasure};
 use crate::cluster::{Change, Cluster, Node, Transition};
 use crate::error::{Result, unsupported};
-use crate::scheme::{Arcs, LabelledPoints, Scheme};
+use crate::placement::Arcs;
+use crate::scheme::{LabelledPoints, Scheme};
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Reading {
+pub(crate) struct Measurement {
     pub bytes: usize,
-    pub loads: Columns<Loads>,
+    pub loads: PerMeasure<Loads>,
     /// One for each change. An unsupported change spoils only its own entry.
-    pub shifts: Vec<Result<Shift>>,
+    pub shifts: Vec<Result<ChangeOutcome>>,
 }
 
 /// The outcome of one change.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Shift {
-    pub movement: Columns<Movement>,
+pub(crate) struct ChangeOutcome {
+    pub movement: PerMeasure<Movement>,
     /// How many untouched nodes hold less than before.
-    pub donors: Columns<usize>,
+    pub donors: PerMeasure<usize>,
     pub caveat: Option<&'static str>,
 }
 
-impl Shift {
+impl ChangeOutcome {
     fn new(
-        before: &Columns<Loads>,
-        flows: &Columns<Flows>,
+        before: &PerMeasure<Loads>,
+        flows: &PerMeasure<Flows>,
         scheme: &Scheme,
         transition: &Transition,
     ) -> Self {
@@ -49,9 +50,14 @@ impl Shift {
 }
 
 /// Measures one scheme, whose key hash must be the gauge's.
-pub(crate) fn read(gauge: &Gauge, scheme: &Scheme, cluster: &Cluster, changes: &[Change]) -> Result<Reading> {
+pub(crate) fn read(
+    gauge: &HashedKeys,
+    scheme: &Scheme,
+    cluster: &Cluster,
+    changes: &[Change],
+) -> Result<Measurement> {
     let placement = scheme.place(cluster)?;
-    if gauge.population.has_empty_key() && !placement.owns_the_empty_key() {
+    if gauge.trial_keys.has_empty_key() && !placement.owns_the_empty_key() {
         unsupported!("this system sends the empty key to any node; take it out of the workload");
     }
     let weighed = Weighed::new(gauge, &placement);
@@ -59,29 +65,29 @@ pub(crate) fn read(gauge: &Gauge, scheme: &Scheme, cluster: &Cluster, changes: &
     scheme.check_unowned(|| loads.keys.0[cluster.len()] as u64)?;
     let shift = |change: &Change| {
         let step = change.resolve(cluster, || loads.keys.busiest())?;
-        let transition = Transition::new(cluster, step, gauge.population.trial())?;
+        let transition = Transition::new(cluster, step, gauge.trial_keys.trial())?;
         let after = scheme.place_after(&placement, &transition)?;
-        Ok(Shift::new(&loads, &weighed.flows(&after, &transition), scheme, &transition))
+        Ok(ChangeOutcome::new(&loads, &weighed.flows(&after, &transition), scheme, &transition))
     };
     let shifts = changes.par_iter().map(shift).collect();
-    Ok(Reading { bytes: placement.bytes_with_keys(gauge.population.len()), loads, shifts })
+    Ok(Measurement { bytes: placement.bytes_with_keys(gauge.trial_keys.len()), loads, shifts })
 }
 
 /// As [`read`] on each of `schemes`, which all have `source` as their nested points.
 pub(crate) fn read_ladder(
-    gauge: &Gauge,
+    gauge: &HashedKeys,
     source: &LabelledPoints,
     schemes: &[&Scheme],
     cluster: &Cluster,
     changes: &[Change],
-) -> Result<Vec<Reading>> {
+) -> Result<Vec<Measurement>> {
     let mut rungs: Vec<(usize, u64)> =
         schemes.iter().filter_map(|scheme| scheme.algorithm().vnodes()).enumerate().collect();
     rungs.sort_by_key(|&(_, vnodes)| Reverse(vnodes));
     let (finest_scheme, most) = (schemes[rungs[0].0].algorithm(), rungs[0].1);
     finest_scheme.check(cluster)?;
 
-    let trial = gauge.population.trial();
+    let trial = gauge.trial_keys.trial();
     let mut arrivals: Vec<Node> = Vec::new();
     for change in changes {
         arrivals.extend(change.possible_arrivals(cluster, trial)?);
@@ -99,14 +105,19 @@ pub(crate) fn read_ladder(
             finest_scheme.check(&transition.after)?;
             let before: Vec<_> = members.iter().map(|&rung| (rungs[rung].1, &loads[rung])).collect();
             for (&rung, flows) in members.iter().zip(finest.flows(&transition, &before)) {
-                shifts[rung].push(Ok(Shift::new(&loads[rung], &flows, schemes[rungs[rung].0], &transition)));
+                shifts[rung].push(Ok(ChangeOutcome::new(
+                    &loads[rung],
+                    &flows,
+                    schemes[rungs[rung].0],
+                    &transition,
+                )));
             }
         }
     }
 
     let mut readings: Vec<_> = rungs.iter().zip(loads.into_iter().zip(shifts)).collect();
     readings.sort_by_key(|(rung, _)| rung.0);
-    let reading = |(&(_, vnodes), (loads, shifts))| Reading {
+    let reading = |(&(_, vnodes), (loads, shifts))| Measurement {
         bytes: Arcs::bytes_for(ring_size(cluster, vnodes)),
         loads,
         shifts,

@@ -8,14 +8,15 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::ring::{OPTIONS, Ring};
-use super::{Algorithm, Arcs, Assign, Claims, Kind, NO_OWNER, Placement, Shape, Size};
 use crate::cluster::Cluster;
 use crate::error::Result;
 use crate::hash::KeyHash;
 use crate::hash::splitmix::draw;
+use crate::placement::{Arcs, Assign, NO_OWNER, Placement, Shape};
+use crate::scheme::{Algorithm, Claims, Kind, Size};
 use crate::spec::option;
 
-pub(super) const KIND: Kind = Kind {
+pub(in crate::scheme) const KIND: Kind = Kind {
     name: "bounded",
     summary: "a ring whose nodes take only so many keys; a key's owner depends on all the keys",
     options: &[

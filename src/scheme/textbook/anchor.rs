@@ -2,14 +2,14 @@
 //!
 //! A lookup takes about 1 + ln(capacity / n) draws. Memory is 20 bytes times the capacity.
 
-use super::numbered::{self, Buckets};
-use super::{HASH, Kind, tuned};
 use crate::error::{Result, unsupported};
 use crate::hash::splitmix::draw;
+use crate::scheme::numbered::{self, Buckets};
+use crate::scheme::{HASH, Kind, tuned};
 use crate::spec::option;
 use crate::vector::Vectors;
 
-pub(super) const KIND: Kind = Kind {
+pub(in crate::scheme) const KIND: Kind = Kind {
     name: "anchor",
     summary: "AnchorHash; no weights, and no more nodes than its capacity",
     options: &[HASH, option("capacity", "1024", "the most nodes there will ever be")],
@@ -102,7 +102,7 @@ impl Buckets for Anchor {
 #[test]
 fn matches_the_authors_implementation() {
     let empty = |capacity| Anchor { capacity, ..Anchor::default() };
-    numbered::assert_vectors(include_str!("../../tests/fixtures/algorithms/anchor.csv"), "bucket", empty);
+    numbered::assert_vectors(include_str!("../../../tests/fixtures/algorithms/anchor.csv"), "bucket", empty);
 }
 
 #[test]

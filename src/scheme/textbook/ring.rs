@@ -4,16 +4,15 @@
 
 use std::sync::Arc;
 
-use super::arcs::live_by_name;
-use super::table::check_size;
-use super::{Algorithm, Arcs, Claims, Kind, LabelledPoints, Model, Motion, Placement, Shape, points_for};
 use crate::cluster::{Cluster, Transition};
 use crate::error::{Result, bail};
 use crate::hash::{HashFunction, KeyHash};
 use crate::limits;
+use crate::placement::{Arcs, Placement, Shape};
+use crate::scheme::{Algorithm, Claims, Kind, LabelledPoints, MovementLaw, ShareLaw, check_size, points_for};
 use crate::spec::{OptionInfo, Options, option};
 
-pub(super) const KIND: Kind = Kind {
+pub(in crate::scheme) const KIND: Kind = Kind {
     name: "ring",
     summary: "a key belongs to the first point at or after its hash",
     options: OPTIONS,
@@ -46,7 +45,7 @@ impl Ring {
 
     /// Of equal points, the one whose node has the smaller name wins.
     pub fn arcs(&self, cluster: &Cluster) -> Arcs {
-        self.points.ring(live_by_name(cluster).into_iter().map(|index| {
+        self.points.ring(cluster.live_by_name().into_iter().map(|index| {
             let node = &cluster.nodes()[index as usize];
             (index, &*node.name, points_for(node, self.vnodes))
         }))
@@ -89,11 +88,11 @@ impl Algorithm for Ring {
         true
     }
 
-    fn model(&self, cluster: &Cluster) -> Option<Model> {
-        Some(Model::Points(self.counts(cluster).collect()))
+    fn model(&self, cluster: &Cluster) -> Option<ShareLaw> {
+        Some(ShareLaw::Points(self.counts(cluster).collect()))
     }
 
-    fn motion(&self, _transition: &Transition) -> Option<Motion> {
-        Some(Motion::Contest)
+    fn motion(&self, _transition: &Transition) -> Option<MovementLaw> {
+        Some(MovementLaw::Contest)
     }
 }

@@ -5,17 +5,15 @@
 
 use std::sync::Arc;
 
-use super::arcs::live_by_name;
-use super::{
-    Algorithm, Arcs, Claims, Dial, HASH, Kind, Lookup, Motion, Placement, Shape, check_equal_weights,
-};
 use crate::cluster::{Cluster, Transition};
 use crate::error::Result;
 use crate::hash::splitmix::{draw, mix};
 use crate::hash::{HashFunction, KeyHash};
+use crate::placement::{Arcs, Lookup, Placement, Shape};
+use crate::scheme::{Algorithm, Claims, Dial, HASH, Kind, MovementLaw, check_equal_weights};
 use crate::spec::option;
 
-pub(super) const KIND: Kind = Kind {
+pub(in crate::scheme) const KIND: Kind = Kind {
     name: "multiprobe",
     summary: "one point a node, and the nearest of several probes wins; no weights",
     options: &[HASH, option("probes", "21", "probes for each key")],
@@ -51,15 +49,15 @@ impl Algorithm for Multiprobe {
     fn place(&self, cluster: &Cluster) -> Result<Placement> {
         let point =
             |index: u32| (mix(self.key_hash.of(cluster.nodes()[index as usize].name.as_bytes())), index);
-        let ring = Arcs::new(live_by_name(cluster).into_iter().map(point).collect());
+        let ring = Arcs::new(cluster.live_by_name().into_iter().map(point).collect());
         Ok(Placement::new(
             self.key_hash,
             Shape::Opaque(Box::new(Probed { scheme: *self, ring, nodes: cluster.len() })),
         ))
     }
 
-    fn motion(&self, _transition: &Transition) -> Option<Motion> {
-        Some(Motion::Contest)
+    fn motion(&self, _transition: &Transition) -> Option<MovementLaw> {
+        Some(MovementLaw::Contest)
     }
 }
 

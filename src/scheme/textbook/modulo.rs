@@ -7,13 +7,13 @@ use std::sync::Arc;
 
 use num_integer::Integer;
 
-use super::table::check_size;
-use super::{Algorithm, Claims, HASH, Kind, Model, Motion, Placement, Shape, Size, Table};
 use crate::cluster::{Cluster, Transition};
 use crate::error::{Result, unsupported};
 use crate::hash::{HashFunction, KeyHash};
+use crate::placement::{Placement, Shape, Table};
+use crate::scheme::{Algorithm, Claims, HASH, Kind, MovementLaw, ShareLaw, Size, check_size};
 
-pub(super) const KIND: Kind = Kind {
+pub(in crate::scheme) const KIND: Kind = Kind {
     name: "modulo",
     summary: "the hash, modulo the node count, picks a node in list order",
     options: &[HASH],
@@ -43,12 +43,12 @@ impl Algorithm for Modulo {
         Ok(Placement::new(self.0, Shape::Table(Table::repeating(listings(cluster)?.into_iter()))))
     }
 
-    fn model(&self, _cluster: &Cluster) -> Option<Model> {
-        Some(Model::Buckets(self.0.space()))
+    fn model(&self, _cluster: &Cluster) -> Option<ShareLaw> {
+        Some(ShareLaw::Buckets(self.0.space()))
     }
 
-    fn motion(&self, _transition: &Transition) -> Option<Motion> {
-        Some(Motion::Modulo)
+    fn motion(&self, _transition: &Transition) -> Option<MovementLaw> {
+        Some(MovementLaw::Modulo)
     }
 }
 

@@ -8,11 +8,12 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::gauge::Amounts;
+use super::hashed_keys::Amounts;
 use super::linked_ring::LinkedRing;
-use super::{Amount, Columns, Flows, Gauge, Loads};
+use super::{Amount, Flows, HashedKeys, Loads, PerMeasure};
 use crate::cluster::{Cluster, Node, Step, Transition};
-use crate::scheme::{LabelledPoints, PointIndex, points_for};
+use crate::placement::PointIndex;
+use crate::scheme::{LabelledPoints, points_for};
 
 /// Up to this many rungs, walking the whole ring for each beats unlinking, which jumps about memory.
 const MOST_WALKS: usize = if cfg!(test) { 3 } else { 12 };
@@ -28,7 +29,7 @@ pub(super) struct FinestRing<'a> {
 impl<'a> FinestRing<'a> {
     /// Gives each name the points of its heaviest appearance among `nodes`.
     pub fn new(
-        gauge: &Gauge,
+        gauge: &HashedKeys,
         source: &LabelledPoints,
         nodes: impl Iterator<Item = &'a Node>,
         vnodes: u64,
@@ -58,7 +59,7 @@ impl<'a> FinestRing<'a> {
     }
 
     /// The loads of `nodes` at each of `rungs`, which are counts of virtual nodes in descending order.
-    pub fn descend(&self, nodes: &[Node], rungs: &[u64]) -> Vec<Columns<Loads>> {
+    pub fn descend(&self, nodes: &[Node], rungs: &[u64]) -> Vec<PerMeasure<Loads>> {
         let mut owners = vec![nodes.len() as u32; self.names.len()];
         for (index, node) in (0..).zip(nodes) {
             owners[self.names.partition_point(|&name| name < node.name.as_str())] = index;
@@ -74,7 +75,7 @@ impl<'a> FinestRing<'a> {
     }
 
     /// The loads if each name's owner has its count of points. The last owner stands for those absent.
-    fn walk(&self, owners: &[u32], counts: &[u32]) -> Columns<Loads> {
+    fn walk(&self, owners: &[u32], counts: &[u32]) -> PerMeasure<Loads> {
         let owner_if_kept = |&(name, number): &(u32, u32)| {
             Some(owners[name as usize] as usize).filter(|&owner| number < counts[owner])
         };
@@ -92,12 +93,16 @@ impl<'a> FinestRing<'a> {
     /// The flows of a transition at each of `rungs`, given the loads before it there.
     ///
     /// Keys move only to or from the points that come or go, so none moves needlessly.
-    pub fn flows(&self, transition: &Transition, rungs: &[(u64, &Columns<Loads>)]) -> Vec<Columns<Flows>> {
+    pub fn flows(
+        &self,
+        transition: &Transition,
+        rungs: &[(u64, &PerMeasure<Loads>)],
+    ) -> Vec<PerMeasure<Flows>> {
         let counts = Vec::from_iter(rungs.iter().map(|rung| rung.0));
         let (old_nodes, new_nodes) = (transition.before.nodes(), transition.after.nodes());
         let afters = self.descend(new_nodes, &counts).into_iter();
         let Step::Replace(index) = transition.step else {
-            let one_way = |(after, &(_, before)): (Columns<Loads>, &(u64, &Columns<Loads>))| {
+            let one_way = |(after, &(_, before)): (PerMeasure<Loads>, &(u64, &PerMeasure<Loads>))| {
                 after.zip(before, |after, before| {
                     let carried = carried_over(before, transition);
                     let gains = after.0.iter().zip(&carried.0).map(|(new, old)| new.saturating_sub(*old));
@@ -108,7 +113,7 @@ impl<'a> FinestRing<'a> {
         };
         // With both present, the leaver and the newcomer hold exactly what moves.
         let both = [old_nodes, &new_nodes[index..=index]].concat();
-        let two_way = |(after, both): (Columns<Loads>, Columns<Loads>)| {
+        let two_way = |(after, both): (PerMeasure<Loads>, PerMeasure<Loads>)| {
             after.zip(&both, |after, both| {
                 flows_from(
                     after,

@@ -4,14 +4,15 @@
 
 use std::sync::Arc;
 
-use super::numbered::{self, Buckets};
-use super::tuned::{self, jump::MULTIPLIER};
-use super::{Algorithm, HASH, Kind};
 use crate::error::Result;
+use crate::scheme::numbered::{self, Buckets};
+use crate::scheme::tuned::jump::MULTIPLIER;
+use crate::scheme::tuned::{self};
+use crate::scheme::{Algorithm, HASH, Kind};
 use crate::spec::{OptionInfo, Options, option};
 use crate::vector::Vectors;
 
-pub(super) const KIND: Kind = Kind {
+pub(in crate::scheme) const KIND: Kind = Kind {
     name: "jump",
     summary: "jump consistent hash; no weights, and only the last node can go cleanly",
     options: OPTIONS,
@@ -114,9 +115,9 @@ impl<F: Pick> Buckets for Contiguous<F> {
 #[test]
 fn matches_the_papers_arithmetic() {
     let empty = |_| Contiguous { pick: Jump, count: 0, swaps: true };
-    numbered::assert_vectors(include_str!("../../tests/fixtures/algorithms/jump.csv"), "bucket", empty);
+    numbered::assert_vectors(include_str!("../../../tests/fixtures/algorithms/jump.csv"), "bucket", empty);
     numbered::assert_vectors(
-        include_str!("../../tests/fixtures/algorithms/jump-divergent.csv"),
+        include_str!("../../../tests/fixtures/algorithms/jump-divergent.csv"),
         "bucket_paper",
         empty,
     );

@@ -4,14 +4,15 @@
 
 use std::sync::Arc;
 
-use super::{Algorithm, Claims, Kind, Model, Motion, NO_OWNER, Placement, Shape, Size, Table};
 use crate::cluster::{Cluster, Step, Transition, slot_owners};
 use crate::error::{Result, bail, error};
 use crate::hash::{HashFunction, KeyHash, Tag};
 use crate::limits;
+use crate::placement::{NO_OWNER, Placement, Shape, Table};
+use crate::scheme::{Algorithm, Claims, Kind, MovementLaw, ShareLaw, Size};
 use crate::spec::option;
 
-pub(super) const KIND: Kind = Kind {
+pub(in crate::scheme) const KIND: Kind = Kind {
     name: "slots",
     summary: "fixed hash slots in ranges by weight; a change moves the fewest slots",
     options: &[
@@ -78,18 +79,18 @@ impl Algorithm for Slots {
         Ok(self.placement(owners))
     }
 
-    fn model(&self, cluster: &Cluster) -> Option<Model> {
-        Model::buckets_under(self.key_hash, self.count.into())
+    fn model(&self, cluster: &Cluster) -> Option<ShareLaw> {
+        ShareLaw::buckets_under(self.key_hash, self.count.into())
             .filter(|_| !cluster.has_slot_map() && cluster.is_whole())
     }
 
-    fn motion(&self, transition: &Transition) -> Option<Motion> {
-        self.model(transition.before).filter(|_| transition.is_whole()).map(|_| Motion::Ideal)
+    fn motion(&self, transition: &Transition) -> Option<MovementLaw> {
+        self.model(transition.before).filter(|_| transition.is_whole()).map(|_| MovementLaw::Ideal)
     }
 }
 
 /// The cluster's own slot map, which must leave no slot out.
-pub(super) fn complete_map(cluster: &Cluster, count: u32) -> Result<Vec<u32>> {
+pub(in crate::scheme) fn complete_map(cluster: &Cluster, count: u32) -> Result<Vec<u32>> {
     if let Some(node) = cluster.nodes().iter().find(|node| node.weight == 0.0 && !node.slots.is_empty()) {
         return Err(node.blame(error!("it has slots but weight 0; give it weight, or its slots to others")));
     }
@@ -105,7 +106,7 @@ pub(super) fn complete_map(cluster: &Cluster, count: u32) -> Result<Vec<u32>> {
 
 /// The old map in the new cluster's indices. A removed node's slots have no owner, and a
 /// replaced node's pass to the newcomer.
-pub(super) fn carried_over(owners: &[u32], transition: &Transition) -> Vec<u32> {
+pub(in crate::scheme) fn carried_over(owners: &[u32], transition: &Transition) -> Vec<u32> {
     let mut successors = transition.successors.clone();
     if let Step::Replace(index) = transition.step {
         successors[index] = Some(index as u32);

@@ -4,16 +4,17 @@
 
 use std::sync::Arc;
 
-use super::arcs::live_by_name;
-use super::tuned::{self, rendezvous::SPARE_BITS};
-use super::{Algorithm, Claims, HASH, Kind, Lookup, Model, Motion, Placement, Shape};
 use crate::cluster::{Cluster, Transition};
 use crate::error::Result;
 use crate::hash::splitmix::mix;
 use crate::hash::{HashFunction, KeyHash};
+use crate::placement::{Lookup, Placement, Shape};
+use crate::scheme::tuned::rendezvous::SPARE_BITS;
+use crate::scheme::tuned::{self};
+use crate::scheme::{Algorithm, Claims, HASH, Kind, MovementLaw, ShareLaw};
 use crate::vector::Vectors;
 
-pub(super) const KIND: Kind = Kind {
+pub(in crate::scheme) const KIND: Kind = Kind {
     name: "rendezvous",
     summary: "every node scores the key, and the highest score wins",
     options: &[HASH],
@@ -32,7 +33,7 @@ impl Algorithm for Rendezvous {
     }
 
     fn place(&self, cluster: &Cluster) -> Result<Placement> {
-        let nodes = live_by_name(cluster);
+        let nodes = cluster.live_by_name();
         let members = || nodes.iter().map(|&index| &cluster.nodes()[index as usize]);
         let seeds = members().map(|node| mix(self.0.of(node.name.as_bytes()))).collect();
         let weights = (!cluster.has_equal_weights()).then(|| members().map(|node| node.weight).collect());
@@ -43,12 +44,12 @@ impl Algorithm for Rendezvous {
         true
     }
 
-    fn model(&self, _cluster: &Cluster) -> Option<Model> {
-        Some(Model::Fair)
+    fn model(&self, _cluster: &Cluster) -> Option<ShareLaw> {
+        Some(ShareLaw::Fair)
     }
 
-    fn motion(&self, _transition: &Transition) -> Option<Motion> {
-        Some(Motion::Contest)
+    fn motion(&self, _transition: &Transition) -> Option<MovementLaw> {
+        Some(MovementLaw::Contest)
     }
 }
 

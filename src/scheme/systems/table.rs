@@ -1,21 +1,22 @@
 //! `table:path=FILE`: a placement that another program made, as rows of key and node.
 
-use crate::limits;
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Algorithm, Claims, Kind, Lookup, NO_OWNER, Placement, Shape};
 use crate::cluster::{Cluster, Transition};
 use crate::error::{Context, Result, bail, error, unsupported};
 use crate::hash::{KeyHash, standard};
 use crate::input::decoded;
+use crate::limits;
+use crate::placement::{Lookup, NO_OWNER, Placement, Shape};
+use crate::scheme::{Algorithm, Claims, Kind};
 use crate::spec::option;
 use crate::text::{excerpt, key_text, unguarded};
 
-pub(super) const KIND: Kind = Kind {
+pub(in crate::scheme) const KIND: Kind = Kind {
     name: "table",
     summary: "a placement made by another program",
     options: &[option("path", "", "a CSV file with columns key and node, as `locate` writes it")],

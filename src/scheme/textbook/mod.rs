@@ -1,0 +1,13 @@
+//! Schemes from the literature, one to a file.
+
+pub(super) mod anchor;
+pub(super) mod bounded;
+pub(super) mod jump;
+pub(super) mod jumpback;
+pub(super) mod maglev;
+pub(super) mod memento;
+pub(super) mod modulo;
+pub(super) mod multiprobe;
+pub(super) mod rendezvous;
+pub(super) mod ring;
+pub(super) mod slots;
