@@ -1,6 +1,6 @@
 //! HAProxy's hash functions.
 
-use super::HashFunction;
+use super::function::HashFunction;
 use super::standard::{CRC32, crc32, polynomial};
 
 /// Each function by its name, without and with the avalanche step.

@@ -2,7 +2,7 @@
 //!
 //! Where the C code reads a `char`, a byte over 0x7F is negative, as on x86-64.
 
-use super::HashFunction;
+use super::function::HashFunction;
 use super::standard::{CRC32, FNV_32, FNV_64, crc32, little_endian, md5, md5_all};
 
 pub(crate) const MD5: HashFunction =

@@ -1,12 +1,16 @@
 //! The well-known hash functions, each with seed 0.
 
-use md5::{Digest, Md5};
-use sha1::Sha1;
+use sha1::{Digest, Sha1};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::function::{HashFunction, hash_each};
+use super::tag::Tag;
+use super::tuned;
 use super::tuned::crc16::{self, crc16};
 pub(crate) use super::tuned::crc32::crc32;
-use super::{HashFunction, Tag, hash_each, tuned};
+pub(super) use super::tuned::md5::md5;
+use crate::error::{Result, unknown};
+use crate::spec::Options;
 use crate::vector::Vectors;
 
 #[expect(clippy::redundant_closure, reason = "only a closure can be forced inline")]
@@ -37,7 +41,7 @@ pub(crate) const CRC32: HashFunction =
 pub(crate) const FNV1A_32: HashFunction =
     HashFunction::new("fnv1a_32", 32, |key| FNV_32.xor_first(widened(key)));
 
-pub(super) const ALL: &[HashFunction] = &[
+const ALL: &[HashFunction] = &[
     XXH3,
     XXH64,
     HashFunction::new("murmur3_32", 32, |key| murmur3::murmur3_32_of_slice(key, 0).into()),
@@ -53,6 +57,24 @@ pub(super) const ALL: &[HashFunction] = &[
     HashFunction::new("java", 32, |key| polynomial(key, 0, 31)),
 ];
 
+impl HashFunction {
+    /// Every function that the `hash` option of a textbook scheme takes.
+    pub fn all() -> &'static [Self] {
+        ALL
+    }
+
+    /// The one of [`HashFunction::all`] with this name.
+    pub fn named(name: &str) -> Result<Self> {
+        let found = Self::all().iter().find(|hash| hash.name().eq_ignore_ascii_case(name.trim()));
+        found.copied().ok_or_else(|| unknown("hash", name, Self::all().iter().map(Self::name)))
+    }
+
+    /// Reads a scheme's `hash` option.
+    pub(crate) fn from_options(options: &mut Options) -> Result<Self> {
+        options.read("hash", |name| Self::named(name).map(|hash| (hash, hash.name().to_owned())))
+    }
+}
+
 /// Only short keys are hashed in line: the whole function is too large for the compiler to inline.
 #[inline(always)]
 pub(super) fn xxh3_inlined(key: &[u8]) -> u64 {
@@ -61,11 +83,6 @@ pub(super) fn xxh3_inlined(key: &[u8]) -> u64 {
         xxh3_64(key)
     }
     if key.len() <= 16 { xxh3_64(key) } else { long(key) }
-}
-
-/// The first eight bytes of the digest.
-pub(super) fn md5(key: &[u8]) -> u64 {
-    little_endian(&Md5::digest(key)[..8])
 }
 
 pub(super) fn md5_all(tag: Tag, keys: &[&[u8]], hashes: &mut [u64]) {
@@ -145,7 +162,7 @@ mod tests {
             );
         }
         let unchecked: Vec<_> =
-            ALL.iter().filter(|hash| PUBLISHED.iter().all(|case| case.0 != hash.name)).collect();
+            ALL.iter().filter(|hash| PUBLISHED.iter().all(|case| case.0 != hash.name())).collect();
         assert_eq!(format!("{unchecked:?}"), "[murmur2]", "only murmur2 has a test of its own");
     }
 

@@ -3,7 +3,8 @@
 //! It is the key times x^16, modulo P = x^16 + x^12 + x^5 + 1. P has so few terms that dividing by it
 //! takes a few shifts: 1 / (1 + u) is (1 + u)(1 + u²)(1 + u⁴)..., and squaring doubles each exponent.
 
-use crate::hash::{Tag, hash_each};
+use crate::hash::function::hash_each;
+use crate::hash::tag::Tag;
 use crate::vector::Vectors;
 
 #[inline(always)]

@@ -2,7 +2,8 @@
 
 use std::sync::LazyLock;
 
-use crate::hash::standard::md5;
+use md5::{Digest, Md5};
+
 use crate::vector::Vectors;
 
 const LANES: usize = 32;
@@ -14,6 +15,12 @@ static SINES: LazyLock<[u32; 64]> =
     LazyLock::new(|| std::array::from_fn(|step| (libm::sin(step as f64 + 1.0).abs() * 2f64.powi(32)) as u32));
 
 type Lanes = [u32; LANES];
+
+/// Returns the first eight bytes of one key's digest, little-endian. This is the crate's plain MD5.
+pub(crate) fn md5(key: &[u8]) -> u64 {
+    let digest: [u8; 16] = Md5::digest(key).into();
+    u128::from_le_bytes(digest) as u64
+}
 
 /// The first eight bytes of each key's digest, little-endian.
 pub(crate) fn hash_all(vectors: Vectors, keys: &[&[u8]], hashes: &mut [u64]) {

@@ -7,6 +7,7 @@ pub(super) mod md5;
 /// Keys of every length up to past two MD5 blocks.
 #[cfg(test)]
 fn keys_of_every_length() -> Vec<Vec<u8>> {
-    let key = |seed: u64| (0..seed * 37 % 141).map(|at| super::splitmix::draw(seed, at) as u8).collect();
+    let key =
+        |seed: u64| (0..seed * 37 % 141).map(|at| crate::hash::splitmix::draw(seed, at) as u8).collect();
     (0..1000).map(key).collect()
 }
