@@ -11,7 +11,8 @@ use sha2::{Digest, Sha256};
 use crate::error::{Context, Result};
 use crate::input;
 
-/// By default, paths are relative to the working folder.
+/// `Files` finds the files that a spec or an experiment names, and records a digest of each for the
+/// manifest. By default, paths are relative to the working folder.
 #[derive(Default)]
 pub(crate) struct Files<'a> {
     folder: PathBuf,
@@ -31,19 +32,21 @@ impl<'a> Files<'a> {
 
     /// The text of a nodes file or config.
     pub fn text(&self, name: &str) -> Result<String> {
-        if let Some((_, text)) = self.embedded.iter().find(|file| file.0 == name) {
+        if let Some((_, text)) = self.embedded.iter().find(|(embedded, _)| *embedded == name) {
             self.record(name, digest(text.as_bytes())?);
             return Ok((*text).to_owned());
         }
         // Read first, as that refuses a huge file at once.
         let text = input::read_file(&self.folder.join(name))?;
-        self.path(name).map(|_| text)
+        // Asking for the path records the digest.
+        self.path(name)?;
+        Ok(text)
     }
 
     /// The path of a file that the caller will read.
     pub fn path(&self, name: &str) -> Result<PathBuf> {
         let path = self.folder.join(name);
-        // A pipe can be read only once.
+        // A pipe gets no digest, because it can be read only once.
         if path.is_file() {
             self.record(name, digest_of_file(&path)?);
         }
@@ -67,7 +70,11 @@ pub(crate) fn digest_of_file(path: &Path) -> Result<String> {
 
 fn digest(mut input: impl Read) -> Result<String> {
     let (mut digest, mut block) = (Sha256::new(), vec![0; 1 << 16]);
-    while let length @ 1.. = input.read(&mut block)? {
+    loop {
+        let length = input.read(&mut block)?;
+        if length == 0 {
+            break;
+        }
         digest.update(&block[..length]);
     }
     Ok(hex::encode(digest.finalize()))

@@ -1,7 +1,7 @@
 //! Grouping that keeps the order in which things first appear.
 
-/// Groups `items` by a key that need only be comparable for equality. The work is in
-/// items times groups, unless the items of a group come together.
+/// Groups `items` by a key that need only be comparable for equality. The time taken
+/// grows with items times groups, unless the items of a group come together.
 pub(crate) fn by_key<T, K: PartialEq>(
     items: impl IntoIterator<Item = T>,
     mut key: impl FnMut(&T) -> K,
@@ -9,8 +9,8 @@ pub(crate) fn by_key<T, K: PartialEq>(
     let mut groups: Vec<(K, Vec<T>)> = Vec::new();
     for item in items {
         let key = key(&item);
-        match groups.iter_mut().rev().find(|group| group.0 == key) {
-            Some(group) => group.1.push(item),
+        match groups.iter_mut().rev().find(|(known, _)| *known == key) {
+            Some((_, members)) => members.push(item),
             None => groups.push((key, vec![item])),
         }
     }

@@ -3,19 +3,19 @@
 use std::ops::RangeInclusive;
 
 pub(crate) const NODES: usize = 100_000;
-/// Points on one ring, or entries in one table.
+/// This limits the points on one ring, and the entries in one table.
 pub(crate) const POINTS: u64 = 100_000_000;
 pub(crate) const KEYS: u64 = 1_000_000_000;
 pub(crate) const REQUESTS: u64 = 1_000_000_000_000_000;
 pub(crate) const TRIALS: RangeInclusive<u64> = 1..=10_000_000;
-/// What a TOML integer can hold.
+/// A seed must fit a TOML integer, which is signed.
 pub(crate) const SEEDS: RangeInclusive<u64> = 0..=i64::MAX as u64;
-/// Combinations of scheme, cluster and workload in one experiment.
+/// This limits the combinations of scheme, cluster and workload in one experiment.
 pub(crate) const CELLS: u64 = 1_000_000;
 pub(crate) const RESULT_ROWS: u64 = 100_000_000;
 pub(crate) const SHARDS: u32 = 1_000_000;
 pub(crate) const LINE_BYTES: u64 = 1 << 20;
-/// Experiment files, nodes files and configs.
+/// This limits experiment files, nodes files and configs.
 pub(crate) const CONFIG_BYTES: u64 = 16 << 20;
 /// Positive weights stay in this range, so that no ratio of two can overflow when squared.
 pub(crate) const WEIGHTS: RangeInclusive<f64> = 1e-9..=1e15;

@@ -6,11 +6,12 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 use std::str::FromStr;
 
-use crate::error::{Error, Result, bail, error, unknown};
+use crate::error::{Error, Result, bail, unknown};
 use crate::files::Files;
 use crate::text::{excerpt, grouped};
 
-/// A spec as written. Nothing is known yet about whether its kind and options exist.
+/// A `Spec` is a scheme or workload as the user wrote it, such as `ring:vnodes=100`. Its kind and
+/// options have not yet been checked.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Spec {
     pub kind: String,
@@ -52,6 +53,7 @@ impl FromStr for Spec {
     }
 }
 
+/// Splits at each comma that has no backslash before it.
 fn split_at_commas(list: &str) -> Vec<String> {
     let (mut items, mut item) = (Vec::new(), String::new());
     let mut chars = list.chars().peekable();
@@ -77,11 +79,11 @@ impl Display for Spec {
     }
 }
 
-/// One option of a scheme or workload.
+/// An `OptionInfo` describes one option of a scheme or workload.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct OptionInfo {
     pub name: &'static str,
-    /// In canonical form; empty where there is none, or where it depends on another option.
+    /// The default is in canonical form. It is empty where there is none, or where it depends on another option.
     pub default: &'static str,
     pub help: &'static str,
 }
@@ -90,7 +92,8 @@ pub(crate) const fn option(name: &'static str, default: &'static str, help: &'st
     OptionInfo { name, default, help }
 }
 
-/// A spec's options while they are read. Each read also puts the value in canonical form.
+/// `Options` hands out a spec's options one by one. Each read also puts the value in canonical form,
+/// so that two spellings of one scheme end as the same spec.
 pub(crate) struct Options<'a> {
     spec: Spec,
     known: &'a [OptionInfo],
@@ -99,11 +102,13 @@ pub(crate) struct Options<'a> {
 
 impl<'a> Options<'a> {
     pub fn new(spec: &Spec, known: &'a [OptionInfo], files: &'a Files<'a>) -> Result<Self> {
-        let names = || known.iter().map(|option| option.name);
-        match spec.options.keys().find(|given| !names().any(|name| name == *given)) {
-            Some(given) => Err(unknown(&format!("{} option", spec.kind), given, names()).about_option(given)),
-            None => Ok(Self { spec: spec.clone(), known, files }),
+        for given in spec.options.keys() {
+            if !known.iter().any(|option| option.name == given) {
+                let names = known.iter().map(|option| option.name);
+                return Err(unknown(&format!("{} option", spec.kind), given, names).about_option(given));
+            }
         }
+        Ok(Self { spec: spec.clone(), known, files })
     }
 
     pub fn kind(&self) -> &str {
@@ -126,7 +131,7 @@ impl<'a> Options<'a> {
         self.read_or(name, default, parse)
     }
 
-    /// As [`Options::read`], where the default depends on other options.
+    /// Does what [`Options::read`] does, for an option whose default depends on other options.
     pub fn read_or<T>(
         &mut self,
         name: &str,
@@ -172,7 +177,7 @@ impl<'a> Options<'a> {
     }
 }
 
-/// The choice that `text` names, in any letter case, and its proper spelling.
+/// Returns the choice that `text` names, in any letter case, and its proper spelling.
 pub(crate) fn choose<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<(T, String)> {
     match choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text.trim())) {
         Some(&(name, value)) => Ok((value, name.to_owned())),
@@ -196,13 +201,22 @@ pub(crate) fn number(text: &str, range: RangeInclusive<f64>) -> Result<f64> {
 /// Reads `1000000`, `1_000_000` or `1e6`.
 pub(crate) fn whole_number(text: &str, range: RangeInclusive<u64>) -> Result<u64> {
     let digits = text.trim().replace('_', "");
-    let exact_float = |value: &f64| value.fract() == 0.0 && (0.0..9e15).contains(value);
-    let value =
-        digits.parse().ok().or_else(|| digits.parse().ok().filter(exact_float).map(|value| value as u64));
-    value.filter(|value| range.contains(value)).ok_or_else(|| {
-        let (low, high) = (grouped(*range.start()), grouped(*range.end()));
-        error!("`{}` is not allowed; use a whole number from {low} to {high}", excerpt(text))
-    })
+    let mut value = digits.parse::<u64>().ok();
+    // A float holds every whole number exactly only up to 2^53, which is just over 9e15.
+    if value.is_none()
+        && let Ok(float) = digits.parse::<f64>()
+        && float.fract() == 0.0
+        && (0.0..9e15).contains(&float)
+    {
+        value = Some(float as u64);
+    }
+    match value {
+        Some(value) if range.contains(&value) => Ok(value),
+        _ => {
+            let (low, high) = (grouped(*range.start()), grouped(*range.end()));
+            bail!("`{}` is not allowed; use a whole number from {low} to {high}", excerpt(text))
+        }
+    }
 }
 
 #[cfg(test)]

@@ -16,12 +16,12 @@ pub(crate) fn printable(text: &str) -> String {
     safe
 }
 
-/// A key for the eye: bytes that are not UTF-8 appear as `\xHH`.
+/// Returns a key as text to show. Bytes that are not UTF-8 appear as `\xHH`.
 pub(crate) fn key_text(key: &[u8]) -> String {
     key.utf8_chunks().map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
 }
 
-/// Enough of a text to recognise it in a message.
+/// Returns enough of a text to recognise it in a message.
 pub(crate) fn excerpt(text: &str) -> String {
     shortened(text, 60)
 }
@@ -46,30 +46,30 @@ pub(crate) fn unguarded(cell: &[u8]) -> &[u8] {
     cell.strip_prefix(b"'").filter(|rest| guarded(rest).len() > rest.len()).unwrap_or(cell)
 }
 
-/// `1234567` as `1,234,567`.
+/// Writes `1234567` as `1,234,567`.
 pub(crate) fn grouped(count: impl Into<u128>) -> String {
     let digits = count.into().to_string();
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
     groups.join(",")
 }
 
-/// `1 node`, `1,000 nodes`.
+/// Writes a count with its noun, as in `1 node` or `1,000 nodes`.
 pub(crate) fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
 }
 
-/// `1.50 MB`.
+/// Writes a number of bytes with its unit, as in `1.50 MB`.
 pub(crate) fn size(bytes: u64) -> String {
-    let unit = (bytes.max(1).ilog10() / 3) as usize;
+    const UNITS: [&str; 7] = ["B", "kB", "MB", "GB", "TB", "PB", "EB"];
+    if bytes < 1000 {
+        return format!("{bytes} B");
+    }
+    let unit = bytes.ilog10() / 3;
     let amount = bytes as f64 / 1000f64.powi(unit as i32);
-    format!(
-        "{} {}",
-        if unit == 0 { bytes.to_string() } else { figure(amount) },
-        ["B", "kB", "MB", "GB", "TB", "PB", "EB"][unit]
-    )
+    format!("{} {}", figure(amount), UNITS[unit as usize])
 }
 
-/// A figure for the eye, at three significant digits.
+/// Writes a number at three significant digits.
 pub(crate) fn figure(value: f64) -> String {
     let rounded: f64 = format!("{value:.2e}").parse().unwrap_or(value);
     match rounded.abs() {
@@ -82,12 +82,12 @@ pub(crate) fn figure(value: f64) -> String {
     }
 }
 
-/// A share of 1 as a percentage, at three significant digits.
+/// Writes a share of 1 as a percentage, at three significant digits.
 pub(crate) fn percent(share: f64) -> String {
     format!("{}%", figure(share * 100.0))
 }
 
-/// A load over its fair load. These crowd just above 1, so they get three decimals there.
+/// Writes a load over its fair load. These crowd just above 1, so they get three decimals there.
 pub(crate) fn ratio(value: f64) -> String {
     if value < 9.9995 { format!("{value:.3}") } else { figure(value) }
 }

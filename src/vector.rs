@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-/// Proof that this processor has a set of vector instructions.
+/// A `Vectors` is proof that this processor has a set of vector instructions.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Vectors(Set);
 

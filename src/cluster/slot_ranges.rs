@@ -16,21 +16,19 @@ pub(crate) fn parse_slot_range(text: &str) -> Result<RangeInclusive<u32>> {
     }
 }
 
-/// The index of the node that lists each of `count` slots. Overlaps are refused; gaps are not.
+/// Returns the index of the node that lists each of `count` slots. Overlaps are refused; gaps are not.
 pub(crate) fn slot_owners(cluster: &Cluster, count: u32) -> Result<Vec<Option<u32>>> {
     let mut owners: Vec<Option<u32>> = vec![None; count as usize];
-    for (index, node) in (0..).zip(cluster.nodes()) {
+    for (index, node) in cluster.nodes().iter().enumerate() {
         for slot in node.slots.iter().cloned().flatten() {
             let Some(owner) = owners.get_mut(slot as usize) else {
-                return Err(
-                    node.blame(error!("slot {slot} does not exist; slots run from 0 to {}", count - 1))
-                );
+                let cause = error!("slot {slot} does not exist; slots run from 0 to {}", count - 1);
+                return Err(node.blame(cause));
             };
-            if let Some(other) = owner.replace(index) {
+            if let Some(other) = owner.replace(index as u32) {
                 let other = excerpt(&cluster.nodes()[other as usize].name);
-                return Err(
-                    node.blame(error!("slot {slot} overlaps a range of `{other}`; list each slot once"))
-                );
+                let cause = error!("slot {slot} overlaps a range of `{other}`; list each slot once");
+                return Err(node.blame(cause));
             }
         }
     }

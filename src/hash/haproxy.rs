@@ -26,11 +26,14 @@ fn djb2(key: &[u8]) -> u64 {
 }
 
 fn wt6(key: &[u8]) -> u64 {
-    let (mut x, mut y, mut turns) = (0xa53c_965a_u32, 0x5ca6_953a_u32, (6, 18));
-    for byte in key.iter().map(|&byte| u32::from(byte)) {
-        (x, y) = ((!y.wrapping_add(byte)).rotate_left(turns.0), (!(x ^ byte)).rotate_left(turns.1));
+    let (mut x, mut y) = (0xa53c_965a_u32, 0x5ca6_953a_u32);
+    let (mut x_rotation, mut y_rotation) = (6, 18);
+    for &byte in key {
+        let byte = u32::from(byte);
+        (x, y) = ((!y.wrapping_add(byte)).rotate_left(x_rotation), (!(x ^ byte)).rotate_left(y_rotation));
         let folded = (x >> 16 ^ y) & 0xffff;
-        turns = (folded & 31, folded >> 11);
+        x_rotation = folded & 31;
+        y_rotation = folded >> 11;
     }
     (x ^ y).into()
 }

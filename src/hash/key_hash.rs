@@ -4,7 +4,8 @@ use super::function::{HashFunction, hash_each};
 use super::tag::Tag;
 use super::{standard, tuned};
 
-/// All that happens to a key before a placement sees it: the tag, the hash, and a cut to low bits.
+/// A `KeyHash` is all that happens to a key before a placement sees it: the tag picks a part of the
+/// key, the function hashes that part, and the result may be cut to its low bits.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct KeyHash {
     function: HashFunction,
@@ -64,14 +65,16 @@ impl KeyHash {
         self.function.hash(self.tag.hashed_part(key))
     }
 
-    /// As [`KeyHash::of`] on each key.
+    /// Does what [`KeyHash::of`] does for each key, but faster.
     pub fn of_all(&self, keys: &[&[u8]], hashes: &mut [u64]) {
         match self.function.batch {
             Some(batch) => batch(self.tag, keys, hashes),
             None => hash_each(self.tag, keys, hashes, self.function.function),
         }
         if self.mask != u64::MAX {
-            hashes.iter_mut().for_each(|hash| *hash &= self.mask);
+            for hash in hashes {
+                *hash &= self.mask;
+            }
         }
     }
 }

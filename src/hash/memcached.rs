@@ -5,15 +5,17 @@
 use super::function::HashFunction;
 use super::standard::{CRC32, FNV_32, FNV_64, crc32, little_endian, md5, md5_all};
 
-pub(crate) const MD5: HashFunction =
-    HashFunction::new("md5 word", 32, |key| md5(key) & LOW).with_batch(|tag, keys, hashes| {
+pub(crate) const MD5: HashFunction = HashFunction::new("md5 word", 32, |key| md5(key) & LOW_32_BITS)
+    .with_batch(|tag, keys, hashes| {
         md5_all(tag, keys, hashes);
-        hashes.iter_mut().for_each(|hash| *hash &= LOW);
+        for hash in hashes {
+            *hash &= LOW_32_BITS;
+        }
     });
 pub(crate) const CRC32_15: HashFunction =
     HashFunction::new("crc32 top", 15, |key| (crc32(key) >> 16 & 0x7fff).into());
 
-/// By the name that both programs use.
+/// Each hash is listed by the name that both programs use for it.
 pub(crate) const ALL: &[(&str, HashFunction)] = &[
     ("one_at_a_time", HashFunction::new("one_at_a_time", 32, one_at_a_time)),
     ("md5", MD5),
@@ -22,9 +24,12 @@ pub(crate) const ALL: &[(&str, HashFunction)] = &[
     ("crc32a", CRC32),
     (
         "fnv1_64",
-        HashFunction::new("fnv1_64 signed", 32, |key| FNV_64.multiply_first(signed_bytes(key)) & LOW),
+        HashFunction::new("fnv1_64 signed", 32, |key| FNV_64.multiply_first(signed_bytes(key)) & LOW_32_BITS),
     ),
-    ("fnv1a_64", HashFunction::new("fnv1a_64 signed", 32, |key| FNV_64.xor_first(signed_bytes(key)) & LOW)),
+    (
+        "fnv1a_64",
+        HashFunction::new("fnv1a_64 signed", 32, |key| FNV_64.xor_first(signed_bytes(key)) & LOW_32_BITS),
+    ),
     ("fnv1_32", HashFunction::new("fnv1_32 signed", 32, |key| FNV_32.multiply_first(signed_bytes(key)))),
     ("fnv1a_32", HashFunction::new("fnv1a_32 signed", 32, |key| FNV_32.xor_first(signed_bytes(key)))),
     ("hsieh", HashFunction::new("hsieh", 32, hsieh)),
@@ -32,7 +37,7 @@ pub(crate) const ALL: &[(&str, HashFunction)] = &[
     ("jenkins", HashFunction::new("lookup3", 32, lookup3)),
 ];
 
-const LOW: u64 = 0xffff_ffff;
+const LOW_32_BITS: u64 = 0xffff_ffff;
 
 fn signed(byte: u8) -> u32 {
     byte as i8 as u32
@@ -46,23 +51,28 @@ fn word(bytes: &[u8]) -> u32 {
     little_endian(bytes) as u32
 }
 
+/// Bob Jenkins's one-at-a-time hash.
 fn one_at_a_time(key: &[u8]) -> u64 {
-    let add_shifted = |hash: u32, shift: u32| hash.wrapping_add(hash << shift);
-    let hash = key.iter().fold(0u32, |hash, &byte| {
-        let hash = add_shifted(hash.wrapping_add(signed(byte)), 10);
-        hash ^ hash >> 6
-    });
-    let hash = add_shifted(hash, 3);
-    add_shifted(hash ^ hash >> 11, 15).into()
+    let mut hash = 0_u32;
+    for &byte in key {
+        hash = hash.wrapping_add(signed(byte));
+        hash = hash.wrapping_add(hash << 10);
+        hash ^= hash >> 6;
+    }
+    hash = hash.wrapping_add(hash << 3);
+    hash ^= hash >> 11;
+    hash.wrapping_add(hash << 15).into()
 }
 
 /// XMODEM in a 32-bit register that is never cut to 16 bits.
 fn unmasked_crc16(key: &[u8]) -> u64 {
     static TABLE: crc::Crc<u16> = crc::Crc::<u16>::new(&crc::CRC_16_XMODEM);
-    let step = |hash: u32, &byte: &u8| {
-        hash << 8 ^ u32::from(TABLE.table()[0][usize::from((hash >> 8) as u8 ^ byte)])
-    };
-    key.iter().fold(0, step).into()
+    let mut hash = 0_u32;
+    for &byte in key {
+        let entry = usize::from((hash >> 8) as u8 ^ byte);
+        hash = hash << 8 ^ u32::from(TABLE.table()[0][entry]);
+    }
+    hash.into()
 }
 
 fn murmur(key: &[u8]) -> u64 {
@@ -76,16 +86,19 @@ fn hsieh(key: &[u8]) -> u64 {
         let hash = hash ^ hash << left ^ extra;
         hash.wrapping_add(hash >> right)
     };
-    let hash = key.chunks(4).fold(0, |hash, chunk| match chunk.len() {
-        4 => round(hash, word(&chunk[..2]), 16, word(&chunk[2..]) << 11, 11),
-        3 => round(hash, word(&chunk[..2]), 16, signed(chunk[2]) << 18, 11),
-        2 => round(hash, word(chunk), 11, 0, 17),
-        _ => round(hash, word(chunk), 10, 0, 1),
-    });
-    [(3, 5), (4, 17), (25, 6)]
-        .into_iter()
-        .fold(hash, |hash, (left, right)| round(hash, 0, left, 0, right))
-        .into()
+    let mut hash = 0;
+    for chunk in key.chunks(4) {
+        hash = match chunk.len() {
+            4 => round(hash, word(&chunk[..2]), 16, word(&chunk[2..]) << 11, 11),
+            3 => round(hash, word(&chunk[..2]), 16, signed(chunk[2]) << 18, 11),
+            2 => round(hash, word(chunk), 11, 0, 17),
+            _ => round(hash, word(chunk), 10, 0, 1),
+        };
+    }
+    for (left, right) in [(3, 5), (4, 17), (25, 6)] {
+        hash = round(hash, 0, left, 0, right);
+    }
+    hash.into()
 }
 
 /// Bob Jenkins's lookup3, seeded with 13.
@@ -96,17 +109,22 @@ fn lookup3(key: &[u8]) -> u64 {
     }
     for (index, block) in key.chunks(12).enumerate() {
         if index > 0 {
-            state = [4, 6, 8, 16, 19, 4].into_iter().fold(state, |[x, y, z], turn| {
-                [y, z.wrapping_add(y), x.wrapping_sub(z) ^ z.rotate_left(turn)]
-            });
+            // This is the original's `mix`. The three words swap roles at each step.
+            for rotation in [4, 6, 8, 16, 19, 4] {
+                let [x, y, z] = state;
+                state = [y, z.wrapping_add(y), x.wrapping_sub(z) ^ z.rotate_left(rotation)];
+            }
         }
-        state
-            .iter_mut()
-            .zip(block.chunks(4))
-            .for_each(|(part, bytes)| *part = part.wrapping_add(word(bytes)));
+        for (part, bytes) in state.iter_mut().zip(block.chunks(4)) {
+            *part = part.wrapping_add(word(bytes));
+        }
     }
-    let finish = |[x, y, z]: [u32; 3], turn| [y, (z ^ y).wrapping_sub(y.rotate_left(turn)), x];
-    [14, 11, 25, 16, 4, 14, 24].into_iter().fold(state, finish)[1].into()
+    // This is the original's `final`.
+    for rotation in [14, 11, 25, 16, 4, 14, 24] {
+        let [x, y, z] = state;
+        state = [y, (z ^ y).wrapping_sub(y.rotate_left(rotation)), x];
+    }
+    state[1].into()
 }
 
 #[cfg(test)]

@@ -90,13 +90,13 @@ pub(super) fn md5_all(tag: Tag, keys: &[&[u8]], hashes: &mut [u64]) {
     tuned::md5::hash_all(Vectors::best(), &parts, hashes);
 }
 
-/// Up to eight bytes as one number.
+/// Reads up to eight bytes as one number, the lowest byte first.
 #[inline]
 pub(crate) fn little_endian(bytes: &[u8]) -> u64 {
     bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte))
 }
 
-/// h = h x `factor` + byte, in 32 bits.
+/// For each byte, multiplies the hash by `factor` and adds the byte, in 32 bits.
 pub(super) fn polynomial(key: &[u8], start: u32, factor: u32) -> u64 {
     key.iter().fold(start, |hash, &byte| hash.wrapping_mul(factor).wrapping_add(byte.into())).into()
 }

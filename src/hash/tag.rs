@@ -1,11 +1,12 @@
 //! Hash tags: the part of a key that is hashed, so that related keys share a node.
 
+/// A `Tag` is the rule that picks the part of a key to hash. A key with no such part is hashed whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Tag {
     None,
-    /// From the first opening byte to the first closing byte after it, unless that is empty.
+    /// The part runs from the first opening byte to the first closing byte after it, unless that is empty.
     Between(u8, u8),
-    /// The first match of the Java pattern `\{(.+?)\}`.
+    /// The part is the first match of the Java pattern `\{(.+?)\}`.
     Jedis,
 }
 
@@ -28,6 +29,7 @@ impl Tag {
 fn lacks(key: &[u8], byte: u8) -> bool {
     const ONES: u64 = u64::MAX / 255;
     let Some(last) = key.last_chunk() else { return false };
+    // A byte that matches becomes zero, and only subtracting 1 from zero can newly set a top bit.
     let matches = |bytes: &[u8; 8]| {
         let differences = u64::from_le_bytes(*bytes) ^ (ONES * u64::from(byte));
         differences.wrapping_sub(ONES) & !differences & ONES << 7 != 0

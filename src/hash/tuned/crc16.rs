@@ -24,7 +24,9 @@ pub(crate) fn hash_all(vectors: Vectors, tag: Tag, keys: &[&[u8]], hashes: &mut 
                 #[inline(always)]
                 |key| fold(key),
             );
-            hashes.iter_mut().for_each(|hash| *hash = finish(*hash));
+            for hash in hashes {
+                *hash = finish(*hash);
+            }
         },
     );
 }

@@ -7,7 +7,7 @@ use md5::{Digest, Md5};
 use crate::vector::Vectors;
 
 const LANES: usize = 32;
-/// What fits one block beside the padding and the length.
+/// A key of up to this many bytes fits one block beside the padding and the length.
 const LONGEST: usize = 55;
 const START: [u32; 4] = [0x6745_2301, 0xefcd_ab89, 0x98ba_dcfe, 0x1032_5476];
 
@@ -39,13 +39,15 @@ pub(crate) fn hash_all(vectors: Vectors, keys: &[&[u8]], hashes: &mut [u64]) {
     );
 }
 
-/// Word by word, each key's padded block. The lane of a longer key stays empty.
+/// Returns each key's padded block, word by word. The lane of a longer key stays empty.
 #[inline(always)]
 fn blocks(keys: &[&[u8]]) -> [Lanes; 16] {
     let mut words = [[0; LANES]; 16];
     for (lane, key) in (0..LANES).zip(keys).filter(|(_, key)| key.len() <= LONGEST) {
         let (whole, rest) = key.as_chunks();
-        words.iter_mut().zip(whole).for_each(|(word, &bytes)| word[lane] = u32::from_le_bytes(bytes));
+        for (word, &bytes) in words.iter_mut().zip(whole) {
+            word[lane] = u32::from_le_bytes(bytes);
+        }
         words[whole.len()][lane] = rest.iter().rev().fold(0x80, |word, &byte| word << 8 | u32::from(byte));
         words[14][lane] = 8 * key.len() as u32;
     }
