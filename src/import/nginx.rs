@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use nginx_lint_parser::ast::Directive;
 
-use super::{Config, Reader, not_modelled, pick, servers};
+use super::config::{Config, Reader, not_modelled, pick, servers};
 use crate::cluster::Node;
 use crate::error::{Context, Result, bail, error};
 use crate::spec::whole_number;

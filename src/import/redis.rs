@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Config, Reader};
+use super::config::{Config, Reader};
 use crate::cluster::{Cluster, Node, parse_slot_range, slot_owners};
 use crate::error::{Context, Result, bail};
 use crate::scheme::REDIS_SLOTS;

@@ -1,4 +1,6 @@
 use super::*;
+use crate::cluster::Node;
+use crate::scheme::Scheme;
 
 /// The scheme, then each node as `name*weight`, with `!` if it is down and `=` before an id or alias.
 fn read(text: &str, pool: Option<&str>) -> String {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_saphyr::Spanned;
 
-use super::{Config, Reader, not_modelled, pick, servers};
+use super::config::{Config, Reader, not_modelled, pick, servers};
 use crate::cluster::Node;
 use crate::error::{Context, Result, bail, error, unknown};
 use crate::scheme::Scheme;

@@ -4,7 +4,7 @@ mod sections;
 
 use std::collections::BTreeMap;
 
-use super::{Config, Reader, not_modelled, pick, servers};
+use super::config::{Config, Reader, not_modelled, pick, servers};
 use crate::cluster::Node;
 use crate::error::{Context, Error, Result, error};
 use crate::scheme::Scheme;
