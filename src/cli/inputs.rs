@@ -45,7 +45,11 @@ pub(super) struct Source {
 
 impl Source {
     pub fn from_config(path: &Path, pool: Option<&str>) -> Result<Self> {
-        let (config, origin) = (Config::from_file(path, pool)?, path.display().to_string());
+        let config = Config::from_file(path, pool).map_err(|cause| match cause.option() {
+            Some("pool") => error!("{cause}; pass it with --pool"),
+            _ => cause,
+        })?;
+        let origin = path.display().to_string();
         config
             .warnings
             .iter()

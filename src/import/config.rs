@@ -44,10 +44,8 @@ pub(super) fn pick<T>(pools: Vec<(String, T)>, wanted: Option<&str>, noun: &str)
         return Ok(matches.remove(0));
     }
     let Some(wanted) = wanted else {
-        bail!(
-            "there is more than one {noun}; pick one with --pool, or `pool` in an experiment: {}",
-            names.join(", ")
-        );
+        let cause = error!("there is more than one {noun}; name one as the `pool`: {}", names.join(", "));
+        return Err(cause.about_option("pool"));
     };
     if matches.is_empty() {
         return Err(unknown(noun, wanted, names.iter().map(String::as_str)));

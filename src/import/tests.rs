@@ -89,7 +89,7 @@ fn twemproxy_pools_are_read_and_listed() {
         "twemproxy:hash=murmur,hash_tag={} 10.0.0.1:6379*2=one /run/redis.sock*1=two"
     );
     let both = format!("{NUTCRACKER}beta:\n  servers: ['h:1:3']\n");
-    assert_refused(&both, &["--pool", "alpha, beta"]);
+    assert_refused(&both, &["name one as the `pool`", "alpha, beta"]);
     assert_eq!(read(&both, Some("beta")), "twemproxy:auto_eject_hosts=false h:1*3");
     assert!(Config::parse(&both, Some("bet")).unwrap_err().to_string().contains("did you mean `beta`"));
 }
@@ -121,7 +121,7 @@ fn nginx_upstreams_are_read_bare_or_nested() {
     let other = "upstream app { least_conn; server a; }";
     let site = "server { listen 80; location ~ \"^/(a|b){2}$\" { add_header X '};#'; content_by_lua_block { t = {1} } } }";
     let whole = format!("events {{}}\nhttp {{ include mime.types;\n{other}\n{UPSTREAM}{site} }}");
-    assert_refused(&whole, &["--pool", "app, cache"]);
+    assert_refused(&whole, &["name one as the `pool`", "app, cache"]);
     assert_eq!(read(&whole, Some("cache")), expected);
     let warnings = Config::parse("upstream u { hash $k; server cache.example.net; }", None).unwrap().warnings;
     assert!(warnings[0].contains("cache.example.net"));
@@ -169,7 +169,7 @@ fn haproxy_backends_inherit_from_their_defaults() {
     let more =
         "defaults\nlisten plain\n balance hash path\n server z z:1\nbackend old from web\n server y y:1\n";
     let all = format!("{HAPROXY}{more}");
-    assert_refused(&all, &["--pool", "cache, plain, old"]);
+    assert_refused(&all, &["name one as the `pool`", "cache, plain, old"]);
     assert_eq!(read(&all, Some("plain")), "haproxy:avalanche=false z:1*1");
     assert!(
         Config::parse(&all, Some("old"))
