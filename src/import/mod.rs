@@ -26,6 +26,20 @@ impl Config {
         Self::parse(&read_file(path)?, pool).in_file(path)
     }
 
+    /// Reads a config that is already in memory, as [`Config::from_file`] reads a file. The text may
+    /// start with a byte order mark, and have any kind of line end.
+    ///
+    /// ```
+    /// let text = "upstream cache { hash $uri consistent; server 10.0.0.1:80; server 10.0.0.2:80; }";
+    /// let config = shardlab::Config::from_text(text, Some("cache"))?;
+    /// assert_eq!(config.cluster.nodes()[1].name, "10.0.0.2:80");
+    /// # Ok::<(), shardlab::Error>(())
+    /// ```
+    pub fn from_text(text: &str, pool: Option<&str>) -> Result<Self> {
+        Self::parse(text.strip_prefix('\u{feff}').unwrap_or(text), pool)
+    }
+
+    /// Reads text that has no byte order mark.
     pub(crate) fn parse(text: &str, pool: Option<&str>) -> Result<Self> {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let reader = registry::reader_for(&text)?;
