@@ -12,7 +12,7 @@ use crate::text::excerpt;
 
 pub(super) const READER: Reader = Reader { recognises: starts_an_upstream, read };
 
-/// Other ways of choosing a server, and servers that are listed elsewhere.
+/// These choose a server in another way, or list the servers elsewhere.
 const NOT_MODELLED: [&str; 13] = [
     "ip_hash",
     "least_conn",
@@ -28,6 +28,7 @@ const NOT_MODELLED: [&str; 13] = [
     "balancer_by_lua_block",
     "balancer_by_lua_file",
 ];
+/// These have no bearing on which server gets a key.
 const HARMLESS: [&str; 9] = [
     "keepalive",
     "keepalive_requests",
@@ -40,11 +41,16 @@ const HARMLESS: [&str; 9] = [
     "queue",
 ];
 /// The parser recurses, and no real config nests anywhere near this deep.
-const MOST_NESTING: i32 = 200;
+const MOST_NESTING: usize = 200;
 
 fn starts_an_upstream(line: &str) -> bool {
-    line.split([';', '{', '}'])
-        .any(|statement| matches!(statement.split_whitespace().collect::<Vec<_>>()[..], ["upstream", _]))
+    for statement in line.split([';', '{', '}']) {
+        let words: Vec<&str> = statement.split_whitespace().collect();
+        if let ["upstream", _name] = words[..] {
+            return true;
+        }
+    }
+    false
 }
 
 fn line_of(directive: &Directive) -> usize {
@@ -52,20 +58,32 @@ fn line_of(directive: &Directive) -> usize {
 }
 
 fn read(text: &str, wanted: Option<&str>) -> Result<Config> {
-    let mut depth = 0;
-    let mut depths = text.bytes().map(|byte| {
-        depth = (depth + i32::from(byte == b'{') - i32::from(byte == b'}')).max(0);
-        depth
-    });
-    if depths.any(|depth| depth > MOST_NESTING) {
-        bail!("blocks are nested more than {MOST_NESTING} deep; close them with `}}`");
-    }
+    check_nesting(text)?;
     let config = nginx_lint_parser::parse_string(text)
         .map_err(|cause| error!("{cause}; check the file with `nginx -t`"))?;
-    let upstreams =
-        config.all_directives().filter(|directive| directive.is("upstream") && directive.block.is_some());
-    let named = upstreams.map(|upstream| (upstream.first_arg().unwrap_or_default().to_owned(), upstream));
-    upstream(pick(named.collect(), wanted, "upstream")?)
+    let mut upstreams = Vec::new();
+    for directive in config.all_directives() {
+        if directive.is("upstream") && directive.block.is_some() {
+            let name = directive.first_arg().unwrap_or_default();
+            upstreams.push((name.to_owned(), directive));
+        }
+    }
+    upstream(pick(upstreams, wanted, "upstream")?)
+}
+
+fn check_nesting(text: &str) -> Result<()> {
+    let mut depth = 0_usize;
+    for byte in text.bytes() {
+        match byte {
+            b'{' => depth += 1,
+            b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        if depth > MOST_NESTING {
+            bail!("blocks are nested more than {MOST_NESTING} deep; close them with `}}`");
+        }
+    }
+    Ok(())
 }
 
 fn upstream(upstream: &Directive) -> Result<Config> {
@@ -105,17 +123,20 @@ fn upstream(upstream: &Directive) -> Result<Config> {
     })
 }
 
-/// The arguments as nginx sees them. The parser splits a word at each `$variable`.
+/// Returns the arguments as nginx sees them. The parser splits a word at each `$variable`.
 fn words(directive: &Directive) -> Vec<String> {
-    let words = directive.args.chunk_by(|a, b| a.span.end.offset == b.span.start.offset);
+    let mut words = Vec::new();
+    for touching in directive.args.chunk_by(|a, b| a.span.end.offset == b.span.start.offset) {
+        let mut word = String::new();
+        for part in touching {
+            word.push_str(if part.is_quoted() { part.as_str() } else { &part.raw });
+        }
+        words.push(word);
+    }
     words
-        .map(|parts| {
-            parts.iter().map(|part| if part.is_quoted() { part.as_str() } else { &part.raw }).collect()
-        })
-        .collect()
 }
 
-/// `None` for a backup server.
+/// Reads one `server` line. Returns `None` for a backup server.
 fn server(name: &str, parameters: &[String], line: usize) -> Result<Option<Node>> {
     let mut node = Node { line: Some(line), ..Node::new(name) };
     for parameter in parameters {
@@ -137,7 +158,8 @@ fn server(name: &str, parameters: &[String], line: usize) -> Result<Option<Node>
             }
         }
     }
-    Ok(Some(node).filter(|_| parameters.iter().all(|parameter| parameter != "backup")))
+    let is_backup = parameters.iter().any(|parameter| parameter == "backup");
+    Ok(if is_backup { None } else { Some(node) })
 }
 
 fn is_host_name(name: &str) -> bool {

@@ -18,11 +18,12 @@ fn is_id(word: &str) -> bool {
     word.len() == 40 && word.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
+/// A `Master` is what one line says of a master node.
 struct Master<'a> {
     id: &'a str,
     node: Node,
     is_myself: bool,
-    slots_in_transit: usize,
+    migrating_slots: usize,
 }
 
 fn read(text: &str, pool: Option<&str>) -> Result<Config> {
@@ -33,14 +34,14 @@ fn read(text: &str, pool: Option<&str>) -> Result<Config> {
     for (line, text) in (1..).zip(text.lines()) {
         masters.extend(master(text, line).at_line(line)?);
     }
-    // This is the order in which redis-cli sees them.
+    // redis-cli sees the node that it asked first, and then the others in the order of the file.
     masters.sort_by_key(|master| !master.is_myself);
-    rename_forgotten(&mut masters);
+    rename_stale_masters(&mut masters);
 
     let mut warnings = Vec::new();
-    let in_transit: usize = masters.iter().map(|master| master.slots_in_transit).sum();
-    if in_transit > 0 {
-        let slots = counted(in_transit as u64, "slot");
+    let migrating: usize = masters.iter().map(|master| master.migrating_slots).sum();
+    if migrating > 0 {
+        let slots = counted(migrating as u64, "slot");
         warnings.push(format!(
             "{slots} in migration; each is counted with its old master, though some keys may have left"
         ));
@@ -55,7 +56,7 @@ fn read(text: &str, pool: Option<&str>) -> Result<Config> {
     Ok(Config { scheme: "redis-cluster".parse()?, cluster, warnings })
 }
 
-/// `None` for a replica, or a line that is not about a node.
+/// Reads one line. Returns `None` for a replica, or for a line that is not about a node.
 fn master(text: &str, line: usize) -> Result<Option<Master<'_>>> {
     let fields: Vec<&str> = text.split_whitespace().collect();
     let (id, address, flags, slots) = match fields[..] {
@@ -72,7 +73,7 @@ fn master(text: &str, line: usize) -> Result<Option<Master<'_>>> {
     } else if !flags.contains(&"master") {
         return Ok(None);
     }
-    let (in_transit, owned): (Vec<&str>, Vec<&str>) = slots.iter().partition(|slot| slot.starts_with('['));
+    let (migrating, owned): (Vec<&str>, Vec<&str>) = slots.iter().partition(|slot| slot.starts_with('['));
     let node = Node {
         // `fail?` is only one node's suspicion.
         up: !flags.contains(&"fail"),
@@ -80,15 +81,15 @@ fn master(text: &str, line: usize) -> Result<Option<Master<'_>>> {
         line: Some(line),
         ..Node::new(address.split(['@', ',']).next().unwrap_or(address))
     };
-    Ok(Some(Master { id, node, is_myself: flags.contains(&"myself"), slots_in_transit: in_transit.len() }))
+    Ok(Some(Master { id, node, is_myself: flags.contains(&"myself"), migrating_slots: migrating.len() }))
 }
 
 /// A master that failed stays listed after its address has gone or been reused. Its id tells it apart.
-fn rename_forgotten(masters: &mut [Master]) {
-    let (live, forgotten): (Vec<_>, Vec<_>) =
+fn rename_stale_masters(masters: &mut [Master]) {
+    let (live, stale): (Vec<_>, Vec<_>) =
         masters.iter_mut().partition(|master| master.node.up && master.node.name != ":0");
     let mut taken: HashSet<String> = live.iter().map(|master| master.node.name.clone()).collect();
-    for master in forgotten {
+    for master in stale {
         if !taken.insert(master.node.name.clone()) {
             master.node.name += &format!("/{}", master.id);
         }

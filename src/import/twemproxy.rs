@@ -16,7 +16,7 @@ pub(super) const READER: Reader = Reader { recognises: |line| line.starts_with("
 
 type Setting = Option<Spanned<String>>;
 
-/// The other settings of a pool have no bearing on placement.
+/// A `Pool` holds the settings that bear on placement. A pool's other settings are not read.
 #[derive(Deserialize)]
 struct Pool {
     hash: Setting,
@@ -31,10 +31,7 @@ fn line_of<T>(value: &Spanned<T>) -> usize {
 }
 
 fn read(text: &str, wanted: Option<&str>) -> Result<Config> {
-    let pools: BTreeMap<String, Pool> = serde_saphyr::from_str(text).map_err(|cause| {
-        let cause = cause.without_snippet().to_string().replace(", set DuplicateKeyPolicy in Options if acceptable", "");
- error!("{cause}; the file must be YAML that maps each pool's name to its settings (a hash tag goes in quotes)")
-})?;
+    let pools = parse_yaml(text)?;
     check_spelling(text)?;
     let pool = pick(pools.into_iter().filter(|(_, pool)| pool.servers.is_some()).collect(), wanted, "pool")?;
     if let Some(random) = pool.distribution.as_ref().filter(|distribution| distribution.value == "random") {
@@ -48,20 +45,30 @@ fn read(text: &str, wanted: Option<&str>) -> Result<Config> {
         ("hash_tag", &pool.hash_tag),
         ("auto_eject_hosts", &pool.auto_eject_hosts),
     ];
-    for (name, setting) in settings.into_iter().filter_map(|(name, setting)| Some((name, setting.as_ref()?)))
-    {
-        spec = spec.with(name, &setting.value);
-        Scheme::from_spec(&spec).at_line(line_of(setting))?;
+    for (name, setting) in settings {
+        if let Some(setting) = setting {
+            spec = spec.with(name, &setting.value);
+            // The scheme is built after each setting, so that an error names that setting's line.
+            Scheme::from_spec(&spec).at_line(line_of(setting))?;
+        }
     }
-    let nodes = pool
-        .servers
-        .iter()
-        .flatten()
-        .map(|entry| server(&entry.value, line_of(entry)).at_line(line_of(entry)));
-    Ok(Config {
-        scheme: Scheme::from_spec(&spec)?,
-        cluster: servers(nodes.collect::<Result<_>>()?)?,
-        warnings: Vec::new(),
+    let scheme = Scheme::from_spec(&spec)?;
+    let mut nodes = Vec::new();
+    for entry in pool.servers.iter().flatten() {
+        let line = line_of(entry);
+        nodes.push(server(&entry.value, line).at_line(line)?);
+    }
+    Ok(Config { scheme, cluster: servers(nodes)?, warnings: Vec::new() })
+}
+
+fn parse_yaml(text: &str) -> Result<BTreeMap<String, Pool>> {
+    serde_saphyr::from_str(text).map_err(|cause| {
+        // The parser's advice is meant for a programmer, and a user cannot follow it.
+        let advice = ", set DuplicateKeyPolicy in Options if acceptable";
+        let cause = cause.without_snippet().to_string().replace(advice, "");
+        let fix =
+            "the file must be YAML that maps each pool's name to its settings (a hash tag goes in quotes)";
+        error!("{cause}; {fix}")
     })
 }
 
@@ -79,7 +86,7 @@ fn check_spelling(text: &str) -> Result<()> {
     Ok(())
 }
 
-/// `host:port:weight` or `/socket:weight`, and then perhaps an alias.
+/// Reads `host:port:weight` or `/socket:weight`, and then perhaps an alias.
 fn server(entry: &str, line: usize) -> Result<Node> {
     let (address, alias) =
         entry.rsplit_once(' ').map_or((entry, None), |(address, alias)| (address.trim_end(), Some(alias)));

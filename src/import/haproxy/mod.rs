@@ -12,13 +12,13 @@ use crate::spec::{Spec, whole_number};
 use crate::text::excerpt;
 use sections::Line;
 
-pub(super) const READER: Reader = Reader {
-    recognises: |line| {
-        matches!(line.split_whitespace().collect::<Vec<_>>()[..], ["backend" | "listen", _, ..])
-            && !line.ends_with(';')
-    },
-    read,
-};
+pub(super) const READER: Reader = Reader { recognises: starts_a_backend, read };
+
+fn starts_a_backend(line: &str) -> bool {
+    let words: Vec<&str> = line.split_whitespace().collect();
+    // nginx has a `listen` too, but ends it with a semicolon.
+    matches!(words[..], ["backend" | "listen", _, ..]) && !line.ends_with(';')
+}
 
 /// Only lines that start with one of these can bear on placement.
 const KEYWORDS: [&str; 20] = [
@@ -60,14 +60,16 @@ const TAKE_A_NAME: [&str; 12] = [
     "agent-send",
 ];
 
+/// A `Server` is one `server` or `default-server` line, with what it inherits.
 #[derive(Clone)]
 struct Server {
     node: Node,
     is_backup: bool,
-    /// A `hash-key` other than `id`.
+    /// This is set if the server has a `hash-key` other than `id`, which is not modelled.
     refusal: Option<Error>,
 }
 
+/// A `Backend` collects the settings of one backend while its lines are applied in order.
 #[derive(Default)]
 struct Backend {
     /// The scheme that the last `hash-type` asks for.
@@ -77,7 +79,7 @@ struct Backend {
     is_http: Option<bool>,
     default_server: Option<Server>,
     servers: Vec<Server>,
-    /// By setting, since a later line can undo an inherited one.
+    /// Errors wait here under the name of their setting, since a later line can undo an inherited one.
     refusals: BTreeMap<String, Error>,
     warnings: Vec<String>,
 }
@@ -97,8 +99,11 @@ impl Backend {
         let words: Vec<&str> = words.iter().map(String::as_str).collect();
         let number = line.number;
         let mut refuse = |setting: &str, is_on: bool| {
-            self.refusals.remove(setting);
-            self.refusals.extend(is_on.then(|| (setting.to_owned(), not_modelled(&words.join(" "), number))));
+            if is_on {
+                self.refusals.insert(setting.to_owned(), not_modelled(&words.join(" "), number));
+            } else {
+                self.refusals.remove(setting);
+            }
         };
         match words[..] {
             ["option", option @ ("allbackups" | "transparent" | "persist"), ..] => refuse(option, true),

@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use crate::error::{Result, error, unknown};
+use crate::error::{Context, Result, error, unknown};
 
 const SECTIONS: [&str; 17] = [
     "global",
@@ -42,14 +42,20 @@ impl Line<'_> {
 
     pub fn words(&self) -> Result<Vec<String>> {
         // Unlike in a shell, a comment may start in the middle of a word.
-        let cuts = self.text.match_indices('#').map(|(at, _)| at).take(16).chain([self.text.len()]);
-        let words = cuts.filter_map(|end| shlex::split(&self.text[..end])).next();
-        words.ok_or_else(|| error!("a quote is never closed; close it").at_line(self.number))
+        // A `#` inside quotes starts no comment, and cutting there fails, so the next one is tried.
+        let comment_starts = self.text.match_indices('#').map(|(at, _)| at).take(16);
+        for end in comment_starts.chain([self.text.len()]) {
+            if let Some(words) = shlex::split(&self.text[..end]) {
+                return Ok(words);
+            }
+        }
+        Err(error!("a quote is never closed; close it").at_line(self.number))
     }
 }
 
+/// A `Section` is a `defaults`, `backend` or `listen` block, linked to the defaults that it inherits.
 pub(super) struct Section<'a> {
-    /// The heading first.
+    /// These are the section's own lines, starting with its heading.
     own: Vec<Line<'a>>,
     defaults: Option<Rc<Section<'a>>>,
 }
@@ -59,7 +65,7 @@ impl<'a> Section<'a> {
         self.own[0]
     }
 
-    /// In the order in which they take effect.
+    /// Returns the inherited lines and then its own, in the order in which they take effect.
     pub fn lines(&self) -> Vec<Line<'a>> {
         let chain: Vec<&Self> =
             std::iter::successors(Some(self), |section| section.defaults.as_deref()).collect();
@@ -76,7 +82,7 @@ impl Drop for Section<'_> {
     }
 }
 
-/// Each `backend` and `listen` section that has servers, by name.
+/// Returns each `backend` and `listen` section that has servers, by name.
 pub(super) fn backends(text: &str) -> Result<Vec<(String, Section<'_>)>> {
     let mut all_defaults: Vec<(String, Rc<Section>)> = Vec::new();
     let mut backends = Vec::new();
@@ -88,17 +94,12 @@ pub(super) fn backends(text: &str) -> Result<Vec<(String, Section<'_>)>> {
         let words = own[0].words()?;
         let defaults = match &words[..] {
             [.., from, parent] if from == "from" => {
-                match all_defaults.iter().rfind(|(name, _)| name == parent) {
-                    Some(found) => Some(found),
-                    None => {
-                        return Err(unknown("defaults", parent, all_defaults.iter().map(|each| &*each.0))
-                            .at_line(own[0].number));
-                    }
-                }
+                Some(defaults_named(parent, &all_defaults).at_line(own[0].number)?)
             }
-            _ => all_defaults.last().filter(|_| kind != "defaults"),
+            _ if kind == "defaults" => None,
+            _ => all_defaults.last().map(|(_, latest)| latest.clone()),
         };
-        let section = Section { own: own.to_vec(), defaults: defaults.map(|found| found.1.clone()) };
+        let section = Section { own: own.to_vec(), defaults };
         let name = words.get(1).cloned().unwrap_or_default();
         if kind == "defaults" {
             all_defaults.push((name, Rc::new(section)));
@@ -109,16 +110,25 @@ pub(super) fn backends(text: &str) -> Result<Vec<(String, Section<'_>)>> {
     Ok(backends)
 }
 
+/// Returns the latest `defaults` section that has this name.
+fn defaults_named<'a>(wanted: &str, all: &[(String, Rc<Section<'a>>)]) -> Result<Rc<Section<'a>>> {
+    match all.iter().rfind(|(name, _)| name == wanted) {
+        Some((_, section)) => Ok(section.clone()),
+        None => Err(unknown("defaults", wanted, all.iter().map(|(name, _)| name.as_str()))),
+    }
+}
+
 fn lines(text: &str) -> Vec<Line<'_>> {
-    let mut depth = 0_usize;
-    let line = |(number, text)| {
-        let line = Line { number, text: str::trim(text), is_conditional: depth > 0 };
+    let mut lines = Vec::new();
+    let mut open_ifs = 0_usize;
+    for (index, text) in text.lines().enumerate() {
+        let line = Line { number: index + 1, text: text.trim(), is_conditional: open_ifs > 0 };
         match line.keyword() {
-            ".if" => depth += 1,
-            ".endif" => depth = depth.saturating_sub(1),
+            ".if" => open_ifs += 1,
+            ".endif" => open_ifs = open_ifs.saturating_sub(1),
             _ => {}
         }
-        line
-    };
-    (1..).zip(text.lines()).map(line).collect()
+        lines.push(line);
+    }
+    lines
 }
