@@ -2,149 +2,146 @@
 
 use super::{Node, check_count, parse_slot_range};
 use crate::error::{Context, Result, bail, error, unknown};
+use crate::input::delimited::{self, Row, SEPARATORS, find_header, is_total_label};
 use crate::spec::{choose, whole_number};
 use crate::text::excerpt;
 
 const COLUMNS: [&str; 7] = ["name", "weight", "zone", "state", "slots", "id", "alias"];
-const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
-/// Title rows may stand above the header, but not without end.
-const HEADER_WITHIN_ROWS: usize = 10;
-
-struct Row {
-    line: usize,
-    cells: Vec<String>,
-}
+/// In a plain list these are taken for a heading, which must not become a node unnoticed.
+const OTHER_HEADINGS: [&str; 5] = ["host", "hostname", "node", "server", "address"];
 
 pub(super) fn parse(text: &str) -> Result<Vec<Node>> {
+    // Inside a quoted cell too, every line break becomes a line feed.
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    // The true separator is the one that shows the most known columns in a row with `name`.
-    let headers = SEPARATORS.iter().flat_map(|&separator| {
-        let top = rows(&text, separator).take(HEADER_WITHIN_ROWS).enumerate();
-        top.filter(|(_, row)| row.has("name")).map(move |(index, row)| (separator, index, row))
-    });
-    let unknown_columns = |row: &Row| COLUMNS.iter().filter(|column| !row.has(column)).count();
-    let Some((separator, index, header)) = headers.min_by_key(|(.., row)| unknown_columns(row)) else {
-        return name_list(&text);
+    let mut nodes = Vec::new();
+    let Some(header) = find_header(|separator| rows(&text, separator), known_columns) else {
+        for row in rows(&text, b',') {
+            check_count(nodes.len() + 1)?;
+            add(node_of_list(&row).at_line(row.line)?, &mut nodes)?;
+        }
+        return Ok(nodes);
     };
-    let columns = header.columns().at_line(header.line)?;
-    collect(rows(&text, separator).skip(index + 1).map(|row| row.node(&columns).at_line(row.line)))
+    let columns = column_names(&header.row).at_line(header.row.line)?;
+    for row in rows(&text, header.separator).skip(header.titles + 1) {
+        check_count(nodes.len() + 1)?;
+        add(node_of_table(&row, &columns).at_line(row.line)?, &mut nodes)?;
+    }
+    Ok(nodes)
 }
 
-fn collect(nodes: impl Iterator<Item = Result<Node>>) -> Result<Vec<Node>> {
-    let mut listed: Vec<Node> = Vec::new();
-    for node in nodes {
-        let node = check_count(listed.len() + 1).and(node)?;
-        let is_total = ["total", "sum"].iter().any(|word| node.name.eq_ignore_ascii_case(word));
-        if is_total
-            && listed.len() > 1
-            && (listed.iter().map(|above| above.weight).sum::<f64>() / node.weight - 1.0).abs() < 1e-9
-        {
+/// Returns the rows that are neither blank nor comments.
+fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
+    delimited::rows(text.as_bytes(), separator).filter(|row| !is_comment(row))
+}
+
+/// A code fence counts as a comment, because it comes along when a list is copied from a page.
+fn is_comment(row: &Row) -> bool {
+    let first = trimmed(row.cell(0).unwrap_or_default());
+    first == "#" || first.starts_with("# ") || first.starts_with("```")
+}
+
+fn trimmed(cell: &[u8]) -> String {
+    String::from_utf8_lossy(cell).trim().to_owned()
+}
+
+/// Scores a row as the header: it must have `name`, and the more known columns it has, the better.
+fn known_columns(row: &Row) -> Option<usize> {
+    row.column("name")?;
+    Some(COLUMNS.iter().filter(|column| row.column(column).is_some()).count())
+}
+
+/// Adds a node to the list, unless it is a spreadsheet's row of totals.
+fn add(node: Node, nodes: &mut Vec<Node>) -> Result<()> {
+    if is_total_label(node.name.as_bytes()) && nodes.len() > 1 {
+        let weight_above: f64 = nodes.iter().map(|above| above.weight).sum();
+        if (weight_above / node.weight - 1.0).abs() < 1e-9 {
             return Err(node.blame(error!("this is the total of the rows above, not a node; remove the row")));
         }
-        listed.push(node);
     }
-    Ok(listed)
+    nodes.push(node);
+    Ok(())
 }
 
-/// The rows that hold anything, comments aside, with their cells trimmed.
-fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
-    let reader = csv::ReaderBuilder::new()
-        .has_headers(false)
-        .flexible(true)
-        .delimiter(separator)
-        .from_reader(text.as_bytes());
-    // A flexible reader of valid UTF-8 in memory has no way to fail.
-    let rows = reader.into_records().flatten().map(|record| {
-        let (line, start) = record.position().map_or((1, 0), |at| (at.line() as usize, at.byte() as usize));
-        let blank_lines = text.bytes().skip(start).take_while(|&byte| byte == b'\n').count();
-        Row { line: line + blank_lines, cells: record.iter().map(|cell| cell.trim().to_owned()).collect() }
-    });
-    rows.filter(|row| row.cells.iter().any(|cell| !cell.is_empty()) && !is_comment(&row.cells[0]))
-}
-
-/// A code fence comes along when a list is copied from a page.
-fn is_comment(text: &str) -> bool {
-    text == "#" || text.starts_with("# ") || text.starts_with("```")
-}
-
-fn name_list(text: &str) -> Result<Vec<Node>> {
-    collect(rows(text, b',').map(|row| {
-        let is_separator = |c: char| c.is_whitespace() || SEPARATORS.map(char::from).contains(&c);
-        let name = &row.cells[0];
-        if row.cells[1..].iter().any(|cell| !cell.is_empty()) || name.contains(is_separator) {
-            let found = excerpt(&row.cells.join(","));
-            let cause = error!(
-                "`{found}` is not a single name, and no header has a `name` column; \
-                 start the file with a header such as `name,weight`, or list only names, one a line"
-            );
-            return Err(cause.at_line(row.line));
-        }
-        if ["host", "hostname", "node", "server", "address"]
-            .iter()
-            .any(|word| name.eq_ignore_ascii_case(word))
-        {
-            return Err(error!(
-                "`{name}` seems to be a heading; write `name` in its place, or above it if it is a node"
-            )
-            .at_line(row.line));
-        }
-        Ok(Node { line: Some(row.line), ..Node::new(name) })
-    }))
-}
-
-impl Row {
-    fn has(&self, column: &str) -> bool {
-        self.cells.iter().any(|cell| cell.eq_ignore_ascii_case(column))
+/// Reads a row of a file that has no header.
+fn node_of_list(row: &Row) -> Result<Node> {
+    let cells: Vec<String> = row.cells().map(trimmed).collect();
+    let name = &cells[0];
+    let is_separator = |c: char| c.is_whitespace() || SEPARATORS.map(char::from).contains(&c);
+    if cells[1..].iter().any(|cell| !cell.is_empty()) || name.contains(is_separator) {
+        bail!(
+            "`{}` is not a single name, and no header has a `name` column; \
+             start the file with a header such as `name,weight`, or list only names, one a line",
+            excerpt(&cells.join(","))
+        );
     }
-
-    fn columns(&self) -> Result<Vec<String>> {
-        let columns: Vec<String> = self.cells.iter().map(|cell| cell.to_lowercase()).collect();
-        for (index, column) in columns.iter().enumerate().filter(|(_, column)| !column.is_empty()) {
-            // A column of notes is passed over; one that is probably a slip is not.
-            if !COLUMNS.contains(&column.as_str())
-                && COLUMNS.iter().any(|known| {
-                    strsim::damerau_levenshtein(column, known) <= known.len().div_ceil(4)
-                        || column.contains(known) && known.len() > 2
-                })
-            {
-                return Err(unknown("column", column, COLUMNS));
-            }
-            if columns[..index].contains(column) {
-                bail!("column `{column}` appears twice; keep one");
-            }
-        }
-        Ok(columns)
+    if OTHER_HEADINGS.iter().any(|heading| name.eq_ignore_ascii_case(heading)) {
+        bail!("`{name}` seems to be a heading; write `name` in its place, or above it if it is a node");
     }
-
-    fn node(&self, columns: &[String]) -> Result<Node> {
-        let mut node = Node { line: Some(self.line), ..Node::new("") };
-        for (index, cell) in self.cells.iter().enumerate().filter(|(_, cell)| !cell.is_empty()) {
-            if cell.contains('\n') {
-                bail!("a quoted value runs past the end of the line; close the quote");
-            }
-            match columns.get(index).map_or("", String::as_str) {
-                "name" => node.name = cell.clone(),
-                "weight" => node.weight = weight(cell)?,
-                "zone" => node.zone = Some(cell.clone()),
-                "state" => node.up = choose(cell, &[("up", true), ("down", false)]).at("state")?.0,
-                "slots" => node.slots = slots(cell)?,
-                "id" => node.id = Some(whole_number(cell, 0..=u32::MAX.into()).at("id")? as u32),
-                "alias" => node.alias = Some(cell.clone()),
-                "" => bail!(
-                    "`{}` is in a column with no heading; name the column, or quote a value that holds the separator",
-                    excerpt(cell)
-                ),
-                other if !columns.iter().any(|column| column == "weight") && weight(cell).is_ok() => bail!(
-                    "the column `{}` holds numbers, but is not read; call it `weight` if that is what it is, or remove it",
-                    excerpt(other)
-                ),
-                _ => {}
-            }
-        }
-        Ok(node)
-    }
+    Ok(Node { line: Some(row.line), ..Node::new(name) })
 }
 
+/// Returns the headings in lower case. An unknown one is taken for a column of notes.
+fn column_names(header: &Row) -> Result<Vec<String>> {
+    let mut columns = Vec::new();
+    for cell in header.cells() {
+        let column = trimmed(cell).to_lowercase();
+        if is_misspelt(&column) {
+            return Err(unknown("column", &column, COLUMNS));
+        }
+        if !column.is_empty() && columns.contains(&column) {
+            bail!("column `{column}` appears twice; keep one");
+        }
+        columns.push(column);
+    }
+    Ok(columns)
+}
+
+/// Returns whether a heading is unknown, but so like a known one that it was probably meant as that.
+fn is_misspelt(column: &str) -> bool {
+    if column.is_empty() || COLUMNS.contains(&column) {
+        return false;
+    }
+    COLUMNS.iter().any(|known| {
+        let is_near = strsim::damerau_levenshtein(column, known) <= known.len().div_ceil(4);
+        // `id` is part of too many other words.
+        let is_part = known.len() > 2 && column.contains(known);
+        is_near || is_part
+    })
+}
+
+fn node_of_table(row: &Row, columns: &[String]) -> Result<Node> {
+    let has_weights = columns.iter().any(|column| column == "weight");
+    let mut node = Node { line: Some(row.line), ..Node::new("") };
+    for (index, cell) in row.cells().map(trimmed).enumerate() {
+        if cell.is_empty() {
+            continue;
+        }
+        if cell.contains('\n') {
+            bail!("a quoted value runs past the end of the line; close the quote");
+        }
+        match columns.get(index).map_or("", String::as_str) {
+            "name" => node.name = cell,
+            "weight" => node.weight = weight(&cell)?,
+            "zone" => node.zone = Some(cell),
+            "state" => (node.up, _) = choose(&cell, &[("up", true), ("down", false)]).at("state")?,
+            "slots" => node.slots = slots(&cell)?,
+            "id" => node.id = Some(whole_number(&cell, 0..=u32::MAX.into()).at("id")? as u32),
+            "alias" => node.alias = Some(cell),
+            "" => bail!(
+                "`{}` is in a column with no heading; name the column, or quote a value that holds the separator",
+                excerpt(&cell)
+            ),
+            other if !has_weights && weight(&cell).is_ok() => bail!(
+                "the column `{}` holds numbers, but is not read; call it `weight` if that is what it is, or remove it",
+                excerpt(other)
+            ),
+            _ => {}
+        }
+    }
+    Ok(node)
+}
+
+/// Reads a weight with a decimal point or a decimal comma.
 fn weight(cell: &str) -> Result<f64> {
     if cell.split_once(',').is_some_and(|(whole, rest)| rest.len() == 3 && whole != "0") {
         bail!("weight `{}` could be thousands or a fraction; write it without the comma", excerpt(cell));

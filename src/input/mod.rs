@@ -1,4 +1,6 @@
-//! Users' files as text.
+//! Users' files as text and as tables.
+
+pub(crate) mod delimited;
 
 use std::fs::File;
 use std::io::Read;
@@ -16,18 +18,19 @@ pub(crate) fn decoded(input: impl Read) -> impl Read {
 
 /// Reads an experiment file, nodes file or config.
 pub(crate) fn read_file(path: &Path) -> Result<String> {
-    let read = || {
-        let mut bytes = Vec::new();
-        decoded(File::open(path)?).take(limits::CONFIG_BYTES + 1).read_to_end(&mut bytes)?;
-        if bytes.len() as u64 > limits::CONFIG_BYTES {
-            bail!("the file is over the limit of {} MiB; is it the right one?", limits::CONFIG_BYTES >> 20);
-        }
-        String::from_utf8(bytes).map_err(|bad| {
-            let line = line_at(bad.as_bytes(), bad.utf8_error().valid_up_to());
-            error!("this is not UTF-8 text; save the file as UTF-8").at_line(line)
-        })
-    };
-    read().in_file(path)
+    read_text(path).in_file(path)
+}
+
+fn read_text(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    decoded(File::open(path)?).take(limits::CONFIG_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > limits::CONFIG_BYTES {
+        bail!("the file is over the limit of {} MiB; is it the right one?", limits::CONFIG_BYTES >> 20);
+    }
+    String::from_utf8(bytes).map_err(|bad| {
+        let line = line_at(bad.as_bytes(), bad.utf8_error().valid_up_to());
+        error!("this is not UTF-8 text; save the file as UTF-8").at_line(line)
+    })
 }
 
 #[cfg(feature = "experiments")]
@@ -41,7 +44,7 @@ pub(crate) fn parse_toml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T
     })
 }
 
-/// The line, from 1, that holds the byte at `offset`.
+/// Returns the line, from 1, that holds the byte at `offset`.
 pub(crate) fn line_at(text: &[u8], offset: usize) -> usize {
     1 + text.iter().take(offset).filter(|&&byte| byte == b'\n').count()
 }

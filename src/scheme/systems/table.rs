@@ -10,6 +10,7 @@ use crate::cluster::{Cluster, Transition};
 use crate::error::{Context, Result, bail, error, unsupported};
 use crate::hash::{KeyHash, standard};
 use crate::input::decoded;
+use crate::input::delimited::{self, Row, find_header};
 use crate::limits;
 use crate::placement::{Lookup, NO_OWNER, Placement, Shape};
 use crate::scheme::{Algorithm, Claims, Kind};
@@ -25,89 +26,84 @@ pub(in crate::scheme) const KIND: Kind = Kind {
     },
 };
 
-/// Title rows may stand above the header, but not without end.
-const HEADER_WITHIN_ROWS: usize = 10;
-
+/// `Rows` holds what the file says: the nodes that it names, and the node of each key.
 #[derive(Default)]
 struct Rows {
-    /// Each node's name, and the line that first gives it.
-    nodes: Vec<(String, u64)>,
-    /// An index into `nodes`.
+    nodes: Vec<ListedNode>,
+    /// Each key's node is given as an index into `nodes`.
     owners: HashMap<Box<[u8]>, u32>,
 }
 
-fn records(input: impl Read, separator: u8) -> impl Iterator<Item = Result<csv::ByteRecord>> {
-    let reader =
-        csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(input);
-    reader.into_byte_records().map(|record| record.map_err(|cause| error!("{cause}")))
+struct ListedNode {
+    name: String,
+    /// An error about the node points to the first line that names it.
+    first_line: usize,
 }
 
 impl Rows {
     fn read(path: &Path) -> Result<Self> {
+        // The header is sought before the rest is read, so that a huge wrong file is refused at once.
         let mut input = decoded(File::open(path)?);
-        let mut top = Vec::new();
-        input.by_ref().take(limits::LINE_BYTES).read_to_end(&mut top)?;
-        let Some((separator, titles, [key, node, width])) = b",;\t|".iter().find_map(|&separator| {
-            records(&top[..], separator).take(HEADER_WITHIN_ROWS).flatten().enumerate().find_map(
-                |(titles, record)| {
-                    let column = |name: &str| {
-                        record.iter().position(|cell| cell.trim_ascii().eq_ignore_ascii_case(name.as_bytes()))
-                    };
-                    Some((separator, titles, [column("key")?, column("node")?, record.len()]))
-                },
-            )
-        }) else {
-            bail!("there is no header `key,node`; add one");
-        };
-        let records = records(top.as_slice().chain(input), separator).skip(titles + 1);
+        let mut text = Vec::new();
+        input.by_ref().take(limits::LINE_BYTES).read_to_end(&mut text)?;
+        let no_header = || error!("there is no header `key,node`; add one");
+        let score = |row: &Row| key_and_node(row).map(|_| 1);
+        let header =
+            find_header(|separator| delimited::rows(&text, separator), score).ok_or_else(no_header)?;
+        let (key_column, node_column) = key_and_node(&header.row).ok_or_else(no_header)?;
+        input.read_to_end(&mut text)?;
 
-        let (mut rows, mut numbers) = (Self::default(), HashMap::new());
-        for record in records {
-            let record = record?;
-            let line = record.position().map_or(0, csv::Position::line);
-            match (record.get(key), record.get(node).filter(|node| !node.is_empty() && record.len() <= width))
-            {
-                (Some(key), Some(node)) => {
-                    rows.add(unguarded(key), key_text(unguarded(node.trim_ascii())), line, &mut numbers)?
+        let mut rows = Self::default();
+        let mut node_indices = HashMap::new();
+        for row in delimited::rows(&text, header.separator).skip(header.titles + 1) {
+            let (key, node) = match (row.cell(key_column), row.cell(node_column)) {
+                (Some(key), Some(node)) if !node.is_empty() && row.width() <= header.row.width() => {
+                    (key, node)
                 }
-                _ if record.iter().all(|cell| cell.trim_ascii().is_empty()) => {}
                 _ => {
-                    return Err(error!(
-                        "the row must give one key and its node; quote a key that holds the separator"
-                    )
-                    .at_line(line));
+                    let fix = "quote a key that holds the separator";
+                    return Err(error!("the row must give one key and its node; {fix}").at_line(row.line));
                 }
-            }
+            };
+            let name = key_text(unguarded(node.trim_ascii()));
+            let index = *node_indices.entry(name).or_insert_with_key(|name| rows.add_node(name, row.line));
+            rows.add_key(unguarded(key), index).at_line(row.line)?;
         }
         Ok(rows)
     }
 
-    fn add(&mut self, key: &[u8], node: String, line: u64, numbers: &mut HashMap<String, u32>) -> Result<()> {
-        let number = *numbers.entry(node).or_insert_with_key(|name| {
-            self.nodes.push((name.clone(), line));
-            self.nodes.len() as u32 - 1
-        });
-        match self.owners.insert(key.into(), number) {
-            Some(earlier) if earlier != number => {
-                Err(error!("`{}` was given another node above; keep one row", excerpt(&key_text(key)))
-                    .at_line(line))
-            }
-            _ => Ok(()),
-        }
+    /// Returns the new node's index.
+    fn add_node(&mut self, name: &str, first_line: usize) -> u32 {
+        self.nodes.push(ListedNode { name: name.to_owned(), first_line });
+        self.nodes.len() as u32 - 1
     }
 
-    /// The cluster's index of each of the table's nodes.
+    fn add_key(&mut self, key: &[u8], node: u32) -> Result<()> {
+        let earlier = self.owners.insert(key.into(), node);
+        if earlier.is_some_and(|earlier| earlier != node) {
+            bail!("`{}` was given another node above; keep one row", excerpt(&key_text(key)));
+        }
+        Ok(())
+    }
+
+    /// Returns the cluster's index of each of the table's nodes.
     fn indices(&self, cluster: &Cluster) -> Result<Vec<u32>> {
         let by_name: HashMap<&str, u32> = cluster.live().map(|(index, node)| (&*node.name, index)).collect();
-        let index = |(name, line): &(String, u64)| {
-            let fix = "give a nodes file that lists it, up and with weight";
-            by_name
-                .get(&**name)
-                .copied()
-                .ok_or_else(|| error!("line {line} of the table names the node `{}`; {fix}", excerpt(name)))
-        };
-        self.nodes.iter().map(index).collect()
+        let mut indices = Vec::new();
+        for ListedNode { name, first_line } in &self.nodes {
+            let Some(&index) = by_name.get(name.as_str()) else {
+                let fix = "give a nodes file that lists it, up and with weight";
+                bail!("line {first_line} of the table names the node `{}`; {fix}", excerpt(name));
+            };
+            indices.push(index);
+        }
+        Ok(indices)
     }
+}
+
+/// Returns the columns of the key and of the node, if `row` is the header.
+fn key_and_node(row: &Row) -> Option<(usize, usize)> {
+    Some((row.column("key")?, row.column("node")?))
 }
 
 struct Listed(Arc<Rows>);
