@@ -12,7 +12,10 @@ use std::sync::mpsc::sync_channel;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{Batch, Dialect, FileSummary, scan};
+use super::batch::Batch;
+use super::dialect::Dialect;
+use super::key_set::KeySet;
+use super::scan::{FileSummary, scan};
 use crate::error::{Error, Result, bail};
 use crate::text::{grouped, size};
 use crate::{limits, memory};
@@ -24,50 +27,7 @@ const GROUP: usize = 64;
 /// Nearly every key is within this many places of its home.
 const PROBES: usize = 4;
 
-/// Distinct keys, in the order in which they first came.
-#[derive(Debug)]
-pub(crate) struct KeySet {
-    text: Vec<u8>,
-    /// Each key runs from its own entry to the next.
-    bounds: Vec<usize>,
-    has_empty_key: bool,
-    /// `None` where the files gave none.
-    pub requests: Option<Arc<Vec<u64>>>,
-    pub bytes: Option<Arc<Vec<u64>>>,
-}
-
-impl KeySet {
-    pub fn new() -> Self {
-        Self { text: Vec::new(), bounds: vec![0], has_empty_key: false, requests: None, bytes: None }
-    }
-
-    /// Returns the key's index.
-    #[inline]
-    pub fn push(&mut self, key: &[u8]) -> usize {
-        self.has_empty_key |= key.is_empty();
-        self.text.extend_from_slice(key);
-        self.bounds.push(self.text.len());
-        self.len() - 1
-    }
-
-    pub fn has_empty_key(&self) -> bool {
-        self.has_empty_key
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
-        self.bounds.windows(2).map(|bounds| &self.text[bounds[0]..bounds[1]])
-    }
-
-    pub fn len(&self) -> usize {
-        self.bounds.len() - 1
-    }
-
-    #[inline]
-    pub fn key(&self, index: usize) -> &[u8] {
-        &self.text[self.bounds[index]..self.bounds[index + 1]]
-    }
-}
-
+/// A `KeyCounter` turns rows into distinct keys, and adds up the requests and the size of each.
 pub(crate) struct KeyCounter {
     keys: KeySet,
     requests: Vec<u64>,
@@ -221,17 +181,22 @@ impl KeyCounter {
     }
 
     pub fn finish(self) -> Result<KeySet> {
-        let Self { keys, requests, mut bytes, index, .. } = self;
+        let Self { mut keys, requests, mut bytes, index, .. } = self;
         drop(index);
         if keys.len() == 0 {
             bail!("there are no keys; check that the export worked");
-        } else if !bytes.is_empty() {
+        }
+        if !bytes.is_empty() {
             bytes.resize(keys.len(), 0);
         }
-        let unless_zero =
-            |amounts: Vec<u64>| amounts.iter().any(|&amount| amount > 0).then(|| amounts.into());
-        Ok(KeySet { requests: unless_zero(requests), bytes: unless_zero(bytes), ..keys })
+        keys.requests = unless_all_zero(requests);
+        keys.bytes = unless_all_zero(bytes);
+        Ok(keys)
     }
+}
+
+fn unless_all_zero(amounts: Vec<u64>) -> Option<Arc<Vec<u64>>> {
+    amounts.iter().any(|&amount| amount > 0).then(|| Arc::new(amounts))
 }
 
 struct Metered<R>(R, Arc<AtomicU64>);

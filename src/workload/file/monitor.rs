@@ -15,7 +15,7 @@ pub(super) const FORMAT: Format = Format {
     summary: "the log of redis-cli monitor",
     record_bytes: None,
     evidence: |head| {
-        Evidence::of(head.top().any(|line| command(line).is_some()) || head.lines == [b"OK"], true)
+        Evidence::sure_if(head.top().any(|line| command(line).is_some()) || head.lines == [b"OK"])
     },
     parser: |head, _| {
         let titles = head.titles(|line| line == b"OK" || line[0].is_ascii_digit() && line.contains(&b'['));

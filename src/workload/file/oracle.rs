@@ -20,7 +20,7 @@ pub(super) const FORMAT: Format = Format {
 /// It has no magic number, but far more zero bytes than any text.
 fn evidence(head: &Head) -> Evidence {
     let bytes = || head.lines.iter().copied().flatten();
-    Evidence::of(bytes().filter(|&&byte| byte == 0).count() * 6 > bytes().count(), false)
+    Evidence::possible_if(bytes().filter(|&&byte| byte == 0).count() * 6 > bytes().count())
 }
 
 fn parse(record: &[u8], batch: &mut Batch) -> Result<Outcome> {

@@ -20,7 +20,13 @@ fn evidence(head: &Head) -> Evidence {
     let is_quoted = |line: &[u8]| unquote(unnumbered(line), &mut Vec::new()) == Some(&[]);
     let bare = head.lines.iter().filter(|line| !is_quoted(line)).count();
     let has_title = head.lines.len() > 3 && head.lines[1..].iter().all(|line| is_quoted(line));
-    Evidence::of(head.mostly(is_quoted) && (has_title || bare * 10 < head.lines.len()), bare == 0)
+    if !head.mostly(is_quoted) {
+        Evidence::None
+    } else if bare == 0 {
+        Evidence::Sure
+    } else {
+        Evidence::possible_if(has_title || bare * 10 < head.lines.len())
+    }
 }
 
 fn parse(line: &[u8], key: &mut Vec<u8>, batch: &mut Batch) -> Result<Outcome> {

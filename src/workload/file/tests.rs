@@ -6,6 +6,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::*;
+use crate::error::Result;
 
 /// Each distinct key as `key=requests/bytes`, parted by bars.
 fn read_as(format: &str, bytes: &[u8]) -> Result<(FileSummary, String)> {

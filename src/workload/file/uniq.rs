@@ -14,14 +14,19 @@ pub(super) const FORMAT: Format = Format {
 
 /// Without its padding, `12 monkeys` may well be a key.
 fn evidence(head: &Head) -> Evidence {
-    let is_padded = |line: &&[u8]| line.starts_with(b" ") && split(line).is_some();
-    Evidence::of(head.mostly(|line| split(line).is_some()), head.lines.iter().any(is_padded))
+    if !head.mostly(|line| split(line).is_some()) {
+        return Evidence::None;
+    }
+    let is_padded = head.lines.iter().any(|line| line.starts_with(b" ") && split(line).is_some());
+    if is_padded { Evidence::Sure } else { Evidence::Possible }
 }
 
+/// Returns the count and the key.
 fn split(line: &[u8]) -> Option<(&[u8], &[u8])> {
     let line = line.trim_ascii_start();
-    let (count, rest) = line.split_at(line.iter().position(|&byte| byte == b' ').unwrap_or(line.len()));
-    Some((count, rest.get(1..)?)).filter(|_| is_number(count))
+    let space = line.iter().position(|&byte| byte == b' ')?;
+    let (count, key) = (&line[..space], &line[space + 1..]);
+    is_number(count).then_some((count, key))
 }
 
 fn parse(line: &[u8], batch: &mut Batch) -> Result<Outcome> {

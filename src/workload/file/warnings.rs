@@ -1,33 +1,47 @@
 //! Signs that a file which can be read as raw keys is something else.
 
+use super::dialect::Dialect;
 use super::format::{Format, Head};
 use super::{lines, uniq};
 use crate::error::{Result, bail};
 
-/// Refuses an archive, whose bytes would pass for a few odd keys.
-pub(super) fn check_unpacked(start: &[u8]) -> Result<()> {
-    let signatures: [(&str, usize, &[u8]); 5] = [
-        ("an xz", 0, b"\xfd7zXZ\0"),
-        ("a zip", 0, b"PK\x03\x04"),
-        ("a 7z", 0, b"7z\xbc\xaf\x27\x1c"),
-        ("a bzip2", 4, b"1AY&SY"),
-        ("a tar", 256, b"\0ustar"),
-    ];
-    match signatures
-        .iter()
-        .find(|(_, at, bytes)| start.get(*at..).is_some_and(|rest| rest.starts_with(bytes)))
-    {
-        Some((kind, ..)) => bail!("this is {kind} archive; unpack it first, as only gzip and zstd are read"),
-        None => Ok(()),
-    }
+/// An `Archive` is a kind of packed file, known by the bytes at a fixed offset.
+struct Archive {
+    name: &'static str,
+    offset: usize,
+    signature: &'static [u8],
 }
 
-/// `is_guess` says that the user did not name the format.
-pub(super) fn warnings(head: &Head, format: &Format, is_guess: bool) -> Vec<String> {
+const ARCHIVES: [Archive; 5] = [
+    Archive { name: "an xz", offset: 0, signature: b"\xfd7zXZ\0" },
+    Archive { name: "a zip", offset: 0, signature: b"PK\x03\x04" },
+    Archive { name: "a 7z", offset: 0, signature: b"7z\xbc\xaf\x27\x1c" },
+    Archive { name: "a bzip2", offset: 4, signature: b"1AY&SY" },
+    Archive { name: "a tar", offset: 256, signature: b"\0ustar" },
+];
+
+/// Refuses an archive, whose bytes would pass for a few odd keys.
+pub(super) fn check_unpacked(start: &[u8]) -> Result<()> {
+    for Archive { name, offset, signature } in ARCHIVES {
+        if start.get(offset..).is_some_and(|rest| rest.starts_with(signature)) {
+            bail!("this is {name} archive; unpack it first, as only gzip and zstd are read");
+        }
+    }
+    Ok(())
+}
+
+/// Returns what the user should know if the file's lines are taken as keys just as they stand.
+pub(super) fn warnings(head: &Head, format: &Format, dialect: &Dialect) -> Vec<String> {
     let is_list = format.name == lines::FORMAT.name;
-    let is_raw = is_list || format.name == uniq::FORMAT.name;
-    let structure = (is_list && is_guess).then(|| json(head).or_else(|| table(head)));
-    structure.flatten().into_iter().chain(padding(head).filter(|_| is_raw)).collect()
+    let mut warnings = Vec::new();
+    // A user who named the format has already said what the file is.
+    if is_list && dialect.format.is_none() {
+        warnings.extend(json(head).or_else(|| table(head)));
+    }
+    if is_list || format.name == uniq::FORMAT.name {
+        warnings.extend(padding(head));
+    }
+    warnings
 }
 
 fn json(head: &Head) -> Option<String> {
@@ -37,7 +51,7 @@ fn json(head: &Head) -> Option<String> {
     })
 }
 
-/// Every line has the same separators.
+/// Warns if every line has the same number of some separator.
 fn table(head: &Head) -> Option<String> {
     let count = |line: &[u8], separator| memchr::memchr_iter(separator, line.trim_ascii_end()).count();
     let first = head.lines.first().filter(|_| head.lines.len() > 2)?;

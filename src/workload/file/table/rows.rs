@@ -3,191 +3,219 @@
 //! Tools often write keys without quoting them. So in a row with no quoted cell, the cells
 //! before and after the key's are counted from either end, and the key is all that lies between.
 
-use csv_core::ReadRecordResult;
+use std::ops::Range;
 
-use crate::error::{Result, bail};
+use crate::error::{Error, Result, bail, error};
+use crate::input::delimited::{Splitter, is_blank_line, is_total_label};
 use crate::limits;
 use crate::text::unguarded;
 use crate::workload::file::batch::{Batch, KeyRecord};
-use crate::workload::file::format::{Outcome, Parser, amount, is_blank};
+use crate::workload::file::format::{Outcome, Parser, amount};
 
+/// A `TableShape` says which column of a table holds what, and how its rows are to be taken.
 #[derive(Default)]
-pub(super) struct Layout {
+pub(super) struct TableShape {
     pub separator: u8,
+    /// The table has this many columns. The three fields below count them from 0.
     pub width: usize,
     pub key: usize,
     pub requests: Option<usize>,
     pub bytes: Option<usize>,
-    /// How many rows at the top are titles and the header.
-    pub preamble: usize,
-    /// It comes again where files were joined.
+    /// This many rows at the top are titles and the header.
+    pub rows_to_skip: usize,
+    /// The header's line is skipped wherever it comes again, as it does where files were joined.
     pub header: Vec<u8>,
     /// The header has a space before `key`, so that space is no part of a key.
     pub is_key_padded: bool,
-    /// A row with no requests is about nothing.
+    /// A row with no requests does not add its key.
     pub skips_unrequested: bool,
     /// A row is a stored object, not a request, and its key is written exactly as it is.
     pub is_inventory: bool,
-    /// Every row has the same width, and the key is one cell.
-    pub is_rigid: bool,
+    /// Every row has the same width, so a key is one cell even if it is not quoted.
+    pub has_fixed_width: bool,
     pub warning: Option<String>,
 }
 
-pub(super) struct Rows {
-    layout: Layout,
+/// A `RowParser` takes the lines of a table one by one, and adds the key of each row to a batch.
+pub(super) struct RowParser {
+    shape: TableShape,
     splitter: Splitter,
-    /// The lines so far of a row whose quoted cell runs on.
-    unfinished: Vec<u8>,
-    /// The rows so far and the sum of their last number, to know a row of totals by.
-    so_far: (u64, u64),
+    quoted_row: QuotedRow,
+    /// A row of totals is known by these two: the rows so far, and the sum of their counts or sizes.
+    rows: u64,
+    sum: u64,
 }
 
-impl Rows {
-    pub fn new(layout: Layout) -> Self {
-        Self { splitter: Splitter::new(layout.separator), layout, unfinished: Vec::new(), so_far: (0, 0) }
+/// A `QuotedRow` measures what has been read of a row with quotes, which may span many lines.
+#[derive(Default)]
+struct QuotedRow {
+    lines: usize,
+    bytes: u64,
+    quotes: usize,
+}
+
+impl RowParser {
+    pub fn boxed(shape: TableShape) -> Box<dyn Parser> {
+        let splitter = Splitter::new(shape.separator);
+        Box::new(Self { shape, splitter, quoted_row: QuotedRow::default(), rows: 0, sum: 0 })
     }
 
-    fn push(&mut self, line: &[u8], is_quoted: bool, batch: &mut Batch) -> Result<Outcome> {
-        let Layout { width, key, requests, bytes, is_inventory, .. } = self.layout;
-        let (text, spans) = (if is_quoted { &self.splitter.text[..] } else { line }, &self.splitter.spans);
-        let Some(surplus) = spans
-            .len()
-            .checked_sub(width)
-            .filter(|&surplus| surplus == 0 || !(is_quoted || self.layout.is_rigid))
-        else {
-            bail!("the row has {} cells, not {width}", spans.len());
-        };
-        let cell = |column: usize| spans[column + if column > key { surplus } else { 0 }];
-        let after_key = spans.get(key + surplus + 1).map(|&(start, end)| &text[start..end]);
-        if surplus > 0 && matches!(after_key, Some([b'0', b'0'..=b'9', b'0'..=b'9'])) {
-            bail!("a number seems to have a separator between its thousands");
+    /// Returns whether a line that was split plainly must be read again by CSV's rules of quoting.
+    fn has_quoted_cell(&self, line: &[u8]) -> bool {
+        let spans = self.splitter.spans();
+        let starts_with_quote = |span: &Range<usize>| !span.is_empty() && line[span.start] == b'"';
+        if !spans.iter().any(starts_with_quote) {
+            return false;
         }
-        let number = |what, column: Option<usize>| {
-            column.map(cell).map(|(start, end)| amount(what, &text[start..end])).transpose()
-        };
-        let (requests, bytes) = (number("count", requests)?, number("size", bytes)?);
-        let name = &text[spans[key].0..spans[key + surplus].1];
+        if !self.shape.is_inventory || line.starts_with(b"\"") {
+            return true;
+        }
+        // An inventory's quotes are the key's own, unless a spreadsheet has saved the file. That
+        // quotes either every cell, or just the keys that hold a separator or a quote.
+        let Some(surplus) = spans.len().checked_sub(self.shape.width) else { return false };
+        match &line[spans[self.shape.key].start..spans[self.shape.key + surplus].end] {
+            [b'"', inner @ .., b'"'] => inner.contains(&self.shape.separator) || inner.contains(&b'"'),
+            _ => false,
+        }
+    }
 
-        let name = name.strip_prefix(b" ").filter(|_| self.layout.is_key_padded).unwrap_or(name);
-        let (rows, sum) = self.so_far;
-        let last_number = requests.or(bytes);
-        if rows > 1
-            && last_number == Some(sum)
-            && [&b"total"[..], b"sum"].iter().any(|word| name.eq_ignore_ascii_case(word))
-        {
+    fn parse_quoted(&mut self, line: &[u8], batch: &mut Batch) -> Result<Outcome> {
+        if !self.splitter.is_in_quotes() {
+            self.quoted_row = QuotedRow::default();
+        }
+        self.quoted_row.lines += 1;
+        self.quoted_row.bytes += line.len() as u64 + 1;
+        if self.quoted_row.bytes > limits::LINE_BYTES {
+            return Err(self.unclosed_quote());
+        }
+        self.splitter.push_line(line, b"\n");
+        if self.splitter.is_in_quotes() || self.quoted_row.lines > 1 {
+            self.quoted_row.quotes += memchr::memchr_iter(b'"', line).count();
+        }
+        if self.splitter.is_in_quotes() {
+            return Ok(Outcome::Nothing);
+        }
+        // With an odd number of quotes, what closed the cell was the opening quote of a later row.
+        if self.quoted_row.quotes % 2 == 1 {
+            return Err(self.unclosed_quote());
+        }
+        self.add_row(line, true, batch)
+    }
+
+    /// Gives up on the quoted row, and returns the error for it.
+    fn unclosed_quote(&mut self) -> Error {
+        self.splitter.abandon_row();
+        match self.quoted_row.lines {
+            1 => error!("a quote is never closed"),
+            lines => error!("a quote that opens {} lines above is never closed", lines - 1),
+        }
+    }
+
+    /// Adds the row that the splitter has just cut.
+    fn add_row(&mut self, line: &[u8], is_quoted: bool, batch: &mut Batch) -> Result<Outcome> {
+        let shape = &self.shape;
+        let text = if is_quoted { self.splitter.text() } else { line };
+        let cells = Cells::new(text, self.splitter.spans(), shape, is_quoted)?;
+        let requests = cells.amount("count", shape.requests)?;
+        let bytes = cells.amount("size", shape.bytes)?;
+        let mut key = cells.key();
+        if shape.is_key_padded {
+            key = key.strip_prefix(b" ").unwrap_or(key);
+        }
+
+        let summed = requests.or(bytes);
+        if self.rows > 1 && summed == Some(self.sum) && is_total_label(key) {
             bail!("this is the total of the rows above, not a key");
-        } else if name.is_empty() && !is_quoted && !is_inventory {
+        }
+        if key.is_empty() && !is_quoted && !shape.is_inventory {
             bail!("the key is missing; the empty key is written \"\"");
-        } else if self.layout.skips_unrequested && requests == Some(0) {
+        }
+        if shape.skips_unrequested && requests == Some(0) {
             return Ok(Outcome::Keyless);
         }
-        self.so_far = (rows + 1, sum.saturating_add(last_number.unwrap_or(0)));
-        batch.sizes_add_up = is_inventory;
-        let mention =
-            KeyRecord { requests: requests.unwrap_or((!is_inventory).into()), bytes: bytes.unwrap_or(0) };
-        batch.push(if is_inventory { name } else { unguarded(name) }, mention);
+        self.rows += 1;
+        self.sum = self.sum.saturating_add(summed.unwrap_or(0));
+
+        let bytes = bytes.unwrap_or(0);
+        batch.sizes_add_up = shape.is_inventory;
+        if shape.is_inventory {
+            batch.push(key, KeyRecord { requests: requests.unwrap_or(0), bytes });
+        } else {
+            batch.push(unguarded(key), KeyRecord { requests: requests.unwrap_or(1), bytes });
+        }
         Ok(Outcome::Row)
     }
 }
 
-impl Parser for Rows {
-    fn warning(&self) -> Option<String> {
-        self.layout.warning.clone()
-    }
-
+impl Parser for RowParser {
     fn parse(&mut self, line: &[u8], batch: &mut Batch) -> Result<Outcome> {
-        if self.unfinished.is_empty() {
-            if is_blank(line) || self.layout.preamble == 0 && line == self.layout.header {
-                return Ok(Outcome::Nothing);
-            } else if self.layout.preamble > 0 {
-                self.layout.preamble -= 1;
-                return Ok(Outcome::Nothing);
-            }
-            self.splitter.split_plainly(line);
-            // A spreadsheet that saves an inventory quotes the keys that need it, or else every cell.
-            let is_quoted = |&(start, end): &(usize, usize)| end > start && line[start] == b'"';
-            let is_raw = self.layout.is_inventory && !is_requoted(line, &self.splitter.spans, &self.layout);
-            if is_raw || !self.splitter.spans.iter().any(is_quoted) {
-                return self.push(line, false, batch);
-            }
+        if self.splitter.is_in_quotes() {
+            return self.parse_quoted(line, batch);
         }
-        let is_continued = !self.unfinished.is_empty();
-        self.unfinished.extend_from_slice(line);
-        self.unfinished.push(b'\n');
-        if self.unfinished.len() as u64 > limits::LINE_BYTES {
-            return self.finish();
-        }
-        // Only a quote can close the cell.
-        if is_continued && !line.contains(&b'"') || !self.splitter.split_quoted(&self.unfinished) {
+        if is_blank_line(line) {
             return Ok(Outcome::Nothing);
         }
-        if memchr::memchr_iter(b'"', &self.unfinished).count() % 2 == 1 && is_continued {
-            return self.finish();
+        if self.shape.rows_to_skip > 0 {
+            self.shape.rows_to_skip -= 1;
+            return Ok(Outcome::Nothing);
         }
-        self.unfinished.clear();
-        self.push(line, true, batch)
+        if line == self.shape.header {
+            return Ok(Outcome::Nothing);
+        }
+        self.splitter.split_plainly(line);
+        if self.has_quoted_cell(line) {
+            self.parse_quoted(line, batch)
+        } else {
+            self.add_row(line, false, batch)
+        }
+    }
+
+    fn warning(&self) -> Option<String> {
+        self.shape.warning.clone()
     }
 
     fn finish(&mut self) -> Result<Outcome> {
-        match memchr::memchr_iter(b'\n', &std::mem::take(&mut self.unfinished)).count() {
-            0 => Ok(Outcome::Nothing),
-            1 => bail!("a quote is never closed"),
-            lines => bail!("a quote that opens {} lines above is never closed", lines - 1),
+        if self.splitter.is_in_quotes() { Err(self.unclosed_quote()) } else { Ok(Outcome::Nothing) }
+    }
+}
+
+/// `Cells` finds the columns of one row, in which an unquoted key may have been cut into several cells.
+struct Cells<'a> {
+    text: &'a [u8],
+    spans: &'a [Range<usize>],
+    key: usize,
+    /// The row has this many more cells than the table has columns. They all belong to the key.
+    surplus: usize,
+}
+
+impl<'a> Cells<'a> {
+    #[inline]
+    fn new(text: &'a [u8], spans: &'a [Range<usize>], shape: &TableShape, is_quoted: bool) -> Result<Self> {
+        let key_is_one_cell = is_quoted || shape.has_fixed_width;
+        if spans.len() < shape.width || (spans.len() > shape.width && key_is_one_cell) {
+            bail!("the row has {} cells, not {}", spans.len(), shape.width);
         }
-    }
-}
-
-/// Whether the quotes of an inventory's row are CSV's, rather than the key's own.
-fn is_requoted(line: &[u8], spans: &[(usize, usize)], layout: &Layout) -> bool {
-    let last = (layout.key + spans.len()).checked_sub(layout.width).filter(|&last| last >= layout.key);
-    let key = last.map_or(&[][..], |last| &line[spans[layout.key].0..spans[last].1]);
-    let inner = key.strip_prefix(b"\"").and_then(|rest| rest.strip_suffix(b"\""));
-    line.starts_with(b"\"")
-        || inner.is_some_and(|inner| inner.contains(&layout.separator) || inner.contains(&b'"'))
-}
-
-/// Cuts a row into cells, and keeps its buffers for the next.
-struct Splitter {
-    separator: u8,
-    reader: csv_core::Reader,
-    /// The cells of a quoted row, without their quotes.
-    text: Vec<u8>,
-    ends: Vec<usize>,
-    spans: Vec<(usize, usize)>,
-}
-
-impl Splitter {
-    fn new(separator: u8) -> Self {
-        let reader = csv_core::ReaderBuilder::new()
-            .delimiter(separator)
-            .terminator(csv_core::Terminator::Any(b'\n'))
-            .build();
-        Self { separator, reader, text: Vec::new(), ends: Vec::new(), spans: Vec::new() }
-    }
-
-    fn split_plainly(&mut self, line: &[u8]) {
-        self.spans.clear();
-        let mut start = 0;
-        for end in memchr::memchr_iter(self.separator, line).chain([line.len()]) {
-            self.spans.push((std::mem::replace(&mut start, end + 1), end));
+        let surplus = spans.len() - shape.width;
+        // `a,9,000` is more likely 9,000 requests for `a` than none for `a,9`.
+        if surplus > 0
+            && let Some(after_key) = spans.get(shape.key + surplus + 1)
+            && let [b'0', b'0'..=b'9', b'0'..=b'9'] = text[after_key.clone()]
+        {
+            bail!("a number seems to have a separator between its thousands");
         }
+        Ok(Self { text, spans, key: shape.key, surplus })
     }
 
-    /// `row` ends in a line feed. Returns whether that ends the row.
-    fn split_quoted(&mut self, row: &[u8]) -> bool {
-        self.text.resize(row.len(), 0);
-        self.ends.resize(row.len() + 1, 0);
-        self.reader.reset();
-        let (outcome, _, _, cells) = self.reader.read_record(row, &mut self.text, &mut self.ends);
-        self.spans.clear();
-        self.spans.extend([0].iter().chain(&self.ends).copied().zip(self.ends[..cells].iter().copied()));
-        outcome == ReadRecordResult::Record
+    #[inline]
+    fn key(&self) -> &'a [u8] {
+        &self.text[self.spans[self.key].start..self.spans[self.key + self.surplus].end]
     }
-}
 
-/// The cells of one line.
-pub(super) fn cells(line: &[u8], separator: u8) -> Vec<Vec<u8>> {
-    let mut splitter = Splitter::new(separator);
-    splitter.split_quoted(&[line, b"\n"].concat());
-    splitter.spans.iter().map(|&(start, end)| splitter.text[start..end].to_vec()).collect()
+    /// Reads the number in a column, if the table has that column.
+    #[inline]
+    fn amount(&self, what: &str, column: Option<usize>) -> Result<Option<u64>> {
+        let Some(column) = column else { return Ok(None) };
+        let cell = if column > self.key { column + self.surplus } else { column };
+        amount(what, &self.text[self.spans[cell].clone()]).map(Some)
+    }
 }

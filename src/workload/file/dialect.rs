@@ -1,0 +1,62 @@
+//! The options that say how a key file is to be read.
+
+use super::format::{Format, Settings};
+use super::{registry, table};
+use crate::error::{Result, bail};
+use crate::spec::{OptionInfo, Options, Spec, option};
+
+/// The options of the `file` workload.
+pub(crate) const OPTIONS: &[OptionInfo] = &[
+    option("path", "", "the file, plain, gzip or zstd"),
+    option("format", "auto", "one of the key formats"),
+    option("skip_bad_rows", "false", "count broken rows and go on"),
+    option("column", "1", "for `columns`: the key's, from 1"),
+    option("separator", "comma", "for `columns`: comma, semicolon, tab, bar or space"),
+    option("header", "false", "for `columns`: whether the first row is one"),
+];
+
+const SEPARATORS: [(&str, u8); 5] =
+    [("comma", b','), ("semicolon", b';'), ("tab", b'\t'), ("bar", b'|'), ("space", b' ')];
+
+/// A `Dialect` is all that the user said about how to read a key file.
+#[derive(Clone, Copy)]
+pub(crate) struct Dialect {
+    /// This is `None` if the format is to be told from the file.
+    pub(super) format: Option<&'static Format>,
+    pub(super) skips_bad_rows: bool,
+    pub(super) settings: Settings,
+}
+
+impl Dialect {
+    /// Reads all of [`OPTIONS`] but the path.
+    pub fn from_options(options: &mut Options) -> Result<Self> {
+        let format = options.read("format", |name| {
+            let name = name.trim().to_lowercase();
+            let format = if name == "auto" { None } else { Some(registry::named(&name)?) };
+            Ok((format, name))
+        })?;
+        let is_columns = format.is_some_and(|format| format.name == table::COLUMNS.name);
+        for name in ["column", "separator", "header"] {
+            if options.is_given(name) && !is_columns {
+                bail!("option `{name}` is only for the format `columns`; remove it, or use that format");
+            }
+        }
+        let skips_bad_rows = options.flag("skip_bad_rows")?;
+        let settings = Settings {
+            column: options.integer("column", 1..=1000)? as usize - 1,
+            separator: options.choice("separator", &SEPARATORS)?,
+            has_header: options.flag("header")?,
+        };
+        Ok(Self { format, skips_bad_rows, settings })
+    }
+
+    /// Reads the command line's flags. `format` is written `FORMAT[:option=value,...]`.
+    pub fn from_flags(format: &str, skips_bad_rows: bool) -> Result<Self> {
+        let given: Spec = format.parse()?;
+        let spec = given.with("format", &given.kind);
+        let all_but_path = &OPTIONS[1..];
+        let mut dialect = Self::from_options(&mut Options::new(&spec, all_but_path, &Default::default())?)?;
+        dialect.skips_bad_rows |= skips_bad_rows;
+        Ok(dialect)
+    }
+}

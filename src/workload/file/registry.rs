@@ -1,0 +1,47 @@
+//! The one list of key formats. A new format is a file with a `FORMAT`, and a line here.
+
+use super::format::{Evidence, Format, Head};
+use super::{lines, monitor, oracle, quoted, table, twitter, uniq};
+use crate::error::{Result, bail, unknown};
+use crate::text::{excerpt, key_text};
+
+/// The order matters: the first format that finds any evidence in a file decides how it is read.
+pub(crate) const FORMATS: &[Format] = &[
+    monitor::FORMAT,
+    table::RDB,
+    table::META,
+    table::CSV,
+    quoted::FORMAT,
+    twitter::FORMAT,
+    uniq::FORMAT,
+    table::KEY_COUNT,
+    oracle::FORMAT,
+    table::COLUMNS,
+    lines::FORMAT,
+];
+
+/// Returns the format of this name, which must be in lower case.
+pub(super) fn named(name: &str) -> Result<&'static Format> {
+    match FORMATS.iter().find(|format| format.name == name) {
+        Some(format) => Ok(format),
+        None => Err(unknown("key format", name, FORMATS.iter().map(|format| format.name))),
+    }
+}
+
+/// Tells a file's format from its first lines, or asks the user to name it.
+pub(super) fn detect(head: &Head) -> Result<&'static Format> {
+    for format in FORMATS {
+        match (format.evidence)(head) {
+            Evidence::None => {}
+            Evidence::Sure => return Ok(format),
+            Evidence::Possible => bail!(
+                "the file starts `{}`, and could be read in two ways; pass `--keys-format {}` ({}) \
+                 or `--keys-format lines` (each whole line is a key)",
+                excerpt(&key_text(head.lines[0])),
+                format.name,
+                format.summary
+            ),
+        }
+    }
+    Ok(&lines::FORMAT)
+}
