@@ -1,6 +1,6 @@
 //! The options that say how a key file is to be read.
 
-use super::format::{Format, Settings};
+use super::format::{Format, GivenAs, Settings};
 use super::{registry, table};
 use crate::error::{Result, bail};
 use crate::spec::{OptionInfo, Options, Spec, option};
@@ -46,6 +46,7 @@ impl Dialect {
             column: options.integer("column", 1..=1000)? as usize - 1,
             separator: options.choice("separator", &SEPARATORS)?,
             has_header: options.flag("header")?,
+            given_as: GivenAs::SpecOptions,
         };
         Ok(Self { format, skips_bad_rows, settings })
     }
@@ -57,6 +58,7 @@ impl Dialect {
         let all_but_path = &OPTIONS[1..];
         let mut dialect = Self::from_options(&mut Options::new(&spec, all_but_path, &Default::default())?)?;
         dialect.skips_bad_rows |= skips_bad_rows;
+        dialect.settings.given_as = GivenAs::Flags;
         Ok(dialect)
     }
 }

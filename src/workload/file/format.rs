@@ -23,6 +23,16 @@ pub(super) struct Settings {
     pub column: usize,
     pub separator: u8,
     pub has_header: bool,
+    pub given_as: GivenAs,
+}
+
+/// `GivenAs` says where the user sets these things, so that a message advises only what can be done there.
+#[derive(Clone, Copy)]
+pub(super) enum GivenAs {
+    /// They are the options of a `file:` workload, in a program, an experiment or `--workload`.
+    SpecOptions,
+    /// They are the flags that go with the command line's `--keys`.
+    Flags,
 }
 
 /// `Evidence` says how strongly the first lines of a file point to a format.

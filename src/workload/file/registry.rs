@@ -1,6 +1,6 @@
 //! The one list of key formats. A new format is a file with a `FORMAT`, and a line here.
 
-use super::format::{Evidence, Format, Head};
+use super::format::{Evidence, Format, GivenAs, Head};
 use super::{lines, monitor, oracle, quoted, table, twitter, uniq};
 use crate::error::{Result, bail, unknown};
 use crate::text::{excerpt, key_text};
@@ -29,18 +29,24 @@ pub(super) fn named(name: &str) -> Result<&'static Format> {
 }
 
 /// Tells a file's format from its first lines, or asks the user to name it.
-pub(super) fn detect(head: &Head) -> Result<&'static Format> {
+pub(super) fn detect(head: &Head, given_as: GivenAs) -> Result<&'static Format> {
     for format in FORMATS {
         match (format.evidence)(head) {
             Evidence::None => {}
             Evidence::Sure => return Ok(format),
-            Evidence::Possible => bail!(
-                "the file starts `{}`, and could be read in two ways; pass `--keys-format {}` ({}) \
-                 or `--keys-format lines` (each whole line is a key)",
-                excerpt(&key_text(head.lines[0])),
-                format.name,
-                format.summary
-            ),
+            Evidence::Possible => {
+                let (verb, option) = match given_as {
+                    GivenAs::SpecOptions => ("set", "format="),
+                    GivenAs::Flags => ("pass", "--keys-format "),
+                };
+                bail!(
+                    "the file starts `{}`, and could be read in two ways; {verb} `{option}{}` ({}) \
+                     or `{option}lines` (each whole line is a key)",
+                    excerpt(&key_text(head.lines[0])),
+                    format.name,
+                    format.summary
+                );
+            }
         }
     }
     Ok(&lines::FORMAT)

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use super::batch::Batch;
 use super::dialect::Dialect;
-use super::format::{Format, Head, Outcome};
+use super::format::{Format, GivenAs, Head, Outcome};
 use super::records::Records;
 use super::{registry, warnings};
 use crate::error::{Error, Result, bail};
@@ -34,7 +34,7 @@ pub(crate) fn scan(
     let head = Head::new(records.head(), records.terminator());
     let format = match dialect.format {
         Some(format) => format,
-        None => registry::detect(&head)?,
+        None => registry::detect(&head, dialect.settings.given_as)?,
     };
     let mut parser = (format.parser)(&head, &dialect.settings)?;
     let mut warnings = warnings::warnings(&head, format, dialect);
@@ -88,7 +88,12 @@ impl RowCounts<'_> {
     fn add_broken(&mut self, cause: Error, number: u64) -> Result<()> {
         let noun = if self.format.record_bytes.is_some() { "record" } else { "line" };
         if !self.dialect.skips_bad_rows {
-            let fix = "mend the row, name another format with --keys-format, or pass --skip-bad-rows";
+            let fix = match self.dialect.settings.given_as {
+                GivenAs::SpecOptions => "mend the row, name another `format`, or set `skip_bad_rows=true`",
+                GivenAs::Flags => {
+                    "mend the row, name another format with --keys-format, or pass --skip-bad-rows"
+                }
+            };
             bail!("{noun} {number}, read as `{}`: {cause}; {fix}", self.format.name);
         }
         self.skipped += 1;

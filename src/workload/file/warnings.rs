@@ -1,7 +1,7 @@
 //! Signs that a file which can be read as raw keys is something else.
 
 use super::dialect::Dialect;
-use super::format::{Format, Head};
+use super::format::{Format, GivenAs, Head};
 use super::{lines, uniq};
 use crate::error::{Result, bail};
 
@@ -36,7 +36,7 @@ pub(super) fn warnings(head: &Head, format: &Format, dialect: &Dialect) -> Vec<S
     let mut warnings = Vec::new();
     // A user who named the format has already said what the file is.
     if is_list && dialect.format.is_none() {
-        warnings.extend(json(head).or_else(|| table(head)));
+        warnings.extend(json(head).or_else(|| table(head, dialect.settings.given_as)));
     }
     if is_list || format.name == uniq::FORMAT.name {
         warnings.extend(padding(head));
@@ -52,7 +52,7 @@ fn json(head: &Head) -> Option<String> {
 }
 
 /// Warns if every line has the same number of some separator.
-fn table(head: &Head) -> Option<String> {
+fn table(head: &Head, given_as: GivenAs) -> Option<String> {
     let count = |line: &[u8], separator| memchr::memchr_iter(separator, line.trim_ascii_end()).count();
     let first = head.lines.first().filter(|_| head.lines.len() > 2)?;
     let is_regular = |&separator: &u8| {
@@ -60,9 +60,11 @@ fn table(head: &Head) -> Option<String> {
             && head.lines.iter().all(|line| count(line, separator) == count(first, separator))
     };
     let separator = b",;\t ".iter().copied().find(is_regular)?.escape_ascii();
-    Some(format!(
-        "each whole line is read as one key, `{separator}` and all; if this is a table, pass --keys-format columns:column=N"
-    ))
+    let fix = match given_as {
+        GivenAs::SpecOptions => "set `format=columns` and `column=N`",
+        GivenAs::Flags => "pass --keys-format columns:column=N",
+    };
+    Some(format!("each whole line is read as one key, `{separator}` and all; if this is a table, {fix}"))
 }
 
 fn padding(head: &Head) -> Option<String> {

@@ -4,7 +4,7 @@ use super::header::{BYTES, KeyHeader, REQUESTS};
 use super::rows::{RowParser, TableShape};
 use crate::error::{Result, bail};
 use crate::input::delimited::Row;
-use crate::workload::file::format::{Evidence, Format, Head, Parser, Settings, is_number};
+use crate::workload::file::format::{Evidence, Format, GivenAs, Head, Parser, Settings, is_number};
 
 pub(in crate::workload::file) const CSV: Format = Format {
     name: "csv",
@@ -30,8 +30,12 @@ fn csv_parser(head: &Head, settings: &Settings) -> Result<Box<dyn Parser>> {
     let mut warning = None;
     if !header.has(REQUESTS) {
         if header.has(&["share"]) {
+            let other_way = match settings.given_as {
+                GivenAs::SpecOptions => "use that workload in place of the file",
+                GivenAs::Flags => "give that as --workload",
+            };
             bail!(
-                "the column `share` holds odds, and a file needs counts; add requests=R to the workload that made it, or give that as --workload"
+                "the column `share` holds odds, and a file needs counts; add requests=R to the workload that made it, or {other_way}"
             );
         }
         warning = header.unread_numbers(head);
