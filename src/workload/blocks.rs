@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::keys::{Field, KeyWriter};
+use super::key_writer::{Field, KeyWriter};
 use crate::template::Template;
 use crate::trial::Trial;
 
@@ -59,27 +59,6 @@ fn rewrite(text: &mut [u8], first_key: &[u8]) {
     for (column, &byte) in first_key.iter().enumerate() {
         if text[column] != byte {
             text.chunks_exact_mut(first_key.len()).for_each(|key| key[column] = byte);
-        }
-    }
-}
-
-#[test]
-fn blocks_hold_the_keys_that_are_made_one_by_one() {
-    let long = format!("{}{{i}}", "x".repeat(2000));
-    for template in ["user:{i}", "{i}/{i}:end", "{uuid}", "{uuid}-{i}-{uuid}", &long] {
-        // The second trial passes 100,000, and the last wraps round.
-        for (count, index) in [(12_345, 0), (12_345, 8), (4000, u64::MAX / 4000)] {
-            let (source, trial) =
-                (super::KeySource::generated(template, count).unwrap(), Trial::new(3, index));
-            let mut plain = Vec::new();
-            source.for_each(trial, |key| plain.push(key.to_vec()));
-            for places in [0..plain.len(), 777..3999] {
-                let mut made = Vec::new();
-                source.for_each_block(trial, places.clone(), |keys| {
-                    made.extend(keys.iter().map(|key| key.to_vec()))
-                });
-                assert!(made == plain[places], "{template:.20}, trial {index}");
-            }
         }
     }
 }

@@ -3,21 +3,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use rand::Rng;
-use rand_chacha::ChaCha8Rng;
-
 use super::blocks::{self, BLOCK};
 use super::file::KeySet;
+use super::key_writer::{Field, KeyWriter};
 use crate::error::{Result, bail};
-use crate::template::{Template, push_number};
+use crate::template::Template;
 use crate::text::excerpt;
-use crate::trial::{Purpose, Trial};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Field {
-    Number,
-    Uuid,
-}
+use crate::trial::Trial;
 
 /// Workloads with equal sources have the same keys in every trial.
 #[derive(Clone, Debug)]
@@ -102,39 +94,6 @@ impl KeySource {
     }
 }
 
-/// Writes a trial's generated keys in turn.
-pub(super) struct KeyWriter<'a> {
-    template: &'a Template<Field>,
-    /// The next key's `{i}`.
-    pub number: u64,
-    rng: ChaCha8Rng,
-}
-
-impl<'a> KeyWriter<'a> {
-    /// Starts at `place` among the trial's `count` keys.
-    pub fn new(template: &'a Template<Field>, count: u64, trial: Trial, place: u64) -> Self {
-        const WORDS_PER_UUID: u128 = 4;
-        let mut rng = trial.rng(Purpose::Uuids);
-        rng.set_word_pos(u128::from(place) * template.count(Field::Uuid) as u128 * WORDS_PER_UUID);
-        Self { template, number: trial.index.wrapping_mul(count).wrapping_add(place), rng }
-    }
-
-    pub fn push(&mut self, out: &mut Vec<u8>) {
-        self.template.render(out, |field, out| match field {
-            Field::Number => push_number(out, self.number),
-            Field::Uuid => push_uuid(out, &mut self.rng),
-        });
-        self.number = self.number.wrapping_add(1);
-    }
-}
-
-fn push_uuid(out: &mut Vec<u8>, rng: &mut impl Rng) {
-    let mut bytes = [0; 16];
-    rng.fill_bytes(&mut bytes);
-    let uuid = uuid::Builder::from_random_bytes(bytes).into_uuid();
-    out.extend_from_slice(uuid.hyphenated().encode_lower(&mut uuid::Uuid::encode_buffer()).as_bytes());
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -155,6 +114,26 @@ mod tests {
             assert_eq!(keys("{u{i}}:{i}", count, Trial::new(1, index)), expected);
             let expected: Vec<String> = numbers.map(|i| format!("user:{i}/cart")).collect();
             assert_eq!(keys("user:{i}/cart", count, Trial::new(1, index)), expected);
+        }
+    }
+
+    #[test]
+    fn blocks_hold_the_keys_that_are_made_one_by_one() {
+        let long = format!("{}{{i}}", "x".repeat(2000));
+        for template in ["user:{i}", "{i}/{i}:end", "{uuid}", "{uuid}-{i}-{uuid}", &long] {
+            // The second trial passes 100,000, and the last wraps round.
+            for (count, index) in [(12_345, 0), (12_345, 8), (4000, u64::MAX / 4000)] {
+                let (source, trial) = (KeySource::generated(template, count).unwrap(), Trial::new(3, index));
+                let mut plain = Vec::new();
+                source.for_each(trial, |key| plain.push(key.to_vec()));
+                for places in [0..plain.len(), 777..3999] {
+                    let mut made = Vec::new();
+                    source.for_each_block(trial, places.clone(), |keys| {
+                        made.extend(keys.iter().map(|key| key.to_vec()))
+                    });
+                    assert!(made == plain[places], "{template:.20}, trial {index}");
+                }
+            }
         }
     }
 

@@ -2,7 +2,9 @@
 
 mod blocks;
 pub(crate) mod file;
+mod key_writer;
 mod keys;
+mod measure;
 mod odds;
 mod popularity;
 mod trial_keys;
@@ -13,6 +15,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 pub(crate) use keys::KeySource;
+pub use measure::Measure;
 pub(crate) use popularity::Skew;
 pub(crate) use trial_keys::{TrialKeys, Weighting, Weights};
 
@@ -22,35 +25,6 @@ use crate::limits;
 use crate::spec::{OptionInfo, Options, Spec, option, whole_number};
 use file::{Dialect, KeyCounter, KeySet};
 use popularity::Popularity;
-
-/// What is being counted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Measure {
-    /// The exact share of the hash space, whatever the keys.
-    Space,
-    /// Distinct keys.
-    Keys,
-    /// Requests, which weigh each key by its popularity.
-    Requests,
-    /// The keys' sizes, where a file gives them.
-    Bytes,
-}
-
-impl Measure {
-    pub(crate) const ALL: [Self; 4] = [Self::Space, Self::Keys, Self::Requests, Self::Bytes];
-
-    pub(crate) fn name(self) -> &'static str {
-        ["space", "keys", "requests", "bytes"][self as usize]
-    }
-}
-
-impl Display for Measure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
-    }
-}
 
 pub(crate) struct WorkloadKind {
     pub name: &'static str,
