@@ -7,7 +7,7 @@ use super::key_writer::{Field, KeyWriter};
 use crate::template::Template;
 use crate::trial::Trial;
 
-/// A power of ten, so that full blocks differ only in their higher digits.
+/// A block has this many keys. It is a power of ten, so that full blocks differ only in their higher digits.
 pub(super) const BLOCK: usize = 1000;
 /// Longer keys are made one at a time, to spare memory.
 const LONGEST_IN_BLOCKS: usize = 1024;
@@ -24,12 +24,14 @@ pub(super) fn for_each(
     let is_sequential = !template.has(Field::Uuid);
     let mut writer = KeyWriter::new(template, count, trial, places.start as u64);
     let (mut text, mut ends, mut first_key) = (Vec::new(), Vec::new(), Vec::new());
-    // Set while `text` holds a full block of sequential keys of one length.
+    // This is the length of a key, while `text` holds a full block of sequential keys of one length.
     let mut width = None;
     let mut left = places.len();
     while left > 0 {
         let number = writer.number;
+        // A block ends at a round number, so the first and the last may be short.
         let length = left.min(size - (number % size as u64) as usize);
+        // The first block has numbers of several lengths, and the last may wrap round to 0.
         let is_full =
             is_sequential && length == size && (size as u64..u64::MAX - size as u64).contains(&number);
         first_key.clear();
@@ -58,7 +60,9 @@ pub(super) fn for_each(
 fn rewrite(text: &mut [u8], first_key: &[u8]) {
     for (column, &byte) in first_key.iter().enumerate() {
         if text[column] != byte {
-            text.chunks_exact_mut(first_key.len()).for_each(|key| key[column] = byte);
+            for key in text.chunks_exact_mut(first_key.len()) {
+                key[column] = byte;
+            }
         }
     }
 }

@@ -11,7 +11,8 @@ use crate::template::Template;
 use crate::text::excerpt;
 use crate::trial::Trial;
 
-/// Workloads with equal sources have the same keys in every trial.
+/// A `KeySource` is where the distinct keys of a workload come from. Workloads with equal sources
+/// have the same keys in every trial.
 #[derive(Clone, Debug)]
 pub(crate) enum KeySource {
     Generated { template: Template<Field>, count: u64 },
@@ -50,39 +51,53 @@ impl KeySource {
         matches!(self, Self::Stored(_))
     }
 
-    /// As [`KeySource::for_each`], until the first error.
+    /// Does what [`KeySource::for_each`] does, but stops at the first error.
     pub fn try_for_each<E>(
         &self,
         trial: Trial,
         mut visit: impl FnMut(&[u8]) -> Result<(), E>,
     ) -> Result<(), E> {
-        let (template, count) = match self {
-            Self::Generated { template, count } => (template, *count),
-            Self::Stored(keys) => return keys.iter().try_for_each(visit),
-        };
-        let (mut writer, mut key) = (KeyWriter::new(template, count, trial, 0), Vec::new());
-        (0..count).try_for_each(|_| {
-            key.clear();
-            writer.push(&mut key);
-            visit(&key)
-        })
+        match self {
+            Self::Generated { template, count } => {
+                let mut writer = KeyWriter::new(template, *count, trial, 0);
+                let mut key = Vec::new();
+                for _ in 0..*count {
+                    key.clear();
+                    writer.push(&mut key);
+                    visit(&key)?;
+                }
+            }
+            Self::Stored(keys) => {
+                for key in keys.iter() {
+                    visit(key)?;
+                }
+            }
+        }
+        Ok(())
     }
 
-    /// As [`KeySource::for_each`] on the keys at `places`, but faster, and up to a thousand at a time.
+    /// Visits the keys at `places`, up to a thousand at a time. This is faster than one by one.
     pub fn for_each_block(&self, trial: Trial, places: Range<usize>, mut visit: impl FnMut(&[&[u8]])) {
         match self {
             Self::Generated { template, count } => blocks::for_each(template, *count, trial, places, visit),
-            Self::Stored(keys) => places.clone().step_by(BLOCK).for_each(|start| {
-                visit(&Vec::from_iter((start..places.end.min(start + BLOCK)).map(|place| keys.key(place))));
-            }),
+            Self::Stored(keys) => {
+                for start in places.clone().step_by(BLOCK) {
+                    let end = places.end.min(start + BLOCK);
+                    let block: Vec<&[u8]> = (start..end).map(|place| keys.key(place)).collect();
+                    visit(&block);
+                }
+            }
         }
     }
 
-    /// About how long a key is.
+    /// Estimates a key's length: that of the first key, plus the digits that later numbers gain.
     pub fn key_bytes(&self) -> u64 {
-        self.try_for_each(Trial::default(), |key| Err(key.len() as u64 + u64::from(self.count().ilog10())))
-            .err()
-            .unwrap_or(0)
+        if self.count() == 0 {
+            return 0;
+        }
+        let mut first_length = 0;
+        self.for_each_block(Trial::default(), 0..1, |keys| first_length = keys[0].len());
+        first_length as u64 + u64::from(self.count().ilog10())
     }
 
     /// Visits the trial's keys; `{i}` counts from the trial's index times the number of keys.

@@ -11,6 +11,7 @@ mod trial_keys;
 
 use std::fmt::{self, Display};
 use std::fs::File;
+use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -26,6 +27,7 @@ use crate::spec::{OptionInfo, Options, Spec, option, whole_number};
 use file::{Dialect, KeyCounter, KeySet};
 use popularity::Popularity;
 
+/// A `WorkloadKind` is a name that a workload's spec can start with, and the options that it takes.
 pub(crate) struct WorkloadKind {
     pub name: &'static str,
     pub summary: &'static str,
@@ -51,13 +53,13 @@ pub(crate) const KINDS: &[WorkloadKind] = &[
     WorkloadKind { name: "file", summary: "real keys, the same in every trial", options: file::OPTIONS },
 ];
 
-/// A set of keys with their popularity. It is parsed from a spec such as
+/// A `Workload` is a set of keys with their popularity. It is parsed from a spec such as
 /// `zipf:keys=100000,exponent=1.2`, and prints as its canonical spec.
 #[derive(Clone, Debug)]
 pub struct Workload {
     spec: Spec,
     keys: KeySource,
-    /// Without a measure that would only repeat the keys.
+    /// Requests are left out where every key has just one, since they would only repeat the count of keys.
     weightings: Vec<Weighting>,
     warnings: Vec<String>,
 }
@@ -69,14 +71,7 @@ impl Workload {
         };
         let mut options = Options::new(spec, kind.options, files)?;
         if kind.name == "file" {
-            let (dialect, mut counter) = (Dialect::from_options(&mut options)?, KeyCounter::new());
-            let (warnings, keys) = options.file("path", |path| {
-                let read = || {
-                    Ok::<_, Error>((counter.read(File::open(path)?, &dialect)?.warnings, counter.finish()?))
-                };
-                read().in_file(path)
-            })?;
-            return Ok(Self { warnings, ..Self::stored(options.into_canonical(), keys) });
+            return Self::from_file(options);
         }
         let count = options.integer("keys", 1..=limits::KEYS)?;
         let keys = options.text("key", |template| KeySource::generated(template, count))?;
@@ -84,33 +79,40 @@ impl Workload {
             "" => Ok((None, String::new())),
             _ => whole_number(text, 1..=limits::REQUESTS).map(|count| (Some(count), count.to_string())),
         })?;
-        let exponent = (kind.name == "zipf").then(|| options.number("exponent", 0.0..=1e6)).transpose()?;
-        let popularity = (exponent.is_some() || requests.is_some())
-            .then(|| Weighting::Drawn(Arc::new(Popularity::new(count, exponent.unwrap_or(0.0), requests))));
-        Ok(Self {
-            spec: options.into_canonical(),
-            keys,
-            weightings: Vec::from_iter(popularity),
-            warnings: Vec::new(),
-        })
+        let is_zipf = kind.name == "zipf";
+        let exponent = if is_zipf { options.number("exponent", 0.0..=1e6)? } else { 0.0 };
+        let mut weightings = Vec::new();
+        if is_zipf || requests.is_some() {
+            weightings.push(Weighting::Drawn(Arc::new(Popularity::new(count, exponent, requests))));
+        }
+        Ok(Self { spec: options.into_canonical(), keys, weightings, warnings: Vec::new() })
+    }
+
+    fn from_file(mut options: Options) -> Result<Self> {
+        let dialect = Dialect::from_options(&mut options)?;
+        let (keys, warnings) = options.file("path", |path| read_keys(path, &dialect).in_file(path))?;
+        Ok(Self { warnings, ..Self::stored(options.into_canonical(), keys) })
     }
 
     pub(crate) fn stored(spec: Spec, keys: KeySet) -> Self {
-        let requests = keys.requests.clone().filter(|requests| requests.iter().any(|&count| count != 1));
-        let counted = [(Measure::Requests, requests), (Measure::Bytes, keys.bytes.clone())];
-        let weightings = counted
-            .into_iter()
-            .filter_map(|(measure, amounts)| Some(Weighting::Counted(measure, amounts?)))
-            .collect();
+        let mut weightings = Vec::new();
+        if let Some(requests) = &keys.requests
+            && requests.iter().any(|&count| count != 1)
+        {
+            weightings.push(Weighting::Counted(Measure::Requests, requests.clone()));
+        }
+        if let Some(bytes) = &keys.bytes {
+            weightings.push(Weighting::Counted(Measure::Bytes, bytes.clone()));
+        }
         Self { spec, keys: KeySource::Stored(Arc::new(keys)), weightings, warnings: Vec::new() }
     }
 
-    /// One trial of this workload alone.
+    /// Returns the keys and weights of one trial.
     pub(crate) fn trial_keys(&self, trial: crate::Trial) -> TrialKeys<'_> {
         TrialKeys::new(&self.keys, &self.weightings, trial)
     }
 
-    /// What the user should know of how its file was read.
+    /// Returns what the user should know of how its file was read.
     pub(crate) fn warnings(&self) -> &[String] {
         &self.warnings
     }
@@ -126,6 +128,13 @@ impl Workload {
     pub(crate) fn weightings(&self) -> &[Weighting] {
         &self.weightings
     }
+}
+
+/// Returns the distinct keys of a file, and the warnings about how it was read.
+fn read_keys(path: &Path, dialect: &Dialect) -> Result<(KeySet, Vec<String>)> {
+    let mut counter = KeyCounter::new();
+    let summary = counter.read(File::open(path)?, dialect)?;
+    Ok((counter.finish()?, summary.warnings))
 }
 
 impl FromStr for Workload {

@@ -1,14 +1,14 @@
 //! A run of keys on their way from a parser to whatever takes them.
 
-/// Enough that handing one to another thread costs nothing, and few enough to stay in the cache.
+/// A batch is large enough to be worth handing to another thread, and small enough to stay in the cache.
 const MOST_KEYS: usize = 8192;
 const MOST_TEXT: usize = 1 << 20;
 
-/// What one row says of one key.
+/// A `KeyRecord` is what one row says of one key.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct KeyRecord {
     pub requests: u64,
-    /// The key's size; 0 where it is not known.
+    /// This is the key's size, or 0 where it is not known.
     pub bytes: u64,
 }
 
@@ -16,26 +16,35 @@ impl KeyRecord {
     pub const ONE_REQUEST: Self = Self { requests: 1, bytes: 0 };
 }
 
+/// A `Batch` holds the keys of some thousands of rows, in order and with their repeats.
 #[derive(Default)]
 pub(crate) struct Batch {
     text: Vec<u8>,
-    /// Where each key starts and ends in the text.
-    entries: Vec<(u32, u32, KeyRecord)>,
+    entries: Vec<Entry>,
     /// Whether a repeated key is another object of that name, rather than the same one seen again.
     pub(super) sizes_add_up: bool,
 }
 
+/// An `Entry` says where one key lies in the text of its batch.
+struct Entry {
+    start: u32,
+    end: u32,
+    record: KeyRecord,
+}
+
 impl Batch {
     #[inline]
-    pub(super) fn push(&mut self, key: &[u8], mention: KeyRecord) {
+    pub(super) fn push(&mut self, key: &[u8], record: KeyRecord) {
         let start = self.text.len() as u32;
         self.text.extend_from_slice(key);
-        self.entries.push((start, self.text.len() as u32, mention));
+        self.entries.push(Entry { start, end: self.text.len() as u32, record });
     }
 
     #[inline]
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&[u8], KeyRecord)> + Clone {
-        self.entries.iter().map(|&(start, end, mention)| (&self.text[start as usize..end as usize], mention))
+        self.entries
+            .iter()
+            .map(|&Entry { start, end, record }| (&self.text[start as usize..end as usize], record))
     }
 
     pub(super) fn is_full(&self) -> bool {

@@ -20,9 +20,9 @@ use crate::error::{Error, Result, bail};
 use crate::text::{grouped, size};
 use crate::{limits, memory};
 
-/// What a key may cost beyond its text, here and when it is measured.
+/// A key may cost this many bytes beyond its text, here and when it is measured.
 const OVERHEAD: u64 = 64;
-/// Keys whose places in memory are fetched together.
+/// This many keys are fetched from memory together.
 const GROUP: usize = 64;
 /// Nearly every key is within this many places of its home.
 const PROBES: usize = 4;
@@ -31,17 +31,19 @@ const PROBES: usize = 4;
 pub(crate) struct KeyCounter {
     keys: KeySet,
     requests: Vec<u64>,
-    /// Empty until some key has a size.
+    /// This stays empty until some key has a size.
     bytes: Vec<u64>,
+    /// The sum of all requests and sizes is kept so that no later sum can overflow.
     total: u128,
-    /// Linear probing. An entry is the high half of a key's hash above its index plus one, and
+    /// This is a hash table with linear probing, in which 0 is a free place.
+    /// An entry is the high half of a key's hash above its index plus one, and
     /// its home is that hash's top bits. Unlike a library's table it lets a group of lookups
     /// wait for memory together, which is most of the time that counting takes.
     index: Vec<u64>,
-    /// Random, so that no file can be made to collide. It changes no result.
+    /// The seed is random, so that no file can be made to collide. It changes no result.
     seed: u64,
-    available: u64,
-    /// Before decompression.
+    available_memory: u64,
+    /// This counts the input before it is decompressed.
     bytes_read: Arc<AtomicU64>,
 }
 
@@ -54,101 +56,130 @@ impl KeyCounter {
             total: 0,
             index: vec![0; 1024],
             seed: RandomState::new().hash_one(0),
-            available: memory::available(),
+            available_memory: memory::available(),
             bytes_read: Arc::default(),
         }
     }
 
     /// Adds the keys of one file. One thread parses while another counts.
     pub fn read(&mut self, input: impl Read, dialect: &Dialect) -> Result<FileSummary> {
-        let input = Metered(input, self.bytes_read.clone());
+        let input = Metered { input, bytes_read: self.bytes_read.clone() };
+        // Full batches go to the counting thread, and come back to be filled again.
         let (full, to_count) = sync_channel::<Batch>(4);
         let (emptied, to_fill) = std::sync::mpsc::channel();
         std::thread::scope(|scope| {
-            let counting = scope.spawn(move || {
-                to_count.iter().try_for_each(|batch| self.add(&batch).map(|()| drop(emptied.send(batch))))
+            let counting = scope.spawn(move || -> Result<()> {
+                for batch in to_count {
+                    self.add(&batch)?;
+                    // Sending fails only once the parser has finished, and needs no more batches.
+                    let _ = emptied.send(batch);
+                }
+                Ok(())
             });
-            let scanned = scan(input, dialect, move |batch| {
+            let summary = scan(input, dialect, move |batch| {
                 let next = to_fill.try_recv().unwrap_or_default();
                 full.send(std::mem::replace(batch, next)).map_err(|_| Error::new("counting has stopped"))
             });
-            counting.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(scanned)
+            // If counting failed, that is why the parser stopped, so its error comes first.
+            counting.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+            summary
         })
     }
 
     fn add(&mut self, batch: &Batch) -> Result<()> {
         let mut rows = batch.iter();
         while rows.len() > 0 {
+            // The index stays at most three quarters full.
             while 4 * (self.keys.len() + GROUP) > 3 * self.index.len() {
                 self.grow();
             }
-            let mut tags = [0; GROUP];
-            let group = tags.iter_mut().zip(rows.clone());
-            group.for_each(|(tag, (key, _))| *tag = xxh3_64_with_seed(key, self.seed) >> 32);
-            self.warm(&tags[..rows.len().min(GROUP)]);
-            for (&tag, (key, mention)) in tags.iter().zip(rows.by_ref()) {
-                let index = self.find_or_insert(tag, key);
-                self.requests[index] = self.requests[index].saturating_add(mention.requests);
-                self.total += u128::from(mention.requests);
-                if mention.bytes > 0 {
-                    self.bytes.resize(self.keys.len(), 0);
-                    let old = self.bytes[index];
-                    self.bytes[index] = if batch.sizes_add_up {
-                        old.saturating_add(mention.bytes)
-                    } else {
-                        old.max(mention.bytes)
-                    };
-                    self.total += u128::from(self.bytes[index] - old);
+            let mut hashes = [0; GROUP];
+            for (hash, (key, _)) in hashes.iter_mut().zip(rows.clone()) {
+                *hash = xxh3_64_with_seed(key, self.seed) >> 32;
+            }
+            self.prefetch(&hashes[..rows.len().min(GROUP)]);
+            for (&hash, (key, record)) in hashes.iter().zip(rows.by_ref()) {
+                let index = self.find_or_insert(hash, key);
+                self.requests[index] = self.requests[index].saturating_add(record.requests);
+                self.total += u128::from(record.requests);
+                if record.bytes > 0 {
+                    self.add_size(index, record.bytes, batch.sizes_add_up);
                 }
             }
         }
         self.check_limits()
     }
 
-    /// Reads what the lookups will need, in loops whose loads do not wait for each other.
     #[inline]
-    fn warm(&self, tags: &[u64]) {
-        let last = self.index.len() - 1;
-        let homes = tags.iter().map(|&tag| self.home(tag));
-        black_box(homes.fold(0, |sum, home| sum ^ self.index[home] ^ self.index[(home + PROBES - 1) & last]));
+    fn add_size(&mut self, index: usize, bytes: u64, sizes_add_up: bool) {
+        self.bytes.resize(self.keys.len(), 0);
+        let old = self.bytes[index];
+        let new = if sizes_add_up { old.saturating_add(bytes) } else { old.max(bytes) };
+        self.bytes[index] = new;
+        self.total += u128::from(new - old);
+    }
 
-        let (mut likely, mut count) = ([0; GROUP], 0);
-        for &tag in tags {
-            let entries = (0..PROBES).map(|step| self.index[(self.home(tag) + step) & last]);
-            let found =
-                entries.fold(0, |found, entry| select_unpredictable(entry >> 32 == tag, entry as u32, found));
-            likely[count % GROUP] = (found as usize).wrapping_sub(1);
+    /// Brings into the cache what the lookups of these hashes will need. It changes no result.
+    ///
+    /// The loads within each loop do not wait for each other, so the processor overlaps them.
+    /// `black_box` keeps the compiler from removing loads whose values are not used.
+    #[inline]
+    fn prefetch(&self, hashes: &[u64]) {
+        let last = self.index.len() - 1;
+        let mut loaded = 0;
+        for &hash in hashes {
+            let home = self.home(hash);
+            loaded ^= self.index[home] ^ self.index[(home + PROBES - 1) & last];
+        }
+        black_box(loaded);
+
+        // Next come the keys that the hashes probably belong to. No branch depends on a load.
+        let mut likely_keys = [0; GROUP];
+        let mut count = 0;
+        for &hash in hashes {
+            let mut found = 0;
+            for step in 0..PROBES {
+                let entry = self.index[(self.home(hash) + step) & last];
+                found = select_unpredictable(entry >> 32 == hash, entry as u32, found);
+            }
+            likely_keys[count % GROUP] = (found as usize).wrapping_sub(1);
             count += usize::from(found != 0);
         }
-        let (likely, bounds) = (&likely[..count], &self.keys.bounds);
-        black_box(
-            likely
-                .iter()
-                .fold(0, |sum, &key| sum ^ bounds[key] ^ bounds[key + 1] ^ self.requests[key] as usize),
-        );
-        // A comparison reads a whole vector, which may reach into the next cache line.
+        let bounds = &self.keys.bounds;
+        let mut loaded = 0;
+        for &key in &likely_keys[..count] {
+            loaded ^= bounds[key] ^ bounds[key + 1] ^ self.requests[key] as usize;
+        }
+        black_box(loaded);
+
+        // Last comes their text. A comparison reads 32 bytes, which may reach into the next cache line.
         let byte = |at: usize| self.keys.text.get(at).copied().unwrap_or(0);
-        black_box(likely.iter().fold(0, |sum, &key| sum ^ byte(bounds[key]) ^ byte(bounds[key] + 31)));
+        let mut loaded = 0;
+        for &key in &likely_keys[..count] {
+            loaded ^= byte(bounds[key]) ^ byte(bounds[key] + 31);
+        }
+        black_box(loaded);
+    }
+
+    /// Returns the place in the index where the search for a 32-bit hash starts.
+    #[inline]
+    fn home(&self, hash: u64) -> usize {
+        ((hash * self.index.len() as u64) >> 32) as usize
     }
 
     #[inline]
-    fn home(&self, tag: u64) -> usize {
-        ((tag * self.index.len() as u64) >> 32) as usize
-    }
-
-    #[inline]
-    fn find_or_insert(&mut self, tag: u64, key: &[u8]) -> usize {
-        let mut place = self.home(tag);
+    fn find_or_insert(&mut self, hash: u64, key: &[u8]) -> usize {
+        let mut place = self.home(hash);
         while let entry @ 1.. = self.index[place] {
             let index = entry as u32 as usize - 1;
-            if entry >> 32 == tag && self.keys.key(index) == key {
+            if entry >> 32 == hash && self.keys.key(index) == key {
                 return index;
             }
             place = (place + 1) & (self.index.len() - 1);
         }
         let index = self.keys.push(key);
         self.requests.push(0);
-        self.index[place] = tag << 32 | (index as u64 + 1);
+        self.index[place] = hash << 32 | (index as u64 + 1);
         index
     }
 
@@ -177,7 +208,7 @@ impl KeyCounter {
                 size(held)
             );
         }
-        memory::check(held, self.available, "use a sample of the keys")
+        memory::check(held, self.available_memory, "use a sample of the keys")
     }
 
     pub fn finish(self) -> Result<KeySet> {
@@ -199,10 +230,16 @@ fn unless_all_zero(amounts: Vec<u64>) -> Option<Arc<Vec<u64>>> {
     amounts.iter().any(|&amount| amount > 0).then(|| Arc::new(amounts))
 }
 
-struct Metered<R>(R, Arc<AtomicU64>);
+/// A `Metered` reader counts the bytes that pass through it.
+struct Metered<R> {
+    input: R,
+    bytes_read: Arc<AtomicU64>,
+}
 
 impl<R: Read> Read for Metered<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).inspect(|&bytes| _ = self.1.fetch_add(bytes as u64, Ordering::Relaxed))
+        let length = self.input.read(buffer)?;
+        self.bytes_read.fetch_add(length as u64, Ordering::Relaxed);
+        Ok(length)
     }
 }

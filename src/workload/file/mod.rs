@@ -15,7 +15,7 @@ mod warnings;
 // Each of these holds a format, or in `table` several.
 mod lines;
 mod monitor;
-mod oracle;
+mod oracle_general;
 mod quoted;
 mod table;
 mod twitter;

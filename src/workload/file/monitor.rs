@@ -23,15 +23,17 @@ pub(super) const FORMAT: Format = Format {
     },
 };
 
+/// A `Monitor` parses the log, and keeps its buffers from one command to the next.
 #[derive(Default)]
 struct Monitor {
+    /// This many more lines are to be skipped as titles.
     titles: usize,
     /// The arguments of one command, unquoted, and where each lies.
     text: Vec<u8>,
     spans: Vec<Range<usize>>,
 }
 
-/// What follows the time and the client.
+/// Returns what follows the time and the client.
 fn command(line: &[u8]) -> Option<&[u8]> {
     let line = line.strip_prefix(b"+").unwrap_or(line);
     let (time, rest) = line.split_at(memchr::memchr(b' ', line)?);
@@ -65,7 +67,7 @@ impl Parser for Monitor {
         self.text[self.spans[0].clone()].make_ascii_lowercase();
 
         let argument = |index: usize| self.spans.get(index).map_or(&[][..], |span| &self.text[span.clone()]);
-        let (run, extra) = key_positions(&argument, self.spans.len())?;
+        let KeyPositions { run, extra } = key_positions(&argument, self.spans.len())?;
         let mut outcome = Outcome::Keyless;
         for index in run.chain(extra).filter(|&index| index < self.spans.len()) {
             batch.push(argument(index), KeyRecord::ONE_REQUEST);
@@ -75,14 +77,19 @@ impl Parser for Monitor {
     }
 }
 
-/// A run of key arguments, and perhaps one more. The command is argument 0, in lower case.
-fn key_positions<'a>(
-    argument: &impl Fn(usize) -> &'a [u8],
-    count: usize,
-) -> Result<(StepBy<Range<usize>>, Option<usize>)> {
+/// `KeyPositions` says which arguments of a command are keys.
+struct KeyPositions {
+    run: StepBy<Range<usize>>,
+    /// Some commands have one more key apart from the run, such as where a result is stored.
+    extra: Option<usize>,
+}
+
+/// Finds the keys among `count` arguments. The command is argument 0, in lower case.
+fn key_positions<'a>(argument: &impl Fn(usize) -> &'a [u8], count: usize) -> Result<KeyPositions> {
     let is = |index: usize, word: &str| argument(index).eq_ignore_ascii_case(word.as_bytes());
     let after = |from: usize, word: &str| (from..count).find(|&index| is(index, word)).map(|index| index + 1);
-    // Redis logs a command before it checks this number, so a wrong one names no keys.
+    // Some commands say how many keys follow. Redis logs a command before it checks that number,
+    // so a wrong one names no keys.
     let counted_at = |index: usize| match amount("", argument(index)) {
         Ok(keys) if keys < (count.saturating_sub(index)) as u64 => index + 1..index + 1 + keys as usize,
         _ => 0..0,
@@ -90,7 +97,7 @@ fn key_positions<'a>(
     let Ok(name) = str::from_utf8(argument(0)) else { bail!("the command's name is not text") };
     let mut extra = None;
     let run = match name {
-        "mset" | "msetnx" => return Ok(((1..count).step_by(2), None)),
+        "mset" | "msetnx" => return Ok(KeyPositions { run: (1..count).step_by(2), extra: None }),
         "del" | "exists" | "mget" | "pfcount" | "pfmerge" | "sdiff" | "sdiffstore" | "sinter"
         | "sinterstore" | "sunion" | "sunionstore" | "touch" | "unlink" | "watch" => 1..count,
         "blpop" | "brpop" | "bzpopmax" | "bzpopmin" => 1..count - 1,
@@ -122,7 +129,7 @@ fn key_positions<'a>(
         _ if name.ends_with("subscribe") || KEYLESS.contains(&name) => 0..0,
         _ => 1..2,
     };
-    Ok((run.step_by(1), extra))
+    Ok(KeyPositions { run: run.step_by(1), extra })
 }
 
 const KEYLESS: &[&str] = &[

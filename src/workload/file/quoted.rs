@@ -39,7 +39,7 @@ fn parse(line: &[u8], key: &mut Vec<u8>, batch: &mut Batch) -> Result<Outcome> {
     Ok(Outcome::Row)
 }
 
-/// Without blanks, and without the `1) ` that redis-cli puts before each key of a reply.
+/// Returns the line without blanks, and without the `1) ` that redis-cli puts before each key of a reply.
 fn unnumbered(line: &[u8]) -> &[u8] {
     let line = line.trim_ascii();
     let digits = line.iter().take_while(|byte| byte.is_ascii_digit()).count();

@@ -2,17 +2,18 @@
 
 use std::io::{Cursor, Read};
 
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::input::decoded;
 use crate::limits;
 
-/// Read at a time. The first block is also all that tells a file's format.
+/// This many bytes are read at a time. The first block is also all that tells a file's format.
 const BLOCK: u64 = 256 << 10;
 
+/// `Records` reads a stream block by block, so that a file of any size needs little memory.
 pub(super) struct Records<'a> {
     input: Box<dyn Read + 'a>,
     record_bytes: Option<usize>,
-    /// Read, but not yet passed on.
+    /// These bytes have been read, but not yet passed on.
     pending: Vec<u8>,
     is_drained: bool,
 }
@@ -34,7 +35,7 @@ impl<'a> Records<'a> {
         Ok(())
     }
 
-    /// The whole lines of the first block.
+    /// Returns the whole lines of the first block.
     pub fn head(&self) -> &[u8] {
         let cut = memchr::memrchr(self.terminator(), &self.pending).filter(|_| !self.is_drained);
         &self.pending[..cut.unwrap_or(self.pending.len())]
@@ -46,37 +47,58 @@ impl<'a> Records<'a> {
     }
 
     /// Visits each record, without its line end, and its number from 1. Returns the last number.
-    pub fn for_each(&mut self, mut visit: impl FnMut(&[u8], u64) -> Result<()>) -> Result<u64> {
-        let (terminator, mut number) = (self.terminator(), 0);
-        let too_long =
-            |number| error!("the line is over the limit of 1 MiB; is this a file of keys?").at_line(number);
+    pub fn for_each(&mut self, visit: impl FnMut(&[u8], u64) -> Result<()>) -> Result<u64> {
+        match self.record_bytes {
+            Some(size) => self.for_each_of_size(size, visit),
+            None => self.for_each_line(visit),
+        }
+    }
+
+    /// The last record may be short, which is for the parser to refuse.
+    fn for_each_of_size(
+        &mut self,
+        size: usize,
+        mut visit: impl FnMut(&[u8], u64) -> Result<()>,
+    ) -> Result<u64> {
+        let mut number = 0;
         loop {
+            let end = if self.is_drained { self.pending.len() } else { self.pending.len() / size * size };
+            for record in self.pending[..end].chunks(size) {
+                number += 1;
+                visit(record, number)?;
+            }
+            self.pending.drain(..end);
+            if self.is_drained {
+                return Ok(number);
+            }
+            self.refill()?;
+        }
+    }
+
+    fn for_each_line(&mut self, mut visit: impl FnMut(&[u8], u64) -> Result<()>) -> Result<u64> {
+        let terminator = self.terminator();
+        let mut number = 0;
+        loop {
+            if self.is_drained && self.pending.last().is_some_and(|&last| last != terminator) {
+                self.pending.push(terminator);
+            }
             let mut start = 0;
-            if let Some(size) = self.record_bytes {
-                let whole = self.pending.len() / size * size;
-                start = if self.is_drained { self.pending.len() } else { whole };
-                for record in self.pending[..start].chunks(size) {
-                    number += 1;
-                    visit(record, number)?;
+            for end in memchr::memchr_iter(terminator, &self.pending) {
+                let line = &self.pending[start..end];
+                let line = line.strip_suffix(b"\r").unwrap_or(line);
+                start = end + 1;
+                number += 1;
+                if line.len() as u64 > limits::LINE_BYTES {
+                    return Err(too_long(number));
                 }
-            } else {
-                if self.is_drained && self.pending.last().is_some_and(|&last| last != terminator) {
-                    self.pending.push(terminator);
-                }
-                for end in memchr::memchr_iter(terminator, &self.pending) {
-                    let line = &self.pending[start..end];
-                    let line = line.strip_suffix(b"\r").unwrap_or(line);
-                    (start, number) = (end + 1, number + 1);
-                    if line.len() as u64 > limits::LINE_BYTES {
-                        return Err(too_long(number));
-                    }
-                    visit(line, number)?;
-                }
+                visit(line, number)?;
             }
             self.pending.drain(..start);
             if self.is_drained {
                 return Ok(number);
-            } else if self.pending.len() as u64 > limits::LINE_BYTES + 1 {
+            }
+            // The unfinished line may still end in a carriage return, which does not count.
+            if self.pending.len() as u64 > limits::LINE_BYTES + 1 {
                 return Err(too_long(number + 1));
             }
             self.refill()?;
@@ -84,7 +106,12 @@ impl<'a> Records<'a> {
     }
 }
 
-/// Goes by the magic number alone. The crates that do this also take keys such as `BZ1` or `80` for archives.
+fn too_long(line: u64) -> Error {
+    error!("the line is over the limit of 1 MiB; is this a file of keys?").at_line(line)
+}
+
+/// Unpacks gzip and zstd, which are told by their magic numbers alone. The crates that detect compression
+/// also take keys such as `BZ1` or `80` for archives.
 fn decompressed<'a>(mut input: impl Read + 'a) -> Result<Box<dyn Read + 'a>> {
     let mut magic = Vec::new();
     input.by_ref().take(4).read_to_end(&mut magic)?;

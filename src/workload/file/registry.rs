@@ -1,7 +1,7 @@
 //! The one list of key formats. A new format is a file with a `FORMAT`, and a line here.
 
 use super::format::{Evidence, Format, GivenAs, Head};
-use super::{lines, monitor, oracle, quoted, table, twitter, uniq};
+use super::{lines, monitor, oracle_general, quoted, table, twitter, uniq};
 use crate::error::{Result, bail, unknown};
 use crate::text::{excerpt, key_text};
 
@@ -15,7 +15,7 @@ pub(crate) const FORMATS: &[Format] = &[
     twitter::FORMAT,
     uniq::FORMAT,
     table::KEY_COUNT,
-    oracle::FORMAT,
+    oracle_general::FORMAT,
     table::COLUMNS,
     lines::FORMAT,
 ];

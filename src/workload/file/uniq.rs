@@ -31,7 +31,7 @@ fn split(line: &[u8]) -> Option<(&[u8], &[u8])> {
 
 fn parse(line: &[u8], batch: &mut Batch) -> Result<Outcome> {
     match split(line) {
-        // The blank lines of the list that was counted.
+        // This row counts the blank lines of the list, which are not keys.
         Some((_, [])) => return Ok(Outcome::Nothing),
         Some((count, key)) => batch.push(key, KeyRecord { requests: amount("count", count)?, bytes: 0 }),
         None if line.trim_ascii().is_empty() => return Ok(Outcome::Nothing),

@@ -1,5 +1,6 @@
-//! libCacheSim's oracleGeneral: a 32-bit time, a 64-bit id, a 32-bit size and the next use, little-endian.
+//! libCacheSim's binary trace format, which it calls oracleGeneral.
 //!
+//! A record is a 32-bit time, a 64-bit id, a 32-bit size and the time of the next use, all little-endian.
 //! The key's text is gone, so the id in decimal stands for it.
 
 use super::batch::{Batch, KeyRecord};
