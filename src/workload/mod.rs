@@ -7,6 +7,8 @@ mod keys;
 mod measure;
 mod odds;
 mod popularity;
+#[cfg(test)]
+mod tests;
 mod trial_keys;
 
 use std::fmt::{self, Display};
@@ -24,7 +26,7 @@ use crate::error::{Context, Error, Result, unknown};
 use crate::files::Files;
 use crate::limits;
 use crate::spec::{OptionInfo, Options, Spec, option, whole_number};
-use file::{Dialect, KeyCounter, KeySet};
+use file::{Dialect, KeyCounter, KeyRecord, KeySet};
 use popularity::Popularity;
 
 /// A `WorkloadKind` is a name that a workload's spec can start with, and the options that it takes.
@@ -65,6 +67,42 @@ pub struct Workload {
 }
 
 impl Workload {
+    /// Makes a workload of keys in memory, as if each were a line of a file in the format `lines`.
+    ///
+    /// A repeated key is another request. An empty key is passed over, as a blank line is; use
+    /// [`Workload::from_counts`] to include it. The workload prints as `file`.
+    ///
+    /// ```
+    /// let workload = shardlab::Workload::from_keys(["user:1", "user:2", "user:1"])?;
+    /// assert_eq!(workload.to_string(), "file");
+    /// # Ok::<(), shardlab::Error>(())
+    /// ```
+    pub fn from_keys(keys: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result<Self> {
+        let keys = keys.into_iter().filter(|key| !key.as_ref().is_empty());
+        Self::from_records(keys.map(|key| (key, KeyRecord::ONE_REQUEST)))
+    }
+
+    /// Makes a workload of rows `(key, requests, bytes)`, as if they were a table with those columns.
+    ///
+    /// The requests of a repeated key add up, and its size is the largest given. Give 0 bytes where
+    /// sizes are not known. The workload prints as `file`.
+    ///
+    /// ```
+    /// let workload = shardlab::Workload::from_counts([("user:1", 900, 64), ("user:2", 3, 4096)])?;
+    /// # Ok::<(), shardlab::Error>(())
+    /// ```
+    pub fn from_counts(rows: impl IntoIterator<Item = (impl AsRef<[u8]>, u64, u64)>) -> Result<Self> {
+        Self::from_records(
+            rows.into_iter().map(|(key, requests, bytes)| (key, KeyRecord { requests, bytes })),
+        )
+    }
+
+    fn from_records(rows: impl Iterator<Item = (impl AsRef<[u8]>, KeyRecord)>) -> Result<Self> {
+        let mut counter = KeyCounter::new();
+        counter.extend(rows)?;
+        Ok(Self::stored("file".parse()?, counter.finish()?))
+    }
+
     pub(crate) fn from_spec_in(spec: &Spec, files: &Files) -> Result<Self> {
         let Some(kind) = KINDS.iter().find(|kind| kind.name == spec.kind) else {
             return Err(unknown("workload", &spec.kind, KINDS.iter().map(|kind| kind.name)));

@@ -12,12 +12,12 @@ use std::sync::mpsc::sync_channel;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::batch::Batch;
+use super::batch::{Batch, KeyRecord};
 use super::dialect::Dialect;
 use super::key_set::KeySet;
 use super::scan::{FileSummary, scan};
 use crate::error::{Error, Result, bail};
-use crate::text::{grouped, size};
+use crate::text::{excerpt, grouped, key_text, size};
 use crate::{limits, memory};
 
 /// A key may cost this many bytes beyond its text, here and when it is measured.
@@ -84,6 +84,31 @@ impl KeyCounter {
             counting.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
             summary
         })
+    }
+
+    /// Adds keys that are already in memory, within the limits that hold for a file.
+    pub fn extend(&mut self, rows: impl Iterator<Item = (impl AsRef<[u8]>, KeyRecord)>) -> Result<()> {
+        let mut batch = Batch::default();
+        for (key, record) in rows {
+            let key = key.as_ref();
+            if key.len() as u64 > limits::LINE_BYTES {
+                bail!("the key `{}` is over the limit of 1 MiB; leave it out", excerpt(&key_text(key)));
+            }
+            if record.requests.max(record.bytes) > limits::REQUESTS {
+                bail!(
+                    "the key `{}` has a count or size over 10^15; scale them down",
+                    excerpt(&key_text(key))
+                );
+            }
+            // Nothing is compressed here, so the limit on expansion must see each key as read.
+            self.bytes_read.fetch_add(key.len() as u64 + 1, Ordering::Relaxed);
+            batch.push(key, record);
+            if batch.is_full() {
+                self.add(&batch)?;
+                batch.clear();
+            }
+        }
+        self.add(&batch)
     }
 
     fn add(&mut self, batch: &Batch) -> Result<()> {

@@ -21,6 +21,7 @@ mod table;
 mod twitter;
 mod uniq;
 
+pub(crate) use batch::KeyRecord;
 pub(crate) use counter::KeyCounter;
 pub(crate) use dialect::{Dialect, OPTIONS};
 pub(crate) use key_set::KeySet;
