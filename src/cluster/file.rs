@@ -22,6 +22,9 @@ pub(super) fn parse(text: &str) -> Result<Vec<Node>> {
         return Ok(nodes);
     };
     let columns = column_names(&header.row).at_line(header.row.line)?;
+    if let Some(column) = header.row.column("weight") {
+        check_decimal_marks(rows(&text, header.separator).skip(header.titles + 1), column)?;
+    }
     for row in rows(&text, header.separator).skip(header.titles + 1) {
         check_count(nodes.len() + 1)?;
         add(node_of_table(&row, &columns).at_line(row.line)?, &mut nodes)?;
@@ -141,9 +144,32 @@ fn node_of_table(row: &Row, columns: &[String]) -> Result<Node> {
     Ok(node)
 }
 
+/// Refuses a weight such as `1.500` beside one such as `2,5`, since the point then groups thousands.
+fn check_decimal_marks(rows: impl Iterator<Item = Row>, weight_column: usize) -> Result<()> {
+    let mut has_decimal_comma = false;
+    let mut first_ambiguous = None;
+    for row in rows {
+        let cell = trimmed(row.cell(weight_column).unwrap_or_default());
+        has_decimal_comma |= cell.contains(',') && weight(&cell).is_ok();
+        if first_ambiguous.is_none() && could_be_thousands(&cell, '.') {
+            let fix = "write it without the point, or use one decimal mark for all weights";
+            let cause = error!("weight `{}` could be thousands or a fraction; {fix}", excerpt(&cell));
+            first_ambiguous = Some(cause.at_line(row.line));
+        }
+    }
+    match first_ambiguous {
+        Some(cause) if has_decimal_comma => Err(cause),
+        _ => Ok(()),
+    }
+}
+
+fn could_be_thousands(number: &str, mark: char) -> bool {
+    number.split_once(mark).is_some_and(|(whole, rest)| rest.len() == 3 && whole != "0")
+}
+
 /// Reads a weight with a decimal point or a decimal comma.
 fn weight(cell: &str) -> Result<f64> {
-    if cell.split_once(',').is_some_and(|(whole, rest)| rest.len() == 3 && whole != "0") {
+    if could_be_thousands(cell, ',') {
         bail!("weight `{}` could be thousands or a fraction; write it without the comma", excerpt(cell));
     }
     let number = cell.replace(',', ".").parse();
@@ -182,6 +208,7 @@ mod tests {
             ("Host\na\n", "line 1: `Host` seems to be a heading"),
             ("name,wieght\na,1\n", "line 1: unknown column `wieght`; did you mean `weight`?"),
             ("name;weight\n\n\na;1,500\n", "line 4: weight `1,500` could be thousands"),
+            ("name;weight\na;1.500\nb;2,5\n", "line 2: weight `1.500` could be thousands"),
             ("name,weight\na,1,5\n", "line 2: `5` is in a column with no heading"),
             ("name,weight\n\"a,1\nb,1\n", "line 2: a quoted value runs past"),
             ("name,slots\r\n\r\na,9-3\r\n", "line 3: the slot range 9-3 runs backwards"),
