@@ -68,9 +68,9 @@ pub(super) trait Parser {
     /// Adds the record's keys to `batch`. A broken record adds none.
     fn parse(&mut self, record: &[u8], batch: &mut Batch) -> Result<Outcome>;
 
-    /// Returns what the user should know of how the file is read.
-    fn warning(&self) -> Option<String> {
-        None
+    /// Returns what the user should know of how the file was read.
+    fn warnings(&self) -> Vec<String> {
+        Vec::new()
     }
 
     /// Refuses a row that the file left unfinished.

@@ -53,7 +53,7 @@ pub(crate) fn scan(
     visit(&mut batch)?;
 
     let RowCounts { rows, keyless, skipped, first_skipped, .. } = counts;
-    warnings.extend(parser.warning());
+    warnings.extend(parser.warnings());
     if let Some(first) = first_skipped {
         warnings.push(format!("skipped {}; the first is {first}", counted(skipped, "broken row")));
     }

@@ -92,6 +92,13 @@ fn trailing_spaces_are_dropped_after_a_quote_and_else_kept_with_a_warning() {
 }
 
 #[test]
+fn spaces_around_a_key_in_a_table_are_kept_with_a_warning() {
+    let (summary, found) = read_as("auto", b"key,count\na,1\n b ,2\n").unwrap();
+    assert!(found == "a=1/0| b =2/0" && summary.warnings[0].contains("the spaces around ` b `"));
+    assert!(read_as("auto", b"key,count\n\" b \",2\n").unwrap().0.warnings.is_empty());
+}
+
+#[test]
 fn formats_that_cannot_be_told_are_asked_for_and_then_read() {
     let record =
         |id: u64, size: u32| [&[0; 4][..], &id.to_le_bytes(), &size.to_le_bytes(), &[0xff; 8]].concat();

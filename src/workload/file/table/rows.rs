@@ -8,7 +8,7 @@ use std::ops::Range;
 use crate::error::{Error, Result, bail, error};
 use crate::input::delimited::{Splitter, is_blank_line, is_total_label};
 use crate::limits;
-use crate::text::unguarded;
+use crate::text::{excerpt, key_text, unguarded};
 use crate::workload::file::batch::{Batch, KeyRecord};
 use crate::workload::file::format::{Outcome, Parser, amount};
 
@@ -44,6 +44,8 @@ pub(super) struct RowParser {
     /// A row of totals is known by these two: the rows so far, and the sum of their counts or sizes.
     rows: u64,
     sum: u64,
+    /// This is the first unquoted key with a space on both sides, which may be padding.
+    spaced_key: Option<String>,
 }
 
 /// A `QuotedRow` measures what has been read of a row with quotes, which may span many lines.
@@ -57,7 +59,14 @@ struct QuotedRow {
 impl RowParser {
     pub fn boxed(shape: TableShape) -> Box<dyn Parser> {
         let splitter = Splitter::new(shape.separator);
-        Box::new(Self { shape, splitter, quoted_row: QuotedRow::default(), rows: 0, sum: 0 })
+        Box::new(Self {
+            shape,
+            splitter,
+            quoted_row: QuotedRow::default(),
+            rows: 0,
+            sum: 0,
+            spaced_key: None,
+        })
     }
 
     /// Returns whether a line that was split plainly must be read again by CSV's rules of quoting.
@@ -141,6 +150,9 @@ impl RowParser {
         if shape.is_inventory {
             batch.push(key, KeyRecord { requests: requests.unwrap_or(0), bytes });
         } else {
+            if matches!(key, [b' ', .., b' ']) && !is_quoted && self.spaced_key.is_none() {
+                self.spaced_key = Some(excerpt(&key_text(key)));
+            }
             batch.push(unguarded(key), KeyRecord { requests: requests.unwrap_or(1), bytes });
         }
         Ok(Outcome::Row)
@@ -170,8 +182,14 @@ impl Parser for RowParser {
         }
     }
 
-    fn warning(&self) -> Option<String> {
-        self.shape.warning.clone()
+    fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::from_iter(self.shape.warning.clone());
+        if let Some(key) = &self.spaced_key {
+            warnings.push(format!(
+                "the spaces around `{key}` are read as part of the key; if they are not, trim the cells"
+            ));
+        }
+        warnings
     }
 
     fn finish(&mut self) -> Result<Outcome> {
