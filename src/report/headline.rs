@@ -1,77 +1,121 @@
 //! Tables of the main figures.
 
 use super::TextTable;
-use super::data::{Data, Quantity};
-use super::sweep::spaced;
-use crate::text::{counted, figure, percent, ratio};
+use super::choose::metric;
+use super::data::{Data, LoadKind, Query};
+use super::sweep::evenly_spaced;
+use crate::results::SummaryRow;
+use crate::text::counted;
 
-/// For a terminal: one cluster, and means only.
+/// These settings say how much a table has room for.
+struct Detail {
+    most_schemes: usize,
+    most_changes: usize,
+    shows_needless: bool,
+    shows_intervals: bool,
+}
+
+const TERMINAL: Detail =
+    Detail { most_schemes: 24, most_changes: 3, shows_needless: false, shows_intervals: false };
+const PAGE: Detail =
+    Detail { most_schemes: 100, most_changes: 12, shows_needless: true, shows_intervals: true };
+
+/// Returns the table for a terminal, which has one cluster and only means.
 pub(super) fn short(data: &Data) -> TextTable {
-    table(data, data.focus(), false)
+    table(data, data.main_cluster(), &TERMINAL)
 }
 
+/// Returns a sentence to print under the short table, if that leaves clusters or workloads out.
 pub(super) fn left_out(data: &Data) -> Option<String> {
-    let (clusters, workloads) = (data.clusters.len() as u64, data.workloads.specs.len() as u64);
-    let is_more = clusters > 1 || data.key_views().len() > 1 || data.weighted_views().len() > 1;
-    let all = format!("{} and {}", counted(clusters, "cluster"), counted(workloads, "workload"));
-    is_more.then(|| format!("That is a part of the results, which cover {all}."))
+    if data.clusters.len() <= 1 && data.key_loads().len() <= 1 && data.weighted_loads().len() <= 1 {
+        return None;
+    }
+    let clusters = counted(data.clusters.len() as u64, "cluster");
+    let workloads = counted(data.workloads.specs.len() as u64, "workload");
+    Some(format!("That is a part of the results, which cover {clusters} and {workloads}."))
 }
 
-/// For the page: every change, and each mean with the reach of its 95% interval.
+/// Returns a table for the page, which has more changes and the 95% interval of each mean.
 pub(super) fn full(data: &Data, cluster: usize) -> TextTable {
-    table(data, cluster, true)
+    table(data, cluster, &PAGE)
 }
 
-fn table(data: &Data, cluster: usize, is_full: bool) -> TextTable {
+fn table(data: &Data, cluster: usize, detail: &Detail) -> TextTable {
     let keys = data.keys();
-    let requests = data.weighted_views();
-    let requests = requests.get(requests.len().saturating_sub(1) / 2).copied();
-    let mut columns = vec![keys.balance("cv"), keys.balance("max_mean")];
-    columns.extend(requests.map(|view| view.balance("max_mean")));
-    for change in data.changes.iter().take(if is_full { 12 } else { 3 }) {
-        columns.push(keys.after(change, "moved"));
-        columns.extend(is_full.then(|| keys.after(change, "needless")));
-        columns.extend(data.leaves_unserved(change).then(|| keys.after(change, "unserved")));
+    let weighted = middle_weighted_load(data);
+    let mut caption = format!(
+        "{}, mean of {}: {}",
+        data.clusters[cluster].name(),
+        counted(data.trials(), "trial"),
+        data.load_name(keys)
+    );
+    if let Some(load) = weighted {
+        caption += &format!("; {}", data.load_name(load));
     }
-    let heading = |quantity: &Quantity| {
-        let scope = if quantity.change.is_empty() { quantity.view.measure } else { quantity.change };
-        [quantity.metric.replace('_', "/"), scope.to_owned()]
-    };
-    let row = |scheme: usize| {
-        let figures = columns.iter().map(|&quantity| entry(data, scheme, cluster, quantity, is_full));
-        [data.schemes.labels[scheme].clone()].into_iter().chain(figures).collect()
-    };
-    let present = |&scheme: &usize| !data.rows(scheme, cluster, keys.workload).is_empty();
-    let schemes: Vec<usize> = data.schemes.landmarks.iter().copied().filter(present).collect();
-    let over =
-        [keys].into_iter().chain(requests).map(|view| data.view_name(view)).collect::<Vec<_>>().join("; ");
-    TextTable {
-        text_columns: 1,
-        caption: format!(
-            "{}, mean of {}: {over}",
-            data.cluster_name(cluster),
-            counted(data.trials(), "trial")
-        ),
-        headings: [[String::new(), "scheme".to_owned()]]
-            .into_iter()
-            .chain(columns.iter().map(heading))
-            .collect(),
-        rows: spaced(&schemes, if is_full { 100 } else { 24 }).into_iter().map(row).collect(),
+    let mut table = TextTable::new(caption, &["scheme"], 1, Vec::new());
+
+    let columns = columns(data, weighted, detail);
+    for query in &columns {
+        let scope = if query.event.is_empty() { query.load.measure.name() } else { query.event };
+        table.headings.push([metric::heading(query.metric), scope.to_owned()]);
     }
+
+    let mut schemes = data.schemes.representatives.clone();
+    schemes.retain(|&scheme| data.has_cell(scheme, cluster, keys.workload));
+    for scheme in evenly_spaced(&schemes, detail.most_schemes) {
+        let mut entries = vec![data.schemes.labels[scheme].clone()];
+        for &query in &columns {
+            match data.row(scheme, cluster, query).and_then(|row| entry(row, detail)) {
+                Some(Entry { text, has_note: true }) => {
+                    table.has_starred_figures = true;
+                    entries.push(format!("*{text}"));
+                }
+                Some(Entry { text, has_note: false }) => entries.push(text),
+                None => entries.push("n/a".to_owned()),
+            }
+        }
+        table.rows.push(entries);
+    }
+    table
 }
 
-fn entry(data: &Data, scheme: usize, cluster: usize, quantity: Quantity, with_interval: bool) -> String {
-    let Some((row, found)) = data.row(scheme, cluster, quantity).and_then(|row| Some((row, row.statistics?)))
-    else {
-        return "n/a".to_owned();
-    };
-    let format = match quantity.metric {
-        "cv" => figure,
-        "max_mean" => ratio,
-        _ => percent,
-    };
-    let reach =
-        found.interval.map(|(low, high)| (high - low) / 2.0).filter(|&reach| with_interval && reach > 0.0);
-    let reach = reach.map(|reach| format!(" ± {}", format(reach))).unwrap_or_default();
-    format!("{}{}{reach}", if row.note.is_empty() { "" } else { "*" }, format(found.mean))
+/// A table has room for one weighted load. Of a sweep, the middle one is the most typical.
+fn middle_weighted_load(data: &Data) -> Option<LoadKind> {
+    let loads = data.weighted_loads();
+    loads.get(loads.len().saturating_sub(1) / 2).copied()
+}
+
+fn columns<'a>(data: &Data<'a>, weighted: Option<LoadKind>, detail: &Detail) -> Vec<Query<'a>> {
+    let keys = data.keys();
+    let mut columns = vec![keys.at_start("cv"), keys.at_start("max_mean")];
+    if let Some(load) = weighted {
+        columns.push(load.at_start("max_mean"));
+    }
+    for change in data.events.changes.iter().take(detail.most_changes) {
+        columns.push(keys.after(change.label, "moved"));
+        if detail.shows_needless {
+            columns.push(keys.after(change.label, "needless"));
+        }
+        if data.leaves_unserved(change.label) {
+            columns.push(keys.after(change.label, "unserved"));
+        }
+    }
+    columns
+}
+
+struct Entry {
+    text: String,
+    has_note: bool,
+}
+
+fn entry(row: &SummaryRow, detail: &Detail) -> Option<Entry> {
+    let statistics = row.statistics?;
+    let mut text = metric::format(&row.metric, statistics.mean);
+    if let Some((low, high)) = statistics.interval {
+        let half_width = (high - low) / 2.0;
+        if detail.shows_intervals && half_width > 0.0 {
+            text += &format!(" ± {}", metric::format(&row.metric, half_width));
+        }
+    }
+    Some(Entry { text, has_note: !row.note.is_empty() })
 }

@@ -5,8 +5,10 @@ mod choose;
 mod data;
 #[cfg(feature = "cli")]
 pub(crate) mod diagnosis;
+mod events;
 mod findings;
 mod headline;
+mod load_kinds;
 mod page;
 mod published;
 mod sweep;
@@ -19,9 +21,10 @@ pub(crate) use table::TextTable;
 
 use crate::error::Result;
 use crate::results::{Manifest, Snapshot, SummaryRow};
+use chart::Figure;
 use data::Data;
 
-/// All that a results folder tells.
+/// A report holds what the charts, tables and sentences of one results folder are made from.
 pub(crate) struct Report {
     pub manifest: Manifest,
     rows: Vec<SummaryRow>,
@@ -36,40 +39,48 @@ impl Report {
         Self { manifest, rows, snapshot }
     }
 
-    /// Whether a file of a results folder is one that [`Report::draw`] makes.
+    /// Says whether a file of a results folder is one that [`Report::draw`] makes.
     pub fn is_drawn(name: &str) -> bool {
         name == Self::PAGE || name.starts_with("charts/")
     }
 
-    /// The main figures, short enough for a terminal, and a note if they leave clusters or workloads out.
+    /// Returns the main figures, short enough for a terminal, and a note if they leave clusters or workloads out.
     pub fn headline(&self) -> (TextTable, Option<String>) {
         let data = Data::new(self);
         (headline::short(&data), headline::left_out(&data))
     }
 
-    /// How many cells or changes are marked unsupported.
+    /// Counts the cells and changes that are marked unsupported.
     pub fn unsupported(&self) -> usize {
         self.rows.iter().filter(|row| row.statistics.is_none()).count()
     }
 
-    /// The name and contents of each chart, and of the page.
+    /// Returns the name and contents of each chart, and of the page.
     pub fn draw(&self, png: bool) -> Result<Vec<(String, Vec<u8>)>> {
         let data = Data::new(self);
         let figures = choose::figures(&data);
-        let svgs: Vec<String> = figures.par_iter().map(chart::Figure::svg).collect::<Result<_>>()?;
-        let page = (Self::PAGE.to_owned(), page::render(&data, &figures, &svgs).into_bytes());
-        Ok([page].into_iter().chain(chart_files(&figures, svgs, png)?).collect())
+        let svgs = svgs(&figures)?;
+        let mut files = vec![(Self::PAGE.to_owned(), page::render(&data, &figures, &svgs).into_bytes())];
+        files.extend(chart_files(&figures, svgs, png)?);
+        Ok(files)
     }
 }
 
-fn chart_files(figures: &[chart::Figure], svgs: Vec<String>, png: bool) -> Result<Vec<(String, Vec<u8>)>> {
-    let named =
-        |figure: &chart::Figure, extension, bytes| (format!("charts/{}.{extension}", figure.name), bytes);
-    let mut files =
-        Vec::from_iter(figures.iter().zip(svgs).map(|(figure, svg)| named(figure, "svg", svg.into_bytes())));
+fn svgs(figures: &[Figure]) -> Result<Vec<String>> {
+    figures.par_iter().map(Figure::svg).collect()
+}
+
+/// Returns the name and contents of each figure's SVG file, and of its PNG file if `png` is set.
+fn chart_files(figures: &[Figure], svgs: Vec<String>, png: bool) -> Result<Vec<(String, Vec<u8>)>> {
+    let mut files = Vec::new();
+    for (figure, svg) in figures.iter().zip(svgs) {
+        files.push((format!("charts/{}.svg", figure.name), svg.into_bytes()));
+    }
     if png {
-        let pngs = figures.par_iter().map(|figure| Ok(named(figure, "png", figure.png()?)));
-        files.extend(pngs.collect::<Result<Vec<_>>>()?);
+        let images: Vec<Vec<u8>> = figures.par_iter().map(Figure::png).collect::<Result<_>>()?;
+        for (figure, image) in figures.iter().zip(images) {
+            files.push((format!("charts/{}.png", figure.name), image));
+        }
     }
     Ok(files)
 }

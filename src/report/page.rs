@@ -9,6 +9,7 @@ use super::data::Data;
 use super::{findings, headline, published};
 use crate::text::{counted, printable};
 
+/// The method section defines these terms.
 const TERMS: &[(&str, &str)] = &[
     (
         "space, keys, requests",
@@ -77,7 +78,7 @@ pub(super) fn render(data: &Data, figures: &[Figure], svgs: &[String]) -> String
     document(&name, body)
 }
 
-/// Every page's title ends in this.
+/// Every page's title ends in this, by which the program knows a page as its own to overwrite.
 pub(super) const SIGNATURE: &str = " · shardlab";
 
 pub(super) fn document(title: &str, body: Markup) -> String {
@@ -104,7 +105,7 @@ pub(super) fn figure(figure: &Figure, svg: &str, caption: &str) -> Markup {
     } }
 }
 
-/// What was unsupported or modelled in a special way, with the schemes and changes that it concerns.
+/// Lists what was unsupported or modelled in a special way, with the schemes and changes that it concerns.
 fn notes(data: &Data) -> Markup {
     let mut notes: BTreeMap<&str, Vec<String>> = BTreeMap::new();
     for row in data.report.rows.iter().filter(|row| !row.note.is_empty()) {

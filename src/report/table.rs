@@ -4,13 +4,16 @@ use maud::{Markup, html};
 
 use crate::text::printable;
 
+/// A text table holds entries that are already formatted, so a terminal and a page show the same.
 pub(crate) struct TextTable {
     pub caption: String,
     /// Each heading has two lines.
     pub headings: Vec<[String; 2]>,
     pub rows: Vec<Vec<String>>,
-    /// How many columns at the left are text; the others are figures.
+    /// This many columns at the left are text; the others are figures.
     pub text_columns: usize,
+    /// A figure is marked with `*` if its row of the summary has a note, which the reader must be told of.
+    pub has_starred_figures: bool,
 }
 
 impl TextTable {
@@ -21,7 +24,7 @@ impl TextTable {
         rows: Vec<Vec<String>>,
     ) -> Self {
         let headings = headings.iter().map(|&heading| [String::new(), heading.to_owned()]).collect();
-        Self { caption: caption.into(), headings, rows, text_columns }
+        Self { caption: caption.into(), headings, rows, text_columns, has_starred_figures: false }
     }
 
     pub(super) fn markup(&self) -> Markup {

@@ -1,79 +1,112 @@
 //! Charts of the lookup benchmark: one panel for each scheme.
 
-use super::chart::{Axis, Figure, Marks, Panel, Point, Scaling, Series, Style, Unit};
-use super::chart_files;
+use super::chart::{Axis, Figure, Panel, Point, Scaling, Series, Style, Unit};
+use super::{chart_files, svgs};
 use crate::error::Result;
 use crate::group;
-use crate::results::Timing;
+use crate::results::{Implementation, Operation, Timing};
 
-const OURS: &str = "shardlab";
+/// A topic is what one chart times.
+struct Topic {
+    /// This starts the chart's file name.
+    name: &'static str,
+    /// This follows "Time to" in the title.
+    task: &'static str,
+    /// These are shardlab's curves. A peer is compared with the first.
+    curves: &'static [Curve],
+}
 
-/// A chart's name, what it times, and each line's work and label, ours before the peer's.
-type Subject = (&'static str, &'static str, &'static [(&'static str, &'static str)]);
-const SUBJECTS: [Subject; 2] = [
-    ("lookup", "look up a key", &[("key", "shardlab, key by key"), ("batch", "shardlab, in batches")]),
-    ("build", "build a placement", &[("build", "shardlab")]),
+struct Curve {
+    operation: Operation,
+    label: &'static str,
+}
+
+const TOPICS: [Topic; 2] = [
+    Topic {
+        name: "lookup",
+        task: "look up a key",
+        curves: &[
+            Curve { operation: Operation::Key, label: "shardlab, key by key" },
+            Curve { operation: Operation::Batch, label: "shardlab, in batches" },
+        ],
+    },
+    Topic {
+        name: "build",
+        task: "build a placement",
+        curves: &[Curve { operation: Operation::Build, label: "shardlab" }],
+    },
 ];
 
-/// The name and contents of each chart.
+struct TimedScheme<'a> {
+    name: &'a str,
+    timings: Vec<&'a Timing>,
+}
+
+/// Returns the name and contents of each chart.
 pub(crate) fn draw(timings: &[Timing], png: bool) -> Result<Vec<(String, Vec<u8>)>> {
-    let schemes = group::by_key(timings, |timing| &timing.scheme);
-    let (with_peers, others): (Vec<_>, Vec<_>) = schemes
-        .iter()
-        .map(|(_, timings)| &timings[..])
-        .partition(|timings| timings.iter().any(|timing| is_peer(timing)));
-    let groups = [("peers", "beside other crates", with_peers), ("others", "the other schemes", others)];
-    let mut figures = Vec::new();
-    for (name, job, lines) in SUBJECTS {
-        for (suffix, scope, schemes) in groups.iter().filter(|group| !group.2.is_empty()) {
-            let shown = || {
-                schemes
-                    .iter()
-                    .copied()
-                    .flatten()
-                    .filter(|timing| lines.iter().any(|line| line.0 == timing.work))
-            };
-            let axis = |label, scaling, value: fn(&&Timing) -> f64| {
-                Axis::fit(label, Unit::Plain, scaling, &Vec::from_iter(shown().map(value)), &[])
-            };
-            figures.extend(shown().next().map(|_| Figure {
-                name: format!("{name}-{suffix}"),
-                title: format!("Time to {job}: {scope}"),
-                subtitle: "Medians on one thread; keys have 15 bytes. Lower is better.".to_owned(),
-                x: axis("nodes", Scaling::Setting, |timing| timing.nodes.into()),
-                y: axis("nanoseconds", Scaling::Amount, |timing| timing.nanoseconds),
-                panels: schemes.iter().map(|timings| panel(timings, lines)).collect(),
-            }));
+    let (mut with_peers, mut others) = (Vec::new(), Vec::new());
+    for (name, timings) in group::by_key(timings, |timing| &timing.scheme) {
+        if timings.iter().any(|timing| matches!(timing.implementation, Implementation::Peer(_))) {
+            with_peers.push(TimedScheme { name, timings });
+        } else {
+            others.push(TimedScheme { name, timings });
         }
     }
-    chart_files(&figures, figures.iter().map(Figure::svg).collect::<Result<_>>()?, png)
-}
-
-fn is_peer(timing: &Timing) -> bool {
-    !timing.by.starts_with(OURS)
-}
-
-fn panel(timings: &[&Timing], lines: &[(&str, &str)]) -> Panel {
-    let series = |label: &str, style, work: &str, by: &str| {
-        let own = timings.iter().filter(|timing| timing.work == work && timing.by == by);
-        let points = Vec::from_iter(own.map(|timing| Point {
-            x: timing.nodes.into(),
-            y: timing.nanoseconds,
-            spread: None,
-        }));
-        (!points.is_empty()).then(|| Series {
-            label: label.to_owned(),
-            style: Style::numbered(style),
-            marks: Marks::Curve(points),
-        })
-    };
-    let ours = (1..).zip(lines).filter_map(|(style, (work, label))| series(label, style, work, OURS));
-    let scheme = &timings[0].scheme;
-    match timings.iter().find(|timing| is_peer(timing) && timing.work == lines[0].0) {
-        Some(peer) => Panel::new(
-            format!("{scheme}, against {}", peer.by),
-            ours.chain(series("the peer", 0, &peer.work, &peer.by)).collect(),
-        ),
-        None => Panel::new(scheme, ours.collect()),
+    let mut figures = Vec::new();
+    for topic in &TOPICS {
+        figures.extend(figure(topic, "peers", "beside other crates", &with_peers));
+        figures.extend(figure(topic, "others", "the other schemes", &others));
     }
+    chart_files(&figures, svgs(&figures)?, png)
+}
+
+fn figure(topic: &Topic, name_suffix: &str, scope: &str, schemes: &[TimedScheme]) -> Option<Figure> {
+    let (mut nodes, mut nanoseconds) = (Vec::new(), Vec::new());
+    for timing in schemes.iter().flat_map(|scheme| &scheme.timings) {
+        if topic.curves.iter().any(|curve| curve.operation == timing.operation) {
+            nodes.push(f64::from(timing.nodes));
+            nanoseconds.push(timing.nanoseconds);
+        }
+    }
+    if nodes.is_empty() {
+        return None;
+    }
+    Some(Figure {
+        name: format!("{}-{name_suffix}", topic.name),
+        title: format!("Time to {}: {scope}", topic.task),
+        subtitle: "Medians on one thread; keys have 15 bytes. Lower is better.".to_owned(),
+        x: Axis::fit("nodes", Unit::Plain, Scaling::Sweep, &nodes, &[]),
+        y: Axis::fit("nanoseconds", Unit::Plain, Scaling::Amount, &nanoseconds, &[]),
+        panels: schemes.iter().map(|scheme| panel(topic, scheme)).collect(),
+    })
+}
+
+fn panel(topic: &Topic, scheme: &TimedScheme) -> Panel {
+    let mut series = Vec::new();
+    for (index, curve) in topic.curves.iter().enumerate() {
+        let points = points(scheme, curve.operation, &Implementation::Shardlab);
+        // Style 0 is kept for the peer.
+        series.extend(Series::curve(curve.label, Style::numbered(index + 1), points));
+    }
+    let compared = topic.curves[0].operation;
+    for timing in &scheme.timings {
+        if let Implementation::Peer(peer) = &timing.implementation
+            && timing.operation == compared
+        {
+            let points = points(scheme, compared, &timing.implementation);
+            series.extend(Series::curve("the peer", Style::numbered(0), points));
+            return Panel::new(format!("{}, against {peer}", scheme.name), series);
+        }
+    }
+    Panel::new(scheme.name, series)
+}
+
+fn points(scheme: &TimedScheme, operation: Operation, implementation: &Implementation) -> Vec<Point> {
+    let mut points = Vec::new();
+    for timing in &scheme.timings {
+        if timing.operation == operation && timing.implementation == *implementation {
+            points.push(Point::new(timing.nodes.into(), timing.nanoseconds));
+        }
+    }
+    points
 }

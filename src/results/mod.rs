@@ -16,4 +16,4 @@ pub(crate) use rows::{Cell, Line, TRIAL_DIGITS};
 pub(crate) use run_part::RunPart;
 pub(crate) use snapshot::{ArcRow, LoadRow, Snapshot};
 pub(crate) use summary::{SUMMARY, Statistics, SummaryRow, read_summary};
-pub(crate) use timings::Timing;
+pub(crate) use timings::{Implementation, Operation, Timing};

@@ -3,8 +3,10 @@
 use crate::results::rounded;
 use crate::text::grouped;
 
-/// The part of a log axis that its row for zeros takes.
-const BASEMENT: f64 = 0.09;
+/// The row for zeros takes this fraction of a log axis.
+const ZERO_ROW: f64 = 0.09;
+/// Marks keep this fraction of the axis away from its ends, to stay clear of the frame.
+const INSET: f64 = 0.02;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Unit {
@@ -13,23 +15,30 @@ pub(crate) enum Unit {
     Percent,
 }
 
+/// A scaling says where an axis starts, and when it turns logarithmic.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Scaling {
-    /// From zero, or logarithmic if the values span more than a factor of 20.
+    /// The axis starts at zero, or is logarithmic if the values span more than a factor of 20.
     Amount,
-    /// A load over its fair load: from 1, and logarithmic if it goes far.
+    /// The values are loads over fair loads, so the axis starts at 1. It is logarithmic if they pass 6.
     Ratio,
-    /// From zero, always.
+    /// The axis starts at zero, and is never logarithmic.
     Linear,
-    /// Just the range of the values, for an option that is swept.
-    Setting,
+    /// The values are those of a swept option, and the axis covers just their range.
+    Sweep,
 }
 
+/// An axis maps values to fractions of a panel's width or height, and has the ticks to read them by.
 pub(crate) struct Axis {
     pub(super) label: String,
-    /// Each tick's place from 0 to 1, and its text.
-    pub(super) ticks: Vec<(f64, String)>,
+    pub(super) ticks: Vec<Tick>,
     scale: Scale,
+}
+
+pub(super) struct Tick {
+    /// The tick is this far along the axis, from 0 to 1.
+    pub fraction: f64,
+    pub text: String,
 }
 
 #[derive(Clone, Copy)]
@@ -41,30 +50,29 @@ enum Scale {
     Log {
         low: f64,
         high: f64,
-        has_basement: bool,
+        has_zero_row: bool,
     },
-    /// This many rows, from the top.
+    /// There are this many rows, counted from the top.
     Rows(usize),
     Columns(usize),
-    /// For a picture.
+    /// A picture, such as that of a ring, has no axes.
     Absent,
 }
 
 impl Axis {
-    /// An axis that shows all of `values` and `extras`. Extras far below the values do not
+    /// Returns an axis that shows all of `values` and `extras`. Extras far below the values do not
     /// stretch a log axis; they join the zeros, and that row's tick says so.
     pub fn fit(label: &str, unit: Unit, scaling: Scaling, values: &[f64], extras: &[f64]) -> Self {
-        let all = || values.iter().chain(extras).copied();
-        let (least, most) = (all().fold(f64::INFINITY, f64::min), all().fold(0.0, f64::max));
-        let least_over = |values: &mut dyn Iterator<Item = f64>, bound: f64| {
-            values.filter(|&value| value > bound).fold(most, f64::min)
-        };
-        let reach = least_over(&mut values.iter().copied(), most * 1e-12) / 30.0;
-        let least_shown = least_over(&mut all(), reach);
+        let all = [values, extras].concat();
+        let least = all.iter().copied().fold(f64::INFINITY, f64::min);
+        let most = all.iter().copied().fold(0.0, f64::max);
+        // A value that is tiny beside the largest is a zero with a rounding error.
+        let least_value = least_above(values, most * 1e-12).unwrap_or(most);
+        let least_shown = least_above(&all, least_value / 30.0).unwrap_or(most);
 
         let (scale, ticks) = match scaling {
-            Scaling::Setting if least > 0.0 && most >= 20.0 * least => log_within(least, most),
-            Scaling::Setting => linear_within(least, most),
+            Scaling::Sweep if least > 0.0 && most >= 20.0 * least => log_within(least, most),
+            Scaling::Sweep => linear_within(least, most),
             Scaling::Amount if most > 20.0 * least_shown => {
                 log_around(least_shown, most, least < least_shown)
             }
@@ -74,16 +82,22 @@ impl Axis {
         };
         let mut axis = Self { label: label.to_owned(), ticks: Vec::new(), scale };
         let in_powers = ticks.iter().any(|&tick| tick != 0.0 && !(1e-5..=1e7).contains(&tick));
-        let text = |tick| tick_text(tick, unit, in_powers);
-        axis.ticks = ticks.iter().map(|&tick| (axis.place(tick), text(tick))).collect();
-        if let Scale::Log { low, has_basement: true, .. } = scale {
-            let all_zero = all().all(|value| value == 0.0 || value >= low);
-            axis.ticks.push((axis.place(0.0), if all_zero { text(0.0) } else { format!("< {}", text(low)) }));
+        for tick in ticks {
+            axis.add_tick(tick, tick_text(tick, unit, in_powers));
+        }
+        if let Scale::Log { low, has_zero_row: true, .. } = scale {
+            let holds_only_zeros = all.iter().all(|&value| value == 0.0 || value >= low);
+            let text = if holds_only_zeros {
+                tick_text(0.0, unit, in_powers)
+            } else {
+                format!("< {}", tick_text(low, unit, in_powers))
+            };
+            axis.add_tick(0.0, text);
         }
         axis
     }
 
-    /// One row for each name; row i is at value i.
+    /// Returns an axis with one row for each name. Row i is at the value i.
     pub fn rows(label: &str, names: Vec<String>) -> Self {
         Self::named(label, Scale::Rows(names.len()), names)
     }
@@ -98,9 +112,14 @@ impl Axis {
 
     fn named(label: &str, scale: Scale, names: Vec<String>) -> Self {
         let mut axis = Self { label: label.to_owned(), ticks: Vec::new(), scale };
-        axis.ticks =
-            names.into_iter().enumerate().map(|(index, name)| (axis.place(index as f64), name)).collect();
+        for (index, name) in names.into_iter().enumerate() {
+            axis.add_tick(index as f64, name);
+        }
         axis
+    }
+
+    fn add_tick(&mut self, value: f64, text: String) {
+        self.ticks.push(Tick { fraction: self.fraction(value), text });
     }
 
     pub(super) fn is_absent(&self) -> bool {
@@ -111,20 +130,18 @@ impl Axis {
         if let Scale::Rows(count) = self.scale { Some(count) } else { None }
     }
 
-    /// Where the axis is broken, if it is.
-    pub(super) fn gap(&self) -> Option<f64> {
-        matches!(self.scale, Scale::Log { has_basement: true, .. }).then_some(BASEMENT * 0.62)
+    /// Returns where a log axis is broken off from its row for zeros, if it has one.
+    pub(super) fn break_fraction(&self) -> Option<f64> {
+        matches!(self.scale, Scale::Log { has_zero_row: true, .. }).then_some(ZERO_ROW * 0.62)
     }
 
-    /// From 0 at the left or bottom to 1 at the right or top.
-    pub(super) fn place(&self, value: f64) -> f64 {
-        // Marks at the ends stay clear of the frame.
-        let inset = |fraction: f64, start: f64| start + fraction.clamp(0.0, 1.0) * (0.98 - start);
+    /// Returns how far along the axis a value lies, from 0 at the left or bottom to 1 at the right or top.
+    pub(super) fn fraction(&self, value: f64) -> f64 {
         match self.scale {
-            Scale::Linear { low, high } => inset((value - low) / (high - low), 0.02),
-            Scale::Log { low, has_basement: true, .. } if value < low => 0.02,
-            Scale::Log { low, high, has_basement } => {
-                inset((value / low).ln() / (high / low).ln(), if has_basement { BASEMENT } else { 0.02 })
+            Scale::Linear { low, high } => inset((value - low) / (high - low), INSET),
+            Scale::Log { low, has_zero_row: true, .. } if value < low => INSET,
+            Scale::Log { low, high, has_zero_row } => {
+                inset((value / low).ln() / (high / low).ln(), if has_zero_row { ZERO_ROW } else { INSET })
             }
             Scale::Rows(count) => 1.0 - (value + 0.5) / count as f64,
             Scale::Columns(count) => (value + 0.5) / count as f64,
@@ -133,20 +150,31 @@ impl Axis {
     }
 }
 
-/// 1, 2 or 5 times a power of ten, that cuts `span` into at most seven.
+/// Squeezes a fraction into the part of the axis that runs from `start` to just short of its end.
+fn inset(fraction: f64, start: f64) -> f64 {
+    start + fraction.clamp(0.0, 1.0) * (1.0 - INSET - start)
+}
+
+fn least_above(values: &[f64], bound: f64) -> Option<f64> {
+    values.iter().copied().filter(|&value| value > bound).reduce(f64::min)
+}
+
+/// Returns 1, 2 or 5 times a power of ten, such that `span` is cut into at most seven steps.
 fn round_step(span: f64) -> f64 {
     let power = 10f64.powf((span / 7.0).log10().floor());
-    [1.0, 2.0, 5.0]
-        .into_iter()
-        .map(|factor| factor * power)
-        .find(|step| span / step <= 7.0)
-        .unwrap_or(10.0 * power)
+    for factor in [1.0, 2.0, 5.0] {
+        if span / (factor * power) <= 7.0 {
+            return factor * power;
+        }
+    }
+    10.0 * power
 }
 
 fn multiples(step: f64, first: f64, last: f64) -> Vec<f64> {
     (first as i64..=last as i64).map(|index| rounded(index as f64 * step, 12)).collect()
 }
 
+/// Returns a scale that is widened to the round values around the range, and its ticks.
 fn linear_around(least: f64, most: f64) -> (Scale, Vec<f64>) {
     let most = if most > least { most } else { least + 1.0 };
     let step = round_step(most - least);
@@ -154,6 +182,7 @@ fn linear_around(least: f64, most: f64) -> (Scale, Vec<f64>) {
     (Scale::Linear { low: first * step, high: last * step }, multiples(step, first, last))
 }
 
+/// Returns a scale that ends just where the range does, and the round values within it.
 fn linear_within(low: f64, high: f64) -> (Scale, Vec<f64>) {
     if high <= low {
         return linear_around(0.0, high);
@@ -164,23 +193,26 @@ fn linear_within(low: f64, high: f64) -> (Scale, Vec<f64>) {
     (Scale::Linear { low, high }, multiples(step, (low / step - 1e-9).ceil(), (high / step + 1e-9).floor()))
 }
 
-/// Round values from at or below `least` to at or above `most`.
+/// Returns round values from at or below `least` to at or above `most`.
 fn log_ticks(least: f64, most: f64) -> Vec<f64> {
     let decades = (most / least).log10();
     let factors: &[f64] = if decades <= 3.01 { &[1.0, 2.0, 5.0] } else { &[1.0] };
     let stride = (decades / 9.0).ceil().max(1.0) as usize;
     let powers = (least.log10().floor() as i32..=most.log10().ceil() as i32 + stride as i32).step_by(stride);
-    let ticks: Vec<f64> = powers
-        .flat_map(|power| factors.iter().map(move |factor| rounded(factor * 10f64.powi(power), 1)))
-        .collect();
+    let mut ticks = Vec::new();
+    for power in powers {
+        for factor in factors {
+            ticks.push(rounded(factor * 10f64.powi(power), 1));
+        }
+    }
     let first = ticks.iter().rposition(|&tick| tick <= least).unwrap_or(0);
     let last = ticks.iter().position(|&tick| tick >= most).unwrap_or(ticks.len() - 1);
     ticks[first..=last].to_vec()
 }
 
-fn log_around(least: f64, most: f64, has_basement: bool) -> (Scale, Vec<f64>) {
+fn log_around(least: f64, most: f64, has_zero_row: bool) -> (Scale, Vec<f64>) {
     let ticks = log_ticks(least, most);
-    (Scale::Log { low: ticks[0], high: ticks[ticks.len() - 1], has_basement }, ticks)
+    (Scale::Log { low: ticks[0], high: ticks[ticks.len() - 1], has_zero_row }, ticks)
 }
 
 /// The ends of a sweep get ticks too, where they are round and there is room.
@@ -192,19 +224,13 @@ fn log_within(low: f64, high: f64) -> (Scale, Vec<f64>) {
             ticks.push(end);
         }
     }
-    (Scale::Log { low, high, has_basement: false }, ticks)
+    (Scale::Log { low, high, has_zero_row: false }, ticks)
 }
 
 fn tick_text(tick: f64, unit: Unit, in_powers: bool) -> String {
     let (value, suffix) = if unit == Unit::Percent { (rounded(tick * 100.0, 12), "%") } else { (tick, "") };
     let text = if in_powers && value != 0.0 {
-        let raise = |c: char| {
-            c.to_digit(10).and_then(|digit| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(digit as usize)).unwrap_or('⁻')
-        };
-        let scientific = format!("{value:e}");
-        let (mantissa, power) = scientific.split_once('e').unwrap_or_default();
-        let factor = if mantissa == "1" { String::new() } else { format!("{mantissa}×") };
-        format!("{factor}10{}", power.chars().map(raise).collect::<String>())
+        power_of_ten_text(value)
     } else if value.fract() == 0.0 {
         grouped(value as u64)
     } else {
@@ -213,13 +239,28 @@ fn tick_text(tick: f64, unit: Unit, in_powers: bool) -> String {
     text + suffix
 }
 
+/// Writes a value such as 2e-7 as `2×10⁻⁷`.
+fn power_of_ten_text(value: f64) -> String {
+    const SUPERSCRIPTS: [char; 10] = ['⁰', '¹', '²', '³', '⁴', '⁵', '⁶', '⁷', '⁸', '⁹'];
+    let scientific = format!("{value:e}");
+    let (mantissa, exponent) = scientific.split_once('e').unwrap_or_default();
+    let mut text = if mantissa == "1" { "10".to_owned() } else { format!("{mantissa}×10") };
+    for character in exponent.chars() {
+        match character.to_digit(10) {
+            Some(digit) => text.push(SUPERSCRIPTS[digit as usize]),
+            None => text.push('⁻'),
+        }
+    }
+    text
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn ticks(unit: Unit, scaling: Scaling, values: &[f64], extras: &[f64]) -> String {
         let axis = Axis::fit("", unit, scaling, values, extras);
-        axis.ticks.into_iter().map(|tick| tick.1).collect::<Vec<_>>().join(" | ")
+        axis.ticks.into_iter().map(|tick| tick.text).collect::<Vec<_>>().join(" | ")
     }
 
     #[test]
@@ -233,7 +274,7 @@ mod tests {
             "2% | 5% | 10% | 20% | 50% | 100%"
         );
         assert_eq!(
-            ticks(Unit::Plain, Scaling::Setting, &[1.0, 400.0], &[]),
+            ticks(Unit::Plain, Scaling::Sweep, &[1.0, 400.0], &[]),
             "1 | 2 | 5 | 10 | 20 | 50 | 100 | 200 | 400"
         );
         assert_eq!(

@@ -16,18 +16,19 @@ use crate::text::printable;
 pub(super) const SCALE: u32 = 4;
 const FAMILY: &str = "sans-serif";
 
-pub(super) type Spot = (f64, f64);
+/// A position is an x and a y in page units, from the top left corner.
+pub(super) type Position = (f64, f64);
 
 #[derive(Clone, Copy)]
-pub(super) struct Type {
+pub(super) struct Font {
     pub size: f64,
     pub bold: bool,
     pub colour: RGBColor,
 }
 
-impl Type {
+impl Font {
     /// The font is built in, so text needs nothing from the system.
-    fn font(self) -> FontDesc<'static> {
+    fn description(self) -> FontDesc<'static> {
         static REGISTER: Once = Once::new();
         REGISTER.call_once(|| {
             // A font that failed to load is reported when text is drawn.
@@ -40,7 +41,9 @@ impl Type {
     }
 
     pub fn width(self, text: &str) -> f64 {
-        self.font().box_size(&printable(text)).map_or(0.0, |(width, _)| f64::from(width) / f64::from(SCALE))
+        self.description()
+            .box_size(&printable(text))
+            .map_or(0.0, |(width, _)| f64::from(width) / f64::from(SCALE))
     }
 
     /// Breaks `text` at spaces into lines no wider than `width`.
@@ -57,33 +60,40 @@ impl Type {
 
     /// Cuts the middle out of text that is too wide, since specs and paths often differ at the end.
     pub fn clip(self, text: &str, width: f64) -> String {
+        if self.width(text) <= width {
+            return text.to_owned();
+        }
         let chars: Vec<char> = text.chars().collect();
-        let keep =
-            |count: usize| chars[..count].iter().chain(&['…']).chain(&chars[chars.len() - count..]).collect();
-        let shorter = (0..(chars.len() / 2).min(100)).rev().map(keep);
-        std::iter::once(text.to_owned())
-            .chain(shorter)
-            .find(|text| self.width(text) <= width)
-            .unwrap_or_default()
+        for kept in (0..(chars.len() / 2).min(100)).rev() {
+            let start = String::from_iter(&chars[..kept]);
+            let end = String::from_iter(&chars[chars.len() - kept..]);
+            let clipped = format!("{start}…{end}");
+            if self.width(&clipped) <= width {
+                return clipped;
+            }
+        }
+        String::new()
     }
 }
 
+/// A canvas draws lines, polygons and text, and hides the differences between SVG and bitmaps.
 pub(super) struct Canvas<Backend: DrawingBackend> {
     area: DrawingArea<Backend, Shift>,
     /// The bitmap backend sets text too high, and draws spikes at sharp corners.
     is_bitmap: bool,
 }
 
+/// Converts page units to those of the finer grid.
 fn fine(length: f64) -> i32 {
     (length * f64::from(SCALE)).round() as i32
 }
 
-fn pixel((x, y): Spot) -> (i32, i32) {
+fn pixel((x, y): Position) -> (i32, i32) {
     (fine(x), fine(y))
 }
 
-fn pixels(spots: &[Spot]) -> Vec<(i32, i32)> {
-    let mut pixels: Vec<_> = spots.iter().copied().map(pixel).collect();
+fn pixels(positions: &[Position]) -> Vec<(i32, i32)> {
+    let mut pixels: Vec<_> = positions.iter().copied().map(pixel).collect();
     pixels.dedup();
     pixels
 }
@@ -106,42 +116,51 @@ impl<Backend: DrawingBackend> Canvas<Backend> {
     }
 
     /// `at` is on the middle of the line's height.
-    pub fn text(&self, text: &str, at: Spot, kind: Type, anchor: HPos) -> Result<()> {
-        let style = kind.font().color(&kind.colour).pos(Pos::new(anchor, VPos::Center));
-        let drop = if self.is_bitmap { 0.2 * kind.size } else { 0.0 };
+    pub fn text(&self, text: &str, at: Position, font: Font, anchor: HPos) -> Result<()> {
+        let style = font.description().color(&font.colour).pos(Pos::new(anchor, VPos::Center));
+        let drop = if self.is_bitmap { 0.2 * font.size } else { 0.0 };
         checked(self.area.draw_text(&printable(text), &style, pixel((at.0, at.1 + drop))))
     }
 
-    pub fn upright_text(&self, text: &str, centre: Spot, kind: Type) -> Result<()> {
-        let font = kind.font().transform(FontTransform::Rotate270);
-        let style = font.color(&kind.colour).pos(Pos::new(HPos::Center, VPos::Center));
+    pub fn upright_text(&self, text: &str, centre: Position, font: Font) -> Result<()> {
+        let rotated = font.description().transform(FontTransform::Rotate270);
+        let style = rotated.color(&font.colour).pos(Pos::new(HPos::Center, VPos::Center));
         checked(self.area.draw_text(&printable(text), &style, pixel(centre)))
     }
 
-    pub fn line(&self, spots: &[Spot], style: Style) -> Result<()> {
-        let stroke = style.colour.stroke_width(fine(style.width) as u32);
-        checked(match style.dash {
+    pub fn line(&self, positions: &[Position], style: Style) -> Result<()> {
+        self.stroke(positions, style.colour, style.width, style.dash)
+    }
+
+    fn stroke(&self, positions: &[Position], colour: RGBColor, width: f64, dash: Dash) -> Result<()> {
+        let pen = colour.stroke_width(fine(width) as u32);
+        let pixels = pixels(positions);
+        match dash {
             Dash::Solid if self.is_bitmap => {
-                pixels(spots).windows(2).try_for_each(|ends| self.area.draw(&PathElement::new(ends, stroke)))
+                for ends in pixels.windows(2) {
+                    checked(self.area.draw(&PathElement::new(ends, pen)))?;
+                }
+                Ok(())
             }
-            Dash::Solid => self.area.draw(&PathElement::new(pixels(spots), stroke)),
-            Dash::Broken(dash, gap) => {
-                self.area.draw(&DashedPathElement::new(pixels(spots), fine(dash), fine(gap), stroke))
+            Dash::Solid => checked(self.area.draw(&PathElement::new(pixels, pen))),
+            Dash::Broken { dash, gap } => {
+                checked(self.area.draw(&DashedPathElement::new(pixels, fine(dash), fine(gap), pen)))
             }
-        })
+        }
     }
 
-    pub fn rule(&self, from: Spot, to: Spot, colour: RGBColor, width: f64) -> Result<()> {
-        self.line(&[from, to], Style { colour, width, dash: Dash::Solid, marker: None })
+    pub fn segment(&self, from: Position, to: Position, colour: RGBColor, width: f64) -> Result<()> {
+        self.stroke(&[from, to], colour, width, Dash::Solid)
     }
 
-    pub fn fill(&self, corners: &[Spot], colour: RGBColor, opacity: f64) -> Result<()> {
+    pub fn fill(&self, corners: &[Position], colour: RGBColor, opacity: f64) -> Result<()> {
         checked(self.area.draw(&Polygon::new(pixels(corners), colour.mix(opacity).filled())))
     }
 
-    pub fn marker(&self, (x, y): Spot, style: Style, radius: f64) -> Result<()> {
+    pub fn marker(&self, (x, y): Position, style: Style, radius: f64) -> Result<()> {
         let Some(shape) = style.marker else { return Ok(()) };
-        let corners: Vec<Spot> = shape.iter().map(|(dx, dy)| (x + dx * radius, y + dy * radius)).collect();
+        let corners: Vec<Position> =
+            shape.iter().map(|(dx, dy)| (x + dx * radius, y + dy * radius)).collect();
         self.fill(&corners, style.colour, 1.0)
     }
 }

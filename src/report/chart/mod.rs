@@ -2,8 +2,8 @@
 
 mod axis;
 mod canvas;
-mod layout;
-mod plot;
+mod geometry;
+mod plot_area;
 mod style;
 
 use std::io::Cursor;
@@ -15,13 +15,15 @@ pub(crate) use style::{Dash, PALETTE_SIZE, Style};
 
 use crate::error::{Result, error};
 use canvas::{Canvas, SCALE};
-use layout::Layout;
+use geometry::FigureGeometry;
+use style::Role;
 
+/// A figure is one chart, which becomes one file. It says what to show, and nothing of where on the page.
 pub(crate) struct Figure {
-    /// The file's name, without its extension.
+    /// This is the file's name, without its extension.
     pub name: String,
     pub title: String,
-    /// What was measured, and how to read the marks.
+    /// The subtitle says what was measured, and how to read the marks.
     pub subtitle: String,
     /// Panels share the axes, unless one has its own x.
     pub x: Axis,
@@ -29,25 +31,22 @@ pub(crate) struct Figure {
     pub panels: Vec<Panel>,
 }
 
+/// A panel is one plot of a figure, such as that of one cluster. Its series are drawn in order.
 pub(crate) struct Panel {
     pub title: String,
     pub series: Vec<Series>,
     pub own_x: Option<Axis>,
 }
 
-impl Panel {
-    pub fn new(title: impl Into<String>, series: Vec<Series>) -> Self {
-        Self { title: title.into(), series, own_x: None }
-    }
-}
-
+/// A series is a set of marks that are drawn in one style.
 pub(crate) struct Series {
-    /// Series with the same label share a legend entry.
+    /// Series with the same label share a legend entry. One with an empty label has none.
     pub label: String,
     pub style: Style,
     pub marks: Marks,
 }
 
+/// Marks are what a series draws, given in the values of the axes.
 pub(crate) enum Marks {
     /// A line through the points, with a band over their spread in y.
     Curve(Vec<Point>),
@@ -59,42 +58,88 @@ pub(crate) enum Marks {
     Dots(Vec<Point>),
     /// Bars from the left edge to each x, this many rows thick.
     Bars(Vec<Point>, f64),
-    /// Text above and to the right of each point.
-    Notes(Vec<(Point, String)>),
-    /// The squares of a heat map: column, row, heat from 0 to 1, and text.
-    Cells(Vec<(usize, usize, f64, String)>),
-    /// Parts of a ring, each from and to a fraction of the way round.
-    Arcs(Vec<(f64, f64)>),
+    Notes(Vec<Note>),
+    HeatMap(Vec<Square>),
+    Arcs(Vec<RingArc>),
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Point {
     pub x: f64,
     pub y: f64,
+    /// These are the low and high ends of the point's band or whisker.
     pub spread: Option<(f64, f64)>,
+}
+
+/// A note is text above and to the right of a point.
+pub(crate) struct Note {
+    pub point: Point,
+    pub text: String,
+}
+
+/// A square is one entry of a heat map.
+pub(crate) struct Square {
+    pub column: usize,
+    pub row: usize,
+    /// The square is palest at 0 and darkest at 1.
+    pub heat: f64,
+    pub text: String,
+}
+
+/// An arc's ends are fractions of the way round the ring, clockwise from the top.
+pub(crate) struct RingArc {
+    pub start: f64,
+    pub end: f64,
+}
+
+impl Panel {
+    pub fn new(title: impl Into<String>, series: Vec<Series>) -> Self {
+        Self { title: title.into(), series, own_x: None }
+    }
+}
+
+impl Series {
+    pub fn new(label: &str, style: Style, marks: Marks) -> Self {
+        Self { label: label.to_owned(), style, marks }
+    }
+
+    /// Returns `None` if there are no points, so that the legend lists nothing that is not drawn.
+    pub fn curve(label: &str, style: Style, points: Vec<Point>) -> Option<Self> {
+        (!points.is_empty()).then(|| Self::new(label, style, Marks::Curve(points)))
+    }
+
+    fn role(&self) -> Role {
+        self.style.role
+    }
+}
+
+impl Point {
+    pub fn new(x: f64, y: f64) -> Self {
+        Self { x, y, spread: None }
+    }
 }
 
 impl Figure {
     pub fn svg(&self) -> Result<String> {
-        let layout = Layout::new(self);
-        let (width, height) = layout.size();
+        let geometry = FigureGeometry::new(self);
+        let (width, height) = geometry.size();
         let mut svg = String::new();
         {
             let area = SVGBackend::with_string(&mut svg, (width * SCALE, height * SCALE)).into_drawing_area();
-            layout.draw(&Canvas::new(area, false))?;
+            geometry.draw(&Canvas::new(area, false))?;
         }
         // The view box keeps the fine grid; only the size on the page shrinks.
         let fine = format!(r#"width="{}" height="{}""#, width * SCALE, height * SCALE);
         Ok(svg.replacen(&fine, &format!(r#"width="{width}" height="{height}" stroke-linejoin="round""#), 1))
     }
 
-    /// Twice the size of the SVG, for print.
+    /// The image is twice the size of the SVG, so that it prints sharply.
     pub fn png(&self) -> Result<Vec<u8>> {
-        let layout = Layout::new(self);
-        let (width, height) = layout.size();
+        let geometry = FigureGeometry::new(self);
+        let (width, height) = geometry.size();
         let mut fine = image::RgbImage::new(width * SCALE, height * SCALE);
         let size = fine.dimensions();
-        layout.draw(&Canvas::new(BitMapBackend::with_buffer(&mut fine, size).into_drawing_area(), true))?;
+        geometry.draw(&Canvas::new(BitMapBackend::with_buffer(&mut fine, size).into_drawing_area(), true))?;
         // plotters does not smooth edges; averaging the finer pixels does.
         let smooth = image::imageops::thumbnail(&fine, width * 2, height * 2);
         let mut png = Cursor::new(Vec::new());

@@ -23,19 +23,36 @@ const PALETTE: [RGBColor; PALETTE_SIZE] = [
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Dash {
     Solid,
-    /// The lengths of a dash and of the gap after it.
-    Broken(f64, f64),
+    Broken { dash: f64, gap: f64 },
 }
 
+impl Dash {
+    pub const fn broken(dash: f64, gap: f64) -> Self {
+        Self::Broken { dash, gap }
+    }
+}
+
+/// A role says what a series stands for. Each has its own styles, so that a reader can tell them apart.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Role {
+    Measured,
+    Theory,
+    /// No scheme can beat a bound.
+    Bound,
+}
+
+/// A style says how the lines and markers of a series are drawn.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Style {
+    pub(super) role: Role,
     pub(super) colour: RGBColor,
     pub(super) width: f64,
     pub(super) dash: Dash,
-    /// The corners of the marker, or none for a plain line. Shapes tell series apart in grey too.
+    /// These are the corners of the marker; a plain line has none. Shapes tell series apart in grey too.
     pub(super) marker: Option<&'static [(f64, f64)]>,
 }
 
+/// The markers are a square, an octagon, a triangle, a diamond and an inverted triangle.
 const MARKERS: [&[(f64, f64)]; 5] = [
     &[(-0.85, -0.85), (0.85, -0.85), (0.85, 0.85), (-0.85, 0.85)],
     &[
@@ -54,21 +71,23 @@ const MARKERS: [&[(f64, f64)]; 5] = [
 ];
 
 impl Style {
-    pub const THEORY: Self = Self { colour: INK, width: 1.0, dash: Dash::Broken(5.0, 3.0), marker: None };
-    pub const THEORY_RMS: Self = Self { dash: Dash::Broken(10.0, 3.0), ..Self::THEORY };
-    /// For what no scheme can beat.
-    pub const BOUND: Self = Self { colour: INK, width: 1.4, dash: Dash::Broken(1.5, 3.0), marker: None };
+    pub const THEORY: Self =
+        Self { role: Role::Theory, colour: INK, width: 1.0, dash: Dash::broken(5.0, 3.0), marker: None };
+    pub const THEORY_RMS: Self = Self { dash: Dash::broken(10.0, 3.0), ..Self::THEORY };
+    pub const BOUND: Self =
+        Self { role: Role::Bound, colour: INK, width: 1.4, dash: Dash::broken(1.5, 3.0), marker: None };
 
+    /// Returns the style of a measured series. The colours and markers repeat as the number grows.
     pub fn numbered(number: usize) -> Self {
         let (colour, marker) = (PALETTE[number % PALETTE_SIZE], MARKERS[number % MARKERS.len()]);
-        Self { colour, width: 1.8, dash: Dash::Solid, marker: Some(marker) }
+        Self { role: Role::Measured, colour, width: 1.8, dash: Dash::Solid, marker: Some(marker) }
     }
 
-    /// A short upright stroke, for theory beside a marker.
+    /// Theory beside a dot is a short upright stroke.
     pub const THEORY_TICK: Self =
         Self { marker: Some(&[(-0.15, -1.9), (0.15, -1.9), (0.15, 1.9), (-0.15, 1.9)]), ..Self::THEORY };
 
-    /// For areas: past the palette its colours come again, paler, then darker.
+    /// Returns the style of an area. Past the end of the palette its colours come again, paler, then darker.
     pub fn filled(number: usize) -> Self {
         let style = Self::numbered(number);
         let colour = match number / PALETTE_SIZE % 3 {
@@ -79,7 +98,7 @@ impl Style {
         Self { colour, ..style }
     }
 
-    /// A line without markers.
+    /// Returns the style of a line in the same colour, without markers.
     pub fn line(self, dash: Dash) -> Self {
         Self { dash, marker: None, ..self }
     }
@@ -91,7 +110,7 @@ fn blend(from: RGBColor, to: RGBColor, part: f64) -> RGBColor {
     RGBColor(channel(from.0, to.0), channel(from.1, to.1), channel(from.2, to.2))
 }
 
-/// One hue, from pale at 0 to dark at 1.
-pub(super) fn heat(level: f64) -> RGBColor {
-    blend(RGBColor(0xf3, 0xf7, 0xfb), RGBColor(0x08, 0x3d, 0x77), level.clamp(0.0, 1.0))
+/// Returns a blue that runs from pale at 0 to dark at 1.
+pub(super) fn heat_colour(heat: f64) -> RGBColor {
+    blend(RGBColor(0xf3, 0xf7, 0xfb), RGBColor(0x08, 0x3d, 0x77), heat.clamp(0.0, 1.0))
 }

@@ -1,175 +1,226 @@
 //! Charts that set the schemes side by side, one to a row.
 
-use super::metric::look;
+use super::{cluster_and_keys, metric, unserved_caveat};
 use crate::report::chart::{Axis, Figure, Marks, Panel, Point, Series, Style};
-use crate::report::data::{Data, Quantity};
-use crate::report::sweep::spaced;
+use crate::report::data::{Data, LoadKind, Query};
+use crate::report::sweep::evenly_spaced;
 use crate::text::counted;
+use crate::workload::Measure;
 
 const MOST_ROWS: usize = 60;
+const MOST_CHANGES: usize = 8;
+/// The markers of a row take these styles in turn, so that a lone marker is blue.
+const MARKER_STYLES: [usize; 4] = [1, 0, 2, 3];
 
-/// One panel to be: its title, its cluster, and the quantities that each get a marker in a row.
-type Facet<'a> = (String, usize, Vec<(String, Quantity<'a>)>);
+/// A plan says what one panel will show in each scheme's row.
+struct PanelPlan<'a> {
+    title: String,
+    cluster: usize,
+    /// The first marker's metric names the axis.
+    markers: Vec<Marker<'a>>,
+}
 
-pub(super) fn of_schemes(data: &Data) -> Vec<Figure> {
-    let mut figures = Vec::new();
-    let clusters = data.shown_clusters();
-    let (requests, layouts): (Vec<_>, Vec<_>) =
-        data.views().into_iter().partition(|view| ["requests", "bytes"].contains(&view.measure));
-    for views in [layouts, requests].iter().filter(|views| !views.is_empty()) {
-        let markers: Vec<_> =
-            views.iter().map(|&view| (data.view_name(view), view.balance("max_mean"))).collect();
-        let facets: Vec<Facet> =
-            clusters.iter().map(|&cluster| (data.cluster_name(cluster), cluster, markers.clone())).collect();
-        let name = format!("max_mean {}", views[0].measure);
-        figures.extend(figure(data, &name, "Load on the busiest node, by scheme", "", &facets));
+#[derive(Clone)]
+struct Marker<'a> {
+    label: String,
+    query: Query<'a>,
+}
+
+impl<'a> PanelPlan<'a> {
+    /// Plans a panel with one marker, which needs no legend.
+    fn single(title: &str, cluster: usize, query: Query<'a>) -> Self {
+        Self { title: title.to_owned(), cluster, markers: vec![Marker { label: String::new(), query }] }
     }
 
-    let keys = data.keys();
-    let clusters = if data.node_sweep().is_some() { vec![data.focus()] } else { clusters };
-    for cluster in clusters {
-        let over = setting(data, cluster);
-        let facet = |change, metrics: &[(&str, &'static str)]| -> Facet {
-            let markers =
-                metrics.iter().map(|&(label, metric)| (label.to_owned(), keys.after(change, metric)));
-            (str::to_owned(change), cluster, markers.collect())
-        };
-        let metrics = [("moved", "moved"), ("moved needlessly", "needless"), ("unserved", "unserved")];
-        let facets: Vec<Facet> = data.changes.iter().take(8).map(|change| facet(change, &metrics)).collect();
-        figures.extend(figure(
-            data,
-            &format!("moved {}", data.clusters[cluster].0),
-            "What each change moves, by scheme",
-            &over,
-            &facets,
-        ));
+    fn main_query(&self) -> Query<'a> {
+        self.markers[0].query
+    }
 
-        let failures = data.changes.iter().filter(|change| change.starts_with("fail")).take(8);
-        let facets: Vec<Facet> = failures.map(|change| facet(change, &[("", "max_mean")])).collect();
-        let name = format!("worst survivor {}", data.clusters[cluster].0);
-        figures.extend(figure(data, &name, "Load on the worst survivor, by scheme", &over, &facets));
+    fn has_scheme(&self, data: &Data, scheme: usize) -> bool {
+        self.markers.iter().any(|marker| data.row(scheme, self.cluster, marker.query).is_some())
+    }
+}
+
+/// Returns charts of max/mean. Requests and bytes have their own, since hot keys would dwarf the rest.
+pub(super) fn of_balance(data: &Data) -> Vec<Figure> {
+    let (weighted, unweighted): (Vec<LoadKind>, Vec<LoadKind>) =
+        data.loads().into_iter().partition(|load| matches!(load.measure, Measure::Requests | Measure::Bytes));
+    let mut figures = Vec::new();
+    for loads in [unweighted, weighted] {
+        let Some(first) = loads.first() else { continue };
+        let mut markers = Vec::new();
+        for &load in &loads {
+            markers.push(Marker { label: data.load_name(load), query: load.at_start("max_mean") });
+        }
+        let mut plans = Vec::new();
+        for cluster in data.shown_clusters() {
+            plans.push(PanelPlan { title: data.clusters[cluster].name(), cluster, markers: markers.clone() });
+        }
+        let name = format!("max_mean {}", first.measure);
+        figures.extend(figure(data, &name, "Load on the busiest node, by scheme", "", &plans));
     }
     figures
 }
 
-/// Balance, movement and memory in one chart, with the most even scheme first.
+/// Returns charts of what each change moves, and of the load that each failure leaves.
+pub(super) fn of_changes(data: &Data) -> Vec<Figure> {
+    let mut figures = Vec::new();
+    for cluster in compared_clusters(data) {
+        figures.extend(movement(data, cluster));
+        figures.extend(worst_survivor(data, cluster));
+    }
+    figures
+}
+
+fn movement(data: &Data, cluster: usize) -> Option<Figure> {
+    let mut plans = Vec::new();
+    for change in data.events.changes.iter().take(MOST_CHANGES) {
+        let mut markers = Vec::new();
+        for metric in ["moved", "needless", "unserved"] {
+            let label = metric::legend_label(metric).to_owned();
+            markers.push(Marker { label, query: data.keys().after(change.label, metric) });
+        }
+        plans.push(PanelPlan { title: change.label.to_owned(), cluster, markers });
+    }
+    let name = format!("moved {}", data.clusters[cluster].label);
+    figure(data, &name, "What each change moves, by scheme", &cluster_and_keys(data, cluster), &plans)
+}
+
+fn worst_survivor(data: &Data, cluster: usize) -> Option<Figure> {
+    let mut plans = Vec::new();
+    for failure in data.events.failures().take(MOST_CHANGES) {
+        plans.push(PanelPlan::single(failure.label, cluster, data.keys().after(failure.label, "max_mean")));
+    }
+    let name = format!("worst survivor {}", data.clusters[cluster].label);
+    figure(data, &name, "Load on the worst survivor, by scheme", &cluster_and_keys(data, cluster), &plans)
+}
+
+/// Returns charts of balance, movement and memory together, with the most even scheme first.
 pub(super) fn of_costs(data: &Data) -> Vec<Figure> {
-    let (keys, mut figures) = (data.keys(), Vec::new());
-    let Some(change) = data.changes.first() else { return figures };
-    let quantities = [keys.balance("max_mean"), keys.after(change, "moved"), keys.balance("memory_bytes")];
-    for cluster in if data.node_sweep().is_some() { vec![data.focus()] } else { data.shown_clusters() } {
-        let ranked = data
-            .schemes
-            .landmarks
-            .iter()
-            .filter_map(|&scheme| Some((data.mean(scheme, cluster, quantities[0])?, scheme)));
-        let mut ranked: Vec<(f64, usize)> = spaced(&ranked.collect::<Vec<_>>(), MOST_ROWS);
-        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let schemes: Vec<usize> = ranked.into_iter().map(|(_, scheme)| scheme).collect();
-        let panel = |(quantity, title): (Quantity, String)| {
-            let mut panel = panel(data, &schemes, &(title, cluster, vec![(String::new(), quantity)]));
-            panel.own_x = Some(look(quantity).axis(std::slice::from_ref(&panel)));
-            panel
-        };
-        let titles = ["Balance".to_owned(), format!("Movement in {change}"), "Memory".to_owned()];
-        if schemes.len() > 1 {
-            let (name, over) = (format!("costs {}", data.clusters[cluster].0), setting(data, cluster));
-            let panels = quantities.into_iter().zip(titles).map(panel).collect();
-            let title = "Balance against movement against memory";
-            let mut figure =
-                rows_figure(data, &name, title, &over, &schemes, keys.balance("max_mean"), panels);
-            figure.subtitle += super::unserved_caveat(data, &[change]);
-            figures.push(figure);
+    let Some(change) = data.events.changes.first() else { return Vec::new() };
+    compared_clusters(data).into_iter().filter_map(|cluster| costs(data, cluster, change.label)).collect()
+}
+
+fn costs(data: &Data, cluster: usize, change: &str) -> Option<Figure> {
+    let keys = data.keys();
+    let balance = keys.at_start("max_mean");
+    let schemes = ranked_schemes(data, cluster, balance);
+    if schemes.len() < 2 {
+        return None;
+    }
+    let plans = [
+        PanelPlan::single("Balance", cluster, balance),
+        PanelPlan::single(&format!("Movement in {change}"), cluster, keys.after(change, "moved")),
+        PanelPlan::single("Memory", cluster, keys.at_start("memory_bytes")),
+    ];
+    let mut panels = Vec::new();
+    for plan in &plans {
+        let mut panel = panel(data, &schemes, plan);
+        panel.own_x = Some(metric::axis(plan.main_query(), std::slice::from_ref(&panel)));
+        panels.push(panel);
+    }
+    Some(Figure {
+        name: format!("costs {} by scheme", data.clusters[cluster].label),
+        title: "Balance against movement against memory".to_owned(),
+        subtitle: subtitle(data, &cluster_and_keys(data, cluster), &[change]),
+        x: metric::axis(balance, &panels),
+        y: Axis::rows("", data.schemes.labels_of(&schemes)),
+        panels,
+    })
+}
+
+/// Returns as many schemes as a chart has rows for, from the lowest mean to the highest.
+fn ranked_schemes(data: &Data, cluster: usize, query: Query) -> Vec<usize> {
+    let mut means = Vec::new();
+    for &scheme in &data.schemes.representatives {
+        if let Some(mean) = data.mean(scheme, cluster, query) {
+            means.push((scheme, mean));
         }
     }
-    figures
+    let mut shown = evenly_spaced(&means, MOST_ROWS);
+    shown.sort_by(|(_, a), (_, b)| a.total_cmp(b));
+    shown.into_iter().map(|(scheme, _)| scheme).collect()
 }
 
-pub(super) fn setting(data: &Data, cluster: usize) -> String {
-    format!("On {}, over {}. ", data.cluster_name(cluster), data.view_name(data.keys()))
+/// A sweep of node counts has curves of its own, so one of its clusters is enough here.
+fn compared_clusters(data: &Data) -> Vec<usize> {
+    if data.node_sweep().is_some() { vec![data.main_cluster()] } else { data.shown_clusters() }
 }
 
-fn figure(data: &Data, name: &str, title: &str, over: &str, facets: &[Facet]) -> Option<Figure> {
-    let appears = |&scheme: &usize| {
-        facets.iter().any(|(_, cluster, markers)| {
-            markers.iter().any(|marker| data.row(scheme, *cluster, marker.1).is_some())
-        })
-    };
-    let schemes =
-        spaced(&data.schemes.landmarks.iter().copied().filter(appears).collect::<Vec<_>>(), MOST_ROWS);
-    schemes.first()?;
-    let panels: Vec<Panel> = facets.iter().map(|facet| panel(data, &schemes, facet)).collect();
-    let mut figure = rows_figure(data, name, title, over, &schemes, facets[0].2[0].1, panels);
-    figure.subtitle +=
-        super::unserved_caveat(data, &Vec::from_iter(facets.iter().map(|facet| facet.2[0].1.change)));
-    Some(figure)
-}
-
-fn rows_figure(
-    data: &Data,
-    name: &str,
-    title: &str,
-    over: &str,
-    schemes: &[usize],
-    x: Quantity,
-    panels: Vec<Panel>,
-) -> Figure {
-    let whiskers = if data.trials() > 1 { "; a whisker holds the middle 90% of them" } else { "" };
-    Figure {
+/// Returns a chart whose panels share their x axis, or `None` if no scheme has anything to show.
+fn figure(data: &Data, name: &str, title: &str, opening: &str, plans: &[PanelPlan]) -> Option<Figure> {
+    let mut schemes = Vec::new();
+    for &scheme in &data.schemes.representatives {
+        if plans.iter().any(|plan| plan.has_scheme(data, scheme)) {
+            schemes.push(scheme);
+        }
+    }
+    if schemes.is_empty() {
+        return None;
+    }
+    let schemes = evenly_spaced(&schemes, MOST_ROWS);
+    let panels: Vec<Panel> = plans.iter().map(|plan| panel(data, &schemes, plan)).collect();
+    let changes: Vec<&str> = plans.iter().map(|plan| plan.main_query().event).collect();
+    Some(Figure {
         name: format!("{name} by scheme"),
         title: title.to_owned(),
-        subtitle: format!(
-            "{over}Markers are means of {}{whiskers}. Lower is better.",
-            counted(data.trials(), "trial")
-        ),
-        x: look(x).axis(&panels),
-        y: Axis::rows("", schemes.iter().map(|&scheme| data.schemes.labels[scheme].clone()).collect()),
+        subtitle: subtitle(data, opening, &changes),
+        x: metric::axis(plans[0].main_query(), &panels),
+        y: Axis::rows("", data.schemes.labels_of(&schemes)),
         panels,
-    }
+    })
 }
 
-fn panel(data: &Data, schemes: &[usize], (title, cluster, markers): &Facet) -> Panel {
-    let has_rows = |(_, (_, quantity)): &(usize, &(String, Quantity))| {
-        schemes.iter().any(|&scheme| data.row(scheme, *cluster, *quantity).is_some())
-    };
-    let shown: Vec<_> = markers.iter().enumerate().filter(has_rows).collect();
-    let (mut series, mut theory) = (Vec::new(), Vec::new());
-    for (place, &(number, (label, quantity))) in shown.iter().enumerate() {
-        // The markers of a row are spread over its height, so that equal values all show.
-        let offset = 0.75 * ((place as f64 + 0.5) / shown.len() as f64 - 0.5);
-        let dot = |(row, &scheme): (usize, &usize)| {
-            let found = data.statistics(scheme, *cluster, *quantity)?;
-            Some(Point { x: found.mean, y: row as f64 + offset, spread: Some((found.p05, found.p95)) })
-        };
-        let marks = Marks::Dots(schemes.iter().enumerate().filter_map(dot).collect());
-        series.push(Series { label: label.clone(), style: Style::numbered([1, 0, 2, 3][number % 4]), marks });
-        let tick = |(row, &scheme): (usize, &usize)| {
-            Some(Point {
-                x: data.row(scheme, *cluster, *quantity)?.theory?,
-                y: row as f64 + offset,
-                spread: None,
-            })
-        };
-        let ticks: Vec<Point> = schemes.iter().enumerate().filter_map(tick).collect();
-        if !ticks.is_empty() {
-            theory.push(Series {
-                label: "theory".into(),
-                style: Style::THEORY_TICK,
-                marks: Marks::Dots(ticks),
-            });
+fn subtitle(data: &Data, opening: &str, changes: &[&str]) -> String {
+    let trials = counted(data.trials(), "trial");
+    let whiskers = if data.trials() > 1 { "; a whisker holds the middle 90% of them" } else { "" };
+    let caveat = unserved_caveat(data, changes);
+    format!("{opening}Markers are means of {trials}{whiskers}. Lower is better.{caveat}")
+}
+
+fn panel(data: &Data, schemes: &[usize], plan: &PanelPlan) -> Panel {
+    // A marker's style follows its place in the plan, so that it is the same in every panel.
+    let mut shown = Vec::new();
+    for (index, marker) in plan.markers.iter().enumerate() {
+        if schemes.iter().any(|&scheme| data.row(scheme, plan.cluster, marker.query).is_some()) {
+            shown.push((marker, Style::numbered(MARKER_STYLES[index % MARKER_STYLES.len()])));
         }
     }
-    series.extend(theory);
-    let first = markers[0].1;
-    let ideal = Quantity { metric: "ideal", ..first };
-    let ideal = schemes
-        .iter()
-        .find_map(|&scheme| data.mean(scheme, *cluster, ideal))
-        .filter(|_| first.metric == "moved");
-    series.extend(ideal.map(|x| Series {
-        label: "ideal".into(),
-        style: Style::BOUND,
-        marks: Marks::Rule(x),
-    }));
-    Panel::new(title, series)
+    let (mut series, mut theory_series) = (Vec::new(), Vec::new());
+    for (index, &(marker, style)) in shown.iter().enumerate() {
+        // The markers of a row are spread over its height, so that equal values all show.
+        let offset = 0.75 * ((index as f64 + 0.5) / shown.len() as f64 - 0.5);
+        let (mut measured, mut theory) = (Vec::new(), Vec::new());
+        for (row_number, &scheme) in schemes.iter().enumerate() {
+            let Some(row) = data.row(scheme, plan.cluster, marker.query) else { continue };
+            let y = row_number as f64 + offset;
+            if let Some(statistics) = row.statistics {
+                measured.push(Point {
+                    x: statistics.mean,
+                    y,
+                    spread: Some((statistics.p05, statistics.p95)),
+                });
+            }
+            if let Some(x) = row.theory {
+                theory.push(Point::new(x, y));
+            }
+        }
+        series.push(Series::new(&marker.label, style, Marks::Dots(measured)));
+        if !theory.is_empty() {
+            theory_series.push(Series::new("theory", Style::THEORY_TICK, Marks::Dots(theory)));
+        }
+    }
+    series.extend(theory_series);
+    series.extend(ideal_line(data, schemes, plan));
+    Panel::new(&plan.title, series)
+}
+
+/// The ideal movement is the same for every scheme, so it is taken from the first that has it.
+fn ideal_line(data: &Data, schemes: &[usize], plan: &PanelPlan) -> Option<Series> {
+    if plan.main_query().metric != "moved" {
+        return None;
+    }
+    let query = Query { metric: "ideal", ..plan.main_query() };
+    let ideal = schemes.iter().find_map(|&scheme| data.mean(scheme, plan.cluster, query))?;
+    Some(Series::new("ideal", Style::BOUND, Marks::Rule(ideal)))
 }

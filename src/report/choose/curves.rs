@@ -1,269 +1,227 @@
 //! Charts of a metric against something that the experiment sweeps.
 
-use super::metric::{look, option_name};
-use super::{styles, unserved_caveat};
-use crate::report::chart::{
-    Axis, Dash, Figure, Marks, PALETTE_SIZE, Panel, Point, Scaling, Series, Style, Unit,
-};
-use crate::report::data::{Data, Quantity, View};
-use crate::report::sweep::spaced;
-use crate::results::SummaryRow;
+use super::curve_panel::{self, Curve, CurvePoint};
+use super::{metric, scheme_styles, unserved_caveat};
+use crate::report::chart::{Axis, Dash, Figure, Marks, PALETTE_SIZE, Panel, Scaling, Series, Style, Unit};
+use crate::report::data::{Data, LoadKind, Query};
+use crate::report::sweep::{Family, Sweep, evenly_spaced};
 use crate::text::counted;
+use crate::workload::Measure;
 
-/// More bands than this would hide each other.
-const MOST_BANDS: usize = 4;
-const MOST_REFERENCES: usize = 4;
+const MOST_SCHEME_FAMILIES: usize = 16;
+const MOST_WORKLOAD_FAMILIES: usize = 3;
+/// A scheme that lacks the swept option is drawn as a horizontal reference line. These lines often
+/// coincide, so each has a dash of its own, and there are no more lines than dashes.
+const REFERENCE_DASHES: [Dash; 4] =
+    [Dash::Solid, Dash::broken(8.0, 6.0), Dash::broken(3.0, 6.0), Dash::broken(14.0, 11.0)];
 
-/// One point of a curve: its x, and where its figure is in the summary.
-#[derive(Clone, Copy)]
-struct Stop<'a> {
-    x: f64,
-    scheme: usize,
-    cluster: usize,
-    quantity: Quantity<'a>,
-}
-
-struct Line<'a> {
-    label: String,
-    style: Style,
-    stops: Vec<Stop<'a>>,
-}
-
-/// The quantities worth a chart each.
-fn quantities<'a>(data: &Data<'a>, balance_metrics: &[&'a str]) -> Vec<Quantity<'a>> {
-    let views = data.views();
-    let mut all: Vec<_> =
-        views.iter().flat_map(|view| balance_metrics.iter().map(|metric| view.balance(metric))).collect();
-    for change in &data.changes {
-        let metrics: &[&str] =
-            if change.starts_with("fail") { &["moved", "max_mean", "heirs"] } else { &["moved"] };
-        all.extend(metrics.iter().map(|metric| data.keys().after(change, metric)));
-    }
-    all
-}
-
+/// Returns charts with an option such as `vnodes` along x, and a panel for each cluster.
 pub(super) fn against_scheme_options(data: &Data) -> Vec<Figure> {
     let mut figures = Vec::new();
     for sweep in &data.schemes.sweeps {
-        let is_swept = |scheme: usize| {
-            sweep.families.iter().any(|family| family.common.kind == data.schemes.specs[scheme].kind)
-        };
-        let others: Vec<usize> =
-            data.schemes.landmarks.iter().copied().filter(|&scheme| !is_swept(scheme)).collect();
-        let references = spaced(&others, MOST_REFERENCES);
-        for families in
-            spaced(&sweep.families.iter().collect::<Vec<_>>(), 16).chunks(PALETTE_SIZE - references.len())
-        {
-            let shown: Vec<usize> =
-                families.iter().map(|family| family.members[0].1).chain(references.clone()).collect();
-            let styles = styles(data, &shown);
-            for quantity in quantities(data, &["cv", "variance", "max_mean"]) {
-                let panel = |cluster| {
-                    let lines = families.iter().zip(&styles).map(|(family, &style)| {
-                        let stops =
-                            family.members.iter().map(|&(x, scheme)| Stop { x, scheme, cluster, quantity });
-                        Line { label: family.common.to_string(), style, stops: stops.collect() }
-                    });
-                    let levels = levels(data, &references, &styles[families.len()..], cluster, quantity);
-                    panel(data, data.cluster_name(cluster), &lines.collect::<Vec<_>>(), levels)
-                };
-                let panels = data.shown_clusters().into_iter().filter_map(panel).collect();
-                let drawn = figure(data, quantity, &sweep.option, data.view_name(quantity.view), panels);
-                figures.extend(
-                    drawn.map(|drawn| showing(drawn, references.len(), others.len(), "other schemes")),
-                );
+        let unswept = unswept_schemes(data, sweep);
+        let references = evenly_spaced(&unswept, REFERENCE_DASHES.len());
+        let families = evenly_spaced(&sweep.families, MOST_SCHEME_FAMILIES);
+        for families in families.chunks(PALETTE_SIZE - references.len()) {
+            for query in queries(data, &["cv", "variance", "max_mean"]) {
+                let mut panels = Vec::new();
+                for cluster in data.shown_clusters() {
+                    panels.extend(scheme_option_panel(data, families, &references, cluster, query));
+                }
+                if let Some(mut figure) =
+                    figure(data, query, &sweep.option, &data.load_name(query.load), panels)
+                {
+                    note_selection(&mut figure, references.len(), unswept.len(), "other schemes");
+                    figures.push(figure);
+                }
             }
         }
     }
     figures
 }
 
+/// Returns the representative schemes of the kinds that take no part in the sweep.
+fn unswept_schemes(data: &Data, sweep: &Sweep) -> Vec<usize> {
+    let mut unswept = Vec::new();
+    for &scheme in &data.schemes.representatives {
+        let kind = &data.schemes.specs[scheme].kind;
+        if !sweep.families.iter().any(|family| family.common.kind == *kind) {
+            unswept.push(scheme);
+        }
+    }
+    unswept
+}
+
+fn scheme_option_panel(
+    data: &Data,
+    families: &[Family],
+    references: &[usize],
+    cluster: usize,
+    query: Query,
+) -> Option<Panel> {
+    let mut schemes: Vec<usize> = families.iter().map(|family| family.members[0].index).collect();
+    schemes.extend(references);
+    let styles = scheme_styles(data, &schemes);
+    let (family_styles, reference_styles) = styles.split_at(families.len());
+
+    let mut curves = Vec::new();
+    for (family, &style) in families.iter().zip(family_styles) {
+        let mut points = Vec::new();
+        for member in &family.members {
+            points.push(CurvePoint { x: member.value, scheme: member.index, cluster, query });
+        }
+        curves.push(Curve { label: family.common.to_string(), style, points });
+    }
+    let mut reference_lines = Vec::new();
+    for (index, &scheme) in references.iter().enumerate() {
+        if let Some(mean) = data.mean(scheme, cluster, query) {
+            let style = reference_styles[index].line(REFERENCE_DASHES[index]);
+            reference_lines.push(Series::new(&data.schemes.labels[scheme], style, Marks::Level(mean)));
+        }
+    }
+    curve_panel::panel(data, data.clusters[cluster].name(), &curves, reference_lines)
+}
+
+/// Returns charts with the number of nodes along x, and a curve for each scheme.
 pub(super) fn against_nodes(data: &Data) -> Vec<Figure> {
-    let Some(members) = data.node_sweep() else { return Vec::new() };
+    let Some(clusters) = data.node_sweep() else { return Vec::new() };
     let mut figures = Vec::new();
     for schemes in scheme_groups(data) {
-        for quantity in quantities(data, &["cv", "max_mean"]) {
-            let stops =
-                |scheme| members.iter().map(|&(x, cluster)| Stop { x, scheme, cluster, quantity }).collect();
-            let panels = panel(data, String::new(), &scheme_lines(data, &schemes, stops), Vec::new());
-            let drawn =
-                figure(data, quantity, "nodes", data.view_name(quantity.view), Vec::from_iter(panels));
-            figures.extend(
-                drawn.map(|drawn| showing(drawn, schemes.len(), data.schemes.landmarks.len(), "schemes")),
-            );
+        for query in queries(data, &["cv", "max_mean"]) {
+            let mut curves = Vec::new();
+            for (&scheme, style) in schemes.iter().zip(scheme_styles(data, &schemes)) {
+                let mut points = Vec::new();
+                for member in &clusters {
+                    points.push(CurvePoint { x: member.value, scheme, cluster: member.index, query });
+                }
+                curves.push(scheme_curve(data, scheme, style, points));
+            }
+            let Some(panel) = curve_panel::panel(data, String::new(), &curves, Vec::new()) else { continue };
+            if let Some(mut figure) = figure(data, query, "nodes", &data.load_name(query.load), vec![panel]) {
+                note_selection(&mut figure, schemes.len(), data.schemes.representatives.len(), "schemes");
+                figures.push(figure);
+            }
         }
     }
     figures
 }
 
+/// Returns charts with an option such as the Zipf exponent along x, and a panel for each cluster.
 pub(super) fn against_workload_options(data: &Data) -> Vec<Figure> {
     let mut figures = Vec::new();
     for sweep in &data.workloads.sweeps {
-        for family in spaced(&sweep.families.iter().collect::<Vec<_>>(), 3) {
-            let requests = View { measure: "requests", workload: family.members[0].1 };
-            let first = if data.has(requests) { requests } else { View { measure: "keys", ..requests } };
-            for (schemes, metric) in
-                scheme_groups(data).iter().flat_map(|group| [(group, "max_mean"), (group, "cv")])
-            {
-                let panel = |cluster| {
-                    let stop = |scheme, (x, workload)| Stop {
-                        x,
-                        scheme,
-                        cluster,
-                        quantity: View { workload, ..first }.balance(metric),
-                    };
-                    let stops = |scheme| family.members.iter().map(|&member| stop(scheme, member)).collect();
-                    panel(data, data.cluster_name(cluster), &scheme_lines(data, schemes, stops), Vec::new())
-                };
-                let panels = data.shown_clusters().into_iter().filter_map(panel).collect();
-                let keys = data.view_name(View { measure: "keys", ..first });
-                let over = if sweep.option == "keys" {
-                    family.common.to_string()
-                } else {
-                    format!("requests for {keys}")
-                };
-                let drawn = figure(data, first.balance(metric), &sweep.option, over, panels);
-                figures.extend(
-                    drawn.map(|drawn| showing(drawn, schemes.len(), data.schemes.landmarks.len(), "schemes")),
-                );
+        for family in evenly_spaced(&sweep.families, MOST_WORKLOAD_FAMILIES) {
+            for schemes in scheme_groups(data) {
+                for metric in ["max_mean", "cv"] {
+                    figures.extend(workload_option_figure(data, &sweep.option, &family, &schemes, metric));
+                }
             }
         }
     }
     figures
 }
 
-/// Says so, if the figure has room for only some.
-fn showing(mut figure: Figure, shown: usize, all: usize, what: &str) -> Figure {
-    if shown < all {
-        figure.subtitle += &format!(" It shows {shown} of the {all} {what}.");
-    }
-    figure
-}
-
-/// The schemes to draw as one curve each, in even groups that fit the palette.
-fn scheme_groups(data: &Data) -> Vec<Vec<usize>> {
-    let schemes = spaced(&data.schemes.landmarks, 3 * PALETTE_SIZE);
-    let size = schemes.len().div_ceil(schemes.len().div_ceil(PALETTE_SIZE));
-    schemes.chunks(size).map(<[usize]>::to_vec).collect()
-}
-
-fn scheme_lines<'a>(data: &Data, schemes: &[usize], stops: impl Fn(usize) -> Vec<Stop<'a>>) -> Vec<Line<'a>> {
-    let line = |(&scheme, style): (&usize, Style)| Line {
-        label: data.schemes.labels[scheme].clone(),
-        style,
-        stops: stops(scheme),
-    };
-    schemes.iter().zip(styles(data, schemes)).map(line).collect()
-}
-
-/// Schemes that the swept option does not apply to. Their dashes differ, as they often coincide.
-fn levels(
+fn workload_option_figure(
     data: &Data,
+    option: &str,
+    family: &Family,
     schemes: &[usize],
-    styles: &[Style],
-    cluster: usize,
-    quantity: Quantity,
-) -> Vec<Series> {
-    let dashes = [Dash::Solid, Dash::Broken(8.0, 6.0), Dash::Broken(3.0, 6.0), Dash::Broken(14.0, 11.0)];
-    let level = |((&scheme, style), dash): ((&usize, &Style), Dash)| {
-        let marks = Marks::Level(data.mean(scheme, cluster, quantity)?);
-        Some(Series { label: data.schemes.labels[scheme].clone(), style: style.line(dash), marks })
-    };
-    schemes.iter().zip(styles).zip(dashes).filter_map(level).collect()
-}
+    metric: &str,
+) -> Option<Figure> {
+    let keys = LoadKind { measure: Measure::Keys, workload: family.members[0].index };
+    let requests = LoadKind { measure: Measure::Requests, ..keys };
+    let first_load = if data.has_load(requests) { requests } else { keys };
 
-/// The measured curves over `levels`, then their theory, then the bound.
-fn panel(data: &Data, title: String, lines: &[Line], levels: Vec<Series>) -> Option<Panel> {
-    let row = |stop: Stop| data.row(stop.scheme, stop.cluster, stop.quantity);
-    let sibling = |stop: Stop, metric| row(Stop { quantity: Quantity { metric, ..stop.quantity }, ..stop });
-    let curve = |label: &str, style, line: &Line, point: &dyn Fn(Stop) -> Option<Point>| {
-        let points: Vec<Point> = line.stops.iter().copied().filter_map(point).collect();
-        (!points.is_empty()).then(|| Series { label: label.to_owned(), style, marks: Marks::Curve(points) })
-    };
-    let plain = |label, style, line, value: &dyn Fn(Stop) -> Option<f64>| {
-        curve(label, style, line, &|stop| Some(Point { x: stop.x, y: value(stop)?, spread: None }))
-    };
-
-    let has_bands = lines.len() <= MOST_BANDS && data.trials() > 1;
-    let measured = |stop: Stop| {
-        row(stop)?.statistics.map(|each| Point {
-            x: stop.x,
-            y: each.mean,
-            spread: has_bands.then_some((each.p05, each.p95)),
-        })
-    };
-    let curves: Vec<Series> =
-        lines.iter().filter_map(|line| curve(&line.label, line.style, line, &measured)).collect();
-    if curves.is_empty() {
-        return None;
+    let mut panels = Vec::new();
+    for cluster in data.shown_clusters() {
+        let mut curves = Vec::new();
+        for (&scheme, style) in schemes.iter().zip(scheme_styles(data, schemes)) {
+            let mut points = Vec::new();
+            for member in &family.members {
+                let query = LoadKind { workload: member.index, ..first_load }.at_start(metric);
+                points.push(CurvePoint { x: member.value, scheme, cluster, query });
+            }
+            curves.push(scheme_curve(data, scheme, style, points));
+        }
+        panels.extend(curve_panel::panel(data, data.clusters[cluster].name(), &curves, Vec::new()));
     }
-    let mut series: Vec<Series> = levels.into_iter().chain(curves).collect();
-
-    let metric = lines[0].stops[0].quantity.metric;
-    let ideal = |stop: Stop| Some(sibling(stop, "ideal").filter(|_| metric == "moved")?.statistics?.mean);
-    // The ideal has its own line, which theory would only hide.
-    let is_ideal = |stop: Stop| {
-        row(stop)
-            .and_then(|row| row.theory)
-            .zip(ideal(stop))
-            .is_none_or(|(theory, ideal)| theory < 1.02 * ideal)
+    // Where the number of keys is what varies, the subtitle cannot give it.
+    let load_name = if option == "keys" {
+        family.common.to_string()
+    } else {
+        format!("requests for {}", data.load_name(keys))
     };
-    let rms = |stop: Stop| rms_cv(sibling(stop, "variance").filter(|_| data.is_count(stop.cluster))?);
-    for line in lines {
-        let has_mean_form = line.stops.iter().all(|&stop| row(stop).is_some_and(|row| row.theory.is_some()));
-        series.extend(match metric {
-            "moved" if line.stops.iter().all(|&stop| is_ideal(stop)) => None,
-            "cv" if !has_mean_form => plain("theory (root mean square)", Style::THEORY_RMS, line, &rms),
-            _ => plain("theory", Style::THEORY, line, &|stop| row(stop)?.theory),
-        });
+    let mut figure = figure(data, first_load.at_start(metric), option, &load_name, panels)?;
+    note_selection(&mut figure, schemes.len(), data.schemes.representatives.len(), "schemes");
+    Some(figure)
+}
+
+/// Returns what is worth a chart each: the balance of every load, and the effects of every change.
+fn queries<'a>(data: &Data<'a>, balance_metrics: &[&'a str]) -> Vec<Query<'a>> {
+    let mut queries = Vec::new();
+    for load in data.loads() {
+        for metric in balance_metrics {
+            queries.push(load.at_start(metric));
+        }
     }
-    series.extend(lines.iter().find_map(|line| plain("ideal", Style::BOUND, line, &ideal)));
-    series.extend(lines.iter().find_map(|line| {
-        plain("floor set by the hottest key", Style::BOUND, line, &|stop| row(stop)?.floor)
-    }));
-    Some(Panel::new(title, series))
+    let keys = data.keys();
+    for change in &data.events.changes {
+        queries.push(keys.after(change.label, "moved"));
+        if change.is_failure() {
+            queries.push(keys.after(change.label, "max_mean"));
+            queries.push(keys.after(change.label, "heirs"));
+        }
+    }
+    queries
 }
 
-/// The root-mean-square cv of equal nodes, from the theory of their variance.
-fn rms_cv(variance: &SummaryRow) -> Option<f64> {
-    let options = &variance.cell.workload.options;
-    let total: f64 = match &*variance.measure {
-        "requests" => options.get("requests").map_or(Ok(1.0), |requests| requests.parse()).ok()?,
-        _ => return None,
-    };
-    Some(variance.theory?.sqrt() * variance.cell.nodes as f64 / total)
+/// Returns the schemes to draw as one curve each, in even groups that fit the palette.
+fn scheme_groups(data: &Data) -> Vec<Vec<usize>> {
+    let schemes = evenly_spaced(&data.schemes.representatives, 3 * PALETTE_SIZE);
+    let group_count = schemes.len().div_ceil(PALETTE_SIZE);
+    schemes.chunks(schemes.len().div_ceil(group_count)).map(<[usize]>::to_vec).collect()
 }
 
-fn figure(data: &Data, quantity: Quantity, option: &str, over: String, panels: Vec<Panel>) -> Option<Figure> {
-    let curves = || {
-        let series = panels.iter().flat_map(|panel| &panel.series);
-        series
-            .filter_map(|series| if let Marks::Curve(points) = &series.marks { Some(points) } else { None })
-            .flatten()
-    };
-    let xs: Vec<f64> = curves().map(|point| point.x).collect();
+fn scheme_curve<'a>(data: &Data, scheme: usize, style: Style, points: Vec<CurvePoint<'a>>) -> Curve<'a> {
+    Curve { label: data.schemes.labels[scheme].clone(), style, points }
+}
+
+/// Says in the subtitle if the figure had room for only some of the schemes.
+fn note_selection(figure: &mut Figure, shown: usize, all: usize, noun: &str) {
+    if shown < all {
+        figure.subtitle += &format!(" It shows {shown} of the {all} {noun}.");
+    }
+}
+
+/// Gives the panels their axes and titles. Returns `None` if they have no curve.
+fn figure(data: &Data, query: Query, option: &str, load_name: &str, panels: Vec<Panel>) -> Option<Figure> {
+    let mut xs = Vec::new();
+    let mut has_bands = false;
+    for series in panels.iter().flat_map(|panel| &panel.series) {
+        if let Marks::Curve(points) = &series.marks {
+            xs.extend(points.iter().map(|point| point.x));
+            has_bands |= points.iter().any(|point| point.spread.is_some());
+        }
+    }
     if xs.is_empty() {
         return None;
     }
-    let (look, against) = (look(quantity), option_name(option));
-    let band = if curves().any(|point| point.spread.is_some()) {
-        "; a band holds the middle 90% of them"
-    } else {
-        ""
-    };
-    let better = if quantity.metric == "heirs" { "" } else { " Lower is better." };
-    let caveat = unserved_caveat(data, &[quantity.change]);
-    let topic =
-        if quantity.change.is_empty() { data.view_slug(quantity.view) } else { quantity.change.to_owned() };
+
+    let mut subtitle = format!("Over {load_name}. Lines are means of {}", counted(data.trials(), "trial"));
+    subtitle += if has_bands { "; a band holds the middle 90% of them." } else { "." };
+    if metric::is_lower_better(query.metric) {
+        subtitle += " Lower is better.";
+    }
+    subtitle += unserved_caveat(data, &[query.event]);
+
+    let topic = if query.event.is_empty() { data.load_slug(query.load) } else { query.event.to_owned() };
+    let x_label = metric::option_name(option);
     Some(Figure {
-        name: format!("{} {topic} by {option}", quantity.metric),
-        title: format!("{}, against {against}", look.subject),
-        subtitle: format!(
-            "Over {over}. Lines are means of {}{band}.{better}{caveat}",
-            counted(data.trials(), "trial")
-        ),
-        x: Axis::fit(against, Unit::Plain, Scaling::Setting, &xs, &[]),
-        y: look.axis(&panels),
+        name: format!("{} {topic} by {option}", query.metric),
+        title: format!("{}, against {x_label}", metric::title(query)),
+        subtitle,
+        x: Axis::fit(x_label, Unit::Plain, Scaling::Sweep, &xs, &[]),
+        y: metric::axis(query, &panels),
         panels,
     })
 }
