@@ -161,7 +161,7 @@ pub(super) fn print(folder: &Path, report: &Report, has_charts: bool) -> Result<
     let (mut table, left_out) = report.headline();
     table.caption = format!("{}: {}", report.manifest.experiment.name, table.caption);
     output::captioned(&table)?;
-    if table.rows.iter().flatten().any(|entry| entry.starts_with('*')) {
+    if table.has_starred_figures {
         output::paragraph("", "* see the `note` column of summary.csv")?;
     }
     left_out.iter().try_for_each(|note| output::paragraph("", note))?;
