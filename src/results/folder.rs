@@ -55,7 +55,10 @@ impl Folder {
         match lock.try_lock() {
             Ok(()) if lock_path.exists() => {}
             Err(TryLockError::Error(error)) => return Err(error).in_file(&lock_path),
-            _ => bail!("another run is writing to {}; wait for it, or use another --out", path.display()),
+            _ => bail!(
+                "another run is writing to {}; wait for it, or use another output folder",
+                path.display()
+            ),
         }
         let folder = Self { live, work, _lock: lock };
         folder.retire_swapped()?;
