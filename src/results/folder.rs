@@ -36,14 +36,17 @@ fn work_folder(live: &Path) -> PathBuf {
     live.with_file_name(format!(".{}.work", live.file_name().unwrap_or_default().display()))
 }
 
-/// A results folder, held against other runs.
+/// A `Folder` is a results folder that this run has locked, so that no other can write to it.
 pub(crate) struct Folder {
+    /// This is `OUT/NAME`, where the user finds the results.
     live: PathBuf,
+    /// This is `OUT/.NAME.work`, which holds the lock, the checkpoint and unfinished files.
     work: PathBuf,
     _lock: File,
 }
 
 impl Folder {
+    /// Locks the folder, and clears up after any run that was killed.
     pub fn claim(path: &Path) -> Result<Self> {
         // A link is followed, so that the results land where it leads.
         let live = path.canonicalize().or_else(|_| std::path::absolute(path)).in_file(path)?;
@@ -53,6 +56,7 @@ impl Folder {
         let lock_path = work.join("lock");
         let lock = File::create(&lock_path).in_file(&lock_path)?;
         match lock.try_lock() {
+            // A run that was just ending may have deleted the file, and a lock on that guards nothing.
             Ok(()) if lock_path.exists() => {}
             Err(TryLockError::Error(error)) => return Err(error).in_file(&lock_path),
             _ => bail!(
@@ -61,7 +65,7 @@ impl Folder {
             ),
         }
         let folder = Self { live, work, _lock: lock };
-        folder.retire_swapped()?;
+        folder.clear_swap()?;
         if folder.staging().exists() {
             fs::remove_dir_all(folder.staging()).in_file(&folder.staging())?;
         }
@@ -69,12 +73,12 @@ impl Folder {
         Ok(folder)
     }
 
-    /// Whether a run into `path` is going on, or was stopped.
+    /// Says whether a run into `path` is going on, or was stopped.
     pub fn is_interrupted(path: &Path) -> bool {
         work_folder(path).join(CHECKPOINT).exists()
     }
 
-    /// A file that outlives a failed run, and goes when new results are published.
+    /// Returns the path of a file that outlives a failed run, and goes when new results are published.
     pub fn checkpoint(&self) -> PathBuf {
         self.work.join(CHECKPOINT)
     }
@@ -95,10 +99,7 @@ impl Folder {
         }
         let own = own_files(&self.live).map_err(|error| error!("{error}; mend it, {way_out}"))?;
         for name in names.into_iter().filter(|name| !own.contains(*name)) {
-            let is_plain_folder = |path: &Path| path.symlink_metadata().map_or(true, |found| found.is_dir());
-            let path = self.live.join(name);
-            let blocked_parent = path.parent().filter(|parent| !is_plain_folder(parent));
-            if let Some(taken) = blocked_parent.or(path.symlink_metadata().is_ok().then_some(&path)) {
+            if let Some(taken) = obstacle(&self.live.join(name)) {
                 bail!("{} is in the way, and shardlab did not write it; {way_out}", taken.display());
             }
         }
@@ -108,7 +109,8 @@ impl Folder {
     /// Starts a file of the new results. `name` is relative, with `/` between its parts.
     pub fn create(&self, name: &str) -> Result<File> {
         let path = self.staging().join(name);
-        fs::create_dir_all(path.parent().unwrap_or(&path)).and_then(|()| File::create(&path)).in_file(&path)
+        create_parent(&path).in_file(&path)?;
+        File::create(&path).in_file(&path)
     }
 
     pub fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
@@ -123,25 +125,32 @@ impl Folder {
         files: &[(String, Vec<u8>)],
         replaces: fn(&str) -> bool,
     ) -> Result<()> {
-        let names = || files.iter().map(|(name, _)| name);
-        self.check_free(names().map(String::as_str))?;
-        let put = |name: &str, bytes: &[u8]| {
-            let home = self.live.join(name);
-            self.write(name, bytes)?;
-            fs::create_dir_all(home.parent().unwrap_or(&home)).in_file(&home)?;
-            fs::rename(self.staging().join(name), &home).in_file(&home)
-        };
-        let is_stale = |name: &String| replaces(name) && !names().any(|new| new == name);
-        manifest.files.extend(names().cloned());
-        put(Manifest::FILE, &manifest.to_bytes()?)?;
-        files.iter().try_for_each(|(name, bytes)| put(name, bytes))?;
+        let new_names: Vec<&str> = files.iter().map(|(name, _)| name.as_str()).collect();
+        self.check_free(new_names.iter().copied())?;
+        let mut stale = manifest.files.clone();
+        stale.retain(|name| replaces(name) && !new_names.contains(&name.as_str()));
+
+        manifest.files.extend(new_names.iter().map(|&name| name.to_owned()));
+        self.replace_file(Manifest::FILE, &manifest.to_bytes()?)?;
+        for (name, bytes) in files {
+            self.replace_file(name, bytes)?;
+        }
+        // Only what a walk finds is deleted, so a manifest cannot name a file outside the folder.
         for entry in contents(&self.live)? {
-            if manifest.files.contains(&entry.name) && is_stale(&entry.name) {
+            if stale.contains(&entry.name) {
                 fs::remove_file(&entry.path).in_file(&entry.path)?;
             }
         }
-        manifest.files.retain(|name| !is_stale(name));
-        put(Manifest::FILE, &manifest.to_bytes()?)
+        manifest.files.retain(|name| !stale.contains(name));
+        self.replace_file(Manifest::FILE, &manifest.to_bytes()?)
+    }
+
+    /// Writes the file aside and then renames it, so that no reader sees a part of it.
+    fn replace_file(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        let destination = self.live.join(name);
+        self.write(name, bytes)?;
+        create_parent(&destination).in_file(&destination)?;
+        fs::rename(self.staging().join(name), &destination).in_file(&destination)
     }
 
     /// Puts all that was written in place of the present results.
@@ -153,23 +162,25 @@ impl Folder {
             .collect();
         self.check_free(manifest.files.iter().map(String::as_str))?;
         if manifest.shard.is_some() {
-            let digest = |name: &String| Ok((name.clone(), digest_of_file(&self.staging().join(name))?));
-            manifest.digests = manifest.files.iter().map(digest).collect::<Result<_>>()?;
+            manifest.digests.clear();
+            for name in &manifest.files {
+                manifest.digests.insert(name.clone(), digest_of_file(&self.staging().join(name))?);
+            }
         }
         self.write(Manifest::FILE, &manifest.to_bytes()?)?;
         if self.live.exists() {
             fs::rename(self.staging(), self.swap()).in_file(&self.live)?;
-            self.trade_places().in_file(&self.live)?;
-            self.retire_swapped()?;
+            self.exchange_swap_and_live().in_file(&self.live)?;
+            self.clear_swap()?;
         } else {
             fs::rename(self.staging(), &self.live).in_file(&self.live)?;
         }
-        // A merge has none.
+        // The checkpoint may be missing, since a merge writes none.
         let _ = fs::remove_file(self.checkpoint());
         Ok(())
     }
 
-    fn trade_places(&self) -> io::Result<()> {
+    fn exchange_swap_and_live(&self) -> io::Result<()> {
         #[cfg(any(target_os = "linux", target_os = "macos"))]
         {
             use rustix::fs::{CWD, RenameFlags, renameat_with};
@@ -183,7 +194,8 @@ impl Folder {
         fs::rename(self.staging(), &self.live)
     }
 
-    fn retire_swapped(&self) -> Result<()> {
+    /// Deletes the results that are in `swap`, and moves the user's files from there to the live folder.
+    fn clear_swap(&self) -> Result<()> {
         let swap = self.swap();
         if !swap.exists() {
             return Ok(());
@@ -191,18 +203,13 @@ impl Folder {
             return fs::rename(&swap, &self.live).in_file(&self.live);
         }
         let own = own_files(&swap)?;
-        for entry in contents(&swap)?.into_iter().filter(|entry| entry.name != Manifest::FILE) {
-            let home = self.live.join(entry.path.strip_prefix(&swap).unwrap_or(&entry.path));
-            let held_own_files = || own.iter().any(|name| Path::new(name).starts_with(&entry.name));
-            match (entry.is_folder, own.contains(&entry.name)) {
-                (true, _) if held_own_files() => fs::remove_dir(&entry.path),
-                (true, _) => fs::create_dir_all(&home).and_then(|()| fs::remove_dir(&entry.path)),
-                (false, true) => fs::remove_file(&entry.path),
-                (false, false) if home.symlink_metadata().is_ok() => Err(io::ErrorKind::AlreadyExists.into()),
-                (false, false) => fs::create_dir_all(home.parent().unwrap_or(&home))
-                    .and_then(|()| fs::rename(&entry.path, &home)),
+        for entry in contents(&swap)? {
+            // The manifest goes last, because the next run needs it if this one is killed.
+            if entry.name == Manifest::FILE {
+                continue;
             }
-            .at(format_args!(
+            let destination = self.live.join(entry.path.strip_prefix(&swap).unwrap_or(&entry.path));
+            delete_or_move(&entry, &own, &destination).at(format_args!(
                 "cannot move {} back to {}",
                 entry.path.display(),
                 self.live.display()
@@ -224,6 +231,40 @@ impl Drop for Folder {
     }
 }
 
+/// Deletes an entry that is the program's own, and moves any other to `destination`.
+fn delete_or_move(entry: &Entry, own: &BTreeSet<String>, destination: &Path) -> io::Result<()> {
+    if entry.is_folder {
+        // A folder is empty by now. One that the user made is kept, even if it held nothing.
+        let held_own_files = own.iter().any(|name| Path::new(name).starts_with(&entry.name));
+        if !held_own_files {
+            fs::create_dir_all(destination)?;
+        }
+        fs::remove_dir(&entry.path)
+    } else if own.contains(&entry.name) {
+        fs::remove_file(&entry.path)
+    } else if destination.symlink_metadata().is_ok() {
+        Err(io::ErrorKind::AlreadyExists.into())
+    } else {
+        create_parent(destination)?;
+        fs::rename(&entry.path, destination)
+    }
+}
+
+/// Returns what stops a new file at `path`: a parent that is a file or a link, or anything at the path itself.
+fn obstacle(path: &Path) -> Option<&Path> {
+    if let Some(parent) = path.parent()
+        && parent.symlink_metadata().is_ok_and(|found| !found.is_dir())
+    {
+        return Some(parent);
+    }
+    path.symlink_metadata().is_ok().then_some(path)
+}
+
+fn create_parent(path: &Path) -> io::Result<()> {
+    fs::create_dir_all(path.parent().unwrap_or(path))
+}
+
+/// Returns the names of the files that the program wrote in `folder`, according to its manifest.
 fn own_files(folder: &Path) -> Result<BTreeSet<String>> {
     if !folder.join(Manifest::FILE).exists() {
         return Ok(BTreeSet::new());
@@ -233,19 +274,20 @@ fn own_files(folder: &Path) -> Result<BTreeSet<String>> {
 
 struct Entry {
     path: PathBuf,
-    /// As a manifest would list it.
+    /// This is the path as a manifest would list it.
     name: String,
     is_folder: bool,
 }
 
-/// Everything under `root`, each folder after what it holds. Links are not followed.
+/// Lists everything under `root`, each folder after what it holds. Links are not followed.
 fn contents(root: &Path) -> Result<Vec<Entry>> {
-    let entry = |found: walkdir::DirEntry| {
-        let parts =
-            found.path().strip_prefix(root).unwrap_or(found.path()).iter().map(|part| part.to_string_lossy());
-        let name = parts.collect::<Vec<_>>().join("/");
-        Entry { name, is_folder: found.file_type().is_dir(), path: found.into_path() }
-    };
-    let walk = WalkDir::new(root).min_depth(1).contents_first(true).into_iter();
-    walk.map(|found| found.map(entry).map_err(io::Error::from).in_file(root)).collect()
+    let mut entries = Vec::new();
+    for found in WalkDir::new(root).min_depth(1).contents_first(true) {
+        let found = found.map_err(io::Error::from).in_file(root)?;
+        let relative = found.path().strip_prefix(root).unwrap_or(found.path());
+        let parts: Vec<_> = relative.iter().map(|part| part.to_string_lossy()).collect();
+        let name = parts.join("/");
+        entries.push(Entry { name, is_folder: found.file_type().is_dir(), path: found.into_path() });
+    }
+    Ok(entries)
 }

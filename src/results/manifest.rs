@@ -13,29 +13,31 @@ use crate::text::counted;
 /// The version of experiment files and results folders that this release writes.
 pub(crate) const FORMAT: u64 = 1;
 
+/// A manifest records how a results folder was made, so that the run can be repeated, resumed or merged.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Manifest {
     pub format: u64,
     pub version: String,
-    /// Set if the folder holds only a part of the experiment.
+    /// This is set if the folder holds only a part of the experiment.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<RunPart>,
-    /// Every file that the program wrote here but this one. No other file is ever deleted.
+    /// The program wrote these files, and the manifest. No other file is ever deleted.
     #[serde(default)]
     pub files: BTreeSet<String>,
-    /// The experiment as it ran; itself a valid experiment file.
+    /// This is the experiment as it ran, and is itself a valid experiment file.
     pub experiment: Recipe,
-    /// By scheme or workload, the values of the options that canonical specs leave out.
+    /// For each scheme or workload, this holds the values of the options that canonical specs leave out.
     #[serde(default)]
     pub defaults: BTreeMap<String, BTreeMap<String, String>>,
-    /// The SHA-256 of each file that the experiment read.
+    /// This holds the SHA-256 of each file that the experiment read.
     #[serde(default)]
     pub inputs: BTreeMap<String, String>,
-    /// The SHA-256 of each of a shard's own files.
+    /// This holds the SHA-256 of each of a shard's own files.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub digests: BTreeMap<String, String>,
 }
 
+/// A recipe is the content of an experiment file, with the seed and the trials that were really used.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Recipe {
     pub name: String,
@@ -43,13 +45,14 @@ pub(crate) struct Recipe {
     pub description: String,
     pub seed: u64,
     pub trials: u64,
+    /// The other fields, such as the schemes and the nodes, are kept as TOML.
     #[serde(flatten)]
     pub rest: toml::Table,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub published: Vec<Published>,
 }
 
-/// Someone else's figure, to set beside a balance row of the first workload.
+/// A published figure is someone else's result, to set beside a balance row of the first workload.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Published {
@@ -59,7 +62,7 @@ pub(crate) struct Published {
     pub measure: String,
     pub metric: String,
     pub value: f64,
-    /// Whether it is the median over trials, rather than the mean.
+    /// This is set if the value is the median over trials, rather than the mean.
     #[serde(default)]
     pub median: bool,
 }
@@ -73,33 +76,46 @@ impl Manifest {
         check_format(&text).and_then(|()| parse_toml(&text)).in_file(&path)
     }
 
-    /// What this run has that makes its numbers differ from those of `other`, if anything does.
+    /// Says what this run has that makes its numbers differ from those of `other`, if anything does.
     pub fn difference(&self, other: &Self) -> Option<String> {
-        let facts = |manifest: &Self| {
-            let Recipe { name, seed, trials, .. } = &manifest.experiment;
-            [
-                format!("version {}", manifest.version),
-                format!("the experiment `{name}`"),
-                format!("seed {seed}"),
-                counted(*trials, "trial"),
-            ]
-        };
-        let text = |manifest: &Self| toml::to_string(&manifest.experiment).ok();
-        if let Some((own, others)) =
-            facts(self).into_iter().zip(facts(other)).find(|(own, others)| own != others)
-        {
-            Some(format!("{own}, not {others}"))
-        } else if text(self) != text(other) {
-            Some("other settings in its experiment file".to_owned())
-        } else {
-            let changed = self.inputs.iter().find(|(name, digest)| other.inputs.get(*name) != Some(digest));
-            changed.map(|(name, _)| format!("other contents in {name}"))
+        let (ours, theirs) = (&self.experiment, &other.experiment);
+        if self.version != other.version {
+            return Some(format!("version {}, not version {}", self.version, other.version));
         }
+        if ours.name != theirs.name {
+            return Some(format!("the experiment `{}`, not the experiment `{}`", ours.name, theirs.name));
+        }
+        if ours.seed != theirs.seed {
+            return Some(format!("seed {}, not seed {}", ours.seed, theirs.seed));
+        }
+        if ours.trials != theirs.trials {
+            return Some(format!(
+                "{}, not {}",
+                counted(ours.trials, "trial"),
+                counted(theirs.trials, "trial")
+            ));
+        }
+        if toml::to_string(ours).ok() != toml::to_string(theirs).ok() {
+            return Some("other settings in its experiment file".to_owned());
+        }
+        for (name, digest) in &self.inputs {
+            if other.inputs.get(name) != Some(digest) {
+                return Some(format!("other contents in {name}"));
+            }
+        }
+        None
     }
 
+    /// Says which part of the experiment this run did, if `other` did another. Only the command line
+    /// can resume a run or split one, so the answer names its flag.
     pub fn shard_difference(&self, other: &Self) -> Option<String> {
-        (self.shard != other.shard)
-            .then(|| self.shard.map_or("no --shard".to_owned(), |shard| format!("--shard {shard}")))
+        if self.shard == other.shard {
+            return None;
+        }
+        Some(match self.shard {
+            Some(part) => format!("--shard {part}"),
+            None => "no --shard".to_owned(),
+        })
     }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>> {

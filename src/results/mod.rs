@@ -3,6 +3,7 @@
 mod folder;
 mod manifest;
 mod number;
+mod reader;
 mod rows;
 mod run_part;
 mod snapshot;

@@ -9,19 +9,19 @@ use crate::spec::Spec;
 use crate::template::push_number;
 use crate::text::guarded;
 
-/// Significant digits in the per-trial files.
+/// The per-trial files keep this many significant digits.
 pub(crate) const TRIAL_DIGITS: i32 = 10;
 
-/// One scheme on one cluster under one workload.
+/// A cell is one scheme on one cluster under one workload.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Cell {
     pub scheme: Spec,
     pub vnodes: Option<u64>,
-    /// The nodes file as written, else the count.
+    /// This is the path of the nodes file as it was written, or else the count of nodes.
     pub cluster: String,
     pub nodes: u64,
     pub workload: Spec,
-    /// The fields above as CSV, made once since millions of rows repeat them.
+    /// The fields above are turned into CSV once, since millions of rows repeat them.
     prefix: Vec<u8>,
 }
 
@@ -37,8 +37,8 @@ impl Cell {
     }
 }
 
-/// A CSV row being appended to a buffer. The `csv` writer checks every byte of every field
-/// for quoting, which would cost more than measuring does; here only text is checked.
+/// A line is a CSV row that is being appended to a buffer. The `csv` writer checks every byte of every
+/// field for quoting, which would cost more than measuring does; here only text is checked.
 pub(crate) struct Line<'a>(&'a mut Vec<u8>);
 
 impl<'a> Line<'a> {
@@ -47,7 +47,7 @@ impl<'a> Line<'a> {
         Self(out)
     }
 
-    /// The header of a file whose rows start with a cell.
+    /// Returns the header of a file whose rows start with a cell.
     pub fn header<'c>(further_columns: impl IntoIterator<Item = &'c str>) -> Vec<u8> {
         let columns: Vec<&str> = Cell::COLUMNS.into_iter().chain(further_columns).collect();
         format!("{}\n", columns.join(",")).into_bytes()
@@ -57,8 +57,12 @@ impl<'a> Line<'a> {
         let text = guarded(text.as_bytes());
         if text.iter().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r')) {
             self.0.push(b'"');
-            text.iter()
-                .for_each(|&byte| self.0.extend(std::iter::repeat_n(byte, 1 + usize::from(byte == b'"'))));
+            for &byte in text.iter() {
+                if byte == b'"' {
+                    self.0.push(b'"');
+                }
+                self.0.push(byte);
+            }
             self.0.push(b'"');
         } else {
             self.0.extend_from_slice(&text);
@@ -73,12 +77,16 @@ impl<'a> Line<'a> {
 
     /// An unknown value is left empty.
     pub fn numbers(self, values: impl IntoIterator<Item = Option<f64>>) -> Self {
-        values.into_iter().fold(self, |line, value| {
-            value.into_iter().for_each(|value| push_decimal(line.0, value));
-            line.next_field()
-        })
+        for value in values {
+            if let Some(value) = value {
+                push_decimal(self.0, value);
+            }
+            self.0.push(b',');
+        }
+        self
     }
 
+    /// Ends the row, in place of the comma after its last field.
     pub fn end(self) {
         self.0.pop();
         self.0.push(b'\n');

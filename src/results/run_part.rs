@@ -9,11 +9,11 @@ use crate::error::{Error, Result, bail};
 use crate::limits;
 use crate::text::{excerpt, grouped};
 
-/// Written `I/N`.
+/// A run part is one of the pieces into which a run is split between machines. It is written `I/N`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub(crate) struct RunPart {
-    /// From 1.
+    /// Parts are numbered from 1.
     pub index: u32,
     pub count: u32,
 }
@@ -22,16 +22,18 @@ impl FromStr for RunPart {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        match text.split_once('/').map(|(index, count)| (index.trim().parse(), count.trim().parse())) {
-            Some((Ok(index @ 1..), Ok(count @ ..=limits::SHARDS))) if index <= count => {
-                Ok(Self { index, count })
-            }
-            _ => bail!(
-                "`{}` is not a shard; write I/N, such as 1/4, with I from 1 to N and N at most {}",
-                excerpt(text),
-                grouped(limits::SHARDS)
-            ),
+        if let Some((index, count)) = text.split_once('/')
+            && let (Ok(index), Ok(count)) = (index.trim().parse(), count.trim().parse())
+            && (1..=count).contains(&index)
+            && count <= limits::SHARDS
+        {
+            return Ok(Self { index, count });
         }
+        bail!(
+            "`{}` is not a shard; write I/N, such as 1/4, with I from 1 to N and N at most {}",
+            excerpt(text),
+            grouped(limits::SHARDS)
+        )
     }
 }
 

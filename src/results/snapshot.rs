@@ -5,25 +5,26 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::summary::{check_figures, read_rows};
+use super::reader::{check_figures, original_text, read_rows};
 use super::{Cell, Folder, Line, Manifest};
 use crate::error::Result;
-use crate::text::{key_text, unguarded};
 
 const LOADS: &str = "loads.csv";
 const ARCS: &str = "arcs.csv";
 
+/// A snapshot keeps one trial node by node and arc by arc, which the summary cannot show.
 #[derive(Default)]
 pub(crate) struct Snapshot {
     pub loads: Vec<LoadRow>,
     pub arcs: Vec<ArcRow>,
-    /// Files that the manifest lists, but that are not there to draw from.
+    /// The manifest lists these files, but they are not there to draw from.
     pub missing: Vec<&'static str>,
 }
 
+/// A load row gives the keys on one node, at the start or after a change.
 pub(crate) struct LoadRow {
     pub cell: Arc<Cell>,
-    /// Empty before any change.
+    /// This is empty for the cluster as it starts.
     pub change: String,
     pub node: String,
     pub fair_share: f64,
@@ -34,7 +35,7 @@ pub(crate) struct LoadRow {
 pub(crate) struct ArcRow {
     pub cell: Arc<Cell>,
     pub node: String,
-    /// As a fraction of the hash space.
+    /// The end is a fraction of the hash space.
     pub end: f64,
 }
 
@@ -55,46 +56,48 @@ struct StoredArc {
 impl Snapshot {
     pub const FILES: [&str; 2] = [LOADS, ARCS];
 
+    /// Writes each of the two files, unless it would have no rows.
     pub fn write(&self, folder: &Folder) -> Result<()> {
-        let (mut loads, mut arcs) =
-            (Line::header(["change", "node", "fair_share", "keys"]), Line::header(["node", "end"]));
-        for row in &self.loads {
-            Line::start(&mut loads, &row.cell)
-                .text(&row.change)
-                .text(&row.node)
-                .numbers([Some(row.fair_share)])
-                .integer(row.keys)
-                .end();
+        if !self.loads.is_empty() {
+            let mut csv = Line::header(["change", "node", "fair_share", "keys"]);
+            for row in &self.loads {
+                let line = Line::start(&mut csv, &row.cell).text(&row.change).text(&row.node);
+                line.numbers([Some(row.fair_share)]).integer(row.keys).end();
+            }
+            folder.write(LOADS, &csv)?;
         }
-        for row in &self.arcs {
-            Line::start(&mut arcs, &row.cell).text(&row.node).numbers([Some(row.end)]).end();
+        if !self.arcs.is_empty() {
+            let mut csv = Line::header(["node", "end"]);
+            for row in &self.arcs {
+                Line::start(&mut csv, &row.cell).text(&row.node).numbers([Some(row.end)]).end();
+            }
+            folder.write(ARCS, &csv)?;
         }
-        let files = [(LOADS, loads, self.loads.len()), (ARCS, arcs, self.arcs.len())];
-        files.iter().filter(|file| file.2 > 0).try_for_each(|(name, bytes, _)| folder.write(name, bytes))
+        Ok(())
     }
 
     pub fn read(folder: &Path, manifest: &Manifest) -> Result<Self> {
-        let name = |node: String| key_text(unguarded(node.as_bytes()));
         let listed = Self::FILES.into_iter().filter(|&file| manifest.files.contains(file));
         let (present, missing): (Vec<_>, _) = listed.partition(|file| folder.join(file).exists());
         let mut snapshot = Self { missing, ..Self::default() };
         if present.contains(&LOADS) {
-            snapshot.loads =
-                read_rows(&folder.join(LOADS), |cell, StoredLoad { change, node, fair_share, keys }| {
-                    check_figures([fair_share]).map(|()| LoadRow {
-                        cell,
-                        change,
-                        node: name(node),
-                        fair_share,
-                        keys,
-                    })
-                })?;
-        }
-        if present.contains(&ARCS) && present.contains(&LOADS) {
-            snapshot.arcs = read_rows(&folder.join(ARCS), |cell, StoredArc { node, end }| {
-                check_figures([end]).map(|()| ArcRow { cell, node: name(node), end: end.min(1.0) })
-            })?;
+            snapshot.loads = read_rows(&folder.join(LOADS), load_row)?;
+            // Arcs are of no use alone, since the loads give the order of the nodes.
+            if present.contains(&ARCS) {
+                snapshot.arcs = read_rows(&folder.join(ARCS), arc_row)?;
+            }
         }
         Ok(snapshot)
     }
+}
+
+fn load_row(cell: Arc<Cell>, stored: StoredLoad) -> Result<LoadRow> {
+    let StoredLoad { change, node, fair_share, keys } = stored;
+    check_figures([fair_share])?;
+    Ok(LoadRow { cell, change, node: original_text(&node), fair_share, keys })
+}
+
+fn arc_row(cell: Arc<Cell>, stored: StoredArc) -> Result<ArcRow> {
+    check_figures([stored.end])?;
+    Ok(ArcRow { cell, node: original_text(&stored.node), end: stored.end.min(1.0) })
 }

@@ -1,42 +1,41 @@
 //! `summary.csv`: each metric over the trials.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
-use std::fs::File;
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 
+use super::reader::{check_figures, read_rows};
 use super::{Cell, Line};
-use crate::error::{Context, Error, Result, bail, error};
-use crate::input::decoded;
-use crate::text::{key_text, unguarded};
+use crate::error::{Result, bail};
 
 pub(crate) const SUMMARY: &str = "summary.csv";
 
+/// A summary row gives one metric of one cell, over all the trials.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct SummaryRow {
     pub cell: Arc<Cell>,
-    /// Empty for balance.
+    /// This is the label of a change or a study. It is empty for the cluster as it starts.
     pub change: Arc<str>,
     pub measure: Cow<'static, str>,
     pub metric: Arc<str>,
     pub trials: u64,
-    /// `None` in the row that marks a cell unsupported.
+    /// A row that marks a cell unsupported has no statistics.
     pub statistics: Option<Statistics>,
-    /// The mean that a sound hash gives.
+    /// This is the mean that a sound hash gives.
     pub theory: Option<f64>,
-    /// A bound that no scheme can beat.
+    /// No scheme can go below this bound.
     pub floor: Option<f64>,
     pub note: Cow<'static, str>,
 }
 
+/// These statistics describe how a metric varies over the trials.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Statistics {
     pub mean: f64,
-    /// The 95% interval for the mean; there is none from one trial.
+    /// This is the 95% interval for the mean. One trial gives none.
     pub interval: Option<(f64, f64)>,
     pub p05: f64,
     pub p50: f64,
@@ -44,6 +43,7 @@ pub(crate) struct Statistics {
 }
 
 impl SummaryRow {
+    /// The file keeps this many significant digits.
     pub const DIGITS: i32 = 6;
 
     pub fn header() -> Vec<u8> {
@@ -52,10 +52,13 @@ impl SummaryRow {
     }
 
     pub fn write(&self, out: &mut Vec<u8>) {
-        let statistics = self.statistics.map_or([None; 6], |each| {
-            let (low, high) = each.interval.unzip();
-            [Some(each.mean), low, high, Some(each.p05), Some(each.p50), Some(each.p95)]
-        });
+        let statistics = match self.statistics {
+            Some(Statistics { mean, interval, p05, p50, p95 }) => {
+                let (low, high) = interval.unzip();
+                [Some(mean), low, high, Some(p05), Some(p50), Some(p95)]
+            }
+            None => [None; 6],
+        };
         let line = Line::start(out, &self.cell).text(&self.change).text(&self.measure).text(&self.metric);
         line.integer(self.trials)
             .numbers(statistics)
@@ -63,15 +66,6 @@ impl SummaryRow {
             .text(&self.note)
             .end();
     }
-}
-
-#[derive(Deserialize, PartialEq, Eq, Hash)]
-struct StoredCell {
-    scheme: String,
-    vnodes: Option<u64>,
-    cluster: String,
-    nodes: u64,
-    workload: String,
 }
 
 #[derive(Deserialize)]
@@ -120,68 +114,4 @@ pub(crate) fn read_summary(path: &Path) -> Result<Vec<SummaryRow>> {
             note: row.note.into(),
         })
     })
-}
-
-/// No run writes a figure outside this range, and a chart could not scale to one.
-pub(super) fn check_figures(figures: impl IntoIterator<Item = f64>) -> Result<()> {
-    match figures.into_iter().find(|&figure| figure != 0.0 && !(1e-150..1e150).contains(&figure)) {
-        Some(figure) => Err(error!("{figure:e} is not a possible result")),
-        None => Ok(()),
-    }
-}
-
-/// Reads a CSV whose rows start with a cell. Rows of one cell share it.
-pub(super) fn read_rows<Stored: DeserializeOwned, Row>(
-    path: &Path,
-    mut convert: impl FnMut(Arc<Cell>, Stored) -> Result<Row>,
-) -> Result<Vec<Row>> {
-    let damaged = |cause: Error| error!("{cause}; restore the file, or run the experiment again");
-    let mut reader = csv::Reader::from_reader(decoded(File::open(path).in_file(path)?));
-    let headers = reader.headers().map_err(|error| damaged(describe(&error, None))).in_file(path)?.clone();
-    let mut cells: HashMap<StoredCell, Arc<Cell>> = HashMap::new();
-    let mut read = |record: &csv::StringRecord| {
-        let describe = |error| describe(&error, Some(&headers));
-        let stored: StoredCell = record.deserialize(Some(&headers)).map_err(describe)?;
-        let cell = match cells.get(&stored) {
-            Some(cell) => cell.clone(),
-            None => {
-                let (scheme, workload) = (stored.scheme.parse()?, stored.workload.parse()?);
-                let cell = Cell::new(
-                    scheme,
-                    stored.vnodes,
-                    key_text(unguarded(stored.cluster.as_bytes())),
-                    stored.nodes,
-                    workload,
-                );
-                cells.entry(stored).or_insert(cell).clone()
-            }
-        };
-        convert(cell, record.deserialize(Some(&headers)).map_err(describe)?)
-    };
-    let mut rows = Vec::new();
-    for record in reader.records() {
-        let position = record.as_ref().map_or_else(csv::Error::position, csv::StringRecord::position);
-        let line = position.map_or(1, csv::Position::line);
-        let row = record.map_err(|error| describe(&error, None)).and_then(|record| read(&record));
-        rows.push(row.map_err(damaged).at_line(line).in_file(path)?);
-    }
-    if rows.is_empty() {
-        return Err(damaged(error!("there are no rows"))).in_file(path);
-    }
-    Ok(rows)
-}
-
-fn describe(error: &csv::Error, headers: Option<&csv::StringRecord>) -> Error {
-    match error.kind() {
-        csv::ErrorKind::Deserialize { err, .. } => {
-            match err.field().and_then(|field| headers?.get(field as usize)) {
-                Some(column) => error!("column `{column}`: {}", err.kind()),
-                None => error!("{} in the comma-separated header", err.kind()),
-            }
-        }
-        csv::ErrorKind::UnequalLengths { expected_len, len, .. } => {
-            error!("the row has {len} comma-separated fields and the header {expected_len}")
-        }
-        _ => error!("{error}"),
-    }
 }
