@@ -2,7 +2,7 @@
 
 use statrs::function::gamma::{checked_gamma_ur, ln_gamma};
 
-/// The mean and variance of one node's share of a measure.
+/// A `Share` is one node's share of a measure, as a random variable with this mean and variance.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Share {
     pub mean: f64,
@@ -14,31 +14,32 @@ impl Share {
         Self { mean, variance: 0.0 }
     }
 
-    /// The space behind `points` of a ring's `total`: Beta(points, total - points).
+    /// Returns the space that `points` of a ring's `total` own, which is Beta(points, total - points).
     pub fn on_ring(points: u64, total: u64) -> Self {
         let mean = points as f64 / total as f64;
         Self { mean, variance: mean * (1.0 - mean) / (total as f64 + 1.0) }
     }
 
-    /// From space to keys that fall independently, whose squared shares sum to `collision`.
+    /// Turns a share of the space into a share of keys that are hashed independently. `collision` is the
+    /// sum of the squares of the keys' own shares.
     pub fn under_keys(self, collision: f64) -> Self {
         let spread_of_one_key = (self.mean * (1.0 - self.mean) - self.variance).max(0.0);
         Self { variance: self.variance + spread_of_one_key * collision, ..self }
     }
 
-    /// The expected square of the distance from `fair`.
+    /// Returns the expected square of the distance from `fair`.
     pub fn squared_error(self, fair: f64) -> f64 {
         self.variance + (self.mean - fair).powi(2)
     }
 }
 
-/// The shares of equal nodes that are dealt `buckets` as evenly as they go.
+/// Returns the shares of equal nodes that are dealt `buckets` as evenly as they go.
 pub(crate) fn dealt_shares(buckets: u128, nodes: usize) -> impl Iterator<Item = f64> {
     let (each, extra) = (buckets / nodes as u128, buckets % nodes as u128);
     (0..nodes as u128).map(move |node| (each + u128::from(node < extra)) as f64 / buckets as f64)
 }
 
-/// The mean cv of equal nodes whose loads are near normal. Of the expected cv², `fixed` is
+/// Returns the mean cv of equal nodes whose loads are near normal. Of the expected cv², `fixed` is
 /// the same in every trial and `random` is not.
 ///
 /// The cv then follows a chi law (by Patnaik's approximation, if part is fixed), whose
@@ -52,28 +53,45 @@ pub(crate) fn mean_cv(fixed: f64, random: f64, nodes: usize) -> f64 {
     rms * (2.0 / degrees).sqrt() * (ln_gamma((degrees + 1.0) / 2.0) - ln_gamma(degrees / 2.0)).exp()
 }
 
-/// The mean max/mean of the space on a ring of equal nodes: the mean of the largest of
+/// Returns the mean max/mean of the space on a ring of equal nodes. It is the mean of the largest of
 /// `nodes` Gamma(`vnodes`) variables, over `vnodes`.
 pub(crate) fn ring_max_mean(nodes: usize, vnodes: u64) -> f64 {
-    /// Even, for Simpson's rule; enough for a relative error under 0.001%.
+    /// Simpson's rule needs an even number of steps. This many keep the relative error under 0.001%.
     const STEPS: usize = 96;
-    let (count, shape) = (nodes as f64, vnodes as f64);
-    let any_exceeds = |tail: f64| -(count * (-tail).ln_1p()).exp_m1();
-    let reach = 25.0 + count.ln();
-    let (low, high) = ((shape - 6.0 * shape.sqrt()).max(0.0), shape + (2.0 * reach * shape).sqrt() + reach);
     if nodes == 1 {
         return 1.0;
     }
+    // The mean is the integral of the chance that the largest exceeds x. That chance is all but 1
+    // below `low`, and all but 0 above `high`.
+    let (count, shape) = (nodes as f64, vnodes as f64);
+    let tail_exponent = 25.0 + count.ln();
+    let low = (shape - 6.0 * shape.sqrt()).max(0.0);
+    let high = shape + (2.0 * tail_exponent * shape).sqrt() + tail_exponent;
+
     // The largest of many is sharply peaked, so the grid is refined as the count grows.
     let steps = STEPS * (1 + nodes.ilog10() as usize / 2) * if vnodes < 10 { 4 } else { 1 };
     let width = (high - low) / steps as f64;
-    let weight = |step: usize| if step == 0 || step == steps { 1.0 } else { 2.0 + 2.0 * (step % 2) as f64 };
-    let tails = gamma_tails(vnodes, &Vec::from_iter((0..=steps).map(|step| low + width * step as f64)));
-    let area: f64 = tails.into_iter().enumerate().map(|(step, tail)| weight(step) * any_exceeds(tail)).sum();
+    let grid: Vec<f64> = (0..=steps).map(|step| low + width * step as f64).collect();
+    let mut area = 0.0;
+    for (step, one_exceeds) in gamma_tails(vnodes, &grid).into_iter().enumerate() {
+        // This is 1 - (1 - p)^count, in a form that keeps its precision when p is tiny.
+        let any_exceeds = -(count * (-one_exceeds).ln_1p()).exp_m1();
+        area += simpson_weight(step, steps) * any_exceeds;
+    }
     (low + area * width / 3.0) / shape
 }
 
-/// The chance that Gamma(`shape`) exceeds each of `xs`, which ascend.
+fn simpson_weight(step: usize, steps: usize) -> f64 {
+    if step == 0 || step == steps {
+        1.0
+    } else if step % 2 == 1 {
+        4.0
+    } else {
+        2.0
+    }
+}
+
+/// Returns the chance that Gamma(`shape`) exceeds each of `xs`, which ascend.
 fn gamma_tails(shape: u64, xs: &[f64]) -> Vec<f64> {
     /// Past this, e^x overflows.
     const LARGEST_EXPONENT: f64 = 700.0;
@@ -82,8 +100,11 @@ fn gamma_tails(shape: u64, xs: &[f64]) -> Vec<f64> {
     }
     // For a whole shape it is a Poisson sum, which Horner's rule finds for every x at once.
     let mut sums = vec![1.0; xs.len()];
-    for reciprocal in (1..shape).rev().map(|term| 1.0 / term as f64) {
-        sums.iter_mut().zip(xs).for_each(|(sum, x)| *sum = 1.0 + *sum * x * reciprocal);
+    for term in (1..shape).rev() {
+        let reciprocal = 1.0 / term as f64;
+        for (sum, x) in sums.iter_mut().zip(xs) {
+            *sum = 1.0 + *sum * x * reciprocal;
+        }
     }
     sums.iter().zip(xs).map(|(sum, x)| (sum * (-x).exp()).min(1.0)).collect()
 }

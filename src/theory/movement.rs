@@ -2,37 +2,44 @@
 
 use num_integer::Integer;
 
-/// Modulo, when equal nodes come or go at the end of the list.
+/// Returns the share that modulo moves when equal nodes come or go at the end of the list.
 pub(crate) fn modulo_resize(from: usize, to: usize) -> f64 {
     1.0 - from.gcd(&to) as f64 / from.max(to) as f64
 }
 
-/// Nodes that win keys in proportion to their strengths, given for each node as (before, after).
+/// Returns the share that moves when nodes win keys in proportion to their strengths, such as their
+/// weights or their points on a ring. Each node's strength is given as (before, after).
 ///
 /// If strength only comes or only goes, what moves is the change in shares. If one node
 /// leaves as another joins, a key moves whenever either would win it with both present.
 pub(crate) fn contest(strengths: &[(f64, f64)]) -> f64 {
-    let sum = |pick: fn(&(f64, f64)) -> f64| strengths.iter().map(pick).sum::<f64>();
-    let (before, after) = (sum(|pair| pair.0), sum(|pair| pair.1));
-    let (common, either) = (sum(|pair| pair.0.min(pair.1)), sum(|pair| pair.0.max(pair.1)));
+    let (mut before, mut after) = (0.0, 0.0);
+    let (mut common, mut either) = (0.0, 0.0);
+    for &(old, new) in strengths {
+        before += old;
+        after += new;
+        common += old.min(new);
+        either += old.max(new);
+    }
     if common < before && common < after {
         return (either - common) / either;
     }
     strengths.iter().map(|(old, new)| (new / after - old / before).max(0.0)).sum()
 }
 
-/// How many nodes inherit space when one fails, on a ring of equal nodes.
+/// Returns how many nodes inherit space when one fails, on a ring of equal nodes.
 pub(crate) fn ring_heirs(nodes: usize, vnodes: u64) -> f64 {
     let (others, own) = (nodes as f64 - 1.0, vnodes as f64);
     let surviving = others * own;
-    others
-        * (1.0
-            - (0..vnodes)
-                .map(|point| (surviving - own + point as f64) / (surviving + point as f64))
-                .product::<f64>())
+    // This is the chance that a given survivor follows none of the failed node's points.
+    let mut inherits_nothing = 1.0;
+    for point in 0..vnodes {
+        inherits_nothing *= (surviving - own + point as f64) / (surviving + point as f64);
+    }
+    others * (1.0 - inherits_nothing)
 }
 
-/// The chance that `failures` random nodes include all of a key's `copies`, whatever the scheme.
+/// Returns the chance that `failures` random nodes include all of a key's `copies`, whatever the scheme.
 pub(crate) fn all_copies_lost(nodes: usize, failures: usize, copies: usize) -> f64 {
     (0..copies).map(|taken| failures.saturating_sub(taken) as f64 / (nodes - taken) as f64).product()
 }

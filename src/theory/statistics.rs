@@ -4,42 +4,49 @@ use std::cell::Cell;
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-/// The normal law's 97.5th percentile.
-const NORMAL: f64 = 1.959_963_984_540_054;
+/// This is the normal law's 97.5th percentile.
+const Z_975: f64 = 1.959_963_984_540_054;
 
 pub(crate) fn mean(values: &[f64]) -> f64 {
     // Measured from the first value, equal values give exactly themselves.
     values[0] + values.iter().map(|value| value - values[0]).sum::<f64>() / values.len() as f64
 }
 
-/// Student's 95% interval for the mean; there is none from one value.
+/// Returns Student's 95% interval for the mean; there is none from one value.
 pub(crate) fn mean_interval(values: &[f64]) -> Option<(f64, f64)> {
     let t = t_975(values.len() - 1)?;
     let (count, mean) = (values.len() as f64, mean(values));
     let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0);
-    let reach = t * (variance / count).sqrt();
-    Some((mean - reach, mean + reach))
+    let half_width = t * (variance / count).sqrt();
+    Some((mean - half_width, mean + half_width))
 }
 
-/// Wilson's 95% interval for the chance behind outcomes of 0 and 1.
+/// Returns Wilson's 95% interval for the chance behind outcomes of 0 and 1.
 pub(crate) fn wilson_interval(outcomes: &[f64]) -> (f64, f64) {
     let (count, hits) = (outcomes.len() as f64, outcomes.iter().sum::<f64>());
-    let reach = NORMAL * (hits * (count - hits) / count + NORMAL * NORMAL / 4.0).sqrt();
-    let end = |reach: f64| (hits + NORMAL * NORMAL / 2.0 + reach) / (count + NORMAL * NORMAL);
-    (if hits == 0.0 { 0.0 } else { end(-reach) }, end(reach).min(1.0))
+    let centre = hits + Z_975 * Z_975 / 2.0;
+    let half_width = Z_975 * (hits * (count - hits) / count + Z_975 * Z_975 / 4.0).sqrt();
+    let scale = count + Z_975 * Z_975;
+    // Rounding must not lift the low end off zero, or the high end over one.
+    let low = if hits == 0.0 { 0.0 } else { (centre - half_width) / scale };
+    (low, ((centre + half_width) / scale).min(1.0))
 }
 
-/// Remembered per thread, since the inverse costs more than the rest of a summary row.
+/// Returns the 97.5th percentile of Student's t. Each thread remembers its last answer, since
+/// finding one costs more than the rest of a summary row.
 fn t_975(degrees: usize) -> Option<f64> {
     thread_local!(static LAST: Cell<(usize, Option<f64>)> = const { Cell::new((0, None)) });
     // statrs's inverse drifts at millions of degrees, where Fisher's expansion is exact enough.
     if degrees > 10_000 {
-        return Some(NORMAL + (NORMAL.powi(3) + NORMAL) / (4.0 * degrees as f64));
+        return Some(Z_975 + (Z_975.powi(3) + Z_975) / (4.0 * degrees as f64));
     }
-    if LAST.get().0 != degrees {
-        LAST.set((degrees, StudentsT::new(0.0, 1.0, degrees as f64).ok().map(|law| law.inverse_cdf(0.975))));
+    let (last_degrees, last_answer) = LAST.get();
+    if degrees == last_degrees {
+        return last_answer;
     }
-    LAST.get().1
+    let answer = StudentsT::new(0.0, 1.0, degrees as f64).ok().map(|law| law.inverse_cdf(0.975));
+    LAST.set((degrees, answer));
+    answer
 }
 
 /// Interpolates between the nearest two of `sorted`, as NumPy and R do by default.

@@ -1,17 +1,17 @@
-//! How unlikely a layout or a count of keys is under a sound hash.
+//! How unlikely a ring or a count of keys is under a sound hash.
 
 use statrs::function::beta::checked_beta_reg;
 use statrs::function::erf::erfc;
 use statrs::function::gamma::checked_gamma_ur;
 
-/// Pearson's test needs every cell to expect this many.
+/// Pearson's test needs every node to expect this many keys.
 const LEAST_EXPECTED: f64 = 10.0;
 
-/// The chance that Beta(a, b) is at most x.
+/// Returns the chance that Beta(a, b) is at most x.
 fn beta_below(a: f64, b: f64, x: f64) -> f64 {
     // statrs's continued fraction stops short near the mean when both are large.
     if a.min(b) > 1e4 && x > 0.0 && x < 1.0 {
-        // Paulson's cube-root approximation to the F ratio.
+        // This is Paulson's cube-root approximation to the F ratio.
         let (root, spread_a, spread_b) = ((x * b / ((1.0 - x) * a)).cbrt(), 1.0 / (9.0 * a), 1.0 / (9.0 * b));
         let z = ((1.0 - spread_b) * root - (1.0 - spread_a)) / (spread_b * root * root + spread_a).sqrt();
         return 0.5 * erfc(-z / std::f64::consts::SQRT_2);
@@ -19,7 +19,7 @@ fn beta_below(a: f64, b: f64, x: f64) -> f64 {
     checked_beta_reg(a, b, x.clamp(0.0, 1.0)).unwrap_or(1.0)
 }
 
-/// The chance that `points` of a ring's `total` own at least `share` of it.
+/// Returns the chance that `points` of a ring's `total` own at least `share` of it.
 pub(crate) fn ring_share_above(points: u64, total: u64, share: f64) -> f64 {
     match (points, total - points) {
         (0, _) => f64::from(share <= 0.0),
@@ -28,7 +28,7 @@ pub(crate) fn ring_share_above(points: u64, total: u64, share: f64) -> f64 {
     }
 }
 
-/// The chance that at least `count` of `keys` fall in `share` of the space.
+/// Returns the chance that at least `count` of `keys` fall in `share` of the space.
 pub(crate) fn count_at_least(count: u64, keys: u64, share: f64) -> f64 {
     if count == 0 { 1.0 } else { beta_below(count as f64, (keys - count + 1) as f64, share) }
 }
@@ -41,46 +41,68 @@ fn chi_square_above(statistic: f64, degrees: usize) -> f64 {
     }
 }
 
-/// The smaller p-value of two tests of a ring, given each node's points and share: whether any
-/// one share is too far out, and Bartlett's of them all.
+/// Returns the smaller p-value of two tests of a ring, given each node's points and share: whether any
+/// one share is too far out, and Bartlett's test of them all.
 pub(crate) fn test_ring(nodes: &[(u64, f64)]) -> f64 {
-    let nodes: Vec<(u64, f64)> = nodes.iter().copied().filter(|node| node.0 > 0).collect();
+    let nodes: Vec<(u64, f64)> = nodes.iter().copied().filter(|&(points, _)| points > 0).collect();
     if nodes.len() < 2 {
         return 1.0;
     }
-    let (count, total) = (nodes.len() as f64, nodes.iter().map(|node| node.0).sum::<u64>());
-    let tail = |&(points, share): &(u64, f64)| {
-        beta_below(points as f64, (total - points) as f64, share).min(ring_share_above(points, total, share))
-    };
-    let sum = |term: &dyn Fn(f64, f64) -> f64| {
-        nodes.iter().map(|&(points, share)| term(points as f64, share)).sum::<f64>()
-    };
-    let divergence = 2.0 * sum(&|points, share| points * (points / total as f64 / share).ln());
-    let correction = 1.0 + (sum(&|points, _| 1.0 / points) - 1.0 / total as f64) / (6.0 * (count - 1.0));
-    (2.0 * count * nodes.iter().map(tail).fold(1.0, f64::min))
-        .min(chi_square_above(divergence / correction, nodes.len() - 1))
+    let total: u64 = nodes.iter().map(|&(points, _)| points).sum();
+    let mut least_tail: f64 = 1.0;
+    for &(points, share) in &nodes {
+        let below = beta_below(points as f64, (total - points) as f64, share);
+        let above = ring_share_above(points, total, share);
+        least_tail = least_tail.min(below.min(above));
+    }
+    bonferroni(least_tail, nodes.len()).min(bartlett(&nodes, total as f64))
 }
 
-/// The smaller p-value of two tests of independent keys, given each node's count and share:
-/// whether any one count is too far out, and Pearson's of them all.
+fn bartlett(nodes: &[(u64, f64)], total_points: f64) -> f64 {
+    let (mut divergence, mut reciprocals) = (0.0, 0.0);
+    for &(points, share) in nodes {
+        let points = points as f64;
+        divergence += points * (points / total_points / share).ln();
+        reciprocals += 1.0 / points;
+    }
+    let degrees = nodes.len() - 1;
+    let correction = 1.0 + (reciprocals - 1.0 / total_points) / (6.0 * degrees as f64);
+    chi_square_above(2.0 * divergence / correction, degrees)
+}
+
+/// Returns the smaller p-value of two tests of independent keys, given each node's count and share:
+/// whether any one count is too far out, and Pearson's test of them all.
 pub(crate) fn test_counts(nodes: &[(u64, f64)]) -> f64 {
-    let nodes: Vec<(u64, f64)> = nodes.iter().copied().filter(|node| node.1 > 0.0).collect();
+    let nodes: Vec<(u64, f64)> = nodes.iter().copied().filter(|&(_, share)| share > 0.0).collect();
     if nodes.len() < 2 {
         return 1.0;
     }
-    let keys: u64 = nodes.iter().map(|node| node.0).sum();
-    let tail = |&(count, share): &(u64, f64)| {
-        count_at_least(count, keys, share).min(count_at_least(keys - count, keys, 1.0 - share))
-    };
-    let one_node = 2.0 * nodes.len() as f64 * nodes.iter().map(tail).fold(1.0, f64::min);
-    let cells = || nodes.iter().map(|&(count, share)| (count as f64, keys as f64 * share));
-    if cells().any(|(_, expected)| expected < LEAST_EXPECTED) {
-        return one_node.min(1.0);
+    let keys: u64 = nodes.iter().map(|&(count, _)| count).sum();
+    let mut least_tail: f64 = 1.0;
+    for &(count, share) in &nodes {
+        let above = count_at_least(count, keys, share);
+        let below = count_at_least(keys - count, keys, 1.0 - share);
+        least_tail = least_tail.min(above.min(below));
     }
-    one_node.min(chi_square_above(
-        cells().map(|(count, expected)| (count - expected).powi(2) / expected).sum(),
-        nodes.len() - 1,
-    ))
+    bonferroni(least_tail, nodes.len()).min(pearson(&nodes, keys as f64).unwrap_or(1.0))
+}
+
+/// Returns `None` if some node expects too few keys for the test to hold.
+fn pearson(nodes: &[(u64, f64)], keys: f64) -> Option<f64> {
+    let mut statistic = 0.0;
+    for &(count, share) in nodes {
+        let expected = keys * share;
+        if expected < LEAST_EXPECTED {
+            return None;
+        }
+        statistic += (count as f64 - expected).powi(2) / expected;
+    }
+    Some(chi_square_above(statistic, nodes.len() - 1))
+}
+
+/// Corrects the least of the tails for having looked at both tails of every node.
+fn bonferroni(least_tail: f64, nodes: usize) -> f64 {
+    2.0 * nodes as f64 * least_tail
 }
 
 #[cfg(test)]
