@@ -1,11 +1,13 @@
 //! Jump hash, stepping many keys together until the last has jumped past the end.
 
-use super::{UNITS, to_float};
+use super::{to_float, to_integer};
 use crate::vector::Vectors;
 
+/// This is the multiplier of the random number generator in Lamping and Veach's paper.
 pub(in crate::scheme) const MULTIPLIER: u64 = 2_862_933_555_777_941_757;
 const LANES: usize = 32;
 
+/// Writes the bucket of each hash, out of `count`.
 pub(in crate::scheme) fn buckets(vectors: Vectors, hashes: &[u64], count: u32, buckets: &mut [u32]) {
     vectors.run(
         #[inline(always)]
@@ -14,10 +16,9 @@ pub(in crate::scheme) fn buckets(vectors: Vectors, hashes: &[u64], count: u32, b
                 let mut keys = [0; LANES];
                 keys[..hashes.len()].copy_from_slice(hashes);
                 let found = jump_together(keys, count.into());
-                buckets
-                    .iter_mut()
-                    .zip(found)
-                    .for_each(|(bucket, found)| *bucket = (found + UNITS).to_bits() as u32);
+                for (bucket, found) in buckets.iter_mut().zip(found) {
+                    *bucket = to_integer(found);
+                }
             }
         },
     );
@@ -28,16 +29,16 @@ pub(in crate::scheme) fn buckets(vectors: Vectors, hashes: &[u64], count: u32, b
 fn jump_together(mut keys: [u64; LANES], count: f64) -> [f64; LANES] {
     let (mut last_inside, mut reached) = ([0.0; LANES], [0.0; LANES]);
     loop {
-        let mut inside = 0;
+        let mut any_inside = 0;
         for lane in 0..LANES {
             keys[lane] = keys[lane].wrapping_mul(MULTIPLIER).wrapping_add(1);
             let divisor = to_float(keys[lane] >> 33) + 1.0;
             // Jumps only go up, so a key that has left never comes back.
             reached[lane] = ((reached[lane] + 1.0) * (2_147_483_648.0 / divisor)).trunc();
             last_inside[lane] = if reached[lane] < count { reached[lane] } else { last_inside[lane] };
-            inside |= u64::from(reached[lane] < count);
+            any_inside |= u64::from(reached[lane] < count);
         }
-        if inside == 0 {
+        if any_inside == 0 {
             return last_inside;
         }
     }

@@ -4,11 +4,12 @@ use crate::hash::splitmix::mix;
 use crate::vector::Vectors;
 
 const LANES: usize = 64;
-/// A score leaves out this many low bits of the mix, which can then hold the node's place.
+/// A score leaves out this many low bits of the mix, which can then hold the node's index.
 pub(in crate::scheme) const SPARE_BITS: u32 = 12;
+/// Nodes are scored in groups of this many, so that an index within a group fits in the spare bits.
 const GROUP: usize = 1 << SPARE_BITS;
 
-/// For each hash, the place in `seeds` of the first node with the highest score.
+/// Writes, for each hash, the index in `seeds` of the first node with the highest score.
 pub(in crate::scheme) fn winners(vectors: Vectors, hashes: &[u64], seeds: &[u64], winners: &mut [u32]) {
     vectors.run(
         #[inline(always)]
@@ -30,13 +31,14 @@ pub(in crate::scheme) fn winners(vectors: Vectors, hashes: &[u64], seeds: &[u64]
     );
 }
 
-/// The highest score, over the complement of its node's place: a plain maximum then finds both.
+/// Returns each key's highest score, with the complement of the node's index in the spare bits. One
+/// maximum then finds both the score and the node, and the first node wins a tie.
 #[inline(always)]
 fn best_of_group(keys: &[u64; LANES], seeds: &[u64]) -> [u64; LANES] {
     let mut best = [0; LANES];
-    for (place, seed) in (0..).zip(seeds) {
+    for (index, seed) in (0..).zip(seeds) {
         for lane in 0..LANES {
-            best[lane] = best[lane].max((mix(keys[lane] ^ seed) | (GROUP as u64 - 1)) ^ place);
+            best[lane] = best[lane].max((mix(keys[lane] ^ seed) | (GROUP as u64 - 1)) ^ index);
         }
     }
     best
