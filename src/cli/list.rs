@@ -19,13 +19,23 @@ pub(super) struct List {
     output: FormatFlag,
 }
 
+/// A section lists the things of one sort, such as the schemes.
+struct Section {
+    name: &'static str,
+    entries: Vec<Entry>,
+}
+
 struct Entry {
     name: &'static str,
     summary: String,
     options: &'static [OptionInfo],
 }
 
-type Section = (&'static str, Vec<Entry>);
+impl Entry {
+    fn new(name: &'static str, summary: &str, options: &'static [OptionInfo]) -> Self {
+        Self { name, summary: summary.to_owned(), options }
+    }
+}
 
 impl List {
     pub fn execute(self) -> Result<()> {
@@ -33,37 +43,33 @@ impl List {
         match self.output.format {
             Format::Table => sections.iter().try_for_each(print_section),
             Format::Csv => print_csv(&sections),
-            Format::Json => {
-                output::json(&sections.iter().map(|(name, entries)| (*name, as_json(entries))).collect())
-            }
+            Format::Json => print_json(&sections),
         }
     }
 }
 
-fn sections() -> Result<[Section; 5]> {
-    let entry = |name, summary: &str, options| Entry { name, summary: summary.to_owned(), options };
-    let hash = |hash: &HashFunction| entry(hash.name(), &format!("{} bits", hash.bits()), &[]);
-    let experiment =
-        |&(name, _): &_| Ok(entry(name, &Experiment::built_in(name)?.plan.recipe.description, &[]));
-    Ok([
-        (
-            "schemes",
-            scheme::kinds().iter().map(|kind| entry(kind.name, &describe(kind), kind.options)).collect(),
-        ),
-        ("hashes", HashFunction::all().iter().map(hash).collect()),
-        (
-            "workloads",
-            workload::KINDS.iter().map(|kind| entry(kind.name, kind.summary, kind.options)).collect(),
-        ),
-        (
-            "key_formats",
-            workload::file::FORMATS.iter().map(|format| entry(format.name, format.summary, &[])).collect(),
-        ),
-        ("experiments", BUILT_IN.iter().map(experiment).collect::<Result<_>>()?),
+fn sections() -> Result<Vec<Section>> {
+    let kinds = scheme::kinds();
+    let schemes = kinds.iter().map(|kind| Entry::new(kind.name, &describe(kind), kind.options));
+    let hashes =
+        HashFunction::all().iter().map(|hash| Entry::new(hash.name(), &format!("{} bits", hash.bits()), &[]));
+    let workloads = workload::KINDS.iter().map(|kind| Entry::new(kind.name, kind.summary, kind.options));
+    let key_formats =
+        workload::file::FORMATS.iter().map(|format| Entry::new(format.name, format.summary, &[]));
+    let mut experiments = Vec::new();
+    for &(name, _) in BUILT_IN {
+        experiments.push(Entry::new(name, &Experiment::built_in(name)?.plan.recipe.description, &[]));
+    }
+    Ok(vec![
+        Section { name: "schemes", entries: schemes.collect() },
+        Section { name: "hashes", entries: hashes.collect() },
+        Section { name: "workloads", entries: workloads.collect() },
+        Section { name: "key_formats", entries: key_formats.collect() },
+        Section { name: "experiments", entries: experiments },
     ])
 }
 
-/// The summary, and what the scheme promises at its defaults.
+/// Returns the summary, and what the scheme promises at its defaults.
 fn describe(kind: &scheme::Kind) -> String {
     let claims = kind.name.parse::<Scheme>().map(|scheme| scheme.algorithm().claims()).unwrap_or_default();
     let all = [(claims.minimal, "minimal"), (claims.weighted, "weighted"), (claims.order_free, "any order")];
@@ -71,37 +77,47 @@ fn describe(kind: &scheme::Kind) -> String {
     if held.is_empty() { kind.summary.to_owned() } else { format!("{} [{}]", kind.summary, held.join(", ")) }
 }
 
-fn print_section((name, entries): &Section) -> Result<()> {
+fn print_section(section: &Section) -> Result<()> {
     let mut rows = Vec::new();
-    for entry in entries {
-        rows.push((format!("  {}", entry.name), &*entry.summary));
-        let option = |option: &OptionInfo| (format!("    {}={}", option.name, option.default), option.help);
-        rows.extend(entry.options.iter().map(option));
+    for entry in &section.entries {
+        rows.push((format!("  {}", entry.name), entry.summary.as_str()));
+        for option in entry.options {
+            rows.push((format!("    {}={}", option.name, option.default), option.help));
+        }
     }
-    output::say(format_args!("{}:", name.replace('_', " ")))?;
-    let lead = rows.iter().map(|row| row.0.len() + 2).max().unwrap_or(0);
-    rows.iter().try_for_each(|(name, text)| output::paragraph(&format!("{name:lead$}"), text))?;
+    output::say(format_args!("{}:", section.name.replace('_', " ")))?;
+    let name_width = rows.iter().map(|(name, _)| name.len() + 2).max().unwrap_or(0);
+    for (name, text) in rows {
+        output::paragraph(&format!("{name:name_width$}"), text)?;
+    }
     output::say("")
 }
 
 fn print_csv(sections: &[Section]) -> Result<()> {
     let mut csv = Csv::new(&["section", "name", "option", "default", "description"])?;
-    for (section, entries) in sections {
-        for entry in entries {
-            csv.row(&[section, entry.name, "", "", &entry.summary])?;
-            entry.options.iter().try_for_each(|option| {
-                csv.row(&[section, entry.name, option.name, option.default, option.help])
-            })?;
+    for section in sections {
+        for entry in &section.entries {
+            csv.row(&[section.name, entry.name, "", "", &entry.summary])?;
+            for option in entry.options {
+                csv.row(&[section.name, entry.name, option.name, option.default, option.help])?;
+            }
         }
     }
     csv.finish()
 }
 
-fn as_json(entries: &[Entry]) -> Value {
-    let option = |option: &OptionInfo| json!({ "name": option.name, "default": option.default, "description": option.help });
-    let entry = |entry: &Entry| {
-        let options: Vec<Value> = entry.options.iter().map(option).collect();
-        json!({ "name": entry.name, "description": entry.summary, "options": options })
-    };
-    entries.iter().map(entry).collect()
+fn print_json(sections: &[Section]) -> Result<()> {
+    let mut object = json!({});
+    for section in sections {
+        object[section.name] = section.entries.iter().map(entry_json).collect();
+    }
+    output::json(&object)
+}
+
+fn entry_json(entry: &Entry) -> Value {
+    let mut options = Vec::new();
+    for option in entry.options {
+        options.push(json!({ "name": option.name, "default": option.default, "description": option.help }));
+    }
+    json!({ "name": entry.name, "description": entry.summary, "options": options })
 }

@@ -7,11 +7,11 @@ use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::report::TextTable;
 use crate::text::{guarded, key_text, printable};
 
-/// Between the columns of a table.
+/// This separates the columns of a table.
 const GAP: &str = "  ";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum)]
@@ -30,41 +30,58 @@ pub(super) struct FormatFlag {
     pub format: Format,
 }
 
-/// A warning or an error, on standard error. If that is closed there is no one to tell.
+/// Prints a warning or an error on standard error. If that is closed there is no one to tell.
 pub(super) fn tell(kind: &str, message: impl Display) {
     let _ = writeln!(io::stderr(), "{kind}: {}", printable(&message.to_string()));
 }
 
+/// Prints a line on standard output.
 pub(super) fn say(line: impl Display) -> Result<()> {
     Ok(writeln!(io::stdout(), "{}", printable(&line.to_string()))?)
 }
 
-/// The columns of the terminal; `None` if the output goes elsewhere and `COLUMNS` is not set.
+/// Returns the width of the terminal, or `None` if the output goes elsewhere and `COLUMNS` is not set.
 pub(super) fn width() -> Option<usize> {
-    let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse::<usize>().ok());
-    asked
-        .or_else(|| terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0.into()))
-        .map(|width| width.max(20))
+    let columns = match std::env::var("COLUMNS").ok().and_then(|text| text.parse().ok()) {
+        Some(columns) => columns,
+        None => {
+            let (terminal_size::Width(columns), _) = terminal_size::terminal_size_of(io::stdout())?;
+            usize::from(columns)
+        }
+    };
+    Some(columns.max(20))
 }
 
-/// Prose behind a bullet or other `lead`, wrapped to the terminal.
+/// Prints prose behind a bullet or other `lead`, wrapped to the terminal.
 pub(super) fn paragraph(lead: &str, text: impl Display) -> Result<()> {
-    let (text, indent) = (printable(&text.to_string()), " ".repeat(lead.len()));
+    let text = printable(&text.to_string());
     let Some(width) = width() else { return say(format_args!("{lead}{text}")) };
-    let options = textwrap::Options::new(width.min(100)).initial_indent(lead).subsequent_indent(&indent);
-    textwrap::wrap(&text, options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation))
-        .iter()
-        .try_for_each(say)
+    let indent = " ".repeat(lead.len());
+    // Specs and paths stay whole, so that they can be copied.
+    let options = textwrap::Options::new(width.min(100))
+        .initial_indent(lead)
+        .subsequent_indent(&indent)
+        .break_words(false)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    for line in textwrap::wrap(&text, options) {
+        say(line)?;
+    }
+    Ok(())
 }
 
-/// A table under its caption, after a blank line.
+/// Prints a table under its caption, after a blank line.
 pub(super) fn captioned(text: &TextTable) -> Result<()> {
     say("")?;
     paragraph("", &text.caption)?;
-    let headings =
-        [0, 1].map(|line| Vec::from_iter(text.headings.iter().map(|heading| heading[line].clone())));
-    let headings = headings.into_iter().filter(|line| line.iter().any(|heading| !heading.is_empty()));
-    table(&Vec::from_iter(headings.chain(text.rows.iter().cloned())), text.text_columns)
+    let mut rows = Vec::new();
+    for line in 0..2 {
+        let headings: Vec<String> = text.headings.iter().map(|heading| heading[line].clone()).collect();
+        if headings.iter().any(|heading| !heading.is_empty()) {
+            rows.push(headings);
+        }
+    }
+    rows.extend_from_slice(&text.rows);
+    table(&rows, text.text_columns)
 }
 
 /// Lines the columns up. The first `text_columns` go to the left, and the figures after them to the right.
@@ -72,28 +89,37 @@ pub(super) fn captioned(text: &TextTable) -> Result<()> {
 pub(super) fn table(rows: &[Vec<String>], text_columns: usize) -> Result<()> {
     let rows: Vec<Vec<String>> =
         rows.iter().map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
-    let widest = |column: usize| {
-        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max().unwrap_or(0)
-    };
-    let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(widest).collect();
+    let widths = column_widths(&rows);
     let mut out = io::BufWriter::new(io::stdout().lock());
     for (number, columns) in column_groups(&widths, text_columns).into_iter().enumerate() {
         if number > 0 {
             writeln!(out)?;
         }
         for row in &rows {
-            let padded = columns.iter().map(|&column| {
+            let mut padded = Vec::new();
+            for &column in &columns {
                 let cell = row.get(column).map_or("", String::as_str);
                 let padding = " ".repeat(widths[column] - cell.width());
-                if column < text_columns { format!("{cell}{padding}") } else { format!("{padding}{cell}") }
-            });
-            writeln!(out, "{}", padded.collect::<Vec<_>>().join(GAP).trim_end())?;
+                let is_text = column < text_columns;
+                padded.push(if is_text { format!("{cell}{padding}") } else { format!("{padding}{cell}") });
+            }
+            writeln!(out, "{}", padded.join(GAP).trim_end())?;
         }
     }
     Ok(out.flush()?)
 }
 
-/// Each group has the text columns, and as many figures as fit; at least one.
+fn column_widths(rows: &[Vec<String>]) -> Vec<usize> {
+    let mut widths = vec![0; rows.iter().map(Vec::len).max().unwrap_or(0)];
+    for row in rows {
+        for (width, cell) in widths.iter_mut().zip(row) {
+            *width = cell.width().max(*width);
+        }
+    }
+    widths
+}
+
+/// Splits the columns into groups that fit the terminal. Each has the text columns and at least one figure.
 fn column_groups(widths: &[usize], text_columns: usize) -> Vec<Vec<usize>> {
     let (room, text) = (width().unwrap_or(usize::MAX), 0..text_columns.min(widths.len()));
     let (mut groups, mut group) = (Vec::new(), Vec::from_iter(text.clone()));
@@ -108,58 +134,72 @@ fn column_groups(widths: &[usize], text_columns: usize) -> Vec<Vec<usize>> {
     groups
 }
 
-/// A table of text that is never held whole: each long stretch of rows is lined up by itself.
-pub(super) struct Listing(Vec<Vec<String>>);
+/// A listing is a table of text that is never held whole. Each long stretch of rows is lined up by itself.
+pub(super) struct Listing {
+    pending: Vec<Vec<String>>,
+}
 
 impl Listing {
+    const MOST_PENDING: usize = 10_000;
+
     pub fn new(header: &[&str]) -> Self {
-        Self(vec![header.iter().map(|&heading| heading.to_owned()).collect()])
+        Self { pending: vec![header.iter().map(|&heading| heading.to_owned()).collect()] }
     }
 
     pub fn row(&mut self, cells: Vec<String>) -> Result<()> {
-        self.0.push(cells);
-        if self.0.len() < 10_000 { Ok(()) } else { table(&std::mem::take(&mut self.0), usize::MAX) }
+        self.pending.push(cells);
+        if self.pending.len() < Self::MOST_PENDING { Ok(()) } else { self.print_pending() }
     }
 
-    pub fn finish(self) -> Result<()> {
-        table(&self.0, usize::MAX)
+    pub fn finish(mut self) -> Result<()> {
+        self.print_pending()
+    }
+
+    fn print_pending(&mut self) -> Result<()> {
+        table(&std::mem::take(&mut self.pending), usize::MAX)
     }
 }
 
-/// CSV on standard output, safe to open in a spreadsheet. On a terminal, control characters are spelt out.
-pub(super) struct Csv(csv::Writer<io::StdoutLock<'static>>, bool);
+/// This writes CSV to standard output that is safe to open in a spreadsheet.
+pub(super) struct Csv {
+    writer: csv::Writer<io::StdoutLock<'static>>,
+    /// On a terminal, control characters are spelt out.
+    is_terminal: bool,
+}
 
 impl Csv {
     pub fn new(header: &[&str]) -> Result<Self> {
-        let mut csv = Self(csv::Writer::from_writer(io::stdout().lock()), io::stdout().is_terminal());
+        let writer = csv::Writer::from_writer(io::stdout().lock());
+        let mut csv = Self { writer, is_terminal: io::stdout().is_terminal() };
         csv.row(header)?;
         Ok(csv)
     }
 
     pub fn row(&mut self, cells: &[impl AsRef<[u8]>]) -> Result<()> {
-        let is_terminal = self.1;
-        let safe = |cell| {
-            if is_terminal { printable(&key_text(&guarded(cell))).into_bytes().into() } else { guarded(cell) }
+        let cells = cells.iter().map(|cell| guarded(cell.as_ref()));
+        let written = if self.is_terminal {
+            self.writer.write_record(cells.map(|cell| printable(&key_text(&cell))))
+        } else {
+            self.writer.write_record(cells)
         };
-        self.0.write_record(cells.iter().map(|cell| safe(cell.as_ref()))).map_err(|error| {
-            match error.into_kind() {
-                csv::ErrorKind::Io(error) => error.into(),
-                other => crate::error::error!("{other:?}"),
-            }
+        // An I/O error keeps its kind, so that a closed pipe is known for one.
+        written.map_err(|error| match error.into_kind() {
+            csv::ErrorKind::Io(error) => error.into(),
+            other => error!("{other:?}"),
         })
     }
 
     pub fn finish(mut self) -> Result<()> {
-        Ok(self.0.flush()?)
+        Ok(self.writer.flush()?)
     }
 }
 
 pub(super) fn json(value: &Value) -> Result<()> {
-    Ok(writeln!(io::stdout(), "{}", inert(format!("{value:#}")))?)
+    Ok(writeln!(io::stdout(), "{}", escape_controls(format!("{value:#}")))?)
 }
 
-/// JSON escapes only the first 32 control characters, but a terminal obeys these too.
-fn inert(json: String) -> String {
+/// JSON escapes only the first 32 control characters, but a terminal also obeys those from 0x7f to 0x9f.
+fn escape_controls(json: String) -> String {
     let is_control = |c: char| ('\u{7f}'..='\u{9f}').contains(&c);
     if !json.contains(is_control) {
         return json;
@@ -167,7 +207,7 @@ fn inert(json: String) -> String {
     json.chars().map(|c| if is_control(c) { format!("\\u{:04x}", c as u32) } else { c.into() }).collect()
 }
 
-/// A JSON array on standard output, one element a line, that is never held whole.
+/// This writes a JSON array to standard output, one element a line, and never holds it whole.
 pub(super) struct JsonRows {
     out: io::BufWriter<io::StdoutLock<'static>>,
     is_open: bool,
@@ -179,8 +219,9 @@ impl JsonRows {
     }
 
     pub fn push(&mut self, row: &Value) -> Result<()> {
-        let lead = if std::mem::replace(&mut self.is_open, true) { ',' } else { '[' };
-        Ok(write!(self.out, "{lead}\n  {}", inert(row.to_string()))?)
+        let lead = if self.is_open { ',' } else { '[' };
+        self.is_open = true;
+        Ok(write!(self.out, "{lead}\n  {}", escape_controls(row.to_string()))?)
     }
 
     pub fn finish(mut self) -> Result<()> {
@@ -189,16 +230,16 @@ impl JsonRows {
     }
 }
 
-/// `fields`, behind a key that is exact: as text, or in hex if it is not UTF-8.
+/// Puts the key in front of `fields` without losing a byte: as text, or in hex if it is not UTF-8.
 pub(super) fn with_key(key: &[u8], fields: Value) -> Value {
-    joined(
-        str::from_utf8(key)
-            .map_or_else(|_| json!({ "key_hex": hex::encode(key) }), |key| json!({ "key": key })),
-        fields,
-    )
+    let key = match str::from_utf8(key) {
+        Ok(text) => json!({ "key": text }),
+        Err(_) => json!({ "key_hex": hex::encode(key) }),
+    };
+    joined(key, fields)
 }
 
-/// The fields of two objects.
+/// Returns one object with the fields of both.
 pub(super) fn joined(mut first: Value, second: Value) -> Value {
     if let (Value::Object(fields), Value::Object(more)) = (&mut first, second) {
         fields.extend(more);

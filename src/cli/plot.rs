@@ -25,8 +25,12 @@ pub(super) struct Plot {
 
 impl Plot {
     pub fn execute(self) -> Result<()> {
-        let drawn = self.folders.iter().map(|folder| self.draw(folder)).collect::<Result<Vec<_>>>()?;
-        drawn.iter().try_for_each(output::say)
+        // Nothing is printed until all is drawn, so that a closed pipe cannot leave a folder undrawn.
+        let mut lines = Vec::new();
+        for folder in &self.folders {
+            lines.push(self.draw(folder)?);
+        }
+        lines.iter().try_for_each(output::say)
     }
 
     /// Returns a line that says where to look.
