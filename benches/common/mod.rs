@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use hashring::HashRing;
 use shardlab::Node;
 
-/// One-shot xxh3 of the one write that [`Bytes`] and [`Point`] make, under a mask.
+/// This hasher gives the xxh3 of the single write that [`Bytes`] and [`Point`] make, under a mask.
 #[derive(Clone, Default)]
 pub struct OneShot<const MASK: u64 = { u64::MAX }>(u64);
 
@@ -15,7 +15,7 @@ impl<const MASK: u64> Hasher for OneShot<MASK> {
         self.0 = xxhash_rust::xxh3::xxh3_64(bytes) & MASK;
     }
 
-    /// A seed, which some peers write first; mixing it in would only slow them.
+    /// Some peers write a seed first. It is ignored, since mixing it in would only slow them.
     #[inline]
     fn write_u32(&mut self, _seed: u32) {}
 
@@ -33,6 +33,7 @@ impl<const MASK: u64> BuildHasher for OneShot<MASK> {
     }
 }
 
+/// This key hashes as its bytes alone, where a slice would write its length first.
 #[derive(PartialEq, Eq)]
 pub struct Bytes<'a>(pub &'a [u8]);
 
@@ -43,6 +44,7 @@ impl Hash for Bytes<'_> {
     }
 }
 
+/// A point is one virtual node on the peer's ring.
 pub struct Point {
     label: String,
     pub node: usize,
@@ -54,10 +56,15 @@ impl Hash for Point {
     }
 }
 
-/// The `hashring` crate's ring with the labels of shardlab's.
+/// Builds the `hashring` crate's ring with the labels of shardlab's.
 pub fn peer_ring<const MASK: u64>(nodes: &[Node], vnodes: usize) -> HashRing<Point, OneShot<MASK>> {
     let mut ring = HashRing::with_hasher(OneShot::default());
-    let point = |node: usize, i| Point { label: format!("{}#{i}", nodes[node].name), node };
-    ring.batch_add((0..nodes.len()).flat_map(|node| (1..=vnodes).map(move |i| point(node, i))).collect());
+    let mut points = Vec::new();
+    for (index, node) in nodes.iter().enumerate() {
+        for number in 1..=vnodes {
+            points.push(Point { label: format!("{}#{number}", node.name), node: index });
+        }
+    }
+    ring.batch_add(points);
     ring
 }

@@ -12,10 +12,10 @@ use criterion::measurement::WallTime;
 use criterion::{BenchmarkGroup, BenchmarkId, Criterion, SamplingMode, Throughput};
 use shardlab::{Cluster, HashFunction, Placement, Scheme, Trial};
 
-/// Enough independent keys that the branch predictor cannot learn them.
+/// There are so many keys that the branch predictor cannot learn them.
 const KEYS: u64 = 16_384;
 const NODES: [usize; 3] = [10, 100, 1000];
-/// Systems whose ring is not their default, and the scheme that shows the cost of MD5 alone.
+/// These are timed beside the defaults: the rings that some systems offer, and the cost of MD5 alone.
 const VARIANTS: [&str; 4] = [
     "libmemcached:distribution=ketama",
     "nginx:consistent=true",
@@ -23,7 +23,7 @@ const VARIANTS: [&str; 4] = [
     "modulo:hash=md5",
 ];
 
-/// One scheme on one cluster.
+/// A case is one scheme on one cluster.
 struct Case<'a, 'c> {
     group: &'a mut BenchmarkGroup<'c, WallTime>,
     cluster: &'a Cluster,
@@ -49,7 +49,7 @@ impl Case<'_, '_> {
         });
     }
 
-    /// As [`Case::lookups`], for a peer that must name the same owners.
+    /// Checks that a peer names the same owners as shardlab, and then times its lookups.
     fn same_lookups(&mut self, by: &str, locate: impl Fn(&[u8]) -> usize) {
         // Among more points some tie, and each program breaks ties in its own way.
         if self.cluster.nodes().len() == NODES[0] {

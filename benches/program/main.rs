@@ -13,28 +13,44 @@ use std::time::Instant;
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_shardlab");
 
-type Part = (&'static str, fn(&Path));
-const PARTS: [Part; 4] =
-    [("sweep", sweep::run), ("check", check::run), ("threads", scale::threads), ("size", scale::size)];
+/// A part is a benchmark that can be named on the command line. It runs in an empty folder.
+struct Part {
+    name: &'static str,
+    run: fn(&Path),
+}
 
-/// The median wall time, in seconds, of a command.
+const PARTS: [Part; 4] = [
+    Part { name: "sweep", run: sweep::run },
+    Part { name: "check", run: check::run },
+    Part { name: "threads", run: scale::threads },
+    Part { name: "size", run: scale::size },
+];
+
+/// A cost is what one run of the program took.
+struct Cost {
+    seconds: f64,
+    peak_bytes: f64,
+}
+
+/// Returns the median wall time, in seconds, of a command.
 fn seconds(folder: &Path, program: &str, arguments: &[&str], repeats: usize) -> f64 {
     let mut command = Command::new(program);
     command.args(arguments).current_dir(folder).stdout(Stdio::null()).stderr(Stdio::null());
-    let time = |_| {
+    let mut times = Vec::new();
+    for _ in 0..repeats {
         let start = Instant::now();
         assert!(command.status().unwrap().success(), "{command:?}");
-        start.elapsed().as_secs_f64()
-    };
-    let mut times: Vec<f64> = (0..repeats).map(time).collect();
+        times.push(start.elapsed().as_secs_f64());
+    }
     times.sort_by(f64::total_cmp);
     times[repeats / 2]
 }
 
-/// One run's wall time, and its peak resident bytes as GNU time reports them.
-fn seconds_and_bytes(folder: &Path, arguments: &[&str]) -> (f64, f64) {
+/// Runs the program once, under GNU time for its peak resident memory.
+fn cost(folder: &Path, arguments: &[&str]) -> Cost {
     let seconds = seconds(folder, "time", &[&["-f", "%M", "-o", "peak", PROGRAM], arguments].concat(), 1);
-    (seconds, std::fs::read_to_string(folder.join("peak")).unwrap().trim().parse::<f64>().unwrap() * 1024.0)
+    let kibibytes: f64 = std::fs::read_to_string(folder.join("peak")).unwrap().trim().parse().unwrap();
+    Cost { seconds, peak_bytes: kibibytes * 1024.0 }
 }
 
 fn main() {
@@ -43,9 +59,9 @@ fn main() {
     if asked.pop_if(|last| last == "--bench").is_none() {
         return;
     }
-    for (_, run) in
-        PARTS.iter().filter(|(name, _)| asked.is_empty() || asked.iter().any(|asked| asked == name))
-    {
-        run(tempfile::tempdir().unwrap().path());
+    for part in PARTS {
+        if asked.is_empty() || asked.iter().any(|name| name == part.name) {
+            (part.run)(tempfile::tempdir().unwrap().path());
+        }
     }
 }

@@ -24,7 +24,7 @@ fn reference_sweep(workload: &str) -> String {
     )
 }
 
-/// One cell of the first trial: the loads on 10, 11 and 9 nodes, and what moves.
+/// Counts one cell of the first trial: the loads on 10, 11 and 9 nodes, and what moves.
 /// Returns the share that `add:1` moves.
 fn baseline_cell(keys: &[String], vnodes: usize) -> f64 {
     let cluster = Cluster::generated(11, Trial::default()).unwrap();
@@ -41,7 +41,7 @@ fn baseline_cell(keys: &[String], vnodes: usize) -> f64 {
     moved[1] as f64 / keys.len() as f64
 }
 
-/// Both sides must have done the same job.
+/// Checks that both sides did the same job. Each cell is given as its virtual nodes and the share moved.
 fn check_agreement(folder: &Path, cells: &[(usize, f64)]) {
     let mut reader = csv::Reader::from_path(folder.join("results/reference/movement.csv")).unwrap();
     let rows: Vec<std::collections::HashMap<String, String>> =
@@ -57,10 +57,14 @@ fn check_agreement(folder: &Path, cells: &[(usize, f64)]) {
 
 pub fn run(folder: &Path) {
     let keys: Vec<String> = (0..KEYS).map(|number| format!("user:{number}")).collect();
-    let (mut baseline, mut cells, mut ours) = (0.0, Vec::new(), WORKLOADS.map(|_| Vec::new()));
+    let mut baseline = 0.0;
+    let mut cells = Vec::new();
+    let mut ours = WORKLOADS.map(|_| Vec::new());
     // The two sides take turns, so that a busy neighbour slows both.
     for cell in 0..TIMED_CELLS {
-        let (vnodes, start) = ((2 * cell + 1) * VNODE_COUNTS / (2 * TIMED_CELLS), Instant::now());
+        // Each timed cell is the middle of the stretch that it stands for.
+        let vnodes = (2 * cell + 1) * VNODE_COUNTS / (2 * TIMED_CELLS);
+        let start = Instant::now();
         cells.push((vnodes, baseline_cell(&keys, vnodes)));
         baseline += start.elapsed().as_secs_f64() * (TRIALS * VNODE_COUNTS / TIMED_CELLS) as f64;
         for (workload, times) in WORKLOADS.iter().zip(&mut ours) {
