@@ -12,20 +12,35 @@
 //! # Ok::<(), shardlab::Error>(())
 //! ```
 //!
-//! A [`Probe`] measures one trial, and [`register`] adds a scheme of your own.
+//! Find the load on each node, and why it is uneven:
+//!
+//! ```
+//! use shardlab::{Cluster, Deployment, Measure, Probe, Trial};
+//!
+//! let trial = Trial::default();
+//! let deployment = Deployment::new("ring:vnodes=2".parse()?, Cluster::generated(5, trial)?)?;
+//! let workload = "uniform:keys=10000".parse()?;
+//! let diagnosis = Probe::new(&workload, trial).check(&deployment)?;
+//! for node in &diagnosis.loads.nodes {
+//!     println!("{} holds {} keys", node.name, node.load[Measure::Keys]);
+//! }
+//! println!("{}", diagnosis.findings.join("\n"));
+//! # Ok::<(), shardlab::Error>(())
+//! ```
+//!
+//! A [`Deployment`] is a scheme laid out on a cluster, and a [`Probe`] measures it. A [`Config`] reads
+//! both from a real system's file, and [`register`] adds a scheme of your own.
 //!
 //! # Features
 //!
 //! | feature | adds |
 //! |---|---|
-//! | none | lookups, measures, and the readers of configs and key files |
+//! | none | lookups, measures, diagnosis, and the readers of configs and key files |
 //! | `experiments` | `run` and `plot`: whole experiments, their results folders and charts |
 //! | `cli`, the default | the `shardlab` program |
 
-// The core has parts that only the program uses. The default build is what finds dead code.
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
-
 mod cluster;
+mod diagnose;
 mod error;
 mod files;
 mod group;
@@ -33,9 +48,11 @@ mod hash;
 mod import;
 mod input;
 mod limits;
+mod lock;
 mod measure;
 mod memory;
 mod placement;
+mod probe;
 mod scheme;
 mod spec;
 mod template;
@@ -53,26 +70,31 @@ mod report;
 mod results;
 #[cfg(feature = "experiments")]
 mod run;
+#[cfg(feature = "experiments")]
+mod study;
 
 #[cfg(feature = "cli")]
 mod cli;
-#[cfg(feature = "cli")]
-mod diagnose;
 
 /// The `shardlab` program; no part of the library's interface.
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main as __main;
 pub use cluster::{Change, Cluster, Node};
+pub use diagnose::{
+    ByMeasure, Cause, Diagnosis, Difference, Fix, Flow, FlowList, Hotspot, MovedKey, NodeLoad, NodeLoads,
+    Quantity, Spot, Terms,
+};
 pub use error::{Error, Result};
 #[cfg(feature = "experiments")]
 pub use experiment::Experiment;
 pub use hash::HashFunction;
 pub use import::Config;
-pub use measure::{Balance, Movement, Probe};
+pub use measure::{Balance, Movement};
 pub use placement::Placement;
+pub use probe::Probe;
 #[cfg(feature = "experiments")]
 pub use run::{RunOptions, plot, run};
-pub use scheme::{Scheme, Setup, register};
+pub use scheme::{Deployment, Scheme, Setup, register};
 pub use trial::Trial;
 pub use workload::{Measure, Workload};

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Context, Result, bail, error};
-use crate::experiment::{Concurrency, Experiment, Footprint, Progress, Runner, Shards, Share};
+use crate::experiment::{Concurrency, Experiment, Footprint, PartWork, Progress, Runner, Shards};
 use crate::memory;
 use crate::report::{Report, timings};
 use crate::results::{Folder, Manifest, RunPart, SUMMARY, Snapshot, Timing, check_name, read_summary};
@@ -51,7 +51,7 @@ impl Default for RunOptions {
 /// ```
 pub fn run(experiment: &Experiment, options: &RunOptions) -> Result<PathBuf> {
     let job = Job { experiment, options, shard: None, resumes: false };
-    job.run(job.pace()?, &|_| {}).map(|_| job.path())
+    job.run(job.concurrency()?, &|_| {}).map(|_| job.path())
 }
 
 /// A run, with the options that only the command line has.
@@ -74,8 +74,8 @@ impl Job<'_> {
         self.options.out.join(self.experiment.name())
     }
 
-    pub fn share(&self) -> Share {
-        Share::new(&self.experiment.plan, self.shard)
+    pub fn work(&self) -> PartWork {
+        PartWork::new(&self.experiment.plan, self.shard)
     }
 
     /// The threads that were asked for.
@@ -87,14 +87,14 @@ impl Job<'_> {
     }
 
     /// Refuses a run that is past the limit of rows, or that the machine's memory cannot hold.
-    pub fn pace(&self) -> Result<Concurrency> {
-        let trials = self.share().trial_count();
-        Footprint::of(&self.experiment.plan, trials)?.pace(self.threads(), trials, memory::available())
+    pub fn concurrency(&self) -> Result<Concurrency> {
+        let trials = self.work().trial_count();
+        Footprint::of(&self.experiment.plan, trials)?.concurrency(self.threads(), trials, memory::available())
     }
 
-    pub fn run(&self, pace: Concurrency, progress: Progress) -> Result<Outcome> {
+    pub fn run(&self, concurrency: Concurrency, progress: Progress) -> Result<Outcome> {
         let (plan, path) = (&self.experiment.plan, self.path());
-        let Concurrency { threads, trials_at_once, .. } = pace;
+        let Concurrency { threads, trials_at_once, .. } = concurrency;
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
         let pool = pool.map_err(|cause| error!("cannot start {threads} threads ({cause}); ask for fewer"))?;
         let manifest = Manifest { shard: self.shard, ..plan.manifest()? };

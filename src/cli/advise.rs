@@ -1,17 +1,18 @@
 //! `shardlab advise`
 
 use clap::Args;
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::gate;
-use super::inputs::LayoutFlags;
-use super::key_flags::{KeyFlags, Keys};
+use super::inputs::ClusterFlags;
+use super::key_flags::{self, KeyFlags, WithInput};
 use super::output::{self, Csv, Format, FormatFlag};
-use crate::diagnose::{Advice, Choice, Goal};
+use super::{gate, json};
+use crate::diagnose::{Advice, Choice, Floor, Goal};
 use crate::error::{Result, bail};
 use crate::hash::Tag;
 use crate::limits;
 use crate::report::TextTable;
+use crate::results::rounded;
 use crate::text::{counted, grouped, percent, ratio, size};
 
 /// Find the fewest virtual nodes that meet a target, and the other schemes that would
@@ -27,7 +28,7 @@ pub(super) struct Advise {
     #[arg(long, value_name = "P", value_parser = confidence, default_value_t = 0.95)]
     confidence: f64,
     #[command(flatten)]
-    layout: LayoutFlags,
+    cluster: ClusterFlags,
     #[command(flatten)]
     keys: KeyFlags,
     #[command(flatten)]
@@ -41,50 +42,63 @@ fn confidence(text: &str) -> Result<f64> {
     }
 }
 
+/// The JSON of `advise`.
+#[derive(Serialize)]
+struct Answer<'a> {
+    max_mean: f64,
+    confidence: f64,
+    vnodes: Option<u64>,
+    floor: Option<f64>,
+    even_layout: f64,
+    options: &'a [Choice],
+    findings: [String; 1],
+}
+
 impl Advise {
     pub fn execute(self) -> Result<()> {
-        let (source, trial) = (self.layout.source()?, self.layout.trial());
-        let keys = self.keys.load(trial)?;
-        let tag = source.scheme.map_or(Tag::None, |scheme| scheme.algorithm().key_hash().tag());
+        let source = self.cluster.source()?;
+        let keys = self.keys.load()?;
+        let probe = key_flags::probe(keys.as_ref(), self.cluster.trial());
+        let tag = source.scheme.map_or(Tag::None, |scheme| scheme.key_hash().tag());
         let goal = Goal { max_mean: self.max_mean, confidence: self.confidence };
-        let advice = Advice::new(&source.cluster, tag, keys.as_ref().map(|keys| &keys.sample), goal, trial)?;
-        let tags = if tag != Tag::None && keys.is_some() {
-            " Keys that share a hash tag are kept together."
-        } else {
-            ""
-        };
-        let verdict = self.verdict(&advice) + tags;
+        let advice = Advice::new(&source.cluster, tag, probe.keys_in_memory()?, goal)?;
+        let mut verdict = self.verdict(&advice);
+        if tag != Tag::None && keys.is_some() {
+            verdict += " Keys that share a hash tag are kept together.";
+        }
         match self.output.format {
             Format::Table => {
                 let nodes = counted(source.cluster.live().count() as u64, "node");
-                let often = self.confidence * 100.0;
+                let (target, often) = (self.max_mean, rounded(self.confidence * 100.0, 6));
                 output::paragraph(
                     "",
-                    format_args!(
-                        "Target: max/mean at most {} on {nodes}, in {}% of clusters",
-                        self.max_mean,
-                        crate::results::rounded(often, 6)
-                    ),
+                    format_args!("Target: max/mean at most {target} on {nodes}, in {often}% of clusters"),
                 )?;
-                keys.iter().flat_map(Keys::describe).try_for_each(|line| output::paragraph("", line))?;
+                for line in key_flags::describe(keys.as_ref()) {
+                    output::paragraph("", line)?;
+                }
                 output::say("")?;
                 output::paragraph("", verdict)?;
                 print_options(&advice)
             }
             Format::Csv => {
-                advice.vnodes.is_none().then(|| output::tell("warning", verdict));
+                if advice.vnodes.is_none() {
+                    output::tell("warning", verdict);
+                }
                 print_csv(&advice)
             }
-            Format::Json => output::json(&json!({
-                "max_mean": self.max_mean,
-                "confidence": self.confidence,
-                "input": keys.as_ref().map(Keys::as_json),
-                "vnodes": advice.vnodes,
-                "floor": advice.floor.map(|floor| floor.1),
-                "even_layout": advice.even_layout,
-                "options": Value::from_iter(advice.options.iter().map(as_json)),
-                "findings": [verdict],
-            })),
+            Format::Json => {
+                let answer = Answer {
+                    max_mean: self.max_mean,
+                    confidence: self.confidence,
+                    vnodes: advice.vnodes,
+                    floor: advice.floor.map(|floor| floor.max_mean),
+                    even_layout: advice.even_layout,
+                    options: &advice.options,
+                    findings: [verdict],
+                };
+                json::print(&WithInput::new(keys.as_ref(), &answer))
+            }
         }
     }
 
@@ -95,7 +109,7 @@ impl Advise {
                 "A ring with a sound hash needs {} for each unit of weight.",
                 counted(vnodes, "virtual node")
             ),
-            (None, Some((measure, floor))) if floor > self.max_mean => format!(
+            (None, Some(Floor { measure, max_mean: floor })) if floor > self.max_mean => format!(
                 "The target is unreachable: the hottest key or tag alone sets a floor of {} by {measure}, and a perfectly \
                  even layout gives {even}. Split or replicate it; `shardlab check` names it.",
                 ratio(floor)
@@ -110,49 +124,45 @@ impl Advise {
 }
 
 fn print_options(advice: &Advice) -> Result<()> {
-    let row = |choice: &Choice| {
-        let moved = choice.moved.map(|moved| moved.map_or("n/a".to_owned(), percent));
-        [choice.scheme.clone(), ratio(choice.max_mean), size(choice.bytes as u64)]
-            .into_iter()
-            .chain(moved)
-            .collect()
-    };
-    let mut table = TextTable::new(
-        "Schemes that meet it",
-        &["scheme", "max/mean", "memory"],
-        1,
-        advice.options.iter().map(row).collect(),
-    );
-    table.headings.extend(Advice::CHANGES.map(|change| ["moved by".to_owned(), change.to_owned()]));
-    if !advice.options.is_empty() {
+    let share = |moved: Option<f64>| moved.map_or("n/a".to_owned(), percent);
+    let mut rows = Vec::new();
+    for choice in &advice.options {
+        let memory = size(choice.memory_bytes as u64);
+        rows.push(vec![
+            choice.scheme.clone(),
+            ratio(choice.max_mean),
+            memory,
+            share(choice.moved_add),
+            share(choice.moved_remove),
+        ]);
+    }
+    if !rows.is_empty() {
+        let mut table = TextTable::new("Schemes that meet it", &["scheme", "max/mean", "memory"], 1, rows);
+        table
+            .headings
+            .extend([Advice::ADD, Advice::REMOVE].map(|change| ["moved by".to_owned(), change.to_owned()]));
         output::captioned(&table)?;
     }
-    match advice.draws {
-        0 => Ok(()),
-        draws => output::paragraph(
+    if advice.draws > 0 {
+        output::paragraph(
             "",
-            format_args!("Each max/mean is from {}.", counted(draws, "simulated cluster")),
-        ),
+            format_args!("Each max/mean is from {}.", counted(advice.draws, "simulated cluster")),
+        )?;
     }
+    Ok(())
 }
 
 fn print_csv(advice: &Advice) -> Result<()> {
+    let share = |moved: Option<f64>| moved.map(|moved| moved.to_string()).unwrap_or_default();
     let mut csv = Csv::new(&["scheme", "max_mean", "memory_bytes", "moved_add", "moved_remove"])?;
     for choice in &advice.options {
-        let [add, remove] =
-            choice.moved.map(|moved| moved.map(|moved| moved.to_string()).unwrap_or_default());
         csv.row(&[
             choice.scheme.clone(),
             choice.max_mean.to_string(),
-            choice.bytes.to_string(),
-            add,
-            remove,
+            choice.memory_bytes.to_string(),
+            share(choice.moved_add),
+            share(choice.moved_remove),
         ])?;
     }
     csv.finish()
-}
-
-fn as_json(choice: &Choice) -> Value {
-    let [add, remove] = choice.moved;
-    json!({ "scheme": choice.scheme, "max_mean": choice.max_mean, "memory_bytes": choice.bytes, "moved_add": add, "moved_remove": remove })
 }

@@ -1,21 +1,24 @@
 //! `shardlab diff`
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
-use serde_json::{Value, json};
+use serde::{Serialize, Serializer};
 
-use super::gate;
-use super::inputs::{LayoutFlags, Source, warn_of_dropped_options};
-use super::key_flags::{KeyFlags, Keys};
+use super::inputs::{ClusterFlags, Source, after_changes, warn_of_dropped_options};
+use super::key_flags::{self, KeyFlags, Keys, WithInput};
 use super::output::{self, Csv, Format, FormatFlag};
-use crate::diagnose::{Difference, Layout, Moved, Sample};
-use crate::error::{Context, Result, bail};
+use super::{gate, json};
+use crate::cluster::Cluster;
+use crate::diagnose::{Difference, Flow, Quantity};
+use crate::error::{Context, Result};
 use crate::report::TextTable;
+use crate::scheme::Deployment;
 use crate::text::{counted, excerpt, key_text, percent, ratio};
 use crate::workload::Measure;
 
-/// Flows in the table; CSV and JSON have all.
+/// The table shows at most this many flows. CSV and JSON have them all.
 const MOST_FLOWS: usize = 30;
 
 /// Show what a change moves: how many keys, requests and bytes, and between which nodes
@@ -45,7 +48,7 @@ pub(super) struct Diff {
     #[arg(long, value_name = "X", value_parser = gate::share)]
     max_moved: Option<f64>,
     #[command(flatten)]
-    layout: LayoutFlags,
+    cluster: ClusterFlags,
     #[command(flatten)]
     keys: KeyFlags,
     #[command(flatten)]
@@ -57,201 +60,188 @@ pub(super) struct Diff {
 
 impl Diff {
     pub fn execute(self) -> Result<()> {
-        let (before, trial) = (self.layout.layout()?, self.layout.trial());
+        let (before, trial) = (self.cluster.deployment()?, self.cluster.trial());
         let target = self.target(&before)?;
-        let mut keys = self.keys.load(trial)?;
-        let changed = self.layout.changed(
-            target.as_ref().unwrap_or(&before),
-            &self.changes,
-            keys.as_ref().map(|keys| &keys.sample),
-        )?;
-        let Some(after) = changed.or(target) else {
-            bail!("give --change, --to-scheme, --to-nodes or --to-config")
-        };
+        let mut keys = self.keys.load()?;
+        let has_own_keys = keys.is_some();
+        let probe = key_flags::probe(keys.as_ref(), trial);
+        let after = after_changes(target, &self.changes, &probe)?;
 
-        let mut difference = Difference::new(&before, &after, keys.as_ref().map(|keys| &keys.sample))?;
-        if difference.movements.is_empty() {
-            output::tell(
-                "note",
-                "these layouts can be compared only key by key, so generated keys stand in; give --keys for your own",
-            );
-            let stand_in = keys.insert(Keys::generated(&"uniform".parse()?, trial)?);
-            difference = Difference::new(&before, &after, Some(&stand_in.sample))?;
+        let mut difference = probe.diff(&before, &after)?;
+        if difference.flows.measures().is_empty() {
+            let why = match difference.moved.get(Measure::Space) {
+                Some(_) => "the hash space has too many flows to list",
+                None => "these layouts can be compared only key by key",
+            };
+            output::tell("note", format_args!("{why}, so generated keys stand in; give --keys for your own"));
+            keys = Some(Keys::of_workload("uniform".parse()?)?);
+            difference = key_flags::probe(keys.as_ref(), trial).diff(&before, &after)?;
         }
-        after.caveats.iter().for_each(|caveat| output::tell("note", caveat));
-        if !difference.shares_a_name() {
+        for caveat in after.caveats() {
+            output::tell("note", caveat);
+        }
+        if !share_a_name(before.cluster(), after.cluster()) {
             output::tell("warning", "no node has the same name before and after, so everything moves");
         }
 
-        if self.max_moved.is_some() {
-            gate::warn_of_unserved(difference.movements.iter().map(|moved| moved.movement.unserved));
-        }
-        let breach = self
-            .max_moved
-            .zip(difference.highest_moved())
-            .filter(|(limit, found)| gate::exceeds(found.1, *limit));
-        let breach = breach.map(|(limit, (measure, moved))| {
-            format!("{} of the {measure} would move, above --max-moved {}", percent(moved), percent(limit))
-        });
-        gate::conclude(self.print(&difference, keys.as_ref()), breach)
+        let breach = self.breach(&difference, has_own_keys);
+        let by = if self.changes.is_empty() {
+            String::new()
+        } else {
+            format!(", by {}", self.changes.join(", then "))
+        };
+        let title = format!("From {before} to {after}{by}");
+        gate::conclude(self.print(&title, &difference, keys.as_ref()), breach)
     }
 
-    /// The layout that the `--to-…` flags name.
-    fn target(&self, before: &Layout) -> Result<Option<Layout>> {
+    /// Returns the deployment that the `--to-…` flags name. Without them it is the one before.
+    fn target(&self, before: &Deployment) -> Result<Deployment> {
         let scheme = self.to_scheme.as_deref().map(str::parse).transpose().at("--to-scheme")?;
         let source = match (&self.to_config, &self.to_nodes) {
             (Some(path), _) => {
-                Source::from_config(path, self.to_pool.as_deref().or(self.layout.pool.as_deref()))?
+                Source::from_config(path, self.to_pool.as_deref().or(self.cluster.pool.as_deref()))?
             }
-            (None, Some(nodes)) => Source::from_nodes("--to-nodes", nodes, self.layout.trial())?,
-            (None, None) if scheme.is_none() => return Ok(None),
+            (None, Some(nodes)) => Source::from_nodes("--to-nodes", nodes, self.cluster.trial())?,
+            (None, None) if scheme.is_none() => return Ok(before.clone()),
             (None, None) => {
-                Source { scheme: None, cluster: before.cluster.clone(), origin: "--to-scheme".into() }
+                Source { scheme: None, cluster: before.cluster().clone(), origin: "--to-scheme".into() }
             }
         };
-        let configured = source.scheme.as_ref().or(self.layout.has_config().then_some(&before.scheme));
+        let configured = source.scheme.as_ref().or(self.cluster.has_config().then_some(before.scheme()));
         warn_of_dropped_options("--to-scheme", scheme.as_ref(), configured);
-        let scheme = scheme.or(source.scheme).unwrap_or_else(|| before.scheme.clone());
-        before.turned_into(scheme, source.cluster).map(Some).at(source.origin)
+        let scheme = scheme.or(source.scheme).unwrap_or_else(|| before.scheme().clone());
+        before.turned_into(scheme, &source.cluster).at(source.origin)
     }
 
-    fn print(&self, difference: &Difference, keys: Option<&Keys>) -> Result<()> {
-        let columns = Keys::columns(
-            keys,
-            difference.movements.iter().enumerate().map(|(at, moved)| (moved.measure, (at, moved))),
-        );
-        let listed = keys.filter(|_| self.list).map(|keys| moving_keys(difference, &keys.sample));
-        match (self.output.format, listed) {
-            (Format::Table, None) => print_tables(difference, &self.changes, keys),
-            (Format::Table, Some(mut listed)) => {
-                let mut listing = output::Listing::new(&["key", "from", "to"]);
-                listed.try_for_each(|(key, [from, to])| {
-                    listing.row(vec![key_text(key), shown(from), shown(to)])
-                })?;
-                listing.finish()
+    /// Returns how the gate is broken, if it is.
+    fn breach(&self, difference: &Difference, has_own_keys: bool) -> Option<String> {
+        let limit = self.max_moved?;
+        gate::warn_of_unserved(&difference.unserved);
+        let (measure, moved) =
+            gate::highest(&difference.moved, difference.distinct_measures(), has_own_keys)?;
+        gate::exceeds(moved, limit).then(|| {
+            format!("{} of the {measure} would move, above --max-moved {}", percent(moved), percent(limit))
+        })
+    }
+
+    fn print(&self, title: &str, difference: &Difference, keys: Option<&Keys>) -> Result<()> {
+        match self.output.format {
+            Format::Table if self.list => print_keys(difference),
+            Format::Table => {
+                output::paragraph("", title)?;
+                for line in key_flags::describe(keys) {
+                    output::paragraph("", line)?;
+                }
+                print_totals(difference)?;
+                print_flows(difference)
             }
-            (Format::Csv, None) => print_csv(difference, &columns),
-            (Format::Csv, Some(mut listed)) => {
-                let mut csv = Csv::new(&["key", "from", "to"])?;
-                listed.try_for_each(|(key, [from, to])| {
-                    csv.row(&[key, from.unwrap_or("").as_bytes(), to.unwrap_or("").as_bytes()])
-                })?;
-                csv.finish()
+            Format::Csv if self.list => print_keys_as_csv(difference),
+            Format::Csv => print_flows_as_csv(difference),
+            Format::Json if self.list => {
+                json::print(&WithInput::new(keys, &WithKeys { difference, keys: difference }))
             }
-            (Format::Json, listed) => {
-                let row =
-                    |(key, [from, to]): (_, Owners)| output::with_key(key, json!({ "from": from, "to": to }));
-                let listed = listed.map(|listed| json!({ "keys": Value::from_iter(listed.map(row)) }));
-                output::json(&output::joined(as_json(difference, &columns, keys), listed.unwrap_or_default()))
-            }
+            Format::Json => json::print(&WithInput::new(keys, difference)),
         }
     }
 }
 
-/// The names of the owner before and the owner after.
-type Owners<'a> = [Option<&'a str>; 2];
-/// A measure, its place in each flow, and its totals.
-type Column<'a> = (Measure, (usize, &'a Moved));
+/// The JSON of `--list`.
+#[derive(Serialize)]
+struct WithKeys<'a> {
+    #[serde(flatten)]
+    difference: &'a Difference,
+    #[serde(serialize_with = "serialize_moved_keys")]
+    keys: &'a Difference,
+}
 
-fn owners<'a>(difference: &Difference<'a>, (from, to): (u32, u32)) -> Owners<'a> {
-    [difference.before.name_of(from), difference.after.name_of(to)]
+fn serialize_moved_keys<S: Serializer>(difference: &Difference, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(difference.moved_keys())
+}
+
+fn share_a_name(before: &Cluster, after: &Cluster) -> bool {
+    let names: HashSet<&String> = before.nodes().iter().map(|node| &node.name).collect();
+    after.nodes().iter().any(|node| names.contains(&node.name))
 }
 
 fn shown(owner: Option<&str>) -> String {
     excerpt(owner.unwrap_or("(none)"))
 }
 
-fn moving_keys<'a>(
-    difference: &'a Difference,
-    sample: &'a Sample,
-) -> impl Iterator<Item = (&'a [u8], Owners<'a>)> {
-    difference.moving_keys().map(|(key, from, to)| (sample.keys.key(key), owners(difference, (from, to))))
+fn print_keys(difference: &Difference) -> Result<()> {
+    let mut listing = output::Listing::new(&["key", "from", "to"]);
+    for moved in difference.moved_keys() {
+        listing.row(vec![key_text(moved.key), shown(moved.from), shown(moved.to)])?;
+    }
+    listing.finish()
 }
 
-fn print_tables(difference: &Difference, changes: &[String], keys: Option<&Keys>) -> Result<()> {
-    let by = if changes.is_empty() { String::new() } else { format!(", by {}", changes.join(", then ")) };
-    output::paragraph("", format_args!("From {} to {}{by}", difference.before, difference.after))?;
-    keys.iter().flat_map(|keys| keys.describe()).try_for_each(|line| output::paragraph("", line))?;
-
-    let has_unserved = difference.movements.iter().any(|moved| moved.movement.unserved > 0.0);
-    let headings = ["measure", "moved", "share", "ideal", "needless", "max/mean after", "unserved"];
-    let width = headings.len() - usize::from(!has_unserved);
-    let row = |moved: &Moved| {
-        let found = moved.movement;
-        let [share, ideal, needless, unserved] =
-            [found.moved, found.ideal, found.needless, found.unserved].map(percent);
-        let amount = if moved.are_shares { String::new() } else { moved.quantity(moved.moved).to_string() };
-        [moved.measure.to_string(), amount, share, ideal, needless, ratio(found.max_mean), unserved][..width]
-            .to_vec()
-    };
-    output::captioned(&TextTable::new(
-        "What moves",
-        &headings[..width],
-        1,
-        difference.movements.iter().map(row).collect(),
-    ))?;
-    if difference.movements.iter().any(|moved| moved.measure == Measure::Requests) {
-        output::paragraph("", "In a cache, the requests that move miss until their keys are fetched again.")?;
-    }
-
-    let mut flows: Vec<_> = difference.flows.iter().collect();
-    let mut caption = "Flows".to_owned();
-    if flows.len() > MOST_FLOWS {
-        caption = format!(
-            "The {MOST_FLOWS} largest of {}; --format csv lists all",
-            counted(flows.len() as u64, "flow")
-        );
-        flows.sort_by_key(|flow| std::cmp::Reverse(flow.1.last()));
-    }
-    let row = |&(&pair, amounts): &(_, &Vec<_>)| {
-        let amounts = difference
-            .movements
-            .iter()
-            .zip(amounts)
-            .map(|(moved, &amount)| moved.quantity(amount).to_string());
-        owners(difference, pair).map(shown).into_iter().chain(amounts).collect()
-    };
-    let headings = Vec::from_iter(
-        ["from", "to"].into_iter().chain(difference.movements.iter().map(|moved| moved.measure.name())),
-    );
-    let table = TextTable::new(caption, &headings, 2, flows.iter().take(MOST_FLOWS).map(row).collect());
-    if flows.is_empty() { Ok(()) } else { output::captioned(&table) }
-}
-
-fn print_csv(difference: &Difference, columns: &[Column]) -> Result<()> {
-    let mut csv = Csv::new(&Vec::from_iter(
-        ["from", "to"].into_iter().chain(columns.iter().map(|column| column.0.name())),
-    ))?;
-    for (&pair, amounts) in &difference.flows {
-        let amounts = columns.iter().map(|&(_, (at, moved))| moved.quantity(amounts[at]).exact());
-        csv.row(&Vec::from_iter(
-            owners(difference, pair).map(|name| name.unwrap_or("").to_owned()).into_iter().chain(amounts),
-        ))?;
+fn print_keys_as_csv(difference: &Difference) -> Result<()> {
+    let mut csv = Csv::new(&["key", "from", "to"])?;
+    for moved in difference.moved_keys() {
+        csv.row(&[moved.key, moved.from.unwrap_or("").as_bytes(), moved.to.unwrap_or("").as_bytes()])?;
     }
     csv.finish()
 }
 
-fn as_json(difference: &Difference, columns: &[Column], keys: Option<&Keys>) -> Value {
-    let by_measure = |value: &dyn Fn(usize, &Moved) -> Value| -> Value {
-        columns.iter().map(|&(measure, (at, moved))| (measure.name(), value(at, moved))).collect()
-    };
-    let flow = |(&pair, amounts): (_, &Vec<_>)| {
-        let [from, to] = owners(difference, pair);
-        output::joined(
-            json!({ "from": from, "to": to }),
-            by_measure(&|at, moved| json!(moved.quantity(amounts[at]))),
-        )
-    };
-    json!({
-        "scheme": difference.before.scheme.to_string(),
-        "to_scheme": difference.after.scheme.to_string(),
-        "input": keys.map(Keys::as_json),
-        "total": by_measure(&|_, moved| json!(moved.quantity(moved.total))),
-        "moved": by_measure(&|_, moved| moved.movement.moved.into()),
-        "needless": by_measure(&|_, moved| moved.movement.needless.into()),
-        "ideal": difference.ideal,
-        "unserved": by_measure(&|_, moved| moved.movement.unserved.into()),
-        "max_mean": by_measure(&|_, moved| moved.movement.max_mean.into()),
-        "flows": Value::from_iter(difference.flows.iter().map(flow)),
-    })
+fn print_totals(difference: &Difference) -> Result<()> {
+    let has_unserved = difference.unserved.iter().any(|(_, &share)| share > 0.0);
+    let mut headings = vec!["measure", "moved", "share", "ideal", "needless", "max/mean after"];
+    headings.extend(has_unserved.then_some("unserved"));
+    let mut rows = Vec::new();
+    for &measure in difference.distinct_measures() {
+        let amount = match difference.moved_amount[measure] {
+            Quantity::Share(_) => String::new(),
+            amount => amount.to_string(),
+        };
+        let mut row = vec![
+            measure.to_string(),
+            amount,
+            percent(difference.moved[measure]),
+            percent(difference.ideal),
+            percent(difference.needless[measure]),
+            ratio(difference.max_mean[measure]),
+        ];
+        row.extend(has_unserved.then(|| percent(difference.unserved[measure])));
+        rows.push(row);
+    }
+    output::captioned(&TextTable::new("What moves", &headings, 1, rows))?;
+    if difference.distinct_measures().contains(&Measure::Requests) {
+        output::paragraph("", "In a cache, the requests that move miss until their keys are fetched again.")?;
+    }
+    Ok(())
+}
+
+fn print_flows(difference: &Difference) -> Result<()> {
+    let mut measures = difference.flows.measures();
+    measures.retain(|measure| difference.distinct_measures().contains(measure));
+    let mut flows: Vec<Flow> = difference.flows.iter().take(MOST_FLOWS + 1).collect();
+    let Some(&last_measure) = measures.last().filter(|_| !flows.is_empty()) else { return Ok(()) };
+    let mut caption = "Flows".to_owned();
+    if flows.len() > MOST_FLOWS {
+        let (largest, count) = difference.flows.largest(MOST_FLOWS, last_measure);
+        caption =
+            format!("The {MOST_FLOWS} largest of {}; --format csv lists all", counted(count as u64, "flow"));
+        flows = largest;
+    }
+    let mut rows = Vec::new();
+    for flow in flows {
+        let mut row = vec![shown(flow.from), shown(flow.to)];
+        row.extend(measures.iter().map(|&measure| flow.amount[measure].to_string()));
+        rows.push(row);
+    }
+    output::captioned(&TextTable::new(caption, &flow_headings(&measures), 2, rows))
+}
+
+fn flow_headings(measures: &[Measure]) -> Vec<&'static str> {
+    ["from", "to"].into_iter().chain(measures.iter().map(|measure| measure.name())).collect()
+}
+
+fn print_flows_as_csv(difference: &Difference) -> Result<()> {
+    let mut csv = Csv::new(&flow_headings(&difference.flows.measures()))?;
+    for flow in difference.flows.iter() {
+        let mut row = vec![flow.from.unwrap_or("").to_owned(), flow.to.unwrap_or("").to_owned()];
+        row.extend(flow.amount.iter().map(|(_, amount)| amount.exact()));
+        csv.row(&row)?;
+    }
+    csv.finish()
 }

@@ -1,11 +1,13 @@
 //! The `--max-…` limits: how they are written, and how they end a command.
 
 use super::output;
+use crate::diagnose::ByMeasure;
 use crate::error::{Error, Result, bail};
 use crate::spec::number;
 use crate::text::{excerpt, percent};
+use crate::workload::Measure;
 
-/// A load over its fair load.
+/// Reads a load over its fair load.
 pub(super) fn max_mean(text: &str) -> Result<f64> {
     number(text, 1.0..=1e9).or_else(|_| {
         bail!(
@@ -15,7 +17,7 @@ pub(super) fn max_mean(text: &str) -> Result<f64> {
     })
 }
 
-/// `0.1` or `10%`.
+/// Reads a share, written as `0.1` or as `10%`.
 pub(super) fn share(text: &str) -> Result<f64> {
     let read = match text.trim().strip_suffix('%') {
         Some(percent) => number(percent, 0.0..=100.0).map(|percent| percent / 100.0),
@@ -29,15 +31,25 @@ pub(super) fn share(text: &str) -> Result<f64> {
     })
 }
 
+/// Returns the highest of the figures that a gate judges: those of the keys, or without keys that of the space.
+pub(super) fn highest(
+    figures: &ByMeasure<f64>,
+    measures: &[Measure],
+    has_keys: bool,
+) -> Option<(Measure, f64)> {
+    let has_space = measures.contains(&Measure::Space);
+    let judged = measures.iter().filter(|&&measure| (measure == Measure::Space) == (has_space && !has_keys));
+    judged.map(|&measure| (measure, figures[measure])).max_by(|(_, a), (_, b)| a.total_cmp(b))
+}
+
 /// Load that nobody serves neither moves nor burdens a node, so a gate can hold in spite of it.
-pub(super) fn warn_of_unserved(shares: impl Iterator<Item = f64>) {
-    if let Some(share) = shares.filter(|&share| share > 0.0).reduce(f64::max) {
+pub(super) fn warn_of_unserved(shares: &ByMeasure<f64>) {
+    let share = shares.iter().map(|(_, &share)| share).fold(0.0, f64::max);
+    if share > 0.0 {
+        let share = percent(share);
         output::tell(
             "warning",
-            format_args!(
-                "up to {} of the load has no live owner, and the limit does not judge that",
-                percent(share)
-            ),
+            format_args!("up to {share} of the load has no live owner, and the limit does not judge that"),
         );
     }
 }

@@ -6,17 +6,17 @@ use clap::Args;
 
 use super::output;
 use crate::cluster::Cluster;
-use crate::diagnose::{Layout, Sample};
 use crate::error::{Context, Result, bail, error};
 use crate::import::Config;
 use crate::limits;
-use crate::scheme::Scheme;
+use crate::probe::Probe;
+use crate::scheme::{Deployment, Scheme};
 use crate::spec::whole_number;
 use crate::trial::Trial;
 
 #[derive(Args)]
 #[command(next_help_heading = "Cluster")]
-pub(super) struct LayoutFlags {
+pub(super) struct ClusterFlags {
     /// The scheme, such as ring:vnodes=100; with --config, it takes the place of the file's own
     #[arg(long, value_name = "SPEC")]
     scheme: Option<String>,
@@ -35,7 +35,7 @@ pub(super) struct LayoutFlags {
     seed: u64,
 }
 
-/// Nodes, and the scheme that came with them.
+/// A source is the nodes that a flag names, and the scheme that came with them.
 pub(super) struct Source {
     pub scheme: Option<Scheme>,
     pub cluster: Cluster,
@@ -50,40 +50,31 @@ impl Source {
             _ => cause,
         })?;
         let origin = path.display().to_string();
-        config
-            .warnings
-            .iter()
-            .for_each(|warning| output::tell("warning", format_args!("{origin}: {warning}")));
+        for warning in &config.warnings {
+            output::tell("warning", format_args!("{origin}: {warning}"));
+        }
         Ok(Self { scheme: Some(config.scheme), cluster: config.cluster, origin })
     }
 
     /// `text` is the value of `flag`: a count or a path.
     pub fn from_nodes(flag: &str, text: &str, trial: Trial) -> Result<Self> {
-        if text.parse::<f64>().is_err() {
-            return Ok(Self {
-                scheme: None,
-                cluster: Cluster::from_file(text, trial).map_err(|cause| {
-                    match Path::new(text).is_file() && Config::from_file(text, None).is_ok() {
-                        true => error!(
-                            "{text} is a system's own config, not a nodes file; give it as {}",
-                            flag.replace("nodes", "config")
-                        ),
-                        false => cause,
-                    }
-                })?,
-                origin: text.to_owned(),
-            });
+        if text.parse::<f64>().is_ok() {
+            let count = whole_number(text, 1..=limits::NODES as u64).at(flag)?;
+            let cluster = Cluster::generated(count as usize, trial)?;
+            return Ok(Self { scheme: None, cluster, origin: format!("{flag} {count}") });
         }
-        let count = whole_number(text, 1..=limits::NODES as u64).at(flag)?;
-        Ok(Self {
-            scheme: None,
-            cluster: Cluster::generated(count as usize, trial)?,
-            origin: format!("{flag} {count}"),
-        })
+        match Cluster::from_file(text, trial) {
+            Ok(cluster) => Ok(Self { scheme: None, cluster, origin: text.to_owned() }),
+            Err(_) if Path::new(text).is_file() && Config::from_file(text, None).is_ok() => {
+                let config_flag = flag.replace("nodes", "config");
+                bail!("{text} is a system's own config, not a nodes file; give it as {config_flag}")
+            }
+            Err(cause) => Err(cause),
+        }
     }
 }
 
-impl LayoutFlags {
+impl ClusterFlags {
     pub fn trial(&self) -> Trial {
         Trial::new(self.seed, 0)
     }
@@ -102,28 +93,25 @@ impl LayoutFlags {
         Ok(Source { scheme: scheme.or(source.scheme), ..source })
     }
 
-    pub fn layout(&self) -> Result<Layout> {
+    pub fn deployment(&self) -> Result<Deployment> {
         match self.source()? {
-            Source { scheme: Some(scheme), cluster, origin } => Layout::new(scheme, cluster).at(origin),
+            Source { scheme: Some(scheme), cluster, origin } => Deployment::new(scheme, cluster).at(origin),
             _ => bail!("--nodes needs a --scheme, such as ring:vnodes=100; `shardlab list` names them all"),
         }
     }
+}
 
-    /// Makes each of `changes` in turn. `None` if there are none.
-    pub fn changed(
-        &self,
-        layout: &Layout,
-        changes: &[String],
-        sample: Option<&Sample>,
-    ) -> Result<Option<Layout>> {
-        let mut last = None;
-        for text in changes {
-            let from = last.as_ref().unwrap_or(layout);
-            let next = text.parse().and_then(|change| from.after(&change, sample, self.trial()));
-            last = Some(next.at(format_args!("--change {text}"))?);
-        }
-        Ok(last)
+/// Makes the change of each `--change` flag in turn.
+pub(super) fn after_changes(
+    mut deployment: Deployment,
+    changes: &[String],
+    probe: &Probe,
+) -> Result<Deployment> {
+    for text in changes {
+        let next = text.parse().and_then(|change| probe.after(&deployment, &change));
+        deployment = next.at(format_args!("--change {text}"))?;
     }
+    Ok(deployment)
 }
 
 /// A spec is whole, but beside a config it is easily meant as a change to one option.

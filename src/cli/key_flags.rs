@@ -1,21 +1,23 @@
 //! The flags that name keys, and reading them with a progress bar.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::output;
-use crate::diagnose::Sample;
 use crate::error::{Context, Result, bail, error};
+use crate::group;
+use crate::probe::Probe;
 use crate::spec::Spec;
 use crate::text::{counted, grouped, printable};
 use crate::trial::Trial;
 use crate::workload::file::{Dialect, FileSummary, KeyCounter, scan};
-use crate::workload::{Measure, Workload};
+use crate::workload::{KeySource, Workload};
 
 #[derive(Args)]
 #[command(next_help_heading = "Keys")]
@@ -34,68 +36,91 @@ pub(super) struct KeyFlags {
     workload: Option<String>,
 }
 
-/// The keys that a command was given.
+/// The keys that a command was given, and where they came from.
 pub(super) struct Keys {
-    pub sample: Sample,
-    origin: Origin,
+    workload: Workload,
+    /// It is empty for a workload that was named by its spec.
+    files: Vec<KeyFile>,
 }
 
-enum Origin {
-    Workload(String),
-    /// Each one's name, and what it held.
-    Files(Vec<(String, FileSummary)>),
+struct KeyFile {
+    name: String,
+    summary: FileSummary,
+}
+
+/// The `input` of a command's JSON.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(super) enum Input {
+    Workload { workload: String, keys: u64 },
+    Files { format: String, rows: u64, keyless: u64, skipped: u64, keys: u64, requests: Option<u64> },
+}
+
+/// A command's JSON is its answer, and what was read.
+#[derive(Serialize)]
+pub(super) struct WithInput<'a, Answer> {
+    input: Option<Input>,
+    #[serde(flatten)]
+    answer: &'a Answer,
+}
+
+impl<'a, Answer> WithInput<'a, Answer> {
+    pub fn new(keys: Option<&Keys>, answer: &'a Answer) -> Self {
+        Self { input: keys.map(Keys::input), answer }
+    }
 }
 
 impl KeyFlags {
     fn workload(&self) -> Result<Option<Workload>> {
-        let workload: Option<Workload> =
-            self.workload.as_deref().map(str::parse).transpose().at("--workload")?;
-        workload.iter().flat_map(Workload::warnings).for_each(|warning| output::tell("warning", warning));
-        Ok(workload)
+        let Some(spec) = &self.workload else { return Ok(None) };
+        let workload: Workload = spec.parse().at("--workload")?;
+        for warning in workload.warnings() {
+            output::tell("warning", warning);
+        }
+        Ok(Some(workload))
     }
 
     fn read_files(
         &self,
         mut read: impl FnMut(&mut dyn Read, &Dialect) -> Result<FileSummary>,
-    ) -> Result<Vec<(String, FileSummary)>> {
+    ) -> Result<Vec<KeyFile>> {
         let format = self.keys_format.as_deref().unwrap_or("auto");
         let dialect = Dialect::from_flags(format, self.skip_bad_rows).at("--keys-format")?;
-        let homes: Vec<PathBuf> =
-            self.keys.iter().map(|path| path.canonicalize().unwrap_or(path.clone())).collect();
-        if let Some(index) = (0..homes.len()).find(|&index| homes[..index].contains(&homes[index])) {
-            bail!(
-                "--keys names {} twice, which would double its requests; keep one",
-                self.keys[index].display()
-            );
+        let mut seen = HashSet::new();
+        for path in &self.keys {
+            if !seen.insert(path.canonicalize().unwrap_or(path.clone())) {
+                bail!("--keys names {} twice, which would double its requests; keep one", path.display());
+            }
         }
-        let read_one = |path: &PathBuf| {
+        let mut files = Vec::new();
+        for path in &self.keys {
             let name =
                 if path.as_os_str() == "-" { "standard input".into() } else { path.display().to_string() };
             if name.parse::<f64>().is_ok() && !path.exists() {
                 bail!("--keys names a file; for generated keys use --workload uniform:keys={name}");
             }
             let summary = with_progress(path, &name, |input| read(input, &dialect)).at(&name)?;
-            summary
-                .warnings
-                .iter()
-                .for_each(|warning| output::tell("warning", format_args!("{name}: {warning}")));
-            Ok((name, summary))
-        };
-        self.keys.iter().map(read_one).collect()
+            for warning in &summary.warnings {
+                output::tell("warning", format_args!("{name}: {warning}"));
+            }
+            files.push(KeyFile { name, summary });
+        }
+        Ok(files)
     }
 
-    /// The distinct keys with their weights; `None` if no flag names any.
-    pub fn load(&self, trial: Trial) -> Result<Option<Keys>> {
+    /// Returns the distinct keys with their weights, or `None` if no flag names any.
+    pub fn load(&self) -> Result<Option<Keys>> {
         if let Some(workload) = self.workload()? {
-            return Keys::generated(&workload, trial).map(Some).at("--workload");
-        } else if self.keys.is_empty() {
+            return Keys::of_workload(workload).map(Some).at("--workload");
+        }
+        if self.keys.is_empty() {
             return Ok(None);
         }
         let mut counter = KeyCounter::new();
         let files = self.read_files(|input, dialect| counter.read(input, dialect))?;
-        let names: Vec<&str> = files.iter().map(|file| &*file.0).collect();
+        let names: Vec<&str> = files.iter().map(|file| &*file.name).collect();
         let workload = Workload::stored("file".parse()?, counter.finish().at(names.join(", "))?);
-        Ok(Some(Keys { sample: Sample::new(&workload, trial)?, origin: Origin::Files(files) }))
+        Ok(Some(Keys { workload, files }))
     }
 
     /// How many keys `--workload` makes, where that is known without reading a file.
@@ -135,69 +160,64 @@ fn with_progress<T>(path: &Path, name: &str, read: impl FnOnce(&mut dyn Read) ->
     outcome
 }
 
+/// Returns a probe of the keys, or without them of the hash space alone.
+pub(super) fn probe(keys: Option<&Keys>, trial: Trial) -> Probe<'_> {
+    keys.map_or_else(|| Probe::without_keys(trial), |keys| Probe::new(&keys.workload, trial))
+}
+
+/// Returns what was read, a line at a time.
+pub(super) fn describe(keys: Option<&Keys>) -> Vec<String> {
+    let Some(keys) = keys else { return Vec::new() };
+    let mut in_all = counted(keys.workload.keys().count(), "distinct key");
+    if keys.files.is_empty() {
+        return vec![format!("{in_all} from {}", keys.workload)];
+    }
+    if let Some(requests) = keys.requests() {
+        in_all += &format!(", {}", counted(requests, "request"));
+    }
+    keys.files.iter().map(KeyFile::describe).chain([in_all]).collect()
+}
+
+impl KeyFile {
+    fn describe(&self) -> String {
+        let FileSummary { format, rows, keyless, skipped, .. } = self.summary;
+        let mut line = format!("{}: read as `{format}`, {}", self.name, counted(rows, "row"));
+        if keyless > 0 {
+            line += &format!(", {} without a key", grouped(keyless));
+        }
+        if skipped > 0 {
+            line += &format!(", {} more broken and skipped", grouped(skipped));
+        }
+        line
+    }
+}
+
 impl Keys {
-    pub fn generated(workload: &Workload, trial: Trial) -> Result<Self> {
-        Ok(Self { sample: Sample::new(workload, trial)?, origin: Origin::Workload(workload.to_string()) })
+    /// Refuses a workload that is too large to hold.
+    pub fn of_workload(workload: Workload) -> Result<Self> {
+        workload.keys().check_fits_in_memory()?;
+        Ok(Self { workload, files: Vec::new() })
     }
 
     fn requests(&self) -> Option<u64> {
-        self.sample.keys.requests.as_ref().map(|requests| requests.iter().sum())
+        let KeySource::Stored(keys) = self.workload.keys() else { return None };
+        Some(keys.requests.as_ref()?.iter().sum())
     }
 
-    /// The columns of CSV and JSON. Where files name each key once, `keys` is repeated as `requests`.
-    pub fn columns<T: Copy>(
-        keys: Option<&Self>,
-        measured: impl Iterator<Item = (Measure, T)>,
-    ) -> Vec<(Measure, T)> {
-        let mut columns: Vec<_> = measured.collect();
-        let place = |measure| columns.iter().position(|column| column.0 == measure);
-        if let (Some(at), None, Some(_)) =
-            (place(Measure::Keys), place(Measure::Requests), keys.and_then(Self::requests))
-        {
-            columns.insert(at + 1, (Measure::Requests, columns[at].1));
+    fn input(&self) -> Input {
+        let keys = self.workload.keys().count();
+        if self.files.is_empty() {
+            return Input::Workload { workload: self.workload.to_string(), keys };
         }
-        columns
-    }
-
-    /// What was read, a line at a time.
-    pub fn describe(&self) -> Vec<String> {
-        let keys = counted(self.sample.keys.len() as u64, "distinct key");
-        let files = match &self.origin {
-            Origin::Files(files) => files,
-            Origin::Workload(workload) => return vec![format!("{keys} from {workload}")],
-        };
-        let file = |(name, summary): &(String, FileSummary)| {
-            let left_out = [(summary.keyless, "without a key"), (summary.skipped, "more broken and skipped")];
-            let left_out = left_out
-                .iter()
-                .filter(|part| part.0 > 0)
-                .map(|(rows, why)| format!(", {} {why}", grouped(*rows)));
-            format!(
-                "{name}: read as `{}`, {}{}",
-                summary.format,
-                counted(summary.rows, "row"),
-                left_out.collect::<String>()
-            )
-        };
-        let requests = self.requests().map(|requests| format!(", {}", counted(requests, "request")));
-        files.iter().map(file).chain([keys + &requests.unwrap_or_default()]).collect()
-    }
-
-    pub fn as_json(&self) -> Value {
-        let keys = self.sample.keys.len();
-        let files = match &self.origin {
-            Origin::Files(files) => files,
-            Origin::Workload(workload) => return json!({ "workload": workload, "keys": keys }),
-        };
-        let sum = |count: fn(&FileSummary) -> u64| files.iter().map(|file| count(&file.1)).sum::<u64>();
-        let formats = crate::group::by_key(files, |file| file.1.format);
-        json!({
-            "format": formats.iter().map(|group| group.0).collect::<Vec<_>>().join(","),
-            "rows": sum(|summary| summary.rows),
-            "keyless": sum(|summary| summary.keyless),
-            "skipped": sum(|summary| summary.skipped),
-            "keys": keys,
-            "requests": self.requests(),
-        })
+        let summaries = || self.files.iter().map(|file| &file.summary);
+        let formats = group::by_key(summaries(), |summary| summary.format);
+        Input::Files {
+            format: formats.iter().map(|(format, _)| *format).collect::<Vec<_>>().join(","),
+            rows: summaries().map(|summary| summary.rows).sum(),
+            keyless: summaries().map(|summary| summary.keyless).sum(),
+            skipped: summaries().map(|summary| summary.skipped).sum(),
+            keys,
+            requests: self.requests(),
+        }
     }
 }

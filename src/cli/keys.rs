@@ -3,14 +3,15 @@
 use std::io::{self, IsTerminal, Write};
 
 use clap::Args;
-use serde_json::json;
+use serde::{Serialize, Serializer};
 
-use super::output::{self, Csv, Format, FormatFlag};
-use crate::diagnose::{Quantity, Sample};
+use super::json;
+use super::output::{Csv, Format, FormatFlag};
+use crate::diagnose::{KeyText, Quantity, Scale};
 use crate::error::{Context, Result};
 use crate::text::{key_text, printable};
 use crate::trial::Trial;
-use crate::workload::Workload;
+use crate::workload::{TrialKeys, Weights, Workload};
 
 /// Print a generated workload, one key a line; CSV and JSON add each key's share, or its sampled requests
 #[derive(Args)]
@@ -28,64 +29,84 @@ pub(super) struct Keys {
     output: FormatFlag,
 }
 
-/// Takes a key and its weights.
-type Visit<'a> = &'a mut dyn FnMut(&[u8], Vec<Quantity>) -> Result<()>;
+/// One key, with its weights by the names of their columns.
+#[derive(Serialize)]
+struct Row<'a> {
+    #[serde(flatten)]
+    key: KeyText<'a>,
+    #[serde(flatten, serialize_with = "serialize_weights")]
+    weights: Vec<(&'static str, Quantity)>,
+}
+
+fn serialize_weights<S: Serializer>(weights: &[(&str, Quantity)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(weights.iter().copied())
+}
 
 impl Keys {
     pub fn execute(self) -> Result<()> {
         let workload: Workload = self.workload.parse().at("--workload")?;
-        let trial = Trial::new(self.seed, 0);
-        // Keys without weights need not be held.
-        let sample = (!workload.weightings().is_empty())
-            .then(|| Sample::new(&workload, trial))
-            .transpose()
-            .at("--workload")?;
-        let measures = sample.iter().flat_map(|sample| sample.measures().into_iter().skip(1));
-        let columns: Vec<&str> =
-            measures.map(|(measure, are_shares)| if are_shares { "share" } else { measure.name() }).collect();
-        let for_each = |visit: Visit| match &sample {
-            Some(sample) => {
-                sample.keys.iter().zip(sample.weights()).try_for_each(|(key, weights)| visit(key, weights))
-            }
-            None => workload.keys().try_for_each(trial, |key| visit(key, Vec::new())),
-        };
+        if !workload.weightings().is_empty() {
+            workload.keys().check_fits_in_memory().at("--workload")?;
+        }
+        let keys = workload.trial_keys(Trial::new(self.seed, 0));
         match self.output.format {
-            Format::Table => {
-                let (is_terminal, mut out) =
-                    (io::stdout().is_terminal(), io::BufWriter::new(io::stdout().lock()));
-                for_each(&mut |key, _| {
-                    if is_terminal {
-                        out.write_all(printable(&key_text(key)).as_bytes())
-                    } else {
-                        out.write_all(key)
-                    }?;
-                    Ok(out.write_all(b"\n")?)
-                })?;
-                Ok(out.flush()?)
-            }
+            Format::Table => print_lines(&workload, &keys),
             Format::Csv => {
-                let mut csv = Csv::new(&[&["key"], &columns[..]].concat())?;
-                for_each(&mut |key, weights| {
-                    csv.row(&Vec::from_iter(
-                        [key.to_vec()].into_iter().chain(weights.iter().map(|weight| weight.exact().into())),
-                    ))
+                let mut header = vec!["key"];
+                header.extend(keys.weightings.iter().map(column_name));
+                let mut csv = Csv::new(&header)?;
+                for_each_row(&workload, &keys, |Row { key: KeyText(key), weights }| {
+                    let mut cells = vec![key.to_vec()];
+                    cells.extend(weights.iter().map(|(_, weight)| weight.exact().into_bytes()));
+                    csv.row(&cells)
                 })?;
                 csv.finish()
             }
             Format::Json => {
-                let mut rows = output::JsonRows::new();
-                for_each(&mut |key, weights| {
-                    rows.push(&output::with_key(
-                        key,
-                        columns
-                            .iter()
-                            .zip(weights)
-                            .map(|(&column, weight)| (column, json!(weight)))
-                            .collect(),
-                    ))
-                })?;
+                let mut rows = json::Rows::new();
+                for_each_row(&workload, &keys, |row| rows.push(&row))?;
                 rows.finish()
             }
         }
     }
+}
+
+fn column_name(weights: &Weights) -> &'static str {
+    if weights.are_shares { "share" } else { weights.measure.name() }
+}
+
+fn for_each_row(
+    workload: &Workload,
+    keys: &TrialKeys,
+    mut visit: impl FnMut(Row) -> Result<()>,
+) -> Result<()> {
+    // Keys without weights need not be held.
+    if keys.weightings.is_empty() {
+        return workload
+            .keys()
+            .try_for_each(keys.trial(), |key| visit(Row { key: KeyText(key), weights: Vec::new() }));
+    }
+    let scales: Vec<Scale> = keys.weightings.iter().map(Scale::of_weights).collect();
+    for (index, key) in keys.listing().iter().enumerate() {
+        let mut weights = Vec::new();
+        for (of_measure, scale) in keys.weightings.iter().zip(&scales) {
+            weights.push((column_name(of_measure), scale.quantity(of_measure.amounts[index].into())));
+        }
+        visit(Row { key: KeyText(key), weights })?;
+    }
+    Ok(())
+}
+
+fn print_lines(workload: &Workload, keys: &TrialKeys) -> Result<()> {
+    let is_terminal = io::stdout().is_terminal();
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    for_each_row(workload, keys, |Row { key: KeyText(key), .. }| {
+        if is_terminal {
+            out.write_all(printable(&key_text(key)).as_bytes())?;
+        } else {
+            out.write_all(key)?;
+        }
+        Ok(out.write_all(b"\n")?)
+    })?;
+    Ok(out.flush()?)
 }

@@ -9,9 +9,9 @@ use crate::experiment::{BUILT_IN, Experiment};
 use crate::hash::HashFunction;
 use crate::scheme::Scheme;
 use crate::spec::OptionInfo;
-use crate::{scheme, workload};
+use crate::{scheme, study, workload};
 
-/// List the schemes with their options, the hashes, the workloads, the key formats and the built-in experiments
+/// List the schemes with their options, the hashes, the workloads, the key formats, the metrics and the built-in experiments
 #[derive(Args)]
 #[command(after_help = "Example:\n  shardlab list --format json")]
 pub(super) struct List {
@@ -56,6 +56,7 @@ fn sections() -> Result<Vec<Section>> {
     let workloads = workload::KINDS.iter().map(|kind| Entry::new(kind.name, kind.summary, kind.options));
     let key_formats =
         workload::file::FORMATS.iter().map(|format| Entry::new(format.name, format.summary, &[]));
+    let metrics = study::metrics().into_iter().map(|metric| Entry::new(metric.name, metric.meaning, &[]));
     let mut experiments = Vec::new();
     for &(name, _) in BUILT_IN {
         experiments.push(Entry::new(name, &Experiment::built_in(name)?.plan.recipe.description, &[]));
@@ -65,13 +66,14 @@ fn sections() -> Result<Vec<Section>> {
         Section { name: "hashes", entries: hashes.collect() },
         Section { name: "workloads", entries: workloads.collect() },
         Section { name: "key_formats", entries: key_formats.collect() },
+        Section { name: "metrics", entries: metrics.collect() },
         Section { name: "experiments", entries: experiments },
     ])
 }
 
 /// Returns the summary, and what the scheme promises at its defaults.
 fn describe(kind: &scheme::Kind) -> String {
-    let claims = kind.name.parse::<Scheme>().map(|scheme| scheme.algorithm().claims()).unwrap_or_default();
+    let claims = kind.name.parse::<Scheme>().map(|scheme| scheme.properties().claims).unwrap_or_default();
     let all = [(claims.minimal, "minimal"), (claims.weighted, "weighted"), (claims.order_free, "any order")];
     let held: Vec<&str> = all.into_iter().filter_map(|(holds, word)| holds.then_some(word)).collect();
     if held.is_empty() { kind.summary.to_owned() } else { format!("{} [{}]", kind.summary, held.join(", ")) }
@@ -111,7 +113,7 @@ fn print_json(sections: &[Section]) -> Result<()> {
     for section in sections {
         object[section.name] = section.entries.iter().map(entry_json).collect();
     }
-    output::json(&object)
+    super::json::print(&object)
 }
 
 fn entry_json(entry: &Entry) -> Value {

@@ -3,14 +3,17 @@
 use std::ffi::OsString;
 
 use clap::{ArgGroup, Args};
-use serde_json::json;
+use serde::Serialize;
 
-use super::inputs::LayoutFlags;
+use super::inputs::{ClusterFlags, after_changes};
+use super::json;
 use super::key_flags::KeyFlags;
 use super::output::{self, Csv, Format, FormatFlag};
-use crate::diagnose::Layout;
+use crate::diagnose::KeyText;
 use crate::error::Result;
 use crate::memory;
+use crate::probe::Probe;
+use crate::scheme::Deployment;
 use crate::text::{counted, key_text};
 
 /// Name the node that owns each key
@@ -29,7 +32,7 @@ pub(super) struct Locate {
     #[arg(long = "change", value_name = "CHANGE")]
     changes: Vec<String>,
     #[command(flatten)]
-    layout: LayoutFlags,
+    cluster: ClusterFlags,
 
     #[command(flatten)]
     keys: KeyFlags,
@@ -38,18 +41,23 @@ pub(super) struct Locate {
     output: FormatFlag,
 }
 
-/// Takes a key and the name of its owner.
-type Visit<'a> = &'a mut dyn FnMut(&[u8], Option<&str>) -> Result<()>;
+/// One row of the JSON.
+#[derive(Serialize)]
+struct Row<'a> {
+    #[serde(flatten)]
+    key: KeyText<'a>,
+    node: Option<&'a str>,
+}
 
 impl Locate {
     fn each_key(&self, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         self.listed.iter().try_for_each(|key| visit(key.as_encoded_bytes()))?;
-        self.keys.for_each(self.layout.trial(), visit)
+        self.keys.for_each(self.cluster.trial(), visit)
     }
 
-    /// Refused as soon as they are known not to fit.
+    /// Returns all the keys, or refuses them as soon as they are known not to fit in memory.
     fn all_keys(&self) -> Result<Vec<Vec<u8>>> {
-        /// To hold a key beyond its text, and to place it.
+        /// It takes this much to hold a key and to place it, beyond its text.
         const BYTES_PER_KEY: u64 = 150;
         let available = memory::available();
         memory::check(self.keys.generated_count() * BYTES_PER_KEY, available, "use fewer keys")?;
@@ -62,40 +70,52 @@ impl Locate {
         Ok(keys)
     }
 
-    pub fn execute(self) -> Result<()> {
-        let layout = self.layout.layout()?;
-        let Layout { cluster, placement, .. } =
-            self.layout.changed(&layout, &self.changes, None)?.unwrap_or(layout);
-        let mut unserved = 0;
-        let mut for_each = |visit: Visit| {
-            let mut report = |key: &[u8], owner: Option<usize>| {
-                let node = owner.map(|index| &cluster.nodes()[index]);
-                unserved += u64::from(node.is_none_or(|node| !node.up));
-                visit(key, node.map(|node| node.name.as_str()))
-            };
-            if !placement.needs_all_keys() {
-                return self.each_key(|key| report(key, placement.locate(key)));
-            }
+    /// Gives `visit` each key with the name of its owner, and returns how many have no live one.
+    fn each_owner(
+        &self,
+        deployment: &Deployment,
+        mut visit: impl FnMut(&[u8], Option<&str>) -> Result<()>,
+    ) -> Result<u64> {
+        let (placement, mut unserved) = (deployment.placement(), 0);
+        let mut report = |key: &[u8], owner: Option<usize>| {
+            let node = owner.map(|index| &deployment.cluster().nodes()[index]);
+            unserved += u64::from(node.is_none_or(|node| !node.up));
+            visit(key, node.map(|node| node.name.as_str()))
+        };
+        if placement.needs_all_keys() {
             let keys = self.all_keys()?;
             output::tell("note", "this scheme's answer holds only if these are all the keys there are");
-            keys.iter().zip(placement.locate_all(&keys)).try_for_each(|(key, owner)| report(key, owner))
-        };
+            for (key, owner) in keys.iter().zip(placement.locate_all(&keys)) {
+                report(key, owner)?;
+            }
+        } else {
+            self.each_key(|key| report(key, placement.locate(key)))?;
+        }
+        Ok(unserved)
+    }
+
+    pub fn execute(self) -> Result<()> {
+        let probe = Probe::without_keys(self.cluster.trial());
+        let deployment = after_changes(self.cluster.deployment()?, &self.changes, &probe)?;
+        let unserved;
         match self.output.format {
             Format::Csv => {
                 let mut csv = Csv::new(&["key", "node"])?;
-                for_each(&mut |key, node| csv.row(&[key, node.unwrap_or_default().as_bytes()]))?;
+                unserved =
+                    self.each_owner(&deployment, |key, node| csv.row(&[key, node.unwrap_or("").as_bytes()]))?;
                 csv.finish()?;
             }
             Format::Table => {
                 let mut listing = output::Listing::new(&["key", "node"]);
-                for_each(&mut |key, node| {
+                unserved = self.each_owner(&deployment, |key, node| {
                     listing.row(vec![key_text(key), node.unwrap_or("(none)").to_owned()])
                 })?;
                 listing.finish()?;
             }
             Format::Json => {
-                let mut rows = output::JsonRows::new();
-                for_each(&mut |key, node| rows.push(&output::with_key(key, json!({ "node": node }))))?;
+                let mut rows = json::Rows::new();
+                unserved =
+                    self.each_owner(&deployment, |key, node| rows.push(&Row { key: KeyText(key), node }))?;
                 rows.finish()?;
             }
         }

@@ -4,7 +4,6 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
 use clap::{Args, ValueEnum};
-use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
 use crate::error::{Result, error};
@@ -192,57 +191,4 @@ impl Csv {
     pub fn finish(mut self) -> Result<()> {
         Ok(self.writer.flush()?)
     }
-}
-
-pub(super) fn json(value: &Value) -> Result<()> {
-    Ok(writeln!(io::stdout(), "{}", escape_controls(format!("{value:#}")))?)
-}
-
-/// JSON escapes only the first 32 control characters, but a terminal also obeys those from 0x7f to 0x9f.
-fn escape_controls(json: String) -> String {
-    let is_control = |c: char| ('\u{7f}'..='\u{9f}').contains(&c);
-    if !json.contains(is_control) {
-        return json;
-    }
-    json.chars().map(|c| if is_control(c) { format!("\\u{:04x}", c as u32) } else { c.into() }).collect()
-}
-
-/// This writes a JSON array to standard output, one element a line, and never holds it whole.
-pub(super) struct JsonRows {
-    out: io::BufWriter<io::StdoutLock<'static>>,
-    is_open: bool,
-}
-
-impl JsonRows {
-    pub fn new() -> Self {
-        Self { out: io::BufWriter::new(io::stdout().lock()), is_open: false }
-    }
-
-    pub fn push(&mut self, row: &Value) -> Result<()> {
-        let lead = if self.is_open { ',' } else { '[' };
-        self.is_open = true;
-        Ok(write!(self.out, "{lead}\n  {}", escape_controls(row.to_string()))?)
-    }
-
-    pub fn finish(mut self) -> Result<()> {
-        writeln!(self.out, "{}", if self.is_open { "\n]" } else { "[]" })?;
-        Ok(self.out.flush()?)
-    }
-}
-
-/// Puts the key in front of `fields` without losing a byte: as text, or in hex if it is not UTF-8.
-pub(super) fn with_key(key: &[u8], fields: Value) -> Value {
-    let key = match str::from_utf8(key) {
-        Ok(text) => json!({ "key": text }),
-        Err(_) => json!({ "key_hex": hex::encode(key) }),
-    };
-    joined(key, fields)
-}
-
-/// Returns one object with the fields of both.
-pub(super) fn joined(mut first: Value, second: Value) -> Value {
-    if let (Value::Object(fields), Value::Object(more)) = (&mut first, second) {
-        fields.extend(more);
-    }
-    first
 }

@@ -66,7 +66,7 @@ impl Run {
         for source in &self.experiments {
             let experiment = self.load(source)?;
             experiment.plan.warnings.iter().for_each(|warning| output::tell("warning", warning));
-            self.job(&experiment, &options).pace().in_file(source)?;
+            self.job(&experiment, &options).concurrency().in_file(source)?;
             if experiments.iter().any(|other| other.name() == experiment.name()) {
                 bail!(
                     "two experiments are named `{}` and would share a folder; rename one",
@@ -112,7 +112,7 @@ impl Run {
     }
 
     fn run(&self, job: &Job) -> Result<()> {
-        let (name, plan, pace) = (job.experiment.name(), &job.experiment.plan, job.pace()?);
+        let (name, plan, concurrency) = (job.experiment.name(), &job.experiment.plan, job.concurrency()?);
         if self.dry_run {
             let counts = [
                 (plan.cell_count() as u64, "cell"),
@@ -120,21 +120,21 @@ impl Run {
                 (plan.row_count()?, "row"),
             ];
             let [cells, trials, rows] = counts.map(|(count, noun)| counted(count, noun));
-            let (memory, threads) = (size(pace.bytes), counted(pace.threads as u64, "thread"));
+            let (memory, threads) = (size(concurrency.bytes), counted(concurrency.threads as u64, "thread"));
             return output::say(format_args!(
                 "{name}: {cells}, {trials}, up to {rows}, about {memory} of memory on {threads}"
             ));
-        } else if pace.threads < job.threads() {
+        } else if concurrency.threads < job.threads() {
             output::tell(
                 "note",
-                format_args!("memory allows only {}", counted(pace.threads as u64, "thread")),
+                format_args!("memory allows only {}", counted(concurrency.threads as u64, "thread")),
             );
         }
         let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left")
             .map_err(|cause| error!("{cause}"))?;
         let bar =
-            ProgressBar::new(job.share().cell_count(plan)).with_style(style).with_message(name.to_owned());
-        let outcome = job.run(pace, &|news| match news {
+            ProgressBar::new(job.work().cell_count(plan)).with_style(style).with_message(name.to_owned());
+        let outcome = job.run(concurrency, &|event| match event {
             ProgressEvent::Cells(cells) => bar.inc(cells),
             ProgressEvent::Resumed(trials) => bar.suspend(|| {
                 output::tell("note", format_args!("carrying on after {}", counted(trials, "finished trial")))

@@ -4,22 +4,28 @@ mod change;
 mod file;
 mod slot_ranges;
 mod template;
+mod transition;
 
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::path::Path;
+use std::sync::Arc;
 
 pub use change::Change;
-pub(crate) use change::{Step, Transition};
+pub(crate) use change::Step;
 pub(crate) use slot_ranges::{parse_slot_range, slot_owners};
 pub(crate) use template::ClusterTemplate;
+pub(crate) use transition::Transition;
 
 use crate::error::{Context, Error, Result, bail, error};
 use crate::input::read_file;
 use crate::text::{excerpt, grouped};
 use crate::{Trial, limits};
 
-/// One server, shard or partition.
+/// Stands in place of a node's index for an unassigned slot, or a key that its system sends anywhere.
+pub(crate) const NO_OWNER: u32 = u32::MAX;
+
+/// A node is one server, shard or partition that keys can be placed on.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Node {
@@ -58,6 +64,10 @@ impl Node {
         self.up && self.weight > 0.0
     }
 
+    fn without_slots(&self) -> Self {
+        Self { slots: Vec::new(), ..self.clone() }
+    }
+
     /// Says that `error` is about this node.
     pub(crate) fn blame(&self, error: Error) -> Error {
         let error = match self.name.as_str() {
@@ -71,12 +81,22 @@ impl Node {
     }
 }
 
-/// An ordered list of nodes with distinct names, at least one of them live.
-#[derive(Clone, Debug, PartialEq)]
+/// A cluster is an ordered list of nodes with distinct names, at least one of them live.
+/// It is cheap to clone.
+#[derive(Clone, Debug)]
 pub struct Cluster {
-    nodes: Vec<Node>,
+    nodes: Arc<[Node]>,
     /// A real Redis Cluster can have slots that nobody owns; a nodes file cannot.
     has_unassigned_slots: bool,
+    /// The names of the nodes that earlier changes took away. No newcomer is given one of them.
+    departed: Arc<[String]>,
+}
+
+/// Clusters are equal if they are the same now, however they came about.
+impl PartialEq for Cluster {
+    fn eq(&self, other: &Self) -> bool {
+        self.nodes == other.nodes && self.has_unassigned_slots == other.has_unassigned_slots
+    }
 }
 
 impl Cluster {
@@ -85,8 +105,12 @@ impl Cluster {
         if let Some(node) = nodes.iter().find(|node| node.name.is_empty()) {
             return Err(node.blame(error!("a node has no name; give it one")));
         }
+        Self::allowing_blank_names(nodes)
+    }
+
+    fn allowing_blank_names(nodes: Vec<Node>) -> Result<Self> {
         check_nodes(&nodes)?;
-        Ok(Self { nodes, has_unassigned_slots: false })
+        Ok(Self { nodes: nodes.into(), has_unassigned_slots: false, departed: Arc::new([]) })
     }
 
     /// `count` equal nodes with the `ip:port` names that `trial` draws.
@@ -115,8 +139,9 @@ impl Cluster {
         self.nodes.len()
     }
 
+    /// Returns every node, with its index.
     pub(crate) fn numbered(&self) -> impl Iterator<Item = (u32, &Node)> + Clone {
-        (0..).zip(&self.nodes)
+        (0..).zip(self.nodes())
     }
 
     /// The live nodes, each with its index.
@@ -133,7 +158,8 @@ impl Cluster {
 
     /// The index of a live node of the greatest weight.
     pub(crate) fn heaviest(&self) -> usize {
-        self.live().max_by(|a, b| a.1.weight.total_cmp(&b.1.weight)).map_or(0, |(index, _)| index as usize)
+        let heaviest = self.live().max_by(|(_, a), (_, b)| a.weight.total_cmp(&b.weight));
+        heaviest.map_or(0, |(index, _)| index as usize)
     }
 
     pub(crate) fn has_equal_weights(&self) -> bool {
@@ -155,8 +181,8 @@ impl Cluster {
     }
 
     pub(crate) fn without_slot_map(&self) -> Self {
-        let nodes = self.nodes.iter().map(|node| Node { slots: Vec::new(), ..node.clone() }).collect();
-        Self { nodes, has_unassigned_slots: false }
+        let nodes = self.nodes.iter().map(Node::without_slots).collect();
+        Self { nodes, has_unassigned_slots: false, ..self.clone() }
     }
 
     pub(crate) fn has_slot_map(&self) -> bool {
@@ -180,7 +206,7 @@ fn check_weight(weight: f64) -> Result<f64> {
     Ok(weight.abs())
 }
 
-/// Empty names pass: a template draws them later.
+/// Blank names pass, as a template draws them later.
 fn check_nodes(nodes: &[Node]) -> Result<()> {
     check_count(nodes.len())?;
     let mut seen = HashMap::new();

@@ -1,14 +1,14 @@
-//! Node names drawn per trial.
+//! Node names that are drawn afresh in each trial.
 
 use std::collections::HashSet;
 
 use rand::Rng;
 
-use super::{Cluster, Node, check_count, check_nodes, file};
+use super::{Cluster, Node, check_count, file};
 use crate::error::Result;
 use crate::trial::{Purpose, Trial};
 
-/// A cluster in which some names may still be blank, to be drawn afresh in each trial.
+/// A template is a cluster in which some names may be blank, to be drawn in each trial.
 #[derive(Clone, Debug)]
 pub(crate) struct ClusterTemplate(Cluster);
 
@@ -19,39 +19,36 @@ impl From<Cluster> for ClusterTemplate {
 }
 
 impl ClusterTemplate {
-    fn new(nodes: Vec<Node>) -> Result<Self> {
-        check_nodes(&nodes)?;
-        Ok(Self(Cluster { nodes, has_unassigned_slots: false }))
-    }
-
     pub fn unnamed(count: usize) -> Result<Self> {
         check_count(count)?;
-        Self::new(vec![Node::new(""); count])
+        Cluster::allowing_blank_names(vec![Node::new(""); count]).map(Self)
     }
 
     /// Reads the text of a nodes file.
     pub fn parse(text: &str) -> Result<Self> {
-        Self::new(file::parse(text)?)
+        Cluster::allowing_blank_names(file::parse(text)?).map(Self)
     }
 
     pub fn len(&self) -> usize {
         self.0.len()
     }
 
+    /// Returns the cluster of one trial.
     pub fn draw(&self, trial: Trial) -> Cluster {
-        let mut cluster = self.0.clone();
-        let blanks = cluster.nodes.iter_mut().filter(|node| node.name.is_empty());
-        for (node, name) in blanks.zip(fresh_names(&self.0.nodes, trial)) {
+        let mut nodes = self.0.nodes.to_vec();
+        let blanks = nodes.iter_mut().filter(|node| node.name.is_empty());
+        for (node, name) in blanks.zip(fresh_names(&self.0, trial)) {
             node.name = name;
         }
-        cluster
+        Cluster { nodes: nodes.into(), ..self.0.clone() }
     }
 }
 
-/// The trial's distinct names, less those that `taken` has. All clusters of a trial draw from the
-/// same sequence, so 10 nodes and a newcomer are the trial's cluster of 11.
-pub(super) fn fresh_names(taken: &[Node], trial: Trial) -> impl Iterator<Item = String> {
-    let mut used: HashSet<String> = taken.iter().map(|node| node.name.clone()).collect();
+/// Returns the trial's distinct names, less those that `cluster` has or once had. All clusters of a
+/// trial draw from the same sequence, so 10 nodes and a newcomer are the trial's cluster of 11.
+pub(super) fn fresh_names(cluster: &Cluster, trial: Trial) -> impl Iterator<Item = String> {
+    let present = cluster.nodes.iter().map(|node| &node.name);
+    let mut used: HashSet<String> = present.chain(cluster.departed.iter()).cloned().collect();
     let mut rng = trial.rng(Purpose::NodeNames);
     let draw = move || {
         let [a, b, c, _] = rng.next_u32().to_le_bytes();

@@ -1,155 +1,195 @@
 //! The fewest virtual nodes that meet a target, and the other schemes that would.
 
+use serde::Serialize;
+
+use super::diff::movement_to;
 use super::forecast::{DRAWS_PER_TASK, Forecast, Profile, Shares};
-use super::{Difference, Layout, Sample};
 use crate::cluster::{Change, Cluster, Transition};
 use crate::error::Result;
 use crate::hash::Tag;
 use crate::limits;
-use crate::placement::{Arcs, Shape};
-use crate::scheme::{MovementLaw, Scheme, ShareLaw, TEXTBOOK, points_for};
+use crate::measure::{HashedKeys, PlacedKeys};
+use crate::placement::Arcs;
+use crate::scheme::{Changed, Deployment, MovementLaw, Scheme, ShareLaw, TEXTBOOK, points_for};
 use crate::theory::balance::hottest_key_floor;
 use crate::trial::Trial;
-use crate::workload::Measure;
+use crate::workload::{Measure, TrialKeys, Workload};
 
-/// From this confidence the closed form for a ring is within 1%.
+/// From this confidence on, the closed form for a ring is within 1%.
 const CLOSED_FORM_FROM: f64 = 0.9;
 
+/// A goal is a max/mean, and the share of clusters that must stay within it.
 #[derive(Clone, Copy)]
 pub(crate) struct Goal {
     pub max_mean: f64,
     pub confidence: f64,
 }
 
+/// Advice is what would meet a goal, on a cluster whose layout is yet to be drawn.
 pub(crate) struct Advice {
-    /// `None` if no count is enough.
+    /// The fewest virtual nodes that do. It is `None` if no count is enough.
     pub vnodes: Option<u64>,
-    /// Those that meet the goal, the ring first.
+    /// The schemes that meet the goal, the ring first.
     pub options: Vec<Choice>,
-    /// The bound that the heaviest key or tag sets, and in which measure.
-    pub floor: Option<(Measure, f64)>,
+    pub floor: Option<Floor>,
     /// The max/mean of a perfectly even layout, at the goal's confidence.
     pub even_layout: f64,
-    /// How many clusters were simulated for each figure; 0 if a closed form gave them.
+    /// How many clusters were simulated for each figure. It is 0 if a closed form gave them.
     pub draws: u64,
 }
 
+/// A floor is the max/mean that the heaviest key or tag sets, whatever the layout.
+#[derive(Clone, Copy)]
+pub(crate) struct Floor {
+    pub measure: Measure,
+    pub max_mean: f64,
+}
+
+/// A choice is one scheme that meets the goal, and what it costs.
+#[derive(Serialize)]
 pub(crate) struct Choice {
     pub scheme: String,
-    /// At the goal's confidence, in the worst measure.
+    /// The max/mean at the goal's confidence, in the worst measure.
     pub max_mean: f64,
-    pub bytes: usize,
-    /// The mean share of keys that each of [`Advice::CHANGES`] moves, where the scheme can make it.
-    pub moved: [Option<f64>; 2],
+    pub memory_bytes: usize,
+    /// The mean share of the keys that [`Advice::ADD`] moves, where the scheme can make that change.
+    pub moved_add: Option<f64>,
+    /// The same for [`Advice::REMOVE`].
+    pub moved_remove: Option<f64>,
 }
 
 impl Advice {
-    pub const CHANGES: [&str; 2] = ["add:1", "remove:middle"];
+    pub const ADD: &str = "add:1";
+    pub const REMOVE: &str = "remove:middle";
 
-    /// `tag` says which keys stay together.
-    pub fn new(
-        cluster: &Cluster,
-        tag: Tag,
-        sample: Option<&Sample>,
-        goal: Goal,
-        trial: Trial,
-    ) -> Result<Self> {
-        let cluster = &cluster.without_slot_map();
+    /// `keys` must be in memory, and `tag` says which of them stay together.
+    pub fn new(cluster: &Cluster, tag: Tag, keys: &TrialKeys, goal: Goal) -> Result<Self> {
+        let (cluster, trial) = (&cluster.without_slot_map(), keys.trial());
         let fair = cluster.fair_shares();
         let draws =
-            (2_000_000 / cluster.len() as u64).min(20_000).max((20.0 / (1.0 - goal.confidence)) as u64);
-        let draws = if sample.is_none() && goal.confidence >= CLOSED_FORM_FROM {
-            0
-        } else {
-            draws.next_multiple_of(DRAWS_PER_TASK)
-        };
-        let profiles = sample.map_or_else(|| vec![Profile::SPACE], |sample| Profile::all(sample, tag));
-        let largest = fair.iter().copied().fold(0.0, f64::max);
-        let floors = profiles
-            .iter()
-            .filter_map(|each| Some((each.measure, hottest_key_floor(*each.heaviest.first()?, largest))));
-        let floor = floors.max_by(|a, b| a.1.total_cmp(&b.1));
-        let oracle = Forecast { fair: &fair, profiles, confidence: goal.confidence, draws, seed: trial.seed };
+            if keys.is_empty() && goal.confidence >= CLOSED_FORM_FROM { 0 } else { draws_for(cluster, goal) };
+        let profiles = Profile::all(keys, tag);
+        let floor = highest_floor(&profiles, &fair);
+        let forecast =
+            Forecast { fair: &fair, profiles, confidence: goal.confidence, draws, seed: trial.seed };
+        let even_layout = forecast.max_mean(&Shares::Fixed(fair.clone()));
 
-        let points = |vnodes| Vec::from_iter(cluster.nodes().iter().map(|node| points_for(node, vnodes)));
-        let even_layout = oracle.max_mean(&Shares::Fixed(fair.clone()));
-        let weight: f64 = cluster.live().map(|(_, node)| node.weight).sum();
-        let most =
-            ((limits::POINTS - cluster.len() as u64) as f64 / weight).min(limits::POINTS as f64) as u64;
-        let on_ring = |vnodes| oracle.max_mean(&Shares::Points(points(vnodes)));
-        let vnodes = (even_layout <= goal.max_mean)
-            .then(|| fewest(most, |vnodes| on_ring(vnodes) <= goal.max_mean))
-            .flatten();
-
-        let mut options = Vec::new();
-        if let Some(vnodes) = vnodes {
-            let scheme: Scheme = format!("ring:vnodes={vnodes}").parse()?;
-            let moved = Self::CHANGES.map(|change| Some(transition(cluster, change, trial)?.ideal));
-            let bytes = Arcs::bytes_for(points(vnodes).iter().sum::<u64>() as usize);
-            options.push(Choice { scheme: scheme.to_string(), max_mean: on_ring(vnodes), bytes, moved });
+        let mut advice = Self { vnodes: None, options: Vec::new(), floor, even_layout, draws };
+        if even_layout > goal.max_mean {
+            return Ok(advice);
         }
-        for kind in TEXTBOOK.iter().filter(|_| even_layout <= goal.max_mean) {
-            let Some((layout, shares)) = steady_layout(kind.name.parse()?, cluster) else { continue };
-            let max_mean = if shares == fair { even_layout } else { oracle.max_mean(&Shares::Fixed(shares)) };
+        let on_ring = |vnodes| forecast.max_mean(&Shares::Points(points_of(cluster, vnodes)));
+        advice.vnodes = fewest(most_vnodes(cluster), |vnodes| on_ring(vnodes) <= goal.max_mean);
+        if let Some(vnodes) = advice.vnodes {
+            advice.options.push(Choice {
+                scheme: format!("ring:vnodes={vnodes}").parse::<Scheme>()?.to_string(),
+                max_mean: on_ring(vnodes),
+                memory_bytes: Arcs::bytes_for(points_of(cluster, vnodes).iter().sum::<u64>() as usize),
+                moved_add: ideal(cluster, Self::ADD, trial),
+                moved_remove: ideal(cluster, Self::REMOVE, trial),
+            });
+        }
+        for kind in TEXTBOOK {
+            let Some((deployment, shares)) = with_fixed_shares(kind.name.parse()?, cluster) else { continue };
+            let max_mean =
+                if shares == fair { even_layout } else { forecast.max_mean(&Shares::Fixed(shares)) };
             if max_mean <= goal.max_mean {
-                let moved = Self::CHANGES.map(|change| moved(&layout, change, trial));
-                options.push(Choice {
-                    scheme: layout.scheme.to_string(),
+                advice.options.push(Choice {
+                    scheme: deployment.scheme().to_string(),
                     max_mean,
-                    bytes: layout.placement.bytes(),
-                    moved,
+                    memory_bytes: deployment.placement().bytes(),
+                    moved_add: moved(&deployment, Self::ADD, trial),
+                    moved_remove: moved(&deployment, Self::REMOVE, trial),
                 });
             }
         }
-        Ok(Self { vnodes, options, floor, even_layout, draws })
+        Ok(advice)
     }
 }
 
-/// The least count up to `most` that is enough, given that more never hurt.
-fn fewest(most: u64, is_enough: impl Fn(u64) -> bool) -> Option<u64> {
-    let doublings = std::iter::successors(Some(1), |&count| (count < most).then(|| (count * 4).min(most)));
-    let mut high = doublings.filter(|&count| count <= most).find(|&count| is_enough(count))?;
-    let mut low = high / 4;
-    while high - low > 1 {
-        let middle = low.midpoint(high);
-        *(if is_enough(middle) { &mut high } else { &mut low }) = middle;
-    }
-    Some(high)
+/// Large clusters get fewer draws, but always enough that some twenty miss the goal.
+fn draws_for(cluster: &Cluster, goal: Goal) -> u64 {
+    let affordable = (2_000_000 / cluster.len() as u64).min(20_000);
+    affordable.max((20.0 / (1.0 - goal.confidence)) as u64).next_multiple_of(DRAWS_PER_TASK)
 }
 
-/// The layout and its shares, if they do not depend on the luck of the names.
-fn steady_layout(scheme: Scheme, cluster: &Cluster) -> Option<(Layout, Vec<f64>)> {
-    let is_fair = match scheme.algorithm().model(cluster)? {
-        ShareLaw::Points(_) => return None,
-        model => model == ShareLaw::Fair,
+fn highest_floor(profiles: &[Profile], fair: &[f64]) -> Option<Floor> {
+    let largest_fair_share = fair.iter().copied().fold(0.0, f64::max);
+    let floor_of = |profile: &Profile| {
+        let max_mean = hottest_key_floor(*profile.heaviest.first()?, largest_fair_share);
+        Some(Floor { measure: profile.measure, max_mean })
     };
-    let layout = Layout::new(scheme, cluster.clone()).ok()?;
-    let shares =
-        if is_fair { cluster.fair_shares() } else { layout.space()?.shares()[..cluster.len()].to_vec() };
-    Some((layout, shares))
+    profiles.iter().filter_map(floor_of).max_by(|a, b| a.max_mean.total_cmp(&b.max_mean))
 }
 
-fn transition<'a>(cluster: &'a Cluster, change: &str, trial: Trial) -> Option<Transition<'a>> {
-    Transition::new(cluster, change.parse::<Change>().ok()?.fixed_step(cluster).ok()??, trial).ok()
+fn points_of(cluster: &Cluster, vnodes: u64) -> Vec<u64> {
+    cluster.nodes().iter().map(|node| points_for(node, vnodes)).collect()
 }
 
-/// From theory where the scheme moves the ideal; else measured.
-fn moved(layout: &Layout, change: &str, trial: Trial) -> Option<f64> {
-    let (transition, after) =
-        (transition(&layout.cluster, change, trial)?, layout.after(&change.parse().ok()?, None, trial).ok()?);
-    if matches!(
-        layout.scheme.algorithm().motion(&transition),
-        Some(MovementLaw::Ideal | MovementLaw::Contest)
-    ) {
+/// Returns the most virtual nodes that keep the ring within the limit of points.
+fn most_vnodes(cluster: &Cluster) -> u64 {
+    let weight: f64 = cluster.live().map(|(_, node)| node.weight).sum();
+    ((limits::POINTS - cluster.len() as u64) as f64 / weight).min(limits::POINTS as f64) as u64
+}
+
+/// Returns the least count up to `most` that is enough, given that more never hurt.
+fn fewest(most: u64, is_enough: impl Fn(u64) -> bool) -> Option<u64> {
+    if most == 0 {
+        return None;
+    }
+    let mut enough = 1;
+    while !is_enough(enough) {
+        if enough == most {
+            return None;
+        }
+        enough = (enough * 4).min(most);
+    }
+    let mut too_few = enough / 4;
+    while enough - too_few > 1 {
+        let count = too_few.midpoint(enough);
+        if is_enough(count) {
+            enough = count;
+        } else {
+            too_few = count;
+        }
+    }
+    Some(enough)
+}
+
+/// Returns the deployment and its shares, if those do not depend on the luck of the names.
+fn with_fixed_shares(scheme: Scheme, cluster: &Cluster) -> Option<(Deployment, Vec<f64>)> {
+    let law = scheme.facts(cluster).ok()?.share_law?;
+    if matches!(law, ShareLaw::Points(_)) {
+        return None;
+    }
+    let deployment = Deployment::new(scheme, cluster.clone()).ok()?;
+    if law == ShareLaw::Fair {
+        return Some((deployment, cluster.fair_shares()));
+    }
+    let no_keys = TrialKeys::none(Trial::default());
+    let hashed = HashedKeys::unstored(&no_keys, deployment.placement().key_hash());
+    let mut shares = PlacedKeys::new(&hashed, &deployment).loads().space?.shares();
+    shares.truncate(cluster.len());
+    Some((deployment, shares))
+}
+
+fn ideal(cluster: &Cluster, change: &str, trial: Trial) -> Option<f64> {
+    Some(Transition::of_change(cluster, &change.parse().ok()?, None, trial).ok()?.ideal)
+}
+
+/// Returns the share that a change moves: from theory, else of the space, else of uniform keys.
+fn moved(deployment: &Deployment, change: &str, trial: Trial) -> Option<f64> {
+    let Changed { after, transition, facts } =
+        deployment.change(&change.parse::<Change>().ok()?, None, trial).ok()?;
+    if matches!(facts.movement_law, Some(MovementLaw::Ideal | MovementLaw::Contest)) {
         return Some(transition.ideal);
     }
-    let by_space = matches!(layout.placement.shape(), Shape::Table(_))
-        .then(|| Difference::given(layout, &after, None).movements.pop());
-    let by_keys = || {
-        Difference::new(layout, &after, Some(&Sample::new(&"uniform".parse().ok()?, trial).ok()?))
-            .ok()?
-            .movements
-            .pop()
+    let movement_of = |keys: &TrialKeys| {
+        let hashed = HashedKeys::unstored(keys, deployment.placement().key_hash());
+        movement_to(&PlacedKeys::new(&hashed, deployment), &after)
     };
-    Some(by_space.flatten().or_else(by_keys)?.movement.moved)
+    match movement_of(&TrialKeys::none(trial)).space {
+        Some(of_space) => Some(of_space.moved),
+        None => Some(movement_of(&"uniform".parse::<Workload>().ok()?.trial_keys(trial)).keys.moved),
+    }
 }

@@ -1,97 +1,79 @@
 //! Everything that `check` finds.
 
-use super::cause::{KeySpread, Verdict};
-use super::fixes::{self, Fix};
-use super::{Hotspot, Layout, Sample, Spot, Tally, hotspots, wording};
-use crate::error::Result;
-use crate::workload::Measure;
+use serde::Serialize;
 
-pub(crate) struct Diagnosis<'a> {
-    pub layout: &'a Layout,
-    /// `space` first, where it is known.
-    pub tallies: Vec<Tally>,
-    /// The measure with the highest cv; `space` only if there are no keys.
-    pub measure: Measure,
-    pub verdict: Verdict,
-    pub hotspots: Vec<Hotspot>,
+use super::cause::{Cause, Terms, Verdict};
+use super::evidence::Evidence;
+use super::fixes::{self, Fix};
+use super::hotspots::{self, Hotspot};
+use super::node_loads::NodeLoads;
+use super::wording;
+use crate::error::Result;
+use crate::measure::PlacedKeys;
+
+/// A diagnosis says how uneven a deployment is, why, and what would help.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Diagnosis {
+    /// The load on each node. Its fields serialise as those of the diagnosis.
+    #[serde(flatten)]
+    pub loads: NodeLoads,
+    /// Why the most uneven measure is uneven.
+    pub cause: Cause,
+    /// How much of that measure's imbalance comes from each source.
+    pub terms: Terms,
+    /// The heaviest keys, hash tags and slots.
+    pub hottest: Vec<Hotspot>,
+    /// What would help. Each was tried on the same keys.
+    pub fixes: Vec<Fix>,
+    /// The explanation, the notes, the warnings and the fixes, as sentences.
+    pub findings: Vec<String>,
     /// The cause in plain words.
+    #[serde(skip)]
     pub explanation: String,
     /// What else is worth knowing.
+    #[serde(skip)]
     pub notes: Vec<String>,
     /// Doubts about the keys that were given.
+    #[serde(skip)]
     pub warnings: Vec<String>,
-    pub fixes: Vec<Fix>,
 }
 
-impl<'a> Diagnosis<'a> {
-    pub fn new(layout: &'a Layout, sample: Option<&Sample>) -> Result<Self> {
-        let (mut diagnosis, owners) = Self::judge(layout, sample)?;
-        diagnosis.explanation = wording::explanation(&diagnosis);
-        diagnosis.notes = wording::notes(&diagnosis);
-        diagnosis.warnings.extend(wording::missing_keys(&diagnosis));
-        // A fix for keys that are missing would mend nothing.
-        if diagnosis.warnings.is_empty() || !layout.scheme.algorithm().has_movable_slots() {
-            diagnosis.fixes = fixes::try_all(&diagnosis, sample, &owners);
-        }
-        Ok(diagnosis)
+impl Diagnosis {
+    pub(crate) fn new(placed: &PlacedKeys) -> Result<Self> {
+        let evidence = Evidence::gather(placed)?;
+        let measured = evidence.most_uneven();
+        let verdict = Verdict::new(&evidence, measured);
+        let hottest = hotspots::find(&evidence);
+        let explanation = wording::explanation(&evidence, &verdict, &hottest);
+        let notes = wording::notes(&evidence, &verdict, &explanation);
+        let warnings = Vec::from_iter(wording::missing_keys(&evidence));
+        // A plan of slot moves for keys that are missing would mend nothing.
+        let is_worth_fixing = warnings.is_empty() || !evidence.deployment.scheme().has_movable_slots();
+        let fixes = match measured {
+            Some(measured) if is_worth_fixing => fixes::try_all(&evidence, measured, &verdict, &hottest),
+            _ => Vec::new(),
+        };
+
+        let mut findings = vec![explanation.clone()];
+        findings.extend(notes.iter().chain(&warnings).cloned());
+        findings.extend(fixes.iter().map(Fix::to_string));
+        Ok(Self {
+            loads: NodeLoads::new(evidence.deployment, evidence.keys, &evidence.measured),
+            cause: verdict.cause,
+            terms: verdict.terms,
+            hottest,
+            fixes,
+            findings,
+            explanation,
+            notes,
+            warnings,
+        })
     }
 
-    /// A warning, if the keys seem to have been collected from only some of the nodes.
-    pub fn doubt(layout: &'a Layout, sample: Option<&Sample>) -> Result<Option<String>> {
-        Ok(wording::missing_keys(&Self::judge(layout, sample)?.0))
-    }
-
-    /// The figures alone, and the owner of each key.
-    pub(super) fn judge(layout: &'a Layout, sample: Option<&Sample>) -> Result<(Self, Vec<u32>)> {
-        let (space, algorithm) = (layout.space(), layout.scheme.algorithm());
-        let (mut owners, mut tallies, mut hotspots) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut measure, mut fall) = (Measure::Space, None);
-        if let Some(sample) = sample {
-            owners = sample.owners(&layout.placement);
-            tallies = sample.tallies_of(&owners, layout.cluster.len());
-            layout.check_owners(&owners)?;
-            let cv = |column: &usize| tallies[*column].balance(&layout.cluster).cv;
-            let column = (0..tallies.len()).min_by(|a, b| cv(b).total_cmp(&cv(a))).unwrap_or(0);
-            let units = sample.units(layout.placement.key_hash().tag());
-            let by_slot = if algorithm.has_movable_slots() {
-                sample.tallies_by_slot(&layout.placement)
-            } else {
-                Vec::new()
-            };
-            (measure, fall) =
-                (tallies[column].measure, Some(KeySpread::new(&units, &owners, &tallies[column], column)));
-            hotspots = hotspots::find(layout, &units, &owners, &tallies, &by_slot);
-        }
-        let verdict = Verdict::new(layout, space.as_ref(), fall.as_ref());
-        tallies.splice(..0, space);
-        let (explanation, notes, warnings, fixes) = Default::default();
-        Ok((
-            Self { layout, tallies, measure, verdict, hotspots, explanation, notes, warnings, fixes },
-            owners,
-        ))
-    }
-
-    pub fn tally(&self, measure: Measure) -> Option<&Tally> {
-        self.tallies.iter().find(|tally| tally.measure == measure)
-    }
-
-    /// The highest max/mean that a gate judges: of what the keys weigh, or without them of the space.
-    pub fn highest_max_mean(&self) -> Option<(Measure, f64)> {
-        let judged = self
-            .tallies
-            .iter()
-            .filter(|tally| tally.measure != Measure::Space || self.measure == Measure::Space);
-        judged
-            .map(|tally| (tally.measure, tally.balance(&self.layout.cluster).max_mean))
-            .max_by(|a, b| a.1.total_cmp(&b.1))
-    }
-
-    /// The keys and tags that weigh most in the most uneven measure, heaviest first.
-    pub(super) fn culprits(&self) -> Vec<&Hotspot> {
-        let is_unit =
-            |hotspot: &&Hotspot| hotspot.measure == self.measure && !matches!(hotspot.spot, Spot::Slot(_));
-        let mut culprits: Vec<&Hotspot> = self.hotspots.iter().filter(is_unit).collect();
-        culprits.sort_by_key(|hotspot| std::cmp::Reverse(hotspot.amount));
-        culprits
+    /// Returns a warning, if the keys seem to have been collected from only some of the nodes.
+    #[cfg(feature = "cli")]
+    pub(crate) fn missing_keys(placed: &PlacedKeys) -> Result<Option<String>> {
+        Ok(wording::missing_keys(&Evidence::gather(placed)?))
     }
 }

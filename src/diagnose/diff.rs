@@ -1,119 +1,219 @@
-//! What moves from one layout to another.
+//! What moves from one deployment to another.
 
-use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
 
-use super::{Layout, Quantity, Sample};
+use serde::{Serialize, Serializer};
+
+use super::by_measure::{ByMeasure, with_implied_requests};
+use super::key_text::KeyText;
+use super::quantity::{Quantity, Scale};
 use crate::cluster::Transition;
 use crate::error::Result;
-use crate::measure::{Amount, Movement, Routes, space};
-use crate::placement::NO_OWNER;
-use crate::workload::Measure;
+use crate::measure::{self, HashedKeys, Largest, MeasureId, Movement, PerMeasure, Pieces, PlacedKeys};
+use crate::scheme::Deployment;
+use crate::workload::file::KeySet;
+use crate::workload::{Measure, TrialKeys};
 
-pub(crate) struct Difference<'a> {
-    pub before: &'a Layout,
-    pub after: &'a Layout,
+/// A difference is what moves between two deployments. Nodes are the same if their names are.
+///
+/// The hash space is compared wherever both placements are rings, or both tables, under one hash.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct Difference {
+    /// The spec of the scheme before.
+    pub scheme: String,
+    /// The spec of the scheme after.
+    pub to_scheme: String,
+    /// The whole of each measure.
+    pub total: ByMeasure<Quantity>,
+    /// The share that has another owner afterwards.
+    pub moved: ByMeasure<f64>,
+    /// The share that moves between two nodes which did not change.
+    pub needless: ByMeasure<f64>,
+    /// The share that a perfectly even scheme must move.
     pub ideal: f64,
-    /// `space` first, where it is known.
-    pub movements: Vec<Moved>,
-    /// By old owner and new, how much of each of the movements' measures passes between them.
-    pub flows: BTreeMap<(u32, u32), Vec<Amount>>,
-    /// Each key's owner before, and after.
-    owners: [Vec<u32>; 2],
-    successors: Vec<Option<u32>>,
+    /// The share that has no live owner afterwards.
+    pub unserved: ByMeasure<f64>,
+    /// The largest load over fair load afterwards.
+    pub max_mean: ByMeasure<f64>,
+    /// What passes between each pair of nodes.
+    pub flows: FlowList,
+    /// The exact amount that has another owner afterwards.
+    #[serde(skip)]
+    pub moved_amount: ByMeasure<Quantity>,
+    #[serde(skip)]
+    distinct_measures: Vec<Measure>,
 }
 
-pub(crate) struct Moved {
-    pub measure: Measure,
-    pub are_shares: bool,
-    pub movement: Movement,
-    pub total: Amount,
-    pub moved: Amount,
+/// A flow list holds what passes between each pair of nodes. Under modulo that is nearly every pair,
+/// so the flows are made as they are asked for. It serialises as an array.
+pub struct FlowList {
+    before: Deployment,
+    after: Deployment,
+    keys: TrialKeys,
+    listing: Arc<KeySet>,
+    flows: measure::Flows,
+    measures: ByMeasure<Reported>,
 }
 
-impl Moved {
-    pub fn quantity(&self, amount: Amount) -> Quantity {
-        Quantity::new(self.measure, amount, self.are_shares.then_some(self.total))
-    }
+/// How the amounts of one measure are found and reported.
+#[derive(Clone, Copy)]
+struct Reported {
+    id: MeasureId,
+    scale: Scale,
 }
 
-impl<'a> Difference<'a> {
-    pub fn new(before: &'a Layout, after: &'a Layout, sample: Option<&Sample>) -> Result<Self> {
-        let difference =
-            Self::given(before, after, sample.map(|sample| (sample, sample.owners(&before.placement))));
-        [before, after]
-            .into_iter()
-            .zip(&difference.owners)
-            .try_for_each(|(layout, owners)| layout.check_owners(owners))?;
-        Ok(difference)
-    }
+/// A flow is what passes from one node to another.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Flow<'a> {
+    /// The old owner, if there was one.
+    pub from: Option<&'a str>,
+    /// The new owner, if there is one.
+    pub to: Option<&'a str>,
+    /// How much passes. Each measure serialises as a field of its own.
+    #[serde(flatten)]
+    pub amount: ByMeasure<Quantity>,
+}
 
-    /// As [`Difference::new`], where the old owners are known already.
-    pub(super) fn given(before: &'a Layout, after: &'a Layout, keys: Option<(&Sample, Vec<u32>)>) -> Self {
-        let transition = Transition::between(&before.cluster, after.cluster.clone());
-        let mut measures = Vec::new();
-        // The amounts of all measures, for each pair of owners that has any.
-        let mut pairs = rustc_hash::FxHashMap::<(u32, u32), [Amount; 4]>::default();
-        if space::for_each_piece(&before.placement, &after.placement, |from, to, size| {
-            pairs.entry((from, to)).or_default()[0] += size
-        }) {
-            measures.push((0, (Measure::Space, true)));
+/// A moved key is one that has another owner afterwards.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct MovedKey<'a> {
+    /// The key. It serialises as `key`, or as `key_hex` if it is not UTF-8.
+    #[serde(flatten, serialize_with = "serialize_key")]
+    pub key: &'a [u8],
+    /// The old owner, if there was one.
+    pub from: Option<&'a str>,
+    /// The new owner, if there is one.
+    pub to: Option<&'a str>,
+}
+
+fn serialize_key<S: Serializer>(key: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+    KeyText(key).serialize(serializer)
+}
+
+/// Returns what would move if the keys went to `other`.
+pub(super) fn movement_to(placed: &PlacedKeys, other: &Deployment) -> PerMeasure<Movement> {
+    let transition = Transition::between(placed.deployment.cluster(), other.cluster());
+    let moved = Pieces::new(placed, &PlacedKeys::new(placed.hashed, other)).moved(&transition);
+    moved.map(|moved| Movement::new(moved, &transition))
+}
+
+impl Difference {
+    /// `keys` must be in memory.
+    pub(crate) fn new(keys: &TrialKeys, before: &Deployment, after: &Deployment) -> Result<Self> {
+        let hashed = HashedKeys::unstored(keys, before.placement().key_hash());
+        let old = PlacedKeys::new(&hashed, before).for_many_passes();
+        let new = PlacedKeys::new(&hashed, after).for_many_passes();
+        old.refuse_unowned_keys()?;
+        new.refuse_unowned_keys()?;
+        let transition = Transition::between(before.cluster(), after.cluster());
+        let pieces = Pieces::new(&old, &new);
+        let moved = pieces.moved(&transition);
+        let flows = pieces.into_flows(&transition);
+
+        let mut counted = Vec::new();
+        for (id, amounts) in moved.measured_on(keys) {
+            let scale = Scale {
+                measure: id.measure(keys),
+                are_shares: id.is_shares(keys),
+                total: amounts.after.total(),
+            };
+            counted.push((scale.measure, (Reported { id, scale }, amounts)));
         }
-        let mut owners = [Vec::new(), Vec::new()];
-        if let Some((sample, old)) = keys {
-            owners = [old, sample.owners(&after.placement)];
-            measures.extend((1..).zip(sample.measures()));
-            for (key, (&from, &to)) in owners[0].iter().zip(&owners[1]).enumerate() {
-                let sums = &mut pairs.entry((from, to)).or_default()[1..];
-                sums.iter_mut()
-                    .zip(sample.amounts(key))
-                    .for_each(|(sum, amount)| *sum += Amount::from(amount));
-            }
+        let distinct_measures = counted.iter().map(|(measure, _)| *measure).collect();
+        let counted = with_implied_requests(counted, keys);
+        let movements = counted.map(|(_, amounts)| Movement::new(amounts, &transition));
+        let in_flows = counted.iter().filter(|(measure, _)| *measure != Measure::Space || flows.has_space());
+        let measures = in_flows.map(|(measure, (reported, _))| (measure, *reported)).collect();
+        Ok(Self {
+            scheme: before.scheme().to_string(),
+            to_scheme: after.scheme().to_string(),
+            total: counted.map(|(reported, _)| reported.scale.quantity(reported.scale.total)),
+            moved: movements.map(|movement| movement.moved),
+            needless: movements.map(|movement| movement.needless),
+            ideal: transition.ideal,
+            unserved: movements.map(|movement| movement.unserved),
+            max_mean: movements.map(|movement| movement.max_mean),
+            moved_amount: counted.map(|(reported, amounts)| reported.scale.quantity(amounts.moved)),
+            distinct_measures,
+            flows: FlowList {
+                before: before.clone(),
+                after: after.clone(),
+                keys: keys.clone(),
+                listing: keys.listing(),
+                flows,
+                measures,
+            },
+        })
+    }
+
+    /// The measures that were compared, less any that only repeats another: where each key has one
+    /// request, `requests` equals `keys`.
+    pub fn distinct_measures(&self) -> &[Measure] {
+        &self.distinct_measures
+    }
+
+    /// Each key that moves, in the order in which the keys were given.
+    pub fn moved_keys(&self) -> impl Iterator<Item = MovedKey<'_>> {
+        let FlowList { before, after, keys, listing, flows, .. } = &self.flows;
+        let hashed = HashedKeys::unstored(keys, before.placement().key_hash());
+        let old_owners = PlacedKeys::new(&hashed, before).owners().into_owned();
+        let new_owners = PlacedKeys::new(&hashed, after).owners().into_owned();
+        listing.iter().zip(old_owners.into_iter().zip(new_owners)).filter_map(|(key, (from, to))| {
+            flows.is_move(from, to).then(|| MovedKey {
+                key,
+                from: before.name_of(from),
+                to: after.name_of(to),
+            })
+        })
+    }
+}
+
+impl FlowList {
+    /// The measures that each flow has. The space is missing if its flows are too many to list:
+    /// between two tables whose pattern does not repeat within 2^24 hashes.
+    pub fn measures(&self) -> Vec<Measure> {
+        self.measures.iter().map(|(measure, _)| measure).collect()
+    }
+
+    /// Every flow, in the order of the nodes that give and then of those that take.
+    pub fn iter(&self) -> impl Iterator<Item = Flow<'_>> {
+        self.flows.iter().map(|flow| self.named(&flow))
+    }
+
+    /// The `most` largest flows by `measure`, largest first, and how many flows there are in all.
+    pub fn largest(&self, most: usize, measure: Measure) -> (Vec<Flow<'_>>, usize) {
+        let id = self.measures.get(measure).map(|reported| reported.id);
+        let (mut largest, mut count) = (Largest::new(most.max(1)), 0);
+        for flow in self.flows.iter() {
+            largest.offer(id.map_or(0, |id| self.flows.amount(&flow, id)), flow);
+            count += 1;
         }
-
-        let moved = |&(column, (measure, are_shares)): &(usize, (Measure, bool))| {
-            let flows =
-                Routes::new(&transition).tally(pairs.iter().map(|(&pair, sums)| (pair, sums[column])));
-            Moved {
-                measure,
-                are_shares,
-                movement: Movement::new(&flows, &transition),
-                total: flows.after.total(),
-                moved: flows.moved,
-            }
-        };
-        let movements = measures.iter().map(moved).collect();
-        let (ideal, successors) = (transition.ideal, transition.successors);
-        let mut difference =
-            Self { before, after, ideal, movements, flows: BTreeMap::new(), owners, successors };
-        let moving =
-            pairs.into_iter().filter(|&((from, to), sums)| difference.is_move(from, to) && sums != [0; 4]);
-        difference.flows = moving
-            .map(|(pair, sums)| (pair, measures.iter().map(|measure| sums[measure.0]).collect()))
-            .collect();
-        difference
+        (largest.into_items().iter().take(most).map(|flow| self.named(flow)).collect(), count)
     }
 
-    fn is_move(&self, from: u32, to: u32) -> bool {
-        self.successors.get(from as usize).copied().unwrap_or(Some(NO_OWNER)) != Some(to)
+    fn named(&self, flow: &measure::Flow) -> Flow<'_> {
+        Flow {
+            from: self.before.name_of(flow.from),
+            to: self.after.name_of(flow.to),
+            amount: self
+                .measures
+                .map(|reported| reported.scale.quantity(self.flows.amount(flow, reported.id))),
+        }
     }
+}
 
-    /// The index of each key that moves, with its owners.
-    pub fn moving_keys(&self) -> impl Iterator<Item = (usize, u32, u32)> {
-        let all =
-            self.owners[0].iter().zip(&self.owners[1]).enumerate().map(|(key, (&from, &to))| (key, from, to));
-        all.filter(|&(_, from, to)| self.is_move(from, to))
+impl Serialize for FlowList {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.iter())
     }
+}
 
-    /// What a gate judges: the measure that moves most, of what the keys weigh or without them of the space.
-    pub fn highest_moved(&self) -> Option<(Measure, f64)> {
-        let judged = self
-            .movements
-            .iter()
-            .filter(|found| found.measure != Measure::Space || self.movements.len() == 1);
-        judged.map(|found| (found.measure, found.movement.moved)).max_by(|a, b| a.1.total_cmp(&b.1))
-    }
-
-    pub fn shares_a_name(&self) -> bool {
-        self.successors.iter().any(Option::is_some)
+impl fmt::Debug for FlowList {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("FlowList").field("measures", &self.measures()).finish_non_exhaustive()
     }
 }

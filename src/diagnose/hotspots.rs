@@ -1,23 +1,33 @@
 //! The hottest and biggest keys, hash tags and slots.
 
-use super::sample::Units;
-use super::{Layout, Tally};
-use crate::measure::Amount;
+use serde::ser::SerializeMap;
+use serde::{Serialize, Serializer};
+
+use super::evidence::Evidence;
+use super::key_text::KeyText;
+use super::quantity::{Quantity, Scale};
+use crate::hash::Tag;
+use crate::measure::{Amount, KeyGroups, Largest, MeasuredLoads};
 use crate::text::{excerpt, key_text};
 use crate::workload::Measure;
 
-/// Of each kind, by each measure. A key must also weigh more than the mean.
-const SHOWN: usize = 5;
+/// This many of each kind are found, in each measure.
+const MOST_OF_A_KIND: usize = 5;
 
+/// A spot is something that a scheme keeps on one node.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Spot {
+#[non_exhaustive]
+pub enum Spot {
+    /// One key.
     Key(Vec<u8>),
+    /// All the keys that have this hash tag.
     Tag(Vec<u8>),
+    /// All the keys in the slot of this number.
     Slot(usize),
 }
 
 impl Spot {
-    pub fn kind(&self) -> &'static str {
+    pub(crate) fn kind(&self) -> &'static str {
         match self {
             Self::Key(_) => "key",
             Self::Tag(_) => "tag",
@@ -25,7 +35,8 @@ impl Spot {
         }
     }
 
-    pub fn label(&self) -> String {
+    /// Returns enough of it to be recognised in a sentence or a table.
+    pub(crate) fn label(&self) -> String {
         match self {
             Self::Key(key) => excerpt(&key_text(key)),
             Self::Tag(tag) => format!("{{{}}}", excerpt(&key_text(tag))),
@@ -34,65 +45,106 @@ impl Spot {
     }
 }
 
-#[derive(Clone, Debug)]
-pub(crate) struct Hotspot {
-    pub spot: Spot,
-    pub measure: Measure,
-    pub amount: Amount,
-    pub share: f64,
-    pub owner: u32,
+/// A spot serialises as its `key` or `slot`, and its `kind`.
+impl Serialize for Spot {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_map(None)?;
+        match self {
+            Self::Key(text) | Self::Tag(text) => {
+                let (name, value) = KeyText(text).field();
+                fields.serialize_entry(name, &value)?;
+            }
+            Self::Slot(slot) => fields.serialize_entry("slot", slot)?,
+        }
+        fields.serialize_entry("kind", self.kind())?;
+        fields.end()
+    }
 }
 
-/// The largest few of the amounts offered, largest first; of equal ones, the earliest.
-#[derive(Clone, Default)]
-pub(super) struct Leaders<const MOST: usize>(pub Vec<(u64, usize)>);
+/// A hot spot is one of the heaviest keys, tags or slots in some measure.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Hotspot {
+    /// Which key, tag or slot it is.
+    #[serde(flatten)]
+    pub spot: Spot,
+    /// The node that holds it, if any does.
+    pub node: Option<String>,
+    /// The measure in which it is heavy.
+    pub measure: Measure,
+    /// How much of the measure it holds.
+    pub amount: Quantity,
+    /// That amount as a share of the measure's total.
+    pub share: f64,
+    #[serde(skip)]
+    pub(super) owner: u32,
+    #[serde(skip)]
+    pub(super) exact_amount: Amount,
+}
 
-impl<const MOST: usize> Leaders<MOST> {
-    #[inline]
-    pub fn offer(&mut self, amount: u64, index: usize) {
-        if amount > self.0.get(MOST - 1).map_or(0, |last| last.0) {
-            self.0.insert(self.0.partition_point(|leader| leader.0 >= amount), (amount, index));
-            self.0.truncate(MOST);
+/// Returns the heaviest keys, tags and slots of each measure of the keys.
+pub(super) fn find(evidence: &Evidence) -> Vec<Hotspot> {
+    let mut found = Vec::new();
+    if evidence.keys.is_empty() {
+        return found;
+    }
+    let Evidence { placed, deployment, groups, .. } = evidence;
+    let single_keys = KeyGroups::new(evidence.keys, Tag::None);
+    let slot_loads = deployment.scheme().has_movable_slots().then(|| placed.slot_loads()).flatten();
+    for measured in evidence.judged() {
+        let mut add = |spot, owner, amount| found.push(Hotspot::new(evidence, measured, spot, owner, amount));
+        for key in single_keys.heaviest(measured.id, MOST_OF_A_KIND, 1) {
+            let is_above_mean =
+                Amount::from(key.amount) * evidence.keys.len() as Amount > measured.loads.total();
+            if is_above_mean {
+                add(
+                    Spot::Key(single_keys.hashed_part(&key).to_vec()),
+                    placed.owner_of(key.key),
+                    key.amount.into(),
+                );
+            }
+        }
+        for tag in groups.heaviest(measured.id, MOST_OF_A_KIND, 2) {
+            add(Spot::Tag(groups.hashed_part(&tag).to_vec()), placed.owner_of(tag.key), tag.amount.into());
+        }
+        if let Some(amounts) = slot_loads.as_ref().and_then(|loads| loads.get(measured.id)) {
+            for slot in heaviest_slots(amounts) {
+                add(Spot::Slot(slot), deployment.placement().bucket_owners()[slot], amounts[slot]);
+            }
         }
     }
+    found
 }
 
-/// `tallies` are the sample's, and `by_slot` likewise if the scheme has slots.
-pub(super) fn find(
-    layout: &Layout,
-    units: &Units,
-    owners: &[u32],
-    tallies: &[Tally],
-    by_slot: &[Tally],
-) -> Vec<Hotspot> {
-    let (sample, tag) = (units.sample, layout.placement.key_hash().tag());
-    let mut found = Vec::new();
-    for (column, tally) in tallies.iter().enumerate() {
-        let [mut keys, mut tags, mut slots]: [Leaders<SHOWN>; 3] = Default::default();
-        (0..owners.len()).for_each(|key| keys.offer(sample.amounts(key)[column], key));
-        keys.0.retain(|&(amount, _)| Amount::from(amount) * owners.len() as Amount > tally.loads.total());
-        units.for_each(|unit| {
-            tags.offer(if unit.amounts[0] > 1 { unit.amounts[column] } else { 0 }, unit.key)
-        });
-        let slot_loads = by_slot.get(column).map_or(&[][..], |tally| tally.loads.of_nodes());
-        slot_loads.iter().enumerate().for_each(|(slot, &load)| slots.offer(load as u64, slot));
-
-        let total = tally.loads.total() as f64;
-        let mut add = |leaders: Leaders<SHOWN>, describe: &dyn Fn(usize) -> (Spot, u32)| {
-            found.extend(leaders.0.into_iter().map(|(amount, index)| {
-                let (spot, owner) = describe(index);
-                Hotspot {
-                    spot,
-                    measure: tally.measure,
-                    amount: amount.into(),
-                    share: amount as f64 / total,
-                    owner,
-                }
-            }));
-        };
-        add(keys, &|key| (Spot::Key(sample.keys.key(key).to_vec()), owners[key]));
-        add(tags, &|key| (Spot::Tag(tag.hashed_part(sample.keys.key(key)).to_vec()), owners[key]));
-        add(slots, &|slot| (Spot::Slot(slot), layout.placement.bucket_owners()[slot]));
+fn heaviest_slots(amounts: &[Amount]) -> Vec<usize> {
+    let mut heaviest = Largest::new(MOST_OF_A_KIND);
+    for (slot, &amount) in amounts.iter().enumerate() {
+        if amount > 0 {
+            heaviest.offer(amount, slot);
+        }
     }
-    found
+    heaviest.into_items()
+}
+
+/// Returns the keys and tags among `hotspots` that weigh most in `measure`, heaviest first.
+pub(super) fn heaviest_keys_and_tags(hotspots: &[Hotspot], measure: Measure) -> Vec<&Hotspot> {
+    let is_wanted = |hotspot: &&Hotspot| hotspot.measure == measure && !matches!(hotspot.spot, Spot::Slot(_));
+    let mut heaviest: Vec<&Hotspot> = hotspots.iter().filter(is_wanted).collect();
+    heaviest.sort_by_key(|hotspot| std::cmp::Reverse(hotspot.exact_amount));
+    heaviest
+}
+
+impl Hotspot {
+    fn new(evidence: &Evidence, measured: &MeasuredLoads, spot: Spot, owner: u32, amount: Amount) -> Self {
+        let scale = Scale::of(measured);
+        Self {
+            spot,
+            node: evidence.deployment.name_of(owner).map(str::to_owned),
+            measure: measured.measure,
+            amount: scale.quantity(amount),
+            share: amount as f64 / scale.total as f64,
+            owner,
+            exact_amount: amount,
+        }
+    }
 }

@@ -1,28 +1,39 @@
-//! A user's own cluster: why it is uneven, what a change moves, and what to do.
+//! Answers about a user's own cluster: why it is uneven, what a change moves, and what to do.
+//!
+//! Nothing is counted here. Every amount comes from [`crate::measure`].
 
+#[cfg(feature = "cli")]
 mod advice;
+mod by_measure;
 mod cause;
 mod check;
 mod diff;
+mod evidence;
 mod fixes;
+#[cfg(feature = "cli")]
 mod forecast;
 mod hotspots;
-mod layout;
+mod key_text;
+mod node_loads;
 mod quantity;
 mod rebalance;
-mod sample;
-mod slot_plan;
-#[cfg(test)]
+mod slot_packing;
+#[cfg(all(test, feature = "cli"))]
 mod tests;
 mod wording;
 
-pub(crate) use advice::{Advice, Choice, Goal};
-pub(crate) use cause::Verdict;
-pub(crate) use check::Diagnosis;
-pub(crate) use diff::{Difference, Moved};
-pub(crate) use fixes::EVEN;
-pub(crate) use hotspots::{Hotspot, Spot};
-pub(crate) use layout::Layout;
-pub(crate) use quantity::Quantity;
-pub(crate) use rebalance::Rebalance;
-pub(crate) use sample::{Sample, Tally};
+pub use by_measure::ByMeasure;
+pub use cause::{Cause, Terms};
+pub use check::Diagnosis;
+pub use diff::{Difference, Flow, FlowList, MovedKey};
+pub use fixes::Fix;
+pub use hotspots::{Hotspot, Spot};
+pub use node_loads::{NodeLoad, NodeLoads};
+pub use quantity::Quantity;
+#[cfg(feature = "cli")]
+pub(crate) use {
+    advice::{Advice, Choice, Floor, Goal},
+    key_text::KeyText,
+    quantity::Scale,
+    rebalance::{EVEN, SlotPlan},
+};

@@ -4,34 +4,68 @@ use std::fmt::{self, Display};
 
 use serde::Serialize;
 
-use crate::measure::Amount;
+use crate::measure::{Amount, MeasuredLoads};
 use crate::text::{grouped, percent, size};
 use crate::workload::Measure;
 
-/// It prints for the eye, and serialises as a plain number.
-#[derive(Clone, Copy, Debug, Serialize)]
+/// A quantity is an amount of a measure. It prints for the eye, and serialises as a plain number.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
-pub(crate) enum Quantity {
+#[non_exhaustive]
+pub enum Quantity {
+    /// A number of keys or requests.
     Count(u64),
+    /// A size.
     Bytes(u64),
+    /// A share of 1, for the hash space and for requests that follow exact odds.
     Share(f64),
 }
 
 impl Quantity {
-    /// `whole` is set if the measure is reported as shares of it.
-    pub(super) fn new(measure: Measure, amount: Amount, whole: Option<Amount>) -> Self {
-        match (whole, measure) {
-            (Some(whole), _) => Self::Share(amount as f64 / whole as f64),
-            (None, Measure::Bytes) => Self::Bytes(amount as u64),
-            (None, _) => Self::Count(amount as u64),
+    /// The count, the size or the share, as a plain number.
+    pub fn value(self) -> f64 {
+        match self {
+            Self::Count(count) | Self::Bytes(count) => count as f64,
+            Self::Share(share) => share,
         }
     }
 
-    /// For CSV.
-    pub fn exact(self) -> String {
+    /// Returns every digit, for CSV.
+    #[cfg(feature = "cli")]
+    pub(crate) fn exact(self) -> String {
         match self {
             Self::Count(count) | Self::Bytes(count) => count.to_string(),
             Self::Share(share) => share.to_string(),
+        }
+    }
+}
+
+/// A scale turns the exact amounts of one measure into the quantities that are reported.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Scale {
+    pub measure: Measure,
+    pub are_shares: bool,
+    pub total: Amount,
+}
+
+impl Scale {
+    pub fn of(measured: &MeasuredLoads) -> Self {
+        Self { measure: measured.measure, are_shares: measured.are_shares, total: measured.loads.total() }
+    }
+
+    #[cfg(feature = "cli")]
+    pub fn of_weights(weights: &crate::workload::Weights) -> Self {
+        let total = weights.amounts.iter().sum::<u64>().into();
+        Self { measure: weights.measure, are_shares: weights.are_shares, total }
+    }
+
+    pub fn quantity(self, amount: Amount) -> Quantity {
+        if self.are_shares {
+            Quantity::Share(amount as f64 / self.total as f64)
+        } else if self.measure == Measure::Bytes {
+            Quantity::Bytes(amount as u64)
+        } else {
+            Quantity::Count(amount as u64)
         }
     }
 }

@@ -5,39 +5,51 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
-use super::cause::Cause;
+use super::cause::Verdict;
+use super::evidence::Evidence;
 use super::*;
-use crate::cluster::{Cluster, Node};
 use crate::hash::Tag;
-use crate::placement::{Arcs, Placement, Shape};
-use crate::trial::Trial;
-use crate::workload::Workload;
-use crate::workload::file::KeySet;
+use crate::measure::{HashedKeys, PlacedKeys};
+use crate::placement::{Arcs, Shape};
+use crate::workload::TrialKeys;
+use crate::{Cluster, Deployment, Measure, Node, Placement, Scheme, Trial, Workload};
 
-fn layout(spec: &str, cluster: Cluster) -> Layout {
-    Layout::new(spec.parse().unwrap(), cluster).unwrap()
+fn deploy(spec: &str, cluster: Cluster) -> Deployment {
+    Deployment::new(spec.parse().unwrap(), cluster).unwrap()
 }
 
-fn generated(spec: &str, trial: Trial) -> Sample {
-    Sample::new(&spec.parse().unwrap(), trial).unwrap()
+fn generated(spec: &str, trial: Trial) -> TrialKeys {
+    spec.parse::<Workload>().unwrap().trial_keys(trial).in_memory().unwrap()
 }
 
-fn stored(keys: impl Iterator<Item = (Vec<u8>, u64)>) -> Sample {
-    let mut set = KeySet::new();
-    let requests = Vec::from_iter(keys.map(|(key, requests)| (set.push(&key), requests).1)).into();
-    set.requests = Some(requests);
-    Sample::new(&Workload::stored("file".parse().unwrap(), set), Trial::default()).unwrap()
+fn stored(keys: impl Iterator<Item = (Vec<u8>, u64)>) -> TrialKeys {
+    Workload::from_counts(keys.map(|(key, requests)| (key, requests, 0)))
+        .unwrap()
+        .trial_keys(Trial::default())
+}
+
+fn with_placed<T>(
+    deployment: &Deployment,
+    keys: Option<&TrialKeys>,
+    answer: impl FnOnce(&PlacedKeys) -> T,
+) -> T {
+    let none = TrialKeys::none(Trial::default());
+    let hashed = HashedKeys::unstored(keys.unwrap_or(&none), deployment.placement().key_hash());
+    answer(&PlacedKeys::new(&hashed, deployment))
 }
 
 /// How many of `count` seeded set-ups are given `cause`.
 fn times_named(
     cause: Cause,
     count: u64,
-    set_up: impl Fn(Trial, &mut ChaCha8Rng) -> (Layout, Option<Sample>) + Sync,
+    set_up: impl Fn(Trial, &mut ChaCha8Rng) -> (Deployment, Option<TrialKeys>) + Sync,
 ) -> u64 {
     let is_named = |&seed: &u64| {
-        let (layout, sample) = set_up(Trial::new(seed, seed), &mut ChaCha8Rng::seed_from_u64(seed));
-        Diagnosis::judge(&layout, sample.as_ref()).unwrap().0.verdict.cause == cause
+        let (deployment, sample) = set_up(Trial::new(seed, seed), &mut ChaCha8Rng::seed_from_u64(seed));
+        with_placed(&deployment, sample.as_ref(), |placed| {
+            let evidence = Evidence::gather(placed).unwrap();
+            Verdict::new(&evidence, evidence.most_uneven()).cause == cause
+        })
     };
     let named = (0..count).into_par_iter().filter(is_named).count() as u64;
     println!("{cause:?}: {named} of {count}");
@@ -61,7 +73,7 @@ fn honest_set_ups_are_rarely_called_defective() {
         let (kind, keys) =
             (["uniform", "zipf"].choose(rng).unwrap(), [0, 10, 100, 1000, 30_000].choose(rng).unwrap());
         (
-            layout(scheme, Cluster::new(nodes).unwrap()),
+            deploy(scheme, Cluster::new(nodes).unwrap()),
             (*keys > 0).then(|| generated(&format!("{kind}:keys={keys}"), trial)),
         )
     });
@@ -72,7 +84,7 @@ fn honest_set_ups_are_rarely_called_defective() {
 fn too_few_points_are_named() {
     let named = times_named(Cause::Points, 100, |trial, rng| {
         (
-            layout(&format!("ring:vnodes={}", rng.random_range(1..=10)), some_nodes(trial, rng)),
+            deploy(&format!("ring:vnodes={}", rng.random_range(1..=10)), some_nodes(trial, rng)),
             Some(generated(MANY_KEYS, trial)),
         )
     });
@@ -86,7 +98,9 @@ fn a_node_with_half_as_many_slots_again_is_named() {
         let mut nodes = cluster.nodes().to_vec();
         nodes[0].weight = 1.5;
         (
-            Layout { cluster, ..layout("slots", Cluster::new(nodes).unwrap()) },
+            deploy("slots", cluster).with_placement(
+                "slots".parse::<Scheme>().unwrap().place(&Cluster::new(nodes).unwrap()).unwrap(),
+            ),
             Some(generated(MANY_KEYS, trial)),
         )
     });
@@ -96,15 +110,14 @@ fn a_node_with_half_as_many_slots_again_is_named() {
 #[test]
 fn a_node_that_draws_half_as_many_keys_again_is_a_defect() {
     let named = times_named(Cause::Defect, 100, |trial, rng| {
-        let (layout, keys) =
-            (layout("modulo", some_nodes(trial, rng)), generated("uniform:keys=150000", trial));
+        let (deployment, keys) =
+            (deploy("modulo", some_nodes(trial, rng)), generated("uniform:keys=150000", trial).listing());
         let kept = keys
-            .keys
             .iter()
             .enumerate()
-            .filter(|(at, key)| *at < 100_000 || layout.placement.locate(key) == Some(0));
+            .filter(|(at, key)| *at < 100_000 || deployment.placement().locate(key) == Some(0));
         let sample = stored(kept.map(|(_, key)| (key.to_vec(), 1)));
-        (layout, Some(sample))
+        (deployment, Some(sample))
     });
     assert!(named >= 95);
 }
@@ -112,8 +125,8 @@ fn a_node_that_draws_half_as_many_keys_again_is_a_defect() {
 #[test]
 fn a_ring_share_doubled_at_160_points_is_a_defect() {
     let named = times_named(Cause::Defect, 100, |trial, rng| {
-        let honest = layout("ring", some_nodes(trial, rng));
-        let Shape::Arcs(arcs) = honest.placement.shape() else { unreachable!() };
+        let honest = deploy("ring", some_nodes(trial, rng));
+        let Shape::Arcs(arcs) = honest.placement().shape() else { unreachable!() };
         let stretched =
             |(ends, &owner): (&[u64], &u32)| ((ends[1] - ends[0]) * (1 + u64::from(owner == 0)), owner);
         let lengths: Vec<_> = arcs.points().windows(2).zip(&arcs.owners()[1..]).map(stretched).collect();
@@ -122,8 +135,9 @@ fn a_ring_share_doubled_at_160_points_is_a_defect() {
             end += length;
             ((end as f64 / total * f64::from(u32::MAX)) as u64, owner)
         });
-        let placement = Placement::new(honest.placement.key_hash(), Shape::Arcs(Arcs::new(points.collect())));
-        (Layout { placement, ..honest }, Some(generated(MANY_KEYS, trial)))
+        let placement =
+            Placement::new(honest.placement().key_hash(), Shape::Arcs(Arcs::new(points.collect())));
+        (honest.with_placement(placement), Some(generated(MANY_KEYS, trial)))
     });
     assert!(named >= 95);
 }
@@ -133,9 +147,12 @@ fn a_key_with_30_percent_of_the_requests_is_named() {
     let named = times_named(Cause::Workload, 100, |trial, rng| {
         let keys = generated(MANY_KEYS, trial);
         let sample = stored(
-            keys.keys.iter().enumerate().map(|(at, key)| (key.to_vec(), if at == 0 { 42_857 } else { 1 })),
+            keys.listing()
+                .iter()
+                .enumerate()
+                .map(|(at, key)| (key.to_vec(), if at == 0 { 42_857 } else { 1 })),
         );
-        (layout(["ring", "slots", "jump"].choose(rng).unwrap(), some_nodes(trial, rng)), Some(sample))
+        (deploy(["ring", "slots", "jump"].choose(rng).unwrap(), some_nodes(trial, rng)), Some(sample))
     });
     assert!(named >= 95);
 }
@@ -145,7 +162,7 @@ fn twenty_keys_a_node_are_put_down_to_chance() {
     let named = times_named(Cause::Chance, 300, |trial, rng| {
         let cluster = some_nodes(trial, rng);
         let sample = generated(&format!("uniform:keys={}", 20 * cluster.len()), trial);
-        (layout(["ring", "modulo", "jump"].choose(rng).unwrap(), cluster), Some(sample))
+        (deploy(["ring", "modulo", "jump"].choose(rng).unwrap(), cluster), Some(sample))
     });
     assert!(named >= 285);
 }
@@ -156,13 +173,19 @@ fn the_advised_count_holds_as_often_as_asked_on_real_rings() {
         let cluster = |trial| Cluster::generated(6, trial).unwrap();
         let sample = |trial| workload.map(|spec| generated(spec, trial));
         let (goal, first) = (Goal { max_mean: 1.3, confidence }, Trial::default());
-        let vnodes = Advice::new(&cluster(first), Tag::None, sample(first).as_ref(), goal, first)
-            .unwrap()
-            .vnodes
-            .unwrap();
+        let vnodes =
+            Advice::new(&cluster(first), Tag::None, &sample(first).unwrap_or(TrialKeys::none(first)), goal)
+                .unwrap()
+                .vnodes
+                .unwrap();
         let holds = |&trial: &Trial| {
-            let ring = layout(&format!("ring:vnodes={vnodes}"), cluster(trial));
-            Diagnosis::judge(&ring, sample(trial).as_ref()).unwrap().0.highest_max_mean().unwrap().1 <= 1.3
+            let ring = deploy(&format!("ring:vnodes={vnodes}"), cluster(trial));
+            with_placed(&ring, sample(trial).as_ref(), |placed| {
+                Evidence::gather(placed)
+                    .unwrap()
+                    .judged()
+                    .all(|each| each.loads.max_mean(ring.cluster()) <= 1.3)
+            })
         };
         let held =
             (0..2000).into_par_iter().map(|index| Trial::new(2, index)).filter(holds).count() as f64 / 2000.0;
@@ -188,7 +211,7 @@ fn a_plan_is_close_to_the_best_of_all_plans() {
         let every_plan = (0..3u32.pow(8))
             .map(|code| std::array::from_fn::<_, 8, _>(|slot| code / 3u32.pow(slot as u32) % 3));
         let best = every_plan.map(|plan| max_mean(&plan)).fold(f64::INFINITY, f64::min);
-        let found = max_mean(&slot_plan::plan(&loads, &owners, &fair, 1.1));
+        let found = max_mean(&slot_packing::plan(&loads, &owners, &fair, 1.1));
         assert!(
             found <= max_mean(&owners) + 1e-9 && found <= 1.1 * best.max(1.1),
             "seed {seed}: {found} against {best}"
@@ -200,26 +223,32 @@ fn a_plan_is_close_to_the_best_of_all_plans() {
 
 #[test]
 fn a_plan_on_real_slots_moves_little_more_than_it_must_and_drains_weight_0() {
-    let redis = layout("redis-cluster", Cluster::generated(5, Trial::default()).unwrap());
+    let redis = deploy("redis-cluster", Cluster::generated(5, Trial::default()).unwrap());
     let sample = generated("zipf:keys=50000,requests=1000000", Trial::default());
     let weighted = redis
-        .cluster
+        .cluster()
         .nodes()
         .iter()
         .zip([1.0, 0.0, 2.0, 1.0, 1.0])
         .map(|(node, weight)| Node::with_weight(node.clone(), weight));
-    for wanted in [redis.cluster.clone(), Cluster::new(weighted.collect()).unwrap()] {
-        let plan = Rebalance::new(&redis, &wanted, Some(&sample), crate::Measure::Requests, 1.02).unwrap();
-        let mut owners = redis.placement.bucket_owners().to_vec();
-        plan.moves
-            .iter()
-            .for_each(|&(slot, from, to)| assert_eq!(std::mem::replace(&mut owners[slot], to), from));
-        let mut held = [0; 6];
-        for (at, key) in sample.keys.iter().enumerate() {
-            held[owners[redis.placement.hash_key(key) as usize % 16384] as usize] +=
-                u128::from(sample.amounts(at)[1]);
+    for wanted in [redis.cluster().clone(), Cluster::new(weighted.collect()).unwrap()] {
+        let plan = with_placed(&redis, Some(&sample), |placed| {
+            SlotPlan::new(placed, &wanted, Measure::Requests, 1.02).unwrap()
+        });
+        let index_of = |name: &str| wanted.nodes().iter().position(|node| node.name == name).unwrap() as u32;
+        let mut owners = redis.placement().bucket_owners().to_vec();
+        for each in &plan.moves {
+            assert_eq!(std::mem::replace(&mut owners[each.slot], index_of(&each.to)), index_of(&each.from));
         }
-        assert_eq!(plan.after.loads.0, held);
+        let mut held = [0; 5];
+        for (at, key) in sample.listing().iter().enumerate() {
+            held[owners[redis.placement().hash_key(key) as usize % 16384] as usize] +=
+                sample.weightings[0].amounts[at];
+        }
+        assert_eq!(
+            Vec::from_iter(plan.after.nodes.iter().map(|node| node.load[Measure::Requests])),
+            held.map(Quantity::Count)
+        );
         assert!(
             held.iter()
                 .zip(wanted.fair_shares())
@@ -227,10 +256,10 @@ fn a_plan_on_real_slots_moves_little_more_than_it_must_and_drains_weight_0() {
         );
         assert!(owners.iter().all(|&owner| wanted.nodes()[owner as usize].weight > 0.0));
         assert!(
-            (1.0 - 1e-9..1.01).contains(&(plan.moved / plan.least_moved)),
+            (1.0 - 1e-9..1.01).contains(&(plan.moved / plan.lower_bound.moved)),
             "{} against {}",
             plan.moved,
-            plan.least_moved
+            plan.lower_bound.moved
         );
     }
 }

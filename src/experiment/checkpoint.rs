@@ -2,15 +2,16 @@
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use super::journal::{Reader, Record};
-use super::observation::{Findings, Outline};
+use super::trial_rows::{Outline, TrialResults};
 use crate::error::{Context, Result, bail};
 use crate::input::parse_toml;
+use crate::lock::locked;
 use crate::results::Manifest;
 
-/// A journal of the manifest, the outline, and then each trial as it finishes.
+/// A checkpoint is a journal of the manifest, the outline, and then each trial as it finishes.
 pub(super) struct Checkpoint {
     path: PathBuf,
     file: Mutex<File>,
@@ -28,7 +29,7 @@ impl Checkpoint {
         path: &Path,
         manifest: &Manifest,
         outline: &Outline,
-        mut replay: impl FnMut(Findings) -> Result<()>,
+        mut replay: impl FnMut(TrialResults) -> Result<()>,
     ) -> Result<Self> {
         let file = File::options().read(true).write(true).create(true).truncate(false).open(path);
         let mut reader = Reader::new(file.in_file(path)?);
@@ -52,13 +53,13 @@ impl Checkpoint {
             }
             Some(_) => {}
         }
-        while let Some(findings) = reader.next().in_file(path)? {
-            replay(findings)?;
+        while let Some(results) = reader.next().in_file(path)? {
+            replay(results)?;
         }
         Ok(Self { path: path.to_owned(), file: reader.into_writer().in_file(path)?.into() })
     }
 
     pub fn add(&self, record: &Record) -> Result<()> {
-        record.append_to(&mut *self.file.lock().unwrap_or_else(PoisonError::into_inner)).in_file(&self.path)
+        record.append_to(&mut *locked(&self.file)).in_file(&self.path)
     }
 }

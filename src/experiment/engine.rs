@@ -1,117 +1,193 @@
-//! One trial: its work, arranged so that nothing is hashed twice.
+//! Runs one trial, with its work arranged so that no key is made or hashed twice.
+//!
+//! For each set of keys, and each way of hashing them, the keys are hashed once. Every job that
+//! hashes that way is then measured in parallel, and each study turns the measurements into rows.
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::Plan;
-use super::observation::Observation;
-use super::observer::Observer;
+use super::plan::Plan;
+use super::trial_rows::{RowKey, TrialRow};
 use crate::cluster::Cluster;
 use crate::error::{Context, Result};
 use crate::group;
 use crate::hash::KeyHash;
-use crate::measure::{Column, HashedKeys, Measurement, read, read_ladder};
+use crate::measure::{HashedKeys, MeasureId, Measurement, measure_scheme, measure_vnode_sweep};
 use crate::scheme::{LabelledPoints, Scheme};
-use crate::workload::{KeySource, Measure, TrialKeys, Weighting};
+use crate::study::balance::AT_START;
+use crate::study::{CellInTrial, Row, Rows};
+use crate::workload::{KeySource, TrialKeys};
 
+/// An engine measures some of a plan's schemes, in any trial.
 pub(super) struct Engine<'a> {
     plan: &'a Plan,
-    /// The workloads that share each set of keys.
-    by_keys: Vec<(&'a KeySource, Vec<usize>)>,
-    /// The jobs that share each way of hashing them.
-    by_hash: Vec<(KeyHash, Vec<Job<'a>>)>,
+    key_sets: Vec<SharedKeys<'a>>,
+    hash_groups: Vec<HashGroup<'a>>,
 }
 
-/// Layouts of one site that are measured together: one alone, or rings that differ only in their counts.
+/// The workloads that have the same keys, and differ only in how they weigh them.
+struct SharedKeys<'a> {
+    source: &'a KeySource,
+    /// Indices into the plan's workloads.
+    workloads: Vec<usize>,
+    /// For each of those workloads' weightings in turn, the workload that it belongs to.
+    workload_of_weighting: Vec<usize>,
+}
+
+/// The jobs that hash keys in the same way.
+struct HashGroup<'a> {
+    key_hash: KeyHash,
+    jobs: Vec<Job<'a>>,
+}
+
+/// A job is one scheme on one cluster, or a sweep of rings there that differ only in their virtual nodes.
 struct Job<'a> {
-    layouts: Vec<usize>,
-    nested: Option<&'a LabelledPoints>,
+    /// Indices into the plan's schemes.
+    schemes: Vec<usize>,
+    /// The points that the rings of a sweep share.
+    sweep: Option<&'a LabelledPoints>,
+}
+
+/// What all the jobs of one hash group share, in one trial.
+struct Pass<'a> {
+    plan: &'a Plan,
+    shared: &'a SharedKeys<'a>,
+    hashed: &'a HashedKeys<'a>,
+    clusters: &'a [Cluster],
+    on_cells_done: &'a (dyn Fn(u64) + Sync),
 }
 
 impl<'a> Engine<'a> {
-    /// Measures `layouts` alone.
-    pub fn new(plan: &'a Plan, layouts: Range<usize>) -> Self {
-        let algorithm = |layout: usize| plan.layouts[layout].scheme.algorithm();
-        let jobs = |layouts: Vec<usize>| {
-            let mut jobs = Vec::new();
-            for of_site in layouts.chunk_by(|&a, &b| plan.layouts[a].site == plan.layouts[b].site) {
-                for (nested, layouts) in
-                    group::by_key(of_site.iter().copied(), |&layout| algorithm(layout).nested_points())
-                {
-                    let size = if nested.is_some() { layouts.len() } else { 1 };
-                    jobs.extend(
-                        layouts.chunks(size).map(|layouts| Job { layouts: layouts.to_vec(), nested }),
-                    );
-                }
+    /// Prepares to measure the plan's schemes at `schemes`.
+    pub fn new(plan: &'a Plan, schemes: Range<usize>) -> Self {
+        let mut key_sets = Vec::new();
+        for (source, workloads) in
+            group::by_key(0..plan.workloads.len(), |&workload| plan.workloads[workload].keys())
+        {
+            let mut workload_of_weighting = Vec::new();
+            for &workload in &workloads {
+                workload_of_weighting.extend(plan.workloads[workload].weightings().iter().map(|_| workload));
             }
-            jobs
-        };
-        let by_hash = group::by_key(layouts, |&layout| algorithm(layout).key_hash());
-        Self {
-            plan,
-            by_keys: group::by_key(0..plan.workloads.len(), |&workload| plan.workloads[workload].keys()),
-            by_hash: by_hash.into_iter().map(|(key_hash, layouts)| (key_hash, jobs(layouts))).collect(),
+            key_sets.push(SharedKeys { source, workloads, workload_of_weighting });
         }
+        let mut hash_groups = Vec::new();
+        for (key_hash, schemes) in group::by_key(schemes, |&scheme| plan.schemes[scheme].scheme.key_hash()) {
+            hash_groups.push(HashGroup { key_hash, jobs: jobs_of(plan, &schemes) });
+        }
+        Self { plan, key_sets, hash_groups }
     }
 
-    /// Every observation of one trial, in the order of the rows. `done` hears of cells as they finish.
-    pub fn run(&self, index: u64, done: &(dyn Fn(u64) + Sync)) -> Result<Vec<Observation>> {
-        let (plan, trial) = (self.plan, self.plan.trial(index));
-        let clusters: Vec<Cluster> = plan.sites.iter().map(|site| site.template.draw(trial)).collect();
-        let mut observations = Vec::new();
-        for (keys, members) in &self.by_keys {
-            let weightings = |&workload: &usize| plan.workloads[workload].weightings();
-            let trial_keys = TrialKeys::new(keys, members.iter().flat_map(weightings), trial);
-            let mut columns = (0..).map(Column::Weighted);
-            let mut measures = |workload| {
-                let weighted = weightings(workload).iter().map(Weighting::measure).zip(columns.by_ref());
-                [(Measure::Space, Column::Space), (Measure::Keys, Column::Keys)]
-                    .into_iter()
-                    .chain(weighted)
-                    .collect()
-            };
-            let workloads: Vec<_> = members.iter().map(|each| (*each, measures(each))).collect();
-            for (key_hash, jobs) in &self.by_hash {
-                let gauge = match &jobs[..] {
-                    [Job { nested: Some(_), .. }] if !plan.studies.reads_keys_again() => {
-                        HashedKeys::for_one_pass(&trial_keys, *key_hash)
-                    }
-                    _ => HashedKeys::new(&trial_keys, *key_hash),
-                };
-                let run_job = |job: &Job| {
-                    let cluster = &clusters[plan.layouts[job.layouts[0]].site];
-                    let observer = Observer { plan, gauge: &gauge, cluster, workloads: &workloads };
-                    let observe = |(&layout, reading): (&usize, _)| {
-                        let (scheme, site) =
-                            (&plan.layouts[layout].scheme, &plan.sites[plan.layouts[layout].site]);
-                        let found = observer
-                            .observe(layout, reading)
-                            .at(format_args!("`{scheme}` on nodes `{site}`"));
-                        done(workloads.len() as u64);
-                        found
-                    };
-                    job.layouts
-                        .par_iter()
-                        .zip(self.read(job, &gauge, cluster))
-                        .map(observe)
-                        .collect::<Result<Vec<_>>>()
-                };
-                let found: Result<Vec<_>> = jobs.par_iter().with_max_len(1).map(run_job).collect();
-                observations.extend(found?.into_iter().flatten().flatten());
+    /// Returns every row of one trial, in order. `on_cells_done` is told of cells as they finish.
+    pub fn run(&self, trial_index: u64, on_cells_done: &(dyn Fn(u64) + Sync)) -> Result<Vec<TrialRow>> {
+        let (plan, trial) = (self.plan, self.plan.trial(trial_index));
+        let clusters = plan.draw_clusters(trial);
+        let mut rows = Vec::new();
+        for shared in &self.key_sets {
+            let weightings =
+                shared.workloads.iter().flat_map(|&workload| plan.workloads[workload].weightings());
+            let keys = TrialKeys::new(shared.source, weightings, trial);
+            for group in &self.hash_groups {
+                let hashed = self.hash(&keys, group);
+                let pass = Pass { plan, shared, hashed: &hashed, clusters: &clusters, on_cells_done };
+                let by_job: Vec<Vec<TrialRow>> =
+                    group.jobs.par_iter().with_max_len(1).map(|job| pass.run(job)).collect::<Result<_>>()?;
+                rows.extend(by_job.into_iter().flatten());
             }
         }
-        observations.sort_by_key(|observation| observation.subject);
-        Ok(observations)
+        rows.sort_by_key(|row| row.key);
+        Ok(rows)
     }
 
-    fn read(&self, job: &Job, gauge: &HashedKeys, cluster: &Cluster) -> Vec<Result<Measurement>> {
+    /// A lone sweep goes over the keys only once, so their hashes need not be kept.
+    fn hash<'k>(&self, keys: &'k TrialKeys, group: &HashGroup) -> HashedKeys<'k> {
+        let is_lone_sweep = matches!(group.jobs[..], [Job { sweep: Some(_), .. }]);
+        if is_lone_sweep && !self.plan.needs().reads_keys_again {
+            HashedKeys::unstored(keys, group.key_hash)
+        } else {
+            HashedKeys::new(keys, group.key_hash)
+        }
+    }
+}
+
+fn jobs_of<'a>(plan: &'a Plan, schemes: &[usize]) -> Vec<Job<'a>> {
+    let nested_points = |&scheme: &usize| plan.schemes[scheme].scheme.properties().nested_points.as_ref();
+    let mut jobs = Vec::new();
+    for on_one_cluster in schemes.chunk_by(|&a, &b| plan.schemes[a].cluster == plan.schemes[b].cluster) {
+        for (sweep, schemes) in group::by_key(on_one_cluster.iter().copied(), nested_points) {
+            if sweep.is_some() {
+                jobs.push(Job { schemes, sweep });
+            } else {
+                jobs.extend(schemes.into_iter().map(|scheme| Job { schemes: vec![scheme], sweep: None }));
+            }
+        }
+    }
+    jobs
+}
+
+impl Pass<'_> {
+    fn run(&self, job: &Job) -> Result<Vec<TrialRow>> {
+        let measured = job.schemes.par_iter().zip(self.measure(job));
+        let by_scheme = measured.map(|(&scheme, measurement)| {
+            let rows = self.rows_of(scheme, measurement);
+            (self.on_cells_done)(self.shared.workloads.len() as u64);
+            let planned = &self.plan.schemes[scheme];
+            rows.at(format_args!("`{}` on nodes `{}`", planned.scheme, self.plan.clusters[planned.cluster]))
+        });
+        Ok(by_scheme.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    }
+
+    /// Returns a measurement for each scheme of the job.
+    fn measure(&self, job: &Job) -> Vec<Result<Measurement>> {
         let schemes: Vec<&Scheme> =
-            job.layouts.iter().map(|&layout| &self.plan.layouts[layout].scheme).collect();
-        match job.nested.map(|source| read_ladder(gauge, source, &schemes, cluster, &self.plan.changes)) {
-            Some(Ok(readings)) => readings.into_iter().map(Ok).collect(),
-            Some(Err(error)) => vec![Err(error); schemes.len()],
-            None => schemes.iter().map(|scheme| read(gauge, scheme, cluster, &self.plan.changes)).collect(),
+            job.schemes.iter().map(|&scheme| &self.plan.schemes[scheme].scheme).collect();
+        let (cluster, changes) =
+            (&self.clusters[self.plan.schemes[job.schemes[0]].cluster], &self.plan.changes);
+        let Some(points) = job.sweep else {
+            return vec![measure_scheme(self.hashed, schemes[0], cluster, changes)];
+        };
+        match measure_vnode_sweep(self.hashed, points, &schemes, cluster, changes) {
+            Ok(measurements) => measurements.into_iter().map(Ok).collect(),
+            Err(error) => vec![Err(error); schemes.len()],
+        }
+    }
+
+    /// Returns the rows of every study, for one planned scheme.
+    fn rows_of(&self, scheme: usize, measurement: Result<Measurement>) -> Result<Vec<TrialRow>> {
+        let mut found = Vec::new();
+        // A scheme that cannot be placed is marked once, in the first study, which is balance.
+        let mut marks = Rows::new(&[]);
+        let Some(measurement) = marks.if_supported(AT_START, measurement)? else {
+            self.add_to_workloads(scheme, 0, marks.into_rows(), &mut found);
+            return Ok(found);
+        };
+        let planned = &self.plan.schemes[scheme];
+        let cluster = &self.clusters[planned.cluster];
+        let cell =
+            CellInTrial { scheme: &planned.scheme, cluster, hashed: self.hashed, measurement: &measurement };
+        for (index, planned_study) in self.plan.studies.iter().enumerate() {
+            let mut rows = Rows::new(&planned_study.outline.columns);
+            planned_study.study.measure(&cell, &mut rows)?;
+            self.add_to_workloads(scheme, index, rows.into_rows(), &mut found);
+        }
+        Ok(found)
+    }
+
+    /// A row of requests or bytes belongs to one workload. Any other holds for all that share the keys.
+    fn add_to_workloads(&self, scheme: usize, study: usize, rows: Vec<Row>, found: &mut Vec<TrialRow>) {
+        for row in rows {
+            let workloads = match row.measure {
+                Some(MeasureId::Weighted(weighting)) => {
+                    &self.shared.workload_of_weighting[weighting..=weighting]
+                }
+                _ => &self.shared.workloads[..],
+            };
+            let measure = row.measure.map(|id| id.measure(self.hashed.keys));
+            for &workload in workloads {
+                let key =
+                    RowKey { cell: self.plan.cell_index(scheme, workload), study, event: row.event, measure };
+                found.push(TrialRow { key, values: row.values.clone(), note: row.note.clone() });
+            }
         }
     }
 }

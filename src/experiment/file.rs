@@ -5,42 +5,31 @@ use std::collections::HashSet;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::plan::{Layout, Plan};
-use super::reader::{Block, Field, Reader};
-use super::studies::Studies;
-use super::sweep;
-use crate::cluster::Change;
-use crate::error::{Context, Result, bail, error};
+use super::plan::{Plan, PlannedCluster, PlannedScheme, PlannedStudy};
+use super::specs::{self, Block};
+use crate::cluster::{Change, ClusterTemplate};
+use crate::error::{Context, Result, bail, error, unknown};
 use crate::files::Files;
+use crate::import::Config;
 use crate::input::parse_toml;
 use crate::limits;
-use crate::measure::Replication;
 use crate::results::{Published, Recipe, check_format, check_name};
 use crate::scheme::Scheme;
-use crate::spec::{choose, number, whole_number};
+use crate::spec::whole_number;
+use crate::study::{FieldValues, Fields, STUDIES, check_cell_count, first_mention};
 use crate::workload::Workload;
 
+/// The fields that a [`Recipe`] does not keep among the rest.
+const RECIPE_FIELDS: [&str; 6] = ["format", "name", "description", "seed", "trials", "published"];
+/// The other fields that belong to no study.
+const PLAN_FIELDS: [&str; 7] = ["nodes", "config", "pool", "changes", "snapshot", "scheme", "workload"];
+
+/// The parts of the file that have a fixed form. The others are read through [`Fields`].
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct File {
-    #[serde(rename = "format")]
-    _format: Option<u64>,
+struct TypedFields {
     name: Option<Spanned<String>>,
     #[serde(default)]
     description: String,
-    seed: Field,
-    trials: Field,
-    nodes: Field,
-    config: Field,
-    pool: Field,
-    changes: Field,
-    percentiles: Field,
-    replicas: Field,
-    replicas_by: Field,
-    failures: Field,
-    headroom: Field,
-    trigger: Field,
-    snapshot: Field,
     #[serde(default)]
     published: Vec<Spanned<Published>>,
     #[serde(default)]
@@ -51,121 +40,197 @@ struct File {
 
 pub(super) fn parse(text: &str, default_name: &str, files: Files) -> Result<Plan> {
     check_format(text)?;
-    let mut rest: toml::Table = parse_toml(text)?;
-    if let Some(block) = ["scheme", "workload"]
-        .into_iter()
-        .find(|block| rest.get(*block).is_some_and(|value| !value.is_array()))
-    {
-        bail!("`{block}` must be a list of tables; head each one [[{block}]], with double brackets");
-    }
-    rest.retain(|field, _| {
-        !["format", "name", "description", "seed", "trials", "published"].contains(&field)
-    });
-    let file: File = parse_toml(text)?;
-    let mut reader = Reader { text, files, warnings: Vec::new() };
+    let values: FieldValues = parse_toml(text)?;
+    let fields = Fields { text, values: &values };
+    check_names(&fields)?;
+    let typed: TypedFields = parse_toml(text)?;
+    let recipe = read_recipe(&fields, &typed, default_name, &files)?;
 
-    let name = file.name.as_ref().map_or(default_name, |name| name.get_ref());
-    check_name(name).at_line(file.name.as_ref().map_or(1, |name| reader.line(name)))?;
-    let seed = reader.number("seed", &file.seed, limits::SEEDS)?.unwrap_or(1);
-    let trials = reader.number("trials", &file.trials, limits::TRIALS)?.unwrap_or(32);
-    let published =
-        file.published.iter().map(|figure| canonical(figure.get_ref(), &reader).at_line(reader.line(figure)));
-    let published = published.collect::<Result<_>>()?;
-    let recipe = Recipe {
-        name: name.to_owned(),
-        description: file.description.clone(),
-        seed,
-        trials,
-        rest,
-        published,
+    let changes = fields.each("changes", str::parse::<Change>)?;
+    let mut studies = Vec::new();
+    for kind in STUDIES {
+        studies.extend((kind.read)(&fields, &changes)?.map(|study| PlannedStudy::new(kind, study)));
+    }
+    let snapshot = fields.each("snapshot", |text| Scheme::from_spec_in(&text.parse()?, &files))?;
+    let mut warnings = Vec::new();
+    let workloads = read_workloads(text, &typed.workload, &files, &mut warnings)?;
+    let (clusters, schemes) = read_schemes(&fields, &typed.scheme, workloads.len(), &files, &mut warnings)?;
+
+    let plan = Plan {
+        recipe,
+        inputs: files.digests(),
+        warnings,
+        clusters,
+        schemes,
+        workloads,
+        changes,
+        studies,
+        snapshot,
     };
-    let studies = studies(&file, &mut reader)?;
-
-    let (config_blocks, scheme_blocks): (Vec<Block>, Vec<Block>) =
-        file.scheme.iter().cloned().partition(|block| block.get_ref().contains_key("config"));
-    let mut sites = reader.each("nodes", &file.nodes, Reader::site)?;
-    let mut layouts = Vec::new();
-    for (site, scheme, line) in reader.configs(&file.config, &file.pool, &config_blocks)? {
-        layouts.push(Layout { site: sites.len(), scheme, line });
-        sites.push(site);
+    plan.check(fields.line("changes"))?;
+    fields.blame("snapshot", plan.snapshot_schemes())?;
+    for (given, figure) in typed.published.iter().zip(&plan.recipe.published) {
+        plan.check_published(figure).at_line(fields.line_of(given))?;
     }
-    let changes = reader.each("changes", &file.changes, |_, text| text.parse::<Change>())?;
-    let schemes = reader.blocks("scheme", &scheme_blocks, Scheme::from_spec_in)?;
-    let mut workloads = reader.blocks("workload", &file.workload, Workload::from_spec_in)?;
-    if sites.is_empty() {
-        bail!("there are no nodes; add a line such as `nodes = [10]` above the first [[scheme]]");
-    } else if schemes.is_empty() && layouts.len() < sites.len() {
-        bail!(
-            "there is no scheme for the `nodes`; add [[scheme]] and under it a line such as `kind = \"ring\"`"
-        );
-    } else if workloads.is_empty() {
-        workloads.push(("uniform".parse()?, 1));
-    }
-    sweep::check_count(sites.len() as f64 * schemes.len() as f64 * workloads.len() as f64)?;
-
-    // A config's own scheme runs on its nodes alone; every other scheme runs everywhere.
-    let imported: HashSet<_> =
-        layouts.iter().map(|layout| (layout.site, layout.scheme.spec().clone())).collect();
-    for site in 0..sites.len() {
-        let others = schemes.iter().filter(|(scheme, _)| !imported.contains(&(site, scheme.spec().clone())));
-        layouts.extend(others.map(|(scheme, line)| Layout { site, scheme: scheme.clone(), line: *line }));
-    }
-    layouts.sort_by_key(|layout| layout.site);
-    let workloads: Vec<Workload> = workloads.into_iter().map(|(workload, _)| workload).collect();
-    for workload in &workloads {
-        reader.warnings.extend(workload.warnings().iter().map(|warning| format!("{workload}: {warning}")));
-    }
-    let (inputs, warnings) = (reader.files.digests(), std::mem::take(&mut reader.warnings));
-    let plan = Plan { recipe, inputs, warnings, sites, layouts, workloads, changes, studies };
-    let line = |field: &Field| field.as_ref().map_or(1, |value| reader.line(value));
-    plan.check(line(&file.changes))?;
-    plan.check_trigger().at_line(line(&file.trigger).max(line(&file.headroom)))?;
-    plan.snapshot_layouts().at("`snapshot`").at_line(line(&file.snapshot))?;
-    file.published
-        .iter()
-        .zip(&plan.recipe.published)
-        .try_for_each(|(given, figure)| plan.check_measures(figure).at_line(reader.line(given)))?;
     Ok(plan)
 }
 
-fn canonical(figure: &Published, reader: &Reader) -> Result<Published> {
-    let scheme = Scheme::from_spec_in(&figure.scheme.parse()?, &reader.files)?.to_string();
-    Ok(Published { scheme, ..figure.clone() })
-}
-
-fn studies(file: &File, reader: &mut Reader) -> Result<Studies> {
-    let needs = [
-        ("replicas_by", &file.replicas_by, "replicas", &file.replicas),
-        ("failures", &file.failures, "replicas", &file.replicas),
-        ("trigger", &file.trigger, "headroom", &file.headroom),
-    ];
-    for (name, field, other_name, other) in needs {
-        if let (Some(value), None) = (field, other) {
-            return Err(
-                error!("`{name}` does nothing without `{other_name}`; add that").at_line(reader.line(value))
-            );
+fn check_names(fields: &Fields) -> Result<()> {
+    let of_studies = STUDIES.iter().flat_map(|study| study.fields.iter().copied());
+    let known: Vec<&str> = RECIPE_FIELDS.into_iter().chain(PLAN_FIELDS).chain(of_studies).collect();
+    for (name, value) in fields.values {
+        if !known.contains(&name.as_str()) {
+            return Err(unknown("field", name, known).at_line(fields.line(name)));
+        }
+        if ["scheme", "workload"].contains(&name.as_str()) && !value.get_ref().is_array() {
+            bail!("`{name}` must be a list of tables; head each one [[{name}]], with double brackets");
         }
     }
-    let domains = [("node", false), ("zone", true)];
-    let by_zone =
-        reader.one("replicas_by", &file.replicas_by, |text| Ok(choose(text, &domains)?.0))?.unwrap_or(false);
-    let replication = reader
-        .number("replicas", &file.replicas, 1..=16)?
-        .map(|copies| Replication { copies: copies as usize, by_zone });
-    let mut failures = reader.each("failures", &file.failures, |_, text| {
-        Ok(whole_number(text, 1..=limits::NODES as u64)? as usize)
-    })?;
-    failures.extend(replication.filter(|_| file.failures.is_none()).map(|rule| rule.copies));
-    let percentiles = reader.each("percentiles", &file.percentiles, |_, text| number(text, 0.0..=100.0))?;
-    let trigger = reader.one("trigger", &file.trigger, |who| format!("fail:{who}").parse())?;
-    Ok(Studies {
-        percentiles: if file.percentiles.is_some() { percentiles } else { vec![1.0, 99.0] },
-        replication,
-        failures,
-        headrooms: reader.each("headroom", &file.headroom, |_, text| number(text, 0.0..=1000.0))?,
-        trigger: trigger.map_or_else(|| "fail:middle".parse(), Ok)?,
-        snapshot: reader.each("snapshot", &file.snapshot, |reader, text| {
-            Scheme::from_spec_in(&text.parse()?, &reader.files)
-        })?,
+    Ok(())
+}
+
+fn read_recipe(fields: &Fields, typed: &TypedFields, default_name: &str, files: &Files) -> Result<Recipe> {
+    let name = typed.name.as_ref().map_or(default_name, |name| name.get_ref());
+    check_name(name).at_line(fields.line("name"))?;
+    let mut published = Vec::new();
+    for given in &typed.published {
+        let figure = given.get_ref();
+        let scheme = figure.scheme.parse().and_then(|spec| Scheme::from_spec_in(&spec, files));
+        published
+            .push(Published { scheme: scheme.at_line(fields.line_of(given))?.to_string(), ..figure.clone() });
+    }
+    // The table is parsed again, since this form keeps the fields in their order.
+    let mut rest: toml::Table = parse_toml(fields.text)?;
+    rest.retain(|field, _| !RECIPE_FIELDS.contains(&field));
+    Ok(Recipe {
+        name: name.to_owned(),
+        description: typed.description.clone(),
+        seed: fields.integer("seed", limits::SEEDS)?.unwrap_or(1),
+        trials: fields.integer("trials", limits::TRIALS)?.unwrap_or(32),
+        rest,
+        published,
     })
+}
+
+fn read_workloads(
+    text: &str,
+    blocks: &[Block],
+    files: &Files,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Workload>> {
+    let listed = specs::build_all(text, "workload", blocks, |spec| Workload::from_spec_in(spec, files))?;
+    let mut workloads: Vec<Workload> = listed.into_iter().map(|listed| listed.item).collect();
+    if workloads.is_empty() {
+        workloads.push("uniform".parse()?);
+    }
+    for workload in &workloads {
+        warnings.extend(workload.warnings().iter().map(|warning| format!("{workload}: {warning}")));
+    }
+    Ok(workloads)
+}
+
+/// Returns the clusters, and every scheme on each. A config's own scheme runs on its nodes alone.
+fn read_schemes(
+    fields: &Fields,
+    blocks: &[Block],
+    workloads: usize,
+    files: &Files,
+    warnings: &mut Vec<String>,
+) -> Result<(Vec<PlannedCluster>, Vec<PlannedScheme>)> {
+    let (config_blocks, scheme_blocks): (Vec<Block>, Vec<Block>) =
+        blocks.iter().cloned().partition(|block| block.get_ref().contains_key("config"));
+    let mut clusters = fields.each("nodes", |text| read_cluster(text, files))?;
+    let has_bare_nodes = !clusters.is_empty();
+    let mut planned = Vec::new();
+    for Imported { cluster, scheme, line } in read_configs(fields, &config_blocks, files, warnings)? {
+        planned.push(PlannedScheme { cluster: clusters.len(), scheme, line });
+        clusters.push(cluster);
+    }
+    let schemes =
+        specs::build_all(fields.text, "scheme", &scheme_blocks, |spec| Scheme::from_spec_in(spec, files))?;
+    if clusters.is_empty() {
+        bail!("there are no nodes; add a line such as `nodes = [10]` above the first [[scheme]]");
+    }
+    if schemes.is_empty() && has_bare_nodes {
+        bail!(
+            "there is no scheme for the `nodes`; add [[scheme]] and under it a line such as `kind = \"ring\"`"
+        );
+    }
+    check_cell_count(clusters.len() as f64 * schemes.len() as f64 * workloads as f64)?;
+
+    let imported: HashSet<_> =
+        planned.iter().map(|each| (each.cluster, each.scheme.spec().clone())).collect();
+    for cluster in 0..clusters.len() {
+        for listed in &schemes {
+            if imported.is_empty() || !imported.contains(&(cluster, listed.item.spec().clone())) {
+                planned.push(PlannedScheme { cluster, scheme: listed.item.clone(), line: listed.line });
+            }
+        }
+    }
+    planned.sort_by_key(|each| each.cluster);
+    Ok((clusters, planned))
+}
+
+/// `text` is one entry of `nodes`: a count or the path of a nodes file.
+fn read_cluster(text: &str, files: &Files) -> Result<PlannedCluster> {
+    if text.parse::<f64>().is_ok() {
+        let count = whole_number(text, 1..=limits::NODES as u64)?;
+        return Ok(PlannedCluster {
+            label: count.to_string(),
+            template: ClusterTemplate::unnamed(count as usize)?,
+        });
+    }
+    Ok(PlannedCluster {
+        label: text.to_owned(),
+        template: ClusterTemplate::parse(&files.text(text)?).at(text)?,
+    })
+}
+
+/// The nodes and the scheme of one pool of a real config, and the line that names the config.
+struct Imported {
+    cluster: PlannedCluster,
+    scheme: Scheme,
+    line: usize,
+}
+
+/// Reads each config that is named at the top level or in a `[[scheme]]`.
+fn read_configs(
+    top: &Fields,
+    blocks: &[Block],
+    files: &Files,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Imported>> {
+    if top.has("pool") && !top.has("config") {
+        return Err(
+            error!("`pool` picks from a `config`, and there is none; add one").at_line(top.line("pool"))
+        );
+    }
+    let mut tables = vec![*top];
+    for block in blocks {
+        let fields = Fields { text: top.text, values: block.get_ref() };
+        if let Some(other) = fields.values.keys().find(|name| !["config", "pool"].contains(&name.as_str())) {
+            return Err(error!("the config settles `{other}`; beside it only `pool` may stand")
+                .at_line(fields.line(other)));
+        }
+        tables.push(fields);
+    }
+    let (mut imported, mut seen) = (Vec::new(), HashSet::new());
+    for fields in tables {
+        let line = fields.line("config");
+        let names = fields.each("pool", |name| Ok(name.to_owned()))?;
+        let pools =
+            if names.is_empty() { vec![None] } else { names.iter().map(|name| Some(&**name)).collect() };
+        for path in fields.each("config", |path| Ok(path.to_owned()))? {
+            for &pool in &pools {
+                let config =
+                    files.text(&path).and_then(|text| Config::parse(&text, pool).at(&path)).at_line(line)?;
+                warnings.extend(config.warnings.iter().map(|warning| format!("{path}: {warning}")));
+                let label = pool.map_or(path.clone(), |pool| format!("{path}#{pool}"));
+                let cluster =
+                    first_mention(PlannedCluster { label, template: config.cluster.into() }, &mut seen);
+                imported.push(Imported { cluster: cluster.at_line(line)?, scheme: config.scheme, line });
+            }
+        }
+    }
+    Ok(imported)
 }

@@ -2,23 +2,22 @@
 //!
 //! The byte counts are rounded up from measured peaks; `docs/performance.md` compares the two.
 
-use super::Plan;
-use super::observation::Sheet;
-use crate::cluster::Cluster;
+use super::plan::{Plan, PlannedScheme};
+use crate::cluster::{Cluster, Transition};
 use crate::error::Result;
 use crate::measure::{MOST_KEPT, MOST_SORTED, PASSES_BEFORE_SORTING};
 use crate::scheme::Size;
 use crate::workload::{KeySource, Weighting};
 use crate::{group, memory};
 
-/// The program, its fonts and its charts.
+/// The program, its fonts and its charts take this many bytes.
 const BASE: u64 = 32 << 20;
 const SUMMARY_ROW: u64 = 400;
-/// A row of a trial, as values and as text, and one more that waits for its turn.
+/// This covers a row of a trial as values and as text, and one more row that waits for its turn.
 const TRIAL_ROW: u64 = 1000;
 const NODE: u64 = 400;
 
-/// Bytes, by what they must be multiplied with.
+/// A footprint is a run's memory, split into what it needs once, for each trial in flight, and for each thread.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Footprint {
     once: u64,
@@ -28,6 +27,7 @@ pub(crate) struct Footprint {
     is_huge: bool,
 }
 
+/// Concurrency is how much of a run goes on at once, and the memory that this takes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Concurrency {
     pub threads: usize,
@@ -36,124 +36,156 @@ pub(crate) struct Concurrency {
 }
 
 impl Footprint {
-    /// Of a run that summarises `trials` trials.
+    /// Returns the footprint of a run that summarises `trials` trials of `plan`.
     pub fn of(plan: &Plan, trials: u64) -> Result<Self> {
         let rows = plan.row_count()? / plan.recipe.trials;
-        let values = rows * Sheet::Balance.metrics(&plan.studies).len() as u64;
-        let mut footprint = Self { once: BASE + values * (SUMMARY_ROW + 8 * trials), ..Self::default() };
-        let shapes = Shapes::of(plan);
-        for (keys, members) in group::by_key(&plan.workloads, |workload| workload.keys()) {
-            let weightings = Vec::from_iter(members.iter().flat_map(|workload| workload.weightings()));
-            footprint.make_room_for(keys, &weightings, &shapes, plan);
+        let most_columns =
+            plan.studies.iter().map(|planned| planned.outline.columns.len()).max().unwrap_or(0);
+        let summary_rows = rows * most_columns as u64;
+        let mut footprint =
+            Self { once: BASE + summary_rows * (SUMMARY_ROW + 8 * trials), ..Self::default() };
+        let largest = LargestPlacements::of(plan);
+        for (keys, workloads) in group::by_key(&plan.workloads, |workload| workload.keys()) {
+            let weightings = Vec::from_iter(workloads.iter().flat_map(|workload| workload.weightings()));
+            footprint.make_room_for(keys, &weightings, &largest, plan);
         }
-        footprint.per_trial +=
-            rows * TRIAL_ROW + plan.sites.iter().map(|site| site.template.len() as u64 * NODE).sum::<u64>();
+        let nodes: u64 = plan.clusters.iter().map(|cluster| cluster.template.len() as u64).sum();
+        footprint.per_trial += rows * TRIAL_ROW + nodes * NODE;
         Ok(footprint)
     }
 
-    fn make_room_for(&mut self, source: &KeySource, weightings: &[&Weighting], shapes: &Shapes, plan: &Plan) {
+    /// Sets of keys are measured one after another, so the largest settles what a trial and a thread need.
+    fn make_room_for(
+        &mut self,
+        source: &KeySource,
+        weightings: &[&Weighting],
+        largest: &LargestPlacements,
+        plan: &Plan,
+    ) {
         let (keys, weighted) = (source.count(), weightings.len() as u64);
         let keeps_hashes = keys <= MOST_KEPT || (weighted > 0 && !source.is_stored());
-        let sorts = keys <= MOST_SORTED && shapes.ring_passes > PASSES_BEFORE_SORTING as u64;
+        let sorts = keys <= MOST_SORTED && largest.ring_passes > PASSES_BEFORE_SORTING as u64;
         let bytes_if = |holds: bool, bytes: u64| if holds { bytes } else { 0 };
         self.is_huge |= !keeps_hashes;
-        self.once += keys * weightings.iter().map(|each| each.bytes_per_key().0).sum::<u64>();
+        self.once += keys * weightings.iter().map(|each| each.shared_bytes_per_key()).sum::<u64>();
 
-        let held = weightings.iter().map(|each| each.bytes_per_key().1).sum::<u64>()
-            + bytes_if(keeps_hashes, 8)
-            + bytes_if(sorts, 8 + bytes_if(weighted > 0, 16 + 8 * weighted))
-            + bytes_if(shapes.holds_keys, 2 * (source.key_bytes() + 8));
-        self.per_trial = self.per_trial.max(keys * held);
+        let weights = weightings.iter().map(|each| each.trial_bytes_per_key()).sum::<u64>();
+        let hashes = bytes_if(keeps_hashes, 8);
+        let sorted_keys = bytes_if(sorts, 8 + bytes_if(weighted > 0, 16 + 8 * weighted));
+        let text = bytes_if(largest.holds_keys, 2 * (source.key_bytes() + 8));
+        self.per_trial = self.per_trial.max(keys * (weights + hashes + sorted_keys + text));
 
-        let copies = plan.studies.replication.map_or(0, |rule| rule.copies as u64);
-        let listed = bytes_if(keeps_hashes && shapes.has_lookups, 8)
-            + bytes_if(shapes.holds_keys, 56)
-            + bytes_if(copies > 0 && shapes.has_lookups, 12 + 8 * copies);
-        let columns = 2 + weighted;
-        let per_point = 20 * columns + if plan.changes.is_empty() { 30 } else { 90 } + 8 * copies;
-        let placement = (shapes.points * per_point).max(shapes.entries * (8 + 20 * columns));
-        let loads = shapes.loads * columns * 16 * 4 + shapes.nodes * NODE * (1 + plan.changes.len() as u64);
-        self.per_thread = self.per_thread.max(keys * listed + placement + loads);
+        let copies = plan.needs().copies as u64;
+        let owners_per_key = bytes_if(keeps_hashes && largest.has_lookups, 8)
+            + bytes_if(largest.holds_keys, 56)
+            + bytes_if(copies > 0 && largest.has_lookups, 12 + 8 * copies);
+        let measures = 2 + weighted;
+        let per_point = 20 * measures + if plan.changes.is_empty() { 30 } else { 90 } + 8 * copies;
+        let per_entry = 20 * measures + if plan.changes.is_empty() { 8 } else { 24 };
+        // A lookup is held before a change and after it.
+        let placement =
+            (largest.points * per_point).max(largest.entries * per_entry).max(2 * largest.lookup_bytes);
+        let loads =
+            largest.loads * measures * 16 * 4 + largest.nodes * NODE * (1 + plan.changes.len() as u64);
+        self.per_thread = self.per_thread.max(keys * owners_per_key + placement + loads);
     }
 
-    /// The most that fits in `available` bytes: first fewer trials at once, then fewer threads.
-    pub fn pace(&self, threads: usize, trials: u64, available: u64) -> Result<Concurrency> {
-        let pace = |threads: usize, trials_at_once: usize| {
-            let bytes = self.once + self.per_trial * trials_at_once as u64 + self.per_thread * threads as u64;
-            Concurrency { threads, trials_at_once, bytes }
-        };
-        let most_trials = if self.is_huge { 1 } else { threads.min(trials.max(1) as usize) };
-        let paces = (1..=threads)
-            .rev()
-            .flat_map(|threads| (1..=most_trials.min(threads)).rev().map(move |at_once| (threads, at_once)));
-        let fitting =
-            paces.map(|(threads, at_once)| pace(threads, at_once)).find(|pace| pace.bytes <= available);
-        let pace = fitting.unwrap_or(pace(1, 1));
-        memory::check(pace.bytes, available, "use fewer keys, points or trials").map(|()| pace)
-    }
-}
-
-/// The largest of each kind over a plan's layouts.
-#[derive(Default)]
-struct Shapes {
-    points: u64,
-    entries: u64,
-    nodes: u64,
-    /// Nodes times the rungs of a sweep.
-    loads: u64,
-    ring_passes: u64,
-    has_lookups: bool,
-    holds_keys: bool,
-}
-
-impl Shapes {
-    fn of(plan: &Plan) -> Self {
-        let mut shapes = Self::default();
-
-        for layouts in plan.layouts.chunk_by(|a, b| a.site == b.site) {
-            let cluster = plan.sites[layouts[0].site].template.draw(plan.trial(0));
-            let afters =
-                plan.changes.iter().filter_map(|change| plan.likely_cluster_after(&cluster, change).ok());
-            let weight = |cluster: &Cluster| cluster.nodes().iter().map(|node| node.weight).sum::<f64>();
-            let heavier = afters
-                .max_by(|a, b| weight(a).total_cmp(&weight(b)))
-                .filter(|after| weight(after) > weight(&cluster));
-            let cluster = heavier.unwrap_or(cluster);
-            let algorithms = || layouts.iter().map(|layout| layout.scheme.algorithm());
-            let rungs = algorithms().filter(|algorithm| algorithm.nested_points().is_some()).count() as u64;
-            shapes.nodes = shapes.nodes.max(cluster.len() as u64);
-            shapes.loads = shapes.loads.max(cluster.len() as u64 * rungs.max(1));
-            shapes.ring_passes += u64::from(rungs > 0);
-            for algorithm in algorithms().filter(|algorithm| algorithm.check(&cluster).is_ok()) {
-                let size = algorithm.size(&cluster);
-                shapes.holds_keys |= matches!(size, Size::PointsAndKeys(_));
-                match size {
-                    Size::Points(points) | Size::PointsAndKeys(points) => {
-                        shapes.points = shapes.points.max(points);
-                        shapes.ring_passes += match algorithm.nested_points() {
-                            _ if plan.studies.reads_keys_again() => PASSES_BEFORE_SORTING as u64,
-                            Some(_) => 0,
-                            None => 1 + plan.changes.len() as u64,
-                        };
-                    }
-                    Size::Entries(entries) => {
-                        (shapes.entries, shapes.has_lookups) = (shapes.entries.max(entries), true);
-                    }
+    /// Returns the most that fits in `available` bytes: first with fewer trials at once, then with fewer threads.
+    pub fn concurrency(&self, most_threads: usize, trials: u64, available: u64) -> Result<Concurrency> {
+        let most_trials = if self.is_huge { 1 } else { trials.max(1) as usize };
+        for threads in (1..=most_threads).rev() {
+            for trials_at_once in (1..=most_trials.min(threads)).rev() {
+                let concurrency = self.with(threads, trials_at_once);
+                if concurrency.bytes <= available {
+                    return Ok(concurrency);
                 }
             }
         }
-        shapes
+        let least = self.with(1, 1);
+        memory::check(least.bytes, available, "use fewer keys, points or trials").map(|()| least)
     }
+
+    fn with(&self, threads: usize, trials_at_once: usize) -> Concurrency {
+        let bytes = self.once + self.per_trial * trials_at_once as u64 + self.per_thread * threads as u64;
+        Concurrency { threads, trials_at_once, bytes }
+    }
+}
+
+/// The largest placement of each shape that a plan has, and what its schemes ask of the keys.
+#[derive(Default)]
+struct LargestPlacements {
+    points: u64,
+    entries: u64,
+    lookup_bytes: u64,
+    nodes: u64,
+    /// The most loads that are held at once: the nodes, times the rings of a sweep.
+    loads: u64,
+    /// How many times a trial's keys are counted into a ring.
+    ring_passes: u64,
+    /// Whether some scheme may list the owner of every key.
+    has_lookups: bool,
+    /// Whether some scheme needs the text of all keys at once.
+    holds_keys: bool,
+}
+
+impl LargestPlacements {
+    fn of(plan: &Plan) -> Self {
+        let mut largest = Self::default();
+        for (planned, schemes) in plan.schemes_by_cluster() {
+            largest.add(plan, &at_its_heaviest(plan, planned.template.draw(plan.trial(0))), schemes);
+        }
+        largest
+    }
+
+    fn add(&mut self, plan: &Plan, cluster: &Cluster, schemes: &[PlannedScheme]) {
+        let is_swept = |planned: &PlannedScheme| planned.scheme.properties().nested_points.is_some();
+        let swept_rings = schemes.iter().filter(|planned| is_swept(planned)).count() as u64;
+        self.nodes = self.nodes.max(cluster.len() as u64);
+        self.loads = self.loads.max(cluster.len() as u64 * swept_rings.max(1));
+        self.ring_passes += u64::from(swept_rings > 0);
+        let reads_keys_again = plan.needs().reads_keys_again;
+        for planned in schemes {
+            let Ok(facts) = planned.scheme.facts(cluster) else { continue };
+            match facts.size {
+                Size::Points(points) | Size::PointsAndKeys(points) => {
+                    self.points = self.points.max(points);
+                    if reads_keys_again {
+                        self.ring_passes += PASSES_BEFORE_SORTING as u64;
+                    } else if !is_swept(planned) {
+                        self.ring_passes += 1 + plan.changes.len() as u64;
+                    }
+                }
+                Size::Entries(entries) => self.entries = self.entries.max(entries),
+                Size::Lookup(bytes) => self.lookup_bytes = self.lookup_bytes.max(bytes),
+            }
+            self.has_lookups |= matches!(facts.size, Size::Entries(_) | Size::Lookup(_));
+            self.holds_keys |= matches!(facts.size, Size::PointsAndKeys(_));
+        }
+    }
+}
+
+/// Returns the cluster with the most weight in all: as it starts, or after one of the changes.
+fn at_its_heaviest(plan: &Plan, start: Cluster) -> Cluster {
+    let weight = |cluster: &Cluster| cluster.nodes().iter().map(|node| node.weight).sum::<f64>();
+    let mut heaviest = start.clone();
+    for change in &plan.changes {
+        if let Ok(Transition { after, .. }) = Transition::likely(&start, change, plan.trial(0))
+            && weight(&after) > weight(&heaviest)
+        {
+            heaviest = after;
+        }
+    }
+    heaviest
 }
 
 #[test]
 fn less_goes_on_at_once_before_a_run_is_refused() {
     let footprint = Footprint { once: 100, per_trial: 50, per_thread: 10, is_huge: false };
-    let pace = |available| {
-        footprint.pace(4, 9, available).map(|pace| (pace.threads, pace.trials_at_once, pace.bytes))
+    let within = |available| {
+        footprint.concurrency(4, 9, available).map(|found| (found.threads, found.trials_at_once, found.bytes))
     };
-    assert_eq!(pace(1000), Ok((4, 4, 340)));
-    assert_eq!(pace(250), Ok((4, 2, 240)));
-    assert_eq!(pace(175), Ok((2, 1, 170)));
-    assert!(pace(159).unwrap_err().to_string().contains("160 B"));
+    assert_eq!(within(1000), Ok((4, 4, 340)));
+    assert_eq!(within(250), Ok((4, 2, 240)));
+    assert_eq!(within(175), Ok((2, 1, 170)));
+    assert!(within(159).unwrap_err().to_string().contains("160 B"));
 }

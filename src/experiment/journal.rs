@@ -1,21 +1,20 @@
 //! A file of records that survives a kill at any moment: the checkpoint of a run, and the payload of a shard.
 //!
-//! A record is its length, its xxh3 and its postcard bytes. The layout may change with any
-//! release, so the manifest's version is compared before a journal is read.
+//! A record is its length, its xxh3 and its postcard bytes.
 
 use std::fs::File;
 use std::io::{BufReader, Read, Seek, SeekFrom, Write};
-use std::path::Path;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::error::{Context, Result, error};
+use crate::error::{Result, error};
 
+/// The length and the checksum take this many bytes.
 const HEAD: usize = 16;
 
-/// A value, ready to be appended in one write.
+/// A record is a value that is ready to be appended in one write.
 pub(super) struct Record(Vec<u8>);
 
 impl Record {
@@ -42,11 +41,7 @@ impl Reader {
         Self { file: BufReader::new(file), end: 0 }
     }
 
-    pub fn open(path: &Path) -> Result<Self> {
-        File::open(path).map(Self::new).in_file(path)
-    }
-
-    /// `None` at the end, and at a record that is cut short or damaged.
+    /// Returns the next value. It is `None` at the end, and at a record that is cut short or damaged.
     pub fn next<T: DeserializeOwned>(&mut self) -> Result<Option<T>> {
         let head = self.read(HEAD as u64)?;
         let &[length, sum] = head.as_chunks().0 else { return Ok(None) };

@@ -1,62 +1,61 @@
 //! Joins the results folders of shards into those of an unsharded run.
+//!
+//! The rows come from each shard's `shard.bin`. Its CSV files would not do: the summary's `theory`,
+//! `floor` and `note`, and its unsupported rows, are in none of them, and cannot be found again
+//! without the experiment's nodes files and key files.
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use super::expected::Expectations;
+use super::first_shards::{self, FirstOutline};
 use super::journal::Reader;
-use super::observation::{Findings, Outline};
-use super::sheets::{Rendered, Sheets, write_summary};
+use super::trial_files::{FormattedTrial, TrialFiles, write_summary};
+use super::trial_rows::{Expectations, Outline, SHARD_FILE, TrialResults, TrialRow};
 use crate::error::{Context, Error, Result, bail, error};
 use crate::files::digest_of_file;
 use crate::limits;
 use crate::results::{Folder, Manifest, RunPart, Snapshot, SummaryRow};
+use crate::study::STUDIES;
 use crate::text::shortened;
 
-/// A shard's journal: its outline and count of trials, each trial's findings, and their theory.
-pub(super) const PAYLOAD: &str = "shard.bin";
-
-/// Every shard of one experiment, each whole.
+/// Shards are all the parts of one run, each checked to be whole.
 pub(crate) struct Shards {
-    /// In order.
+    first: Shard,
+    /// The folders of all the parts, in order.
     folders: Vec<PathBuf>,
-    first: Manifest,
+}
+
+/// A shard is the results folder of one part of a run.
+struct Shard {
+    folder: PathBuf,
+    manifest: Manifest,
+    part: RunPart,
 }
 
 impl Shards {
     pub fn gather(folders: &[PathBuf]) -> Result<Self> {
-        let mut found: BTreeMap<u32, (&Path, Manifest)> = BTreeMap::new();
-        let mut model: Option<(&Path, Manifest, u32)> = None;
+        let mut found: BTreeMap<u32, Shard> = BTreeMap::new();
         for folder in folders {
-            let (manifest, shard) = read_shard(folder)?;
-            let (model_folder, model, count) =
-                model.get_or_insert_with(|| (folder, manifest.clone(), shard.count));
-            let other_split =
-                || (shard.count != *count).then(|| format!("{} shards, not {count}", shard.count));
-            if let Some(difference) = manifest.difference(model).or_else(other_split) {
-                let (folder, model_folder) = (folder.display(), model_folder.display());
+            let shard = Shard::read(folder)?;
+            if let Some(other) = found.values().next() {
+                shard.check_belongs_with(other)?;
+            }
+            let part = shard.part;
+            if let Some(twin) = found.insert(part.index, shard) {
                 bail!(
-                    "{folder} is foreign to {model_folder}: it has {difference}; leave it out, or run it again"
-                );
-            } else if let Some((twin, _)) = found.insert(shard.index, (folder, manifest)) {
-                bail!(
-                    "shard {shard} is repeated, in {} and {}; give it once",
-                    twin.display(),
+                    "shard {part} is repeated, in {} and {}; give it once",
+                    twin.folder.display(),
                     folder.display()
                 );
             }
         }
-        let count = model.map_or(1, |model| model.2);
-        let missing = (1..=count)
-            .filter(|index| !found.contains_key(index))
-            .map(|index| RunPart { index, count }.to_string());
-        let missing = Vec::from_iter(missing.take(100));
-        match (&missing[..], found.get(&1)) {
-            ([], Some((_, first))) => Ok(Self {
-                first: first.clone(),
-                folders: found.values().map(|shard| shard.0.to_owned()).collect(),
-            }),
+        let count = found.values().next().map_or(1, |shard| shard.part.count);
+        let missing = (1..=count).filter(|index| !found.contains_key(index)).take(100);
+        let missing: Vec<String> = missing.map(|index| RunPart { index, count }.to_string()).collect();
+        let folders = found.values().map(|shard| shard.folder.clone()).collect();
+        match (&missing[..], found.remove(&1)) {
+            ([], Some(first)) => Ok(Self { first, folders }),
             ([one], _) => bail!("shard {one} is missing; run it, and add its folder"),
             _ => bail!(
                 "shards {} are missing; run them, and add their folders",
@@ -65,77 +64,153 @@ impl Shards {
         }
     }
 
-    /// That of the unsharded run.
+    /// Returns the manifest of the unsharded run.
     pub fn manifest(&self) -> Manifest {
-        Manifest { shard: None, digests: BTreeMap::new(), ..self.first.clone() }
+        Manifest { shard: None, digests: BTreeMap::new(), ..self.first.manifest.clone() }
     }
 
-    /// Writes the CSV files, and returns those that charts are drawn from.
+    /// Writes the CSV files, and returns the rows that charts are drawn from.
     pub fn join(&self, out: &Folder) -> Result<(Vec<SummaryRow>, Snapshot)> {
-        let open = |folder: &Path| {
-            let mut reader = Reader::open(&folder.join(PAYLOAD))?;
-            let (outline, trials): (Outline, u64) = reader.next()?.ok_or_else(|| damaged(folder, PAYLOAD))?;
-            Ok::<_, Error>((reader, outline, trials))
-        };
-        let outline = open(&self.folders[0])?.1;
-        let all_trials = self.first.experiment.trials.min(*limits::TRIALS.end());
-        let (mut sheets, mut expectations) =
-            (Sheets::create(out, &outline, all_trials)?, Expectations::new());
+        let Shard { folder: first_folder, manifest, .. } = &self.first;
+        let outline = ShardFile::open(first_folder, &manifest.version)?.outline;
+        let all_trials = manifest.experiment.trials.min(*limits::TRIALS.end());
+        let mut files = TrialFiles::create(out, &outline, all_trials)?;
+        let mut expectations = Expectations::new();
         for folder in &self.folders {
-            let (mut reader, own_outline, trials) = open(folder)?;
-            if own_outline != outline {
+            let mut shard = ShardFile::open(folder, &manifest.version)?;
+            if shard.outline != outline {
                 bail!(
                     "{} is foreign: it has its schemes or workloads in another order; run it again",
                     folder.display()
                 );
             }
-            for _ in 0..trials {
-                let findings = reader.next::<Findings>()?;
-                let findings =
-                    findings.filter(|found| found.observations.iter().all(|each| outline.admits(each)));
-                sheets.add(Rendered::new(findings.ok_or_else(|| damaged(folder, PAYLOAD))?, &outline))?;
+            for _ in 0..shard.trials {
+                files.add(FormattedTrial::new(shard.next_trial()?, &outline))?;
             }
-            expectations.append(&mut reader.next()?.ok_or_else(|| damaged(folder, PAYLOAD))?);
+            expectations.append(&mut shard.expectations()?);
         }
-        let rows = sheets.close()?.summarise(&outline, &expectations);
+        let rows = files.close()?.summarise(&outline, &expectations);
         if rows.is_empty() {
-            return Err(damaged(&self.folders[0], PAYLOAD));
+            return Err(damaged(first_folder, SHARD_FILE));
         }
         write_summary(out, &rows)?;
-        for name in Snapshot::FILES.into_iter().filter(|name| self.first.files.contains(*name)) {
-            let path = self.folders[0].join(name);
+        for name in Snapshot::FILES.into_iter().filter(|name| manifest.files.contains(*name)) {
+            let path = first_folder.join(name);
             out.write(name, &fs::read(&path).in_file(&path)?)?;
         }
-        Ok((rows, Snapshot::read(&self.folders[0], &self.first)?))
+        Ok((rows, Snapshot::read(first_folder, manifest)?))
     }
 }
 
-fn read_shard(folder: &Path) -> Result<(Manifest, RunPart)> {
+impl Shard {
+    fn read(folder: &Path) -> Result<Self> {
+        if !folder.join(Manifest::FILE).is_file() {
+            return Err(not_a_shard(folder));
+        }
+        let manifest = Manifest::read(folder)?;
+        let Some(part) = manifest.shard else {
+            bail!("{} holds a whole run, not a shard; leave it out", folder.display())
+        };
+        if !manifest.digests.contains_key(SHARD_FILE) {
+            return Err(damaged(folder, SHARD_FILE));
+        }
+        // Only one file is read, but a half-copied folder should not pass for a whole one.
+        for (name, digest) in &manifest.digests {
+            let path = folder.join(name);
+            if !path.is_file() || digest_of_file(&path)? != *digest {
+                return Err(damaged(folder, name));
+            }
+        }
+        Ok(Self { folder: folder.to_owned(), manifest, part })
+    }
+
+    fn check_belongs_with(&self, other: &Self) -> Result<()> {
+        let (count, other_count) = (self.part.count, other.part.count);
+        let other_split = (count != other_count).then(|| format!("{count} shards, not {other_count}"));
+        if let Some(difference) = self.manifest.difference(&other.manifest).or(other_split) {
+            let (folder, other_folder) = (self.folder.display(), other.folder.display());
+            bail!(
+                "{folder} is foreign to {other_folder}: it has {difference}; leave it out, or run it again"
+            );
+        }
+        Ok(())
+    }
+}
+
+/// Says what a folder without a manifest seems to be.
+fn not_a_shard(folder: &Path) -> Error {
     let shown = folder.display();
-    if !folder.join(Manifest::FILE).is_file() {
-        if Folder::is_interrupted(folder) {
-            bail!("{shown} is unfinished; wait for its run, or carry that on with `run --resume`");
-        }
-        let mut inner = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-        if let Some(inner) = inner.find(|inner| inner.join(PAYLOAD).is_file()) {
-            bail!("{shown} is a shard's --out; name the folder in it, {}", inner.display());
-        }
-        bail!(
+    if Folder::is_interrupted(folder) {
+        return error!("{shown} is unfinished; wait for its run, or carry that on with `run --resume`");
+    }
+    let mut inside = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    match inside.find(|inner| inner.join(SHARD_FILE).is_file()) {
+        Some(inner) => error!("{shown} is a shard's --out; name the folder in it, {}", inner.display()),
+        None => error!(
             "{shown} has no {}, so it is unfinished or no shard; name a finished shard's OUT/NAME",
             Manifest::FILE
-        );
+        ),
     }
-    let manifest = Manifest::read(folder)?;
-    let Some(shard) = manifest.shard else { bail!("{shown} holds a whole run, not a shard; leave it out") };
-    // Rows come from the payload alone, but a half-copied folder should not pass for a whole one.
-    let unlisted = (!manifest.digests.contains_key(PAYLOAD)).then_some(PAYLOAD);
-    for name in manifest.digests.keys().map(String::as_str).chain(unlisted) {
-        let path = folder.join(name);
-        if !path.is_file() || Some(&digest_of_file(&path)?) != manifest.digests.get(name) {
-            return Err(damaged(folder, name));
+}
+
+/// A shard's journal, while it is being read.
+struct ShardFile<'a> {
+    folder: &'a Path,
+    reader: Reader,
+    outline: Outline,
+    trials: u64,
+    /// Set for a shard of the first release, whose records must be converted.
+    first_outline: Option<FirstOutline>,
+}
+
+impl<'a> ShardFile<'a> {
+    fn open(folder: &'a Path, version: &str) -> Result<Self> {
+        let path = folder.join(SHARD_FILE);
+        let mut reader = Reader::new(File::open(&path).in_file(&path)?);
+        let unreadable = || damaged(folder, SHARD_FILE);
+        let (outline, trials, first_outline) = if version == first_shards::VERSION {
+            let (first, trials): (FirstOutline, u64) = reader.next()?.ok_or_else(unreadable)?;
+            (first.outline().ok_or_else(unreadable)?, trials, Some(first))
+        } else {
+            let (outline, trials) = reader.next()?.ok_or_else(unreadable)?;
+            (outline, trials, None)
+        };
+        // The names of files come from the shard, so only those of known studies are written.
+        if !outline.studies.iter().all(|study| STUDIES.iter().any(|kind| kind.file == study.file)) {
+            bail!(
+                "{} has a study that this release lacks; merge it with shardlab {version}",
+                folder.display()
+            );
         }
+        Ok(Self { folder, reader, outline, trials, first_outline })
     }
-    Ok((manifest, shard))
+
+    fn next_trial(&mut self) -> Result<TrialResults> {
+        let results = match &self.first_outline {
+            Some(first) => self.reader.next()?.and_then(|results| first.results(results)),
+            None => self.reader.next()?,
+        };
+        let is_sound = |results: &TrialResults| results.rows.iter().all(|row| fits(row, &self.outline));
+        results.filter(is_sound).ok_or_else(|| damaged(self.folder, SHARD_FILE))
+    }
+
+    /// Reads the last record, which follows the trials.
+    fn expectations(&mut self) -> Result<Expectations> {
+        let expectations = match &self.first_outline {
+            Some(first) => self.reader.next()?.and_then(|expectations| first.expectations(expectations)),
+            None => self.reader.next()?,
+        };
+        expectations.ok_or_else(|| damaged(self.folder, SHARD_FILE))
+    }
+}
+
+/// Whether a stored row is one that a run of this outline could have made.
+fn fits(row: &TrialRow, outline: &Outline) -> bool {
+    let Some(study) = outline.studies.get(row.key.study) else { return false };
+    row.key.cell < outline.cells.len()
+        && row.key.event < study.events.len()
+        && row.values.len() <= study.columns.len()
+        && row.values.iter().flatten().all(|&value| value == 0.0 || (1e-100..1e100).contains(&value))
 }
 
 fn damaged(folder: &Path, name: &str) -> Error {

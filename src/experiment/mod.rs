@@ -3,38 +3,39 @@
 mod built_in;
 mod checkpoint;
 mod engine;
-mod expected;
+mod expectations;
 mod file;
+#[cfg(feature = "cli")]
+mod first_shards;
 mod footprint;
 mod journal;
+#[cfg(feature = "cli")]
 mod merge;
-mod observation;
-mod observer;
+mod part_work;
 mod plan;
-mod reader;
 mod runner;
-mod share;
-mod sheets;
 mod snapshot;
-mod studies;
+mod specs;
 mod summarise;
-mod sweep;
+mod trial_files;
+mod trial_rows;
 
 use std::path::Path;
 
 pub(crate) use built_in::BUILT_IN;
 pub(crate) use footprint::{Concurrency, Footprint};
+#[cfg(feature = "cli")]
 pub(crate) use merge::Shards;
+pub(crate) use part_work::PartWork;
 pub(crate) use plan::Plan;
 pub(crate) use runner::{Progress, ProgressEvent, Runner};
-pub(crate) use share::Share;
 
 use crate::error::{Context, Result, unknown};
 use crate::files::Files;
 use crate::spec::whole_number;
 use crate::{input, limits};
 
-/// A checked experiment, ready to [`run`](crate::run).
+/// An experiment is a file that has been read and checked, and is ready to [`run`](crate::run).
 pub struct Experiment {
     pub(crate) plan: Plan,
 }
@@ -55,8 +56,8 @@ impl Experiment {
 
     /// One of the experiments that come with the program, such as `vnodes`.
     pub fn built_in(name: &str) -> Result<Self> {
-        let Some((_, text)) = BUILT_IN.iter().find(|experiment| experiment.0 == name) else {
-            return Err(unknown("experiment", name, BUILT_IN.iter().map(|experiment| experiment.0)));
+        let Some((_, text)) = BUILT_IN.iter().find(|(known, _)| *known == name) else {
+            return Err(unknown("experiment", name, BUILT_IN.iter().map(|(known, _)| *known)));
         };
         Ok(Self { plan: file::parse(text, name, Files::embedded(built_in::INPUTS))? })
     }

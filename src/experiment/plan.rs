@@ -2,35 +2,41 @@
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
-use std::sync::Arc;
 
-use super::observation::{Event, Outline, Sheet};
-use super::studies::Studies;
+use super::trial_rows::{Outline, StudyOutline};
 use crate::cluster::{Change, Cluster, ClusterTemplate, Transition};
 use crate::error::{Context, Result, bail, unknown};
+use crate::limits;
 use crate::results::{Cell, FORMAT, Manifest, Published, Recipe};
 use crate::scheme::{Kind, Scheme};
+use crate::spec::OptionInfo;
+use crate::study::{Needs, Study, StudyKind};
 use crate::text::grouped;
 use crate::trial::Trial;
-use crate::workload::{Measure, Workload};
-use crate::{limits, workload};
+use crate::workload::{self, Measure, Workload};
 
+/// A plan is all that an experiment will measure. Its cells are every planned scheme under every workload.
 pub(crate) struct Plan {
     pub recipe: Recipe,
     /// The digest of each file that was read.
     pub(super) inputs: BTreeMap<String, String>,
-    /// What the user should know of its configs.
+    /// What the user should know of its configs and key files.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub warnings: Vec<String>,
-    pub(super) sites: Vec<PlannedCluster>,
-    /// In order of site.
-    pub(super) layouts: Vec<Layout>,
+    pub(super) clusters: Vec<PlannedCluster>,
+    /// They come in the order of their clusters.
+    pub(super) schemes: Vec<PlannedScheme>,
     pub(super) workloads: Vec<Workload>,
     pub(super) changes: Vec<Change>,
-    pub(super) studies: Studies,
+    /// The first is always balance.
+    pub(super) studies: Vec<PlannedStudy>,
+    /// The schemes whose first trial is kept node by node.
+    pub(super) snapshot: Vec<Scheme>,
 }
 
-/// One entry of `nodes`.
+/// A planned cluster is one entry of `nodes`, or the nodes of one config.
 pub(super) struct PlannedCluster {
+    /// The count or the file, as it was written.
     pub label: String,
     pub template: ClusterTemplate,
 }
@@ -41,12 +47,28 @@ impl Display for PlannedCluster {
     }
 }
 
-/// One scheme on one site.
-pub(super) struct Layout {
-    pub site: usize,
+/// A planned scheme is one scheme on one planned cluster.
+pub(super) struct PlannedScheme {
+    /// An index into the plan's clusters.
+    pub cluster: usize,
     pub scheme: Scheme,
-    /// Where the experiment file names the scheme.
+    /// The line of the experiment file that names the scheme.
     pub line: usize,
+}
+
+/// A planned study is a study that the experiment asks for, and the shape of its file.
+pub(super) struct PlannedStudy {
+    pub study: Box<dyn Study>,
+    pub outline: StudyOutline,
+}
+
+impl PlannedStudy {
+    pub fn new(kind: &StudyKind, study: Box<dyn Study>) -> Self {
+        let metrics = kind.metrics.iter().map(|metric| metric.name.into());
+        let columns = metrics.chain(study.further_columns().into_iter().map(Into::into)).collect();
+        let events = study.events().into_iter().map(Into::into).collect();
+        Self { study, outline: StudyOutline { file: kind.file.to_owned(), columns, events } }
+    }
 }
 
 impl Plan {
@@ -54,75 +76,66 @@ impl Plan {
         Trial::new(self.recipe.seed, index)
     }
 
+    pub(super) fn draw_clusters(&self, trial: Trial) -> Vec<Cluster> {
+        self.clusters.iter().map(|planned| planned.template.draw(trial)).collect()
+    }
+
+    /// Returns the planned schemes, cluster by cluster.
+    pub(super) fn schemes_by_cluster(&self) -> impl Iterator<Item = (&PlannedCluster, &[PlannedScheme])> {
+        let groups = self.schemes.chunk_by(|a, b| a.cluster == b.cluster);
+        groups.map(|schemes| (&self.clusters[schemes[0].cluster], schemes))
+    }
+
     pub fn cell_count(&self) -> usize {
-        self.layouts.len() * self.workloads.len()
+        self.schemes.len() * self.workloads.len()
     }
 
-    /// Rows come in this order in every file.
-    pub(super) fn cell_index(&self, layout: usize, workload: usize) -> usize {
-        layout * self.workloads.len() + workload
+    /// Cells come in this order in every file.
+    pub(super) fn cell_index(&self, scheme: usize, workload: usize) -> usize {
+        scheme * self.workloads.len() + workload
     }
 
-    /// The layout and the workload of a cell.
-    pub(super) fn cell_parts(&self, cell: usize) -> (usize, usize) {
-        (cell / self.workloads.len(), cell % self.workloads.len())
+    pub(super) fn scheme_of(&self, cell: usize) -> usize {
+        cell / self.workloads.len()
+    }
+
+    pub(super) fn workload_of(&self, cell: usize) -> usize {
+        cell % self.workloads.len()
+    }
+
+    /// Returns the most that any of the studies needs.
+    pub(super) fn needs(&self) -> Needs {
+        let mut most = Needs::default();
+        for needs in self.studies.iter().map(|planned| planned.study.needs()) {
+            most.reads_keys_again |= needs.reads_keys_again;
+            most.copies = most.copies.max(needs.copies);
+        }
+        most
     }
 
     pub(super) fn outline(&self) -> Outline {
-        let events = self.events().into_iter().chain([Event::None]);
-        let sheets = Sheet::ALL.into_iter().filter(|sheet| sheet.is_used(&self.studies));
-        Outline {
-            cells: self.cells(),
-            labels: events.map(|event| (event, self.label(event).into())).collect(),
-            metrics: sheets.map(|sheet| (sheet, sheet.metrics(&self.studies))).collect(),
-        }
-    }
-
-    fn cells(&self) -> Vec<Arc<Cell>> {
-        let cell = |index| {
-            let (layout, workload) = self.cell_parts(index);
-            let Layout { site, scheme, .. } = &self.layouts[layout];
-            let (site, workload) = (&self.sites[*site], self.workloads[workload].spec().clone());
-            Cell::new(
-                scheme.spec().clone(),
-                scheme.algorithm().vnodes(),
-                site.label.clone(),
-                site.template.len() as u64,
-                workload,
-            )
-        };
-        (0..self.cell_count()).map(cell).collect()
-    }
-
-    /// All that the `change` column can name, in the order of the rows.
-    fn events(&self) -> Vec<Event> {
-        let Studies { replication, failures, headrooms, .. } = &self.studies;
-        let events =
-            (0..self.changes.len()).map(Event::Change).chain(replication.map(|_| Event::Replication));
-        events
-            .chain((0..failures.len()).map(Event::Failures))
-            .chain((0..headrooms.len()).map(Event::Cascade))
-            .collect()
-    }
-
-    fn label(&self, event: Event) -> String {
-        match event {
-            Event::None => String::new(),
-            Event::Change(index) => self.changes[index].to_string(),
-            Event::Replication => {
-                format!("replicas:{}", self.studies.replication.map_or(1, |rule| rule.copies))
+        let mut cells = Vec::with_capacity(self.cell_count());
+        for PlannedScheme { cluster, scheme, .. } in &self.schemes {
+            let PlannedCluster { label, template } = &self.clusters[*cluster];
+            let (vnodes, nodes) = (scheme.properties().vnodes, template.len() as u64);
+            for workload in &self.workloads {
+                cells.push(Cell::new(
+                    scheme.spec().clone(),
+                    vnodes,
+                    label.clone(),
+                    nodes,
+                    workload.spec().clone(),
+                ));
             }
-            Event::Failures(index) => format!("fail-any:{}", self.studies.failures[index]),
-            Event::Cascade(index) => format!("cascade:{}", self.studies.headrooms[index]),
         }
+        Outline { cells, studies: self.studies.iter().map(|planned| planned.outline.clone()).collect() }
     }
 
-    /// The most rows that the per-trial files can have; refused if over the limit.
+    /// Returns the most rows that the per-trial files can have, or refuses more than the limit.
     pub fn row_count(&self) -> Result<u64> {
         let measures: usize = self.workloads.iter().map(|workload| 2 + workload.weightings().len()).sum();
-        let rows = (self.layouts.len() * measures) as u128
-            * (1 + self.events().len() + self.studies.replication.map_or(0, |_| self.changes.len())) as u128
-            * u128::from(self.recipe.trials);
+        let events: usize = self.studies.iter().map(|planned| planned.outline.events.len()).sum();
+        let rows = (self.schemes.len() * measures) as u128 * events as u128 * u128::from(self.recipe.trials);
         if rows > limits::RESULT_ROWS.into() {
             let (rows, most) = (grouped(rows), grouped(limits::RESULT_ROWS));
             bail!(
@@ -132,91 +145,102 @@ impl Plan {
         Ok(rows as u64)
     }
 
-    /// Tries every change and scheme on the first trial's clusters, without placing anything.
+    /// Tries every change, scheme and study on the first trial's clusters, without placing anything.
     pub(super) fn check(&self, changes_line: usize) -> Result<()> {
-        for layouts in self.layouts.chunk_by(|a, b| a.site == b.site) {
-            let site = &self.sites[layouts[0].site];
-            let cluster = site.template.draw(self.trial(0));
-            let mut clusters = vec![(format!("on nodes `{site}`"), cluster.clone())];
+        let trial = self.trial(0);
+        for (planned, schemes) in self.schemes_by_cluster() {
+            let cluster = planned.template.draw(trial);
+            let mut transitions = Vec::new();
             for change in &self.changes {
-                let after = self.likely_cluster_after(&cluster, change);
-                let after =
-                    after.at(format_args!("change `{change}` on nodes `{site}`")).at_line(changes_line)?;
-                clusters.push((format!("on nodes `{site}` after `{change}`"), after));
+                let transition = Transition::likely(&cluster, change, trial);
+                transitions.push(
+                    transition
+                        .at(format_args!("change `{change}` on nodes `{planned}`"))
+                        .at_line(changes_line)?,
+                );
             }
-            for Layout { scheme, line, .. } in layouts {
-                for (place, cluster) in &clusters {
-                    match scheme.algorithm().check(cluster) {
-                        Err(error) if error.is_unsupported() => break,
-                        checked => checked.at(format_args!("`{scheme}` {place}")).at_line(line)?,
-                    }
-                }
+            for PlannedScheme { scheme, line, .. } in schemes {
+                self.check_scheme(scheme, &cluster, &transitions, &planned.label).at_line(line)?;
+            }
+            for PlannedStudy { study, .. } in &self.studies {
+                study.check(&cluster, &planned.label, trial)?;
             }
         }
         Ok(())
     }
 
-    pub(super) fn check_trigger(&self) -> Result<()> {
-        self.sites.iter().filter(|_| !self.studies.headrooms.is_empty()).try_for_each(|site| {
-            let after = self.likely_cluster_after(&site.template.draw(self.trial(0)), &self.studies.trigger);
-            after.map(drop).at(format_args!("the first failure of a cascade on nodes `{site}`"))
-        })
+    /// What is merely unsupported passes, since the run will mark it.
+    fn check_scheme(
+        &self,
+        scheme: &Scheme,
+        cluster: &Cluster,
+        transitions: &[Transition],
+        label: &str,
+    ) -> Result<()> {
+        match scheme.check(cluster) {
+            Err(error) if error.is_unsupported() => return Ok(()),
+            checked => checked.at(format_args!("`{scheme}` on nodes `{label}`"))?,
+        }
+        for (change, transition) in self.changes.iter().zip(transitions) {
+            if let Err(error) = scheme.change_facts(transition)
+                && !error.is_unsupported()
+            {
+                return Err(error.at(format_args!("`{scheme}` on nodes `{label}` after `{change}`")));
+            }
+        }
+        Ok(())
     }
 
     /// Refuses a published figure that would have nothing beside it.
-    pub(super) fn check_measures(&self, figure: &Published) -> Result<()> {
-        let matches = |layout: &Layout| {
-            layout.scheme.to_string() == figure.scheme
-                && self.sites[layout.site].label == figure.nodes.to_string()
+    pub(super) fn check_published(&self, figure: &Published) -> Result<()> {
+        let is_its_cell = |planned: &PlannedScheme| {
+            planned.scheme.to_string() == figure.scheme
+                && self.clusters[planned.cluster].label == figure.nodes.to_string()
         };
-        if !self.layouts.iter().any(matches) {
+        if !self.schemes.iter().any(is_its_cell) {
             bail!("the experiment does not run `{}` on {} nodes; add it", figure.scheme, figure.nodes);
-        } else if !(figure.value > 0.0 && figure.value < 1e100 || figure.value == 0.0) {
+        }
+        if !(0.0..1e100).contains(&figure.value) {
             bail!("{} is not a possible figure; use a number from 0", figure.value);
         }
-        let metrics = Sheet::Balance.metrics(&self.studies);
-        let fields = [
-            ("measure", &figure.measure, Measure::ALL.map(Measure::name).to_vec()),
-            ("metric", &figure.metric, metrics.iter().map(|name| &**name).collect()),
-        ];
-        match fields.into_iter().find(|(_, given, known)| !known.contains(&given.as_str())) {
-            Some((field, given, known)) => Err(unknown(field, given, known)),
-            None => Ok(()),
+        let measures = Measure::ALL.map(Measure::name);
+        if !measures.contains(&figure.measure.as_str()) {
+            return Err(unknown("measure", &figure.measure, measures));
         }
-    }
-
-    pub(super) fn likely_cluster_after(&self, cluster: &Cluster, change: &Change) -> Result<Cluster> {
-        Ok(Transition::new(cluster, change.resolve(cluster, || cluster.heaviest())?, self.trial(0))?.after)
+        let of_balance: Vec<&str> = self.studies[0].outline.columns.iter().map(|name| &**name).collect();
+        if !of_balance.contains(&figure.metric.as_str()) {
+            return Err(unknown("metric", &figure.metric, of_balance));
+        }
+        Ok(())
     }
 
     pub fn manifest(&self) -> Result<Manifest> {
-        let mut kinds = BTreeMap::new();
-        for layout in &self.layouts {
-            let kind = &layout.scheme.spec().kind;
-            if !kinds.contains_key(kind) {
-                kinds.insert(kind.clone(), Kind::named(kind)?.options);
+        let mut defaults = BTreeMap::new();
+        for planned in &self.schemes {
+            let kind = &planned.scheme.spec().kind;
+            if !defaults.contains_key(kind) {
+                defaults.insert(kind.clone(), defaults_of(Kind::named(kind)?.options));
             }
         }
-        let is_used = |name| self.workloads.iter().any(|workload| workload.spec().kind == name);
-        kinds.extend(
-            workload::KINDS
-                .iter()
-                .filter(|kind| is_used(kind.name))
-                .map(|kind| (kind.name.to_owned(), kind.options)),
-        );
-        let defaults = kinds.into_iter().map(|(kind, options)| {
-            let set = options.iter().filter(|option| !option.default.is_empty());
-            (kind, set.map(|option| (option.name.to_owned(), option.default.to_owned())).collect())
-        });
+        for kind in workload::KINDS {
+            if self.workloads.iter().any(|workload| workload.spec().kind == kind.name) {
+                defaults.insert(kind.name.to_owned(), defaults_of(kind.options));
+            }
+        }
         Ok(Manifest {
             format: FORMAT,
             version: env!("CARGO_PKG_VERSION").to_owned(),
             files: Default::default(),
             experiment: self.recipe.clone(),
-            defaults: defaults.collect(),
+            defaults,
             inputs: self.inputs.clone(),
             shard: None,
             digests: BTreeMap::new(),
         })
     }
+}
+
+fn defaults_of(options: &[OptionInfo]) -> BTreeMap<String, String> {
+    let with_default = options.iter().filter(|option| !option.default.is_empty());
+    with_default.map(|option| (option.name.to_owned(), option.default.to_owned())).collect()
 }

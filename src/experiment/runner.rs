@@ -3,21 +3,24 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use super::checkpoint::Checkpoint;
 use super::engine::Engine;
-use super::expected::expectations;
+use super::expectations::expectations;
 use super::journal::Record;
-use super::merge::PAYLOAD;
-use super::observation::{Findings, Outline};
-use super::sheets::{Rendered, Sheets, write_summary};
-use super::{Plan, Share, snapshot};
+use super::part_work::PartWork;
+use super::plan::Plan;
+use super::snapshot;
+use super::trial_files::{FormattedTrial, TrialFiles, write_summary};
+use super::trial_rows::{Outline, SHARD_FILE, TrialResults};
 use crate::error::{Context, Result};
+use crate::lock::locked;
 use crate::results::{Folder, Manifest, Snapshot, SummaryRow};
-use crate::workload::{Weighting, Workload};
+use crate::workload::Workload;
 
-/// What a run tells of itself as it goes.
+/// A progress event is what a run tells of itself as it goes.
+#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub(crate) enum ProgressEvent {
     /// This many more cells are done.
     Cells(u64),
@@ -27,7 +30,7 @@ pub(crate) enum ProgressEvent {
 
 pub(crate) type Progress<'a> = &'a (dyn Fn(ProgressEvent) + Sync);
 
-/// A run of a plan, or of the shard that its manifest names, on the current thread pool.
+/// A runner runs a plan, or the shard that its manifest names, on the current thread pool.
 pub(crate) struct Runner<'a> {
     pub plan: &'a Plan,
     pub manifest: &'a Manifest,
@@ -38,113 +41,136 @@ pub(crate) struct Runner<'a> {
 }
 
 impl Runner<'_> {
-    /// Writes the CSV files, and returns those that charts are drawn from. A shard has no summary.
+    /// Writes the CSV files, and returns the rows that charts are drawn from. A shard has no summary.
     pub fn execute(&self) -> Result<(Vec<SummaryRow>, Snapshot)> {
         let Self { plan, manifest, folder, .. } = *self;
-        let (outline, share) = (plan.outline(), Share::new(plan, manifest.shard));
-        let mut sink = Sink {
-            sheets: Sheets::create(folder, &outline, share.trial_count())?,
-            payload: manifest.shard.map(|_| folder.create(PAYLOAD)).transpose()?,
-            next: share.trials().start,
-            waiting: BTreeMap::new(),
-        };
-        sink.store(|| Record::of(&(&outline, share.trial_count())))?;
-
-        let mut replayed = 0;
-        let replay = |findings: Findings| {
-            (self.progress)(ProgressEvent::Cells(
-                (share.layouts_in(findings.trial).len() * plan.workloads.len()) as u64,
-            ));
-            replayed += 1;
-            sink.accept(findings.trial, Record::of(&findings)?, Rendered::new(findings, &outline))
-        };
+        let (outline, work) = (plan.outline(), PartWork::new(plan, manifest.shard));
+        let mut writer = OrderedWriter::create(folder, &outline, &work, manifest.shard.is_some())?;
         let checkpoint = if self.resumes {
-            Checkpoint::resume(&folder.checkpoint(), manifest, &outline, replay)?
+            self.resume(&outline, &work, &mut writer)?
         } else {
             Checkpoint::start(&folder.checkpoint(), manifest, &outline)?
         };
-        if replayed > 0 {
-            (self.progress)(ProgressEvent::Resumed(replayed));
-        }
-        let is_first = manifest.shard.is_none_or(|shard| shard.index == 1);
-        let snapshot = if is_first { snapshot::take(plan, &outline.cells)? } else { Snapshot::default() };
+        let is_first_part = manifest.shard.is_none_or(|part| part.index == 1);
+        let snapshot =
+            if is_first_part { snapshot::take(plan, &outline.cells)? } else { Snapshot::default() };
         snapshot.write(folder)?;
 
-        let Sink { sheets, payload, .. } = self.run_trials(&outline, &share, &checkpoint, sink)?;
-        let samples = sheets.close()?;
-        let expectations = expectations(plan, &outline, &samples.subjects());
-        if let Some(mut payload) = payload {
-            Record::of(&expectations)?.append_to(&mut payload).at(PAYLOAD)?;
+        let OrderedWriter { files, shard_file, .. } =
+            self.run_trials(&outline, &work, &checkpoint, writer)?;
+        let samples = files.close()?;
+        let expectations = expectations(plan, &samples.keys());
+        if let Some(mut shard_file) = shard_file {
+            Record::of(&expectations)?.append_to(&mut shard_file).at(SHARD_FILE)?;
             return Ok((Vec::new(), snapshot));
         }
         let rows = samples.summarise(&outline, &expectations);
-        write_summary(folder, &rows).map(|()| (rows, snapshot))
+        write_summary(folder, &rows)?;
+        Ok((rows, snapshot))
     }
 
-    /// Some threads take trials in turn, so few finished ones ever wait. The others help them.
+    /// Writes out again the trials that an interrupted run finished.
+    fn resume(&self, outline: &Outline, work: &PartWork, writer: &mut OrderedWriter) -> Result<Checkpoint> {
+        let mut replayed = 0;
+        let checkpoint = Checkpoint::resume(&self.folder.checkpoint(), self.manifest, outline, |results| {
+            let cells = work.schemes_in(results.trial).len() * self.plan.workloads.len();
+            (self.progress)(ProgressEvent::Cells(cells as u64));
+            replayed += 1;
+            writer.accept(FinishedTrial::new(results, outline)?)
+        })?;
+        if replayed > 0 {
+            (self.progress)(ProgressEvent::Resumed(replayed));
+        }
+        Ok(checkpoint)
+    }
+
+    /// Some threads take trials in turn, so that few finished ones ever wait. The other threads help them.
     fn run_trials(
         &self,
         outline: &Outline,
-        share: &Share,
+        work: &PartWork,
         checkpoint: &Checkpoint,
-        sink: Sink,
-    ) -> Result<Sink> {
+        writer: OrderedWriter,
+    ) -> Result<OrderedWriter> {
         let plan = self.plan;
-        plan.workloads.iter().flat_map(Workload::weightings).for_each(Weighting::prepare);
-        let (all_layouts, replayed) = (0..plan.layouts.len(), Vec::from_iter(sink.waiting.keys().copied()));
-        let engine = Engine::new(plan, all_layouts.clone());
-        let to_do = Mutex::new(
-            (sink.next..share.trials().end).filter(|trial| replayed.binary_search(trial).is_err()),
-        );
-        let (sink, has_failed) = (Mutex::new(sink), AtomicBool::new(false));
+        for weighting in plan.workloads.iter().flat_map(Workload::weightings) {
+            weighting.prepare();
+        }
+        let all_schemes = 0..plan.schemes.len();
+        let whole_trial_engine = Engine::new(plan, all_schemes.clone());
+        let replayed: Vec<u64> = writer.waiting.keys().copied().collect();
+        let to_do =
+            (writer.next_trial..work.trials().end).filter(|trial| replayed.binary_search(trial).is_err());
+        let (to_do, writer, has_failed) = (Mutex::new(to_do), Mutex::new(writer), AtomicBool::new(false));
 
-        let done = |cells| (self.progress)(ProgressEvent::Cells(cells));
-        let run = |trial: u64| {
-            let observations = match share.layouts_in(trial) {
-                layouts if layouts == all_layouts => engine.run(trial, &done)?,
-                layouts => Engine::new(plan, layouts).run(trial, &done)?,
+        let on_cells_done = |cells| (self.progress)(ProgressEvent::Cells(cells));
+        let run_trial = |trial: u64| {
+            let rows = match work.schemes_in(trial) {
+                schemes if schemes == all_schemes => whole_trial_engine.run(trial, &on_cells_done)?,
+                schemes => Engine::new(plan, schemes).run(trial, &on_cells_done)?,
             };
-            let findings = Findings { trial, observations };
-            let record = Record::of(&findings)?;
-            checkpoint.add(&record)?;
-            let rendered = Rendered::new(findings, outline);
-            locked(&sink).accept(trial, record, rendered)
+            let finished = FinishedTrial::new(TrialResults { trial, rows }, outline)?;
+            checkpoint.add(&finished.record)?;
+            locked(&writer).accept(finished)
         };
         let outcomes = rayon::broadcast(|thread| {
-            let goes_on = || thread.index() < self.trials_at_once && !has_failed.load(Ordering::Relaxed);
-            let mut trials = std::iter::from_fn(|| goes_on().then(|| locked(&to_do).next()).flatten());
-            trials.try_for_each(run).inspect_err(|_| has_failed.store(true, Ordering::Relaxed))
+            while thread.index() < self.trials_at_once && !has_failed.load(Ordering::Relaxed) {
+                let Some(trial) = locked(&to_do).next() else { break };
+                run_trial(trial).inspect_err(|_| has_failed.store(true, Ordering::Relaxed))?;
+            }
+            Ok(())
         });
         outcomes.into_iter().collect::<Result<()>>()?;
-        Ok(sink.into_inner().unwrap_or_else(PoisonError::into_inner))
+        Ok(writer.into_inner().unwrap_or_else(PoisonError::into_inner))
     }
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+/// A finished trial is in both the forms in which it is written.
+struct FinishedTrial {
+    trial: u64,
+    record: Record,
+    formatted: FormattedTrial,
 }
 
-/// Takes finished trials in any order, and passes them on in trial order.
-struct Sink {
-    sheets: Sheets,
+impl FinishedTrial {
+    fn new(results: TrialResults, outline: &Outline) -> Result<Self> {
+        Ok(Self {
+            trial: results.trial,
+            record: Record::of(&results)?,
+            formatted: FormattedTrial::new(results, outline),
+        })
+    }
+}
+
+/// An ordered writer takes finished trials in any order, and writes them in the order of their numbers.
+struct OrderedWriter {
+    files: TrialFiles,
     /// Only a shard has one.
-    payload: Option<File>,
-    next: u64,
-    waiting: BTreeMap<u64, (Record, Rendered)>,
+    shard_file: Option<File>,
+    next_trial: u64,
+    waiting: BTreeMap<u64, FinishedTrial>,
 }
 
-impl Sink {
-    fn accept(&mut self, trial: u64, record: Record, rendered: Rendered) -> Result<()> {
-        self.waiting.insert(trial, (record, rendered));
-        while let Some((record, rendered)) = self.waiting.remove(&self.next) {
-            self.store(|| Ok(record))?;
-            self.sheets.add(rendered)?;
-            self.next += 1;
+impl OrderedWriter {
+    fn create(folder: &Folder, outline: &Outline, work: &PartWork, is_shard: bool) -> Result<Self> {
+        let files = TrialFiles::create(folder, outline, work.trial_count())?;
+        let mut shard_file = None;
+        if is_shard {
+            let file = shard_file.insert(folder.create(SHARD_FILE)?);
+            Record::of(&(outline, work.trial_count()))?.append_to(file).at(SHARD_FILE)?;
+        }
+        Ok(Self { files, shard_file, next_trial: work.trials().start, waiting: BTreeMap::new() })
+    }
+
+    fn accept(&mut self, finished: FinishedTrial) -> Result<()> {
+        self.waiting.insert(finished.trial, finished);
+        while let Some(FinishedTrial { record, formatted, .. }) = self.waiting.remove(&self.next_trial) {
+            if let Some(file) = &mut self.shard_file {
+                record.append_to(file).at(SHARD_FILE)?;
+            }
+            self.files.add(formatted)?;
+            self.next_trial += 1;
         }
         Ok(())
-    }
-
-    fn store(&mut self, record: impl FnOnce() -> Result<Record>) -> Result<()> {
-        self.payload.as_mut().map_or(Ok(()), |file| record()?.append_to(file).at(PAYLOAD))
     }
 }

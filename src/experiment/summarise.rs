@@ -6,20 +6,22 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::expected::Expectations;
-use super::observation::{Observation, Outline, PROPORTIONS, Subject};
-use crate::results::{Statistics, SummaryRow, rounded};
+use super::trial_rows::{Expectations, Outline, RowKey, TrialRow};
+use crate::results::{Statistics, SummaryRow, Unit, rounded};
+use crate::study;
 use crate::theory::statistics::{mean, mean_interval, quantile, wilson_interval};
 
-/// The values of every metric so far, in trial order.
+/// Samples are the values of every metric so far, in the order of the trials.
 pub(super) struct Samples {
-    series: BTreeMap<Subject, Series>,
+    series: BTreeMap<RowKey, Series>,
     trials: usize,
 }
 
+/// A series is one row's values through the trials.
 #[derive(Default)]
 struct Series {
-    by_metric: Vec<Vec<f64>>,
+    by_column: Vec<Vec<f64>>,
+    /// The first note that any trial gave.
     note: Option<Cow<'static, str>>,
 }
 
@@ -28,51 +30,74 @@ impl Samples {
         Self { series: BTreeMap::new(), trials: trials as usize }
     }
 
-    pub fn add(&mut self, observations: Vec<Observation>) {
-        for observation in observations {
-            let series = self.series.entry(observation.subject).or_default();
-            series.by_metric.resize(observation.values.len(), Vec::new());
-            for (values, value) in series.by_metric.iter_mut().zip(observation.values) {
+    pub fn add(&mut self, rows: Vec<TrialRow>) {
+        for row in rows {
+            let series = self.series.entry(row.key).or_default();
+            series.by_column.resize(row.values.len(), Vec::new());
+            for (values, value) in series.by_column.iter_mut().zip(row.values) {
                 // Growing by doubling could take twice the room.
                 if value.is_some() && values.is_empty() {
                     values.reserve_exact(self.trials);
                 }
                 values.extend(value);
             }
-            series.note = series.note.take().or(observation.note);
+            series.note = series.note.take().or(row.note);
         }
     }
 
-    pub fn subjects(&self) -> Vec<Subject> {
+    pub fn keys(&self) -> Vec<RowKey> {
         self.series.keys().copied().collect()
     }
 
     pub fn summarise(self, outline: &Outline, expectations: &Expectations) -> Vec<SummaryRow> {
-        let none = Arc::<str>::from("");
-        let summarise = |(subject, mut series): (Subject, Series)| {
-            let expected = expectations.get(&subject).map_or(&[][..], Vec::as_slice);
-            let row = |index: usize, metric: &Arc<str>, values: &mut [f64]| {
-                let (theory, floor) = expected.get(index).copied().unwrap_or_default();
-                SummaryRow {
-                    cell: outline.cells[subject.cell].clone(),
-                    change: outline.labels[&subject.event].clone(),
-                    measure: subject.measure.map_or("", |measure| measure.name()).into(),
-                    metric: metric.clone(),
-                    trials: values.len() as u64,
-                    statistics: statistics(values, PROPORTIONS.contains(&&**metric)),
-                    theory: theory.map(as_printed),
-                    floor: floor.map(as_printed),
-                    note: series.note.clone().unwrap_or_default(),
-                }
-            };
-            if subject.measure.is_none() {
-                return vec![row(0, &none, &mut [])];
-            }
-            let measured = outline.metrics[&subject.sheet].iter().zip(&mut series.by_metric).enumerate();
-            let measured = measured.filter(|(_, (_, values))| !values.is_empty());
-            measured.map(|(index, (metric, values))| row(index, metric, values)).collect()
+        let yes_or_no = study::metrics().into_iter().filter(|metric| metric.unit == Unit::YesOrNo);
+        let summariser =
+            Summariser { outline, expectations, yes_or_no: yes_or_no.map(|metric| metric.name).collect() };
+        self.series.into_par_iter().flat_map_iter(|(key, series)| summariser.rows(key, series)).collect()
+    }
+}
+
+struct Summariser<'a> {
+    outline: &'a Outline,
+    expectations: &'a Expectations,
+    /// The names of the metrics that are 0 or 1 in each trial.
+    yes_or_no: Vec<&'static str>,
+}
+
+impl Summariser<'_> {
+    /// Returns a row for each metric that has values, or the one row that marks something unsupported.
+    fn rows(&self, key: RowKey, series: Series) -> Vec<SummaryRow> {
+        let study = &self.outline.studies[key.study];
+        let without_figures = |metric: Arc<str>| SummaryRow {
+            cell: self.outline.cells[key.cell].clone(),
+            change: study.events[key.event].clone(),
+            measure: key.measure.map_or("", |measure| measure.name()).into(),
+            metric,
+            trials: 0,
+            statistics: None,
+            theory: None,
+            floor: None,
+            note: series.note.clone().unwrap_or_default(),
         };
-        self.series.into_par_iter().flat_map_iter(summarise).collect()
+        if key.measure.is_none() {
+            return vec![without_figures("".into())];
+        }
+        let expected = self.expectations.get(&key).map_or(&[][..], Vec::as_slice);
+        let mut rows = Vec::new();
+        for (column, (metric, mut values)) in study.columns.iter().zip(series.by_column).enumerate() {
+            if values.is_empty() {
+                continue;
+            }
+            let expected = expected.get(column).copied().unwrap_or_default();
+            rows.push(SummaryRow {
+                trials: values.len() as u64,
+                statistics: Some(statistics(&mut values, self.yes_or_no.contains(&&**metric))),
+                theory: expected.theory.map(as_printed),
+                floor: expected.floor.map(as_printed),
+                ..without_figures(metric.clone())
+            });
+        }
+        rows
     }
 }
 
@@ -80,14 +105,11 @@ fn as_printed(value: f64) -> f64 {
     rounded(value, SummaryRow::DIGITS)
 }
 
-fn statistics(values: &mut [f64], is_proportion: bool) -> Option<Statistics> {
-    if values.is_empty() {
-        return None;
-    }
+fn statistics(values: &mut [f64], is_proportion: bool) -> Statistics {
     let mean = as_printed(mean(values));
     let interval = if is_proportion { Some(wilson_interval(values)) } else { mean_interval(values) };
     let interval = interval.map(|(low, high)| (as_printed(low), as_printed(high)));
     values.sort_unstable_by(f64::total_cmp);
     let [p05, p50, p95] = [0.05, 0.5, 0.95].map(|level| as_printed(quantile(values, level)));
-    Some(Statistics { mean, interval, p05, p50, p95 })
+    Statistics { mean, interval, p05, p50, p95 }
 }

@@ -7,13 +7,15 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rayon::prelude::*;
 
+use super::per_measure::{Amount, Amounts, PerMeasure};
 use super::sorted_keys::SortedKeys;
-use super::{Amount, Column, PerMeasure, space};
+use super::space;
 use crate::hash::KeyHash;
+use crate::lock::locked;
 use crate::placement::{PointIndex, Table};
 use crate::workload::TrialKeys;
 use crate::workload::file::KeySet;
@@ -30,185 +32,186 @@ const BLOCK: usize = 1024;
 /// The most buckets, over all sizes of table, whose amounts are remembered.
 const MOST_BUCKETS: usize = 1 << 21;
 
-/// An amount for each cell.
-pub(crate) type Amounts = PerMeasure<Vec<Amount>>;
+/// The sums of one thread. Keys and their weights fit 64 bits, which is quicker to add.
 type Sums = PerMeasure<Vec<u64>>;
 
+/// Hashed keys are one trial's keys under one way of hashing. They can be summed into any cells,
+/// and all the schemes that hash alike share them.
 pub(crate) struct HashedKeys<'a> {
-    pub trial_keys: &'a TrialKeys<'a>,
+    pub keys: &'a TrialKeys,
     pub key_hash: KeyHash,
-    /// In the order of the trial_keys's weights.
+    /// The hashes in the order of the weights, unless they are made again for each pass.
     hashes: Option<Vec<u64>>,
-    /// Kept only for a placement that takes all keys at once.
-    keys: OnceLock<Arc<KeySet>>,
-    passes: AtomicUsize,
+    /// The keys' text, which is made only for a placement that takes all keys at once.
+    listing: OnceLock<Arc<KeySet>>,
+    /// How many rings have been counted so far.
+    ring_passes: AtomicUsize,
     sorted: OnceLock<SortedKeys>,
-    buckets: Mutex<HashMap<usize, Arc<Amounts>>>,
+    /// The amounts in the buckets of each size of table that has been counted.
+    by_table_size: Mutex<HashMap<usize, Arc<Amounts>>>,
 }
 
-/// Some keys that follow each other in the order of the weights.
+/// A block is some keys that follow each other in the order of the weights.
 pub(super) struct Block<'a> {
-    /// The place of the first.
+    /// The index of the first key.
     pub start: usize,
     pub hashes: &'a [u64],
-    /// Empty unless [`HashedKeys::has_keys_in_blocks`].
+    /// The keys' text, which is empty unless [`HashedKeys::has_text_in_blocks`].
     pub keys: &'a [&'a [u8]],
 }
 
 impl<'a> HashedKeys<'a> {
-    pub fn new(trial_keys: &'a TrialKeys<'a>, key_hash: KeyHash) -> Self {
-        Self::keeping(trial_keys.len() as u64 <= MOST_KEPT || trial_keys.is_shuffled(), trial_keys, key_hash)
+    /// Hashes the keys once and keeps the hashes, unless there are very many.
+    pub fn new(keys: &'a TrialKeys, key_hash: KeyHash) -> Self {
+        let mut hashed = Self::unstored(keys, key_hash);
+        if keys.len() as u64 <= MOST_KEPT || keys.is_shuffled() {
+            hashed.hashes = Some(hashed.hashes().into_owned());
+        }
+        hashed
     }
 
-    /// For a single pass, which is faster if the hashes are never stored.
-    pub fn for_one_pass(trial_keys: &'a TrialKeys<'a>, key_hash: KeyHash) -> Self {
-        Self::keeping(false, trial_keys, key_hash)
-    }
-
-    fn keeping(keeps: bool, trial_keys: &'a TrialKeys<'a>, key_hash: KeyHash) -> Self {
+    /// Hashes the keys again in each pass. For a single pass that is faster, and it takes no memory.
+    pub fn unstored(keys: &'a TrialKeys, key_hash: KeyHash) -> Self {
         Self {
-            trial_keys,
+            keys,
             key_hash,
-            hashes: keeps.then(|| trial_keys.map(|keys, hashes| key_hash.of_all(keys, hashes))),
-            keys: OnceLock::new(),
-            passes: 0.into(),
+            hashes: None,
+            listing: OnceLock::new(),
+            ring_passes: 0.into(),
             sorted: OnceLock::new(),
-            buckets: Mutex::default(),
+            by_table_size: Mutex::default(),
         }
     }
 
-    /// Whether the blocks of a pass come with their keys.
-    pub(super) fn has_keys_in_blocks(&self) -> bool {
-        self.hashes.is_none() && !self.trial_keys.is_shuffled()
+    /// Whether the blocks of a pass come with the text of their keys.
+    pub(super) fn has_text_in_blocks(&self) -> bool {
+        self.hashes.is_none() && !self.keys.is_shuffled()
     }
 
-    /// In the order of the weights.
+    /// Returns every key's hash, in the order of the weights.
     pub(super) fn hashes(&self) -> Cow<'_, [u64]> {
         match &self.hashes {
             Some(hashes) => hashes.into(),
-            None => self.trial_keys.map(|keys, hashes| self.key_hash.of_all(keys, hashes)).into(),
+            None => self.keys.map(|keys, hashes| self.key_hash.of_all(keys, hashes)).into(),
         }
     }
 
-    /// In the order of the weights.
-    pub(super) fn keys(&self) -> &KeySet {
-        self.keys.get_or_init(|| self.trial_keys.listing())
+    /// Returns every key's text, in the order of the weights.
+    pub fn listing(&self) -> &KeySet {
+        self.listing.get_or_init(|| self.keys.listing())
     }
 
-    pub fn space(&self) -> Amount {
-        self.key_hash.space()
-    }
-
-    /// Whether a column is reported as shares of 1 rather than as counts.
-    pub fn is_shares(&self, column: Column) -> bool {
-        match column {
-            Column::Space => true,
-            Column::Keys => false,
-            Column::Weighted(index) => self.trial_keys.weightings[index].are_shares,
-        }
-    }
-
-    /// What falls in the arc that ends at each point.
-    pub fn weigh_arcs(&self, index: &PointIndex) -> Amounts {
-        let is_time_to_sort = self.passes.fetch_add(1, Ordering::Relaxed) == PASSES_BEFORE_SORTING;
-        if is_time_to_sort && self.trial_keys.len() as u64 <= MOST_SORTED {
-            let sorted = SortedKeys::new(self.hashes(), &self.trial_keys.weightings);
+    /// Returns what falls in the arc that ends at each point.
+    pub(super) fn sum_into_arcs(&self, index: &PointIndex) -> Amounts {
+        let is_time_to_sort = self.ring_passes.fetch_add(1, Ordering::Relaxed) == PASSES_BEFORE_SORTING;
+        if is_time_to_sort && self.keys.len() as u64 <= MOST_SORTED {
+            let sorted = SortedKeys::new(self.hashes(), &self.keys.weightings);
             self.sorted.get_or_init(|| sorted);
         }
         let points = index.points();
         let counted = match self.sorted.get() {
-            Some(sorted) => sorted.weigh_arcs(points),
-            None => self.count_by_hash(
+            Some(sorted) => sorted.sum_into_arcs(points),
+            None => self.sum_by_hash(
                 points.len(),
                 #[inline(always)]
                 |hash| index.arc(hash),
             ),
         };
-        PerMeasure { space: Some(space::of_arcs(points, self.space())), ..counted }
+        PerMeasure { space: Some(space::of_arcs(points, self.key_hash.space())), ..counted }
     }
 
-    /// What falls in each bucket. Tables of one size share a single pass.
-    pub fn weigh_buckets(&self, table: &Table) -> Arc<Amounts> {
+    /// Returns what falls in each bucket. Tables of one size share a single pass.
+    pub(super) fn sum_into_buckets(&self, table: &Table) -> Arc<Amounts> {
         let size = table.owners().len();
-        let known = || self.buckets.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(amounts) = known().get(&size) {
+        if let Some(amounts) = locked(&self.by_table_size).get(&size) {
             return amounts.clone();
         }
-        let space = Some(space::of_buckets(size, self.space()).collect());
-        let amounts = Arc::new(PerMeasure { space, ..self.count_by_hash(size, |hash| table.bucket(hash)) });
-        let mut known = known();
+        let space = Some(space::of_buckets(size, self.key_hash.space()).collect());
+        let amounts = Arc::new(PerMeasure { space, ..self.sum_by_hash(size, |hash| table.bucket(hash)) });
+        let mut known = locked(&self.by_table_size);
         if known.keys().sum::<usize>() + size <= MOST_BUCKETS {
             known.insert(size, amounts.clone());
         }
         amounts
     }
 
-    fn count_by_hash(&self, cells: usize, cell_of: impl Fn(u64) -> usize + Sync) -> Amounts {
-        if self.hashes.is_none() && self.trial_keys.is_shuffled() && cells <= 1 << u16::BITS {
-            return self.count_by_shuffling_cells(cells, cell_of);
-        }
-        self.count(cells, |block, found| {
-            found.iter_mut().zip(block.hashes).for_each(|(cell, &hash)| *cell = cell_of(hash) as u32);
+    fn sum_by_hash(&self, cells: usize, cell_of: impl Fn(u64) -> usize + Sync) -> Amounts {
+        self.sum_by_block(cells, |block, found| {
+            for (cell, &hash) in found.iter_mut().zip(block.hashes) {
+                *cell = cell_of(hash) as u32;
+            }
         })
     }
 
-    /// Cell numbers take a quarter of the room of hashes, and so are quicker to shuffle.
-    fn count_by_shuffling_cells(&self, cells: usize, cell_of: impl Fn(u64) -> usize + Sync) -> Amounts {
-        let ranked = self.trial_keys.map(|keys, found: &mut [u16]| {
-            let hashes = &mut [0; BLOCK][..keys.len()];
-            self.key_hash.of_all(keys, hashes);
-            found.iter_mut().zip(hashes).for_each(|(cell, hash)| *cell = cell_of(*hash) as u16);
-        });
-        self.sum_pieces(cells, |places, sums| self.add_up(places.start, &ranked[places], sums))
+    /// Sums each measure into `cells`, given the cell of every key. It needs no hashes.
+    pub(super) fn sum_by_key(&self, cells: usize, cell_of_key: &[u32]) -> Amounts {
+        self.sum_in_parallel(cells, |indices, sums| self.add_up(indices.start, &cell_of_key[indices], sums))
     }
 
-    /// One pass: sums each measure by the cell that `classify` gives each key of a block.
-    pub(super) fn count(&self, cells: usize, classify: impl Fn(&Block, &mut [u32]) + Sync) -> Amounts {
-        let listed = (!self.has_keys_in_blocks()).then(|| self.hashes());
-        self.sum_pieces(cells, |places, sums| {
-            let (mut start, mut found) = (places.start, [0u32; BLOCK]);
-            let mut next = |hashes: &[u64], keys: &[&[u8]]| {
-                let found = &mut found[..hashes.len()];
-                classify(&Block { start, hashes, keys }, found);
-                self.add_up(start, found, sums);
-                start += hashes.len();
-            };
-            if let Some(hashes) = &listed {
-                return hashes[places].chunks(BLOCK).for_each(|hashes| next(hashes, &[]));
-            }
-            let mut hashes = [0; BLOCK];
-            self.trial_keys.for_each_block(places, |keys| {
-                self.key_hash.of_all(keys, &mut hashes[..keys.len()]);
-                next(&hashes[..keys.len()], keys);
+    /// Makes one pass, and sums each measure into the cell that `classify` gives each key of a block.
+    pub(super) fn sum_by_block(&self, cells: usize, classify: impl Fn(&Block, &mut [u32]) + Sync) -> Amounts {
+        let all_hashes = (!self.has_text_in_blocks()).then(|| self.hashes());
+        self.sum_in_parallel(cells, |indices, sums| {
+            let mut found = [0; BLOCK];
+            self.for_each_block(indices, all_hashes.as_deref(), |block| {
+                let found = &mut found[..block.hashes.len()];
+                classify(block, found);
+                self.add_up(block.start, found, sums);
             });
         })
     }
 
-    /// Shares the keys among the threads, each of which fills sums of its own.
-    fn sum_pieces(&self, cells: usize, fill: impl Fn(Range<usize>, &mut Sums) + Sync) -> Amounts {
-        let (keys, piece_len) = (self.trial_keys.len(), self.trial_keys.piece_len(4 * cells));
-        let sum_piece = |start: usize| {
-            let weighted = vec![vec![0; cells]; self.trial_keys.weightings.len()];
-            let mut sums = PerMeasure { space: None, keys: vec![0; cells], weighted };
-            fill(start..keys.min(start + piece_len), &mut sums);
-            sums
-        };
-        let join = |a: Sums, b: Sums| a.zip(&b, |a, b| a.iter().zip(b).map(|(a, b)| a + b).collect());
-        let sums =
-            (0..keys).into_par_iter().step_by(piece_len).with_max_len(1).map(sum_piece).reduce_with(join);
-        sums.unwrap_or_else(|| sum_piece(0)).map(|sums| sums.iter().map(|&sum| sum.into()).collect())
+    /// Visits the keys at `indices`. Without `all_hashes` they are made and hashed as they come.
+    fn for_each_block(
+        &self,
+        indices: Range<usize>,
+        all_hashes: Option<&[u64]>,
+        mut visit: impl FnMut(&Block),
+    ) {
+        let mut start = indices.start;
+        if let Some(all_hashes) = all_hashes {
+            for hashes in all_hashes[indices].chunks(BLOCK) {
+                visit(&Block { start, hashes, keys: &[] });
+                start += hashes.len();
+            }
+            return;
+        }
+        let mut buffer = [0; BLOCK];
+        self.keys.for_each_block(indices, |keys| {
+            let hashes = &mut buffer[..keys.len()];
+            self.key_hash.of_all(keys, hashes);
+            visit(&Block { start, hashes, keys });
+            start += keys.len();
+        });
     }
 
-    /// Adds the keys from `start` on, each to its cell.
-    fn add_up(&self, start: usize, cells: &[impl Into<u32> + Copy], sums: &mut Sums) {
-        add(&mut sums.keys, cells, std::iter::repeat(1));
-        for (sums, weights) in sums.weighted.iter_mut().zip(&self.trial_keys.weightings) {
-            add(sums, cells, weights.amounts[start..].iter().copied());
+    /// Shares the keys among the threads, each of which fills sums of its own, and adds those up.
+    fn sum_in_parallel(&self, cells: usize, fill: impl Fn(Range<usize>, &mut Sums) + Sync) -> Amounts {
+        let (keys, task_len) = (self.keys.len(), self.keys.task_len(4 * cells));
+        let sum_from = |start: usize| {
+            let weighted = vec![vec![0; cells]; self.keys.weightings.len()];
+            let mut sums = PerMeasure { space: None, keys: vec![0; cells], weighted };
+            fill(start..keys.min(start + task_len), &mut sums);
+            sums
+        };
+        let add_cells = |a: &Vec<u64>, b: &Vec<u64>| a.iter().zip(b).map(|(a, b)| a + b).collect();
+        let tasks = (0..keys).into_par_iter().step_by(task_len).with_max_len(1);
+        let total = tasks.map(sum_from).reduce_with(|a, b| a.zip(&b, add_cells));
+        total.unwrap_or_else(|| sum_from(0)).map(|sums| sums.iter().copied().map(Amount::from).collect())
+    }
+
+    /// Adds the keys from index `start` on, each to its cell.
+    fn add_up(&self, start: usize, cells: &[u32], sums: &mut Sums) {
+        add_to_cells(&mut sums.keys, cells, std::iter::repeat(1));
+        for (sums, weights) in sums.weighted.iter_mut().zip(&self.keys.weightings) {
+            add_to_cells(sums, cells, weights.amounts[start..].iter().copied());
         }
     }
 }
 
 #[inline]
-fn add(sums: &mut [u64], cells: &[impl Into<u32> + Copy], amounts: impl Iterator<Item = u64>) {
-    cells.iter().zip(amounts).for_each(|(&cell, amount)| sums[cell.into() as usize] += amount);
+fn add_to_cells(sums: &mut [u64], cells: &[u32], amounts: impl Iterator<Item = u64>) {
+    for (&cell, amount) in cells.iter().zip(amounts) {
+        sums[cell as usize] += amount;
+    }
 }

@@ -1,87 +1,51 @@
-//! Loads and movement of placements under a workload.
+//! The only code that counts: loads, movement, copies and cascades, in exact integers.
+//!
+//! It works in three layers. [`HashedKeys`] sums a trial's keys into any cells, such as arcs or
+//! buckets. [`PlacedKeys`] is those keys under one deployment, and gives the load on each node.
+//! [`Pieces`] is those keys under two deployments, and gives what moves.
 
-mod by_shape;
+#[cfg(feature = "experiments")]
 mod cascade;
+#[cfg(feature = "experiments")]
+mod finest_ring;
+mod flows;
 mod hashed_keys;
+mod key_groups;
+mod largest;
+#[cfg(feature = "experiments")]
 mod linked_ring;
+mod loads;
+#[cfg(feature = "experiments")]
 mod measurement;
-mod metrics;
+mod movement;
 mod per_measure;
+mod pieces;
+mod placed_keys;
+#[cfg(feature = "experiments")]
 mod replicas;
 mod residues;
 mod sorted_keys;
-pub(crate) mod space;
-#[cfg(test)]
+mod space;
+#[cfg(all(test, feature = "experiments"))]
 mod tests;
+#[cfg(feature = "experiments")]
 mod vnode_sweep;
 
-pub(crate) use by_shape::Weighed;
-pub(crate) use cascade::cascade;
-pub(crate) use hashed_keys::{HashedKeys, MOST_KEPT, MOST_SORTED, PASSES_BEFORE_SORTING};
-pub(crate) use measurement::{Measurement, read, read_ladder};
-pub(crate) use metrics::{Amount, Flows, Loads, Routes};
-pub use metrics::{Balance, Movement};
-pub(crate) use per_measure::{Column, PerMeasure};
-pub(crate) use replicas::{Copies, Replication};
-
-use crate::cluster::{Change, Cluster};
-use crate::error::{Result, bail};
-use crate::scheme::Scheme;
-use crate::trial::Trial;
-use crate::workload::{Measure, TrialKeys, Workload};
-
-/// One trial of a workload, ready to measure schemes with.
-///
-/// ```
-/// use shardlab::{Cluster, Measure, Probe, Trial};
-///
-/// let trial = Trial::default();
-/// let (workload, cluster) = ("uniform:keys=10000".parse()?, Cluster::generated(10, trial)?);
-/// let probe = Probe::new(&workload, trial);
-/// let movement = probe.movement(&"modulo".parse()?, &cluster, &"add:1".parse()?, Measure::Space)?;
-/// assert!((movement.moved - 10.0 / 11.0).abs() < 1e-9);
-/// # Ok::<(), shardlab::Error>(())
-/// ```
-pub struct Probe<'a>(TrialKeys<'a>);
-
-impl<'a> Probe<'a> {
-    /// Takes the keys and requests that `trial` draws from `workload`.
-    pub fn new(workload: &'a Workload, trial: Trial) -> Self {
-        Self(workload.trial_keys(trial))
-    }
-
-    /// How evenly `scheme` spreads `measure` over `cluster`.
-    pub fn balance(&self, scheme: &Scheme, cluster: &Cluster, measure: Measure) -> Result<Balance> {
-        let gauge = HashedKeys::for_one_pass(&self.0, scheme.algorithm().key_hash());
-        let loads = read(&gauge, scheme, cluster, &[])?.loads;
-        let (column, loads) = self.pick(&loads, measure)?;
-        Ok(Balance::new(loads, &cluster.fair_shares(), gauge.is_shares(column)))
-    }
-
-    /// How much of `measure` moves when `change` is made to `cluster`.
-    pub fn movement(
-        &self,
-        scheme: &Scheme,
-        cluster: &Cluster,
-        change: &Change,
-        measure: Measure,
-    ) -> Result<Movement> {
-        let gauge = HashedKeys::new(&self.0, scheme.algorithm().key_hash());
-        let shift = read(&gauge, scheme, cluster, std::slice::from_ref(change))?.shifts.remove(0)?;
-        Ok(*self.pick(&shift.movement, measure)?.1)
-    }
-
-    fn pick<'c, T>(&self, columns: &'c PerMeasure<T>, measure: Measure) -> Result<(Column, &'c T)> {
-        let weighted = self.0.weightings.iter().position(|weights| weights.measure == measure);
-        let column = match (measure, weighted) {
-            (_, Some(index)) => Column::Weighted(index),
-            (Measure::Space, _) => Column::Space,
-            (Measure::Keys | Measure::Requests, _) => Column::Keys,
-            (Measure::Bytes, _) => bail!("this workload has no sizes; read a file that gives them"),
-        };
-        match columns.get(column) {
-            Some(value) => Ok((column, value)),
-            None => bail!("this placement's shares of the hash space are not known; measure keys instead"),
-        }
-    }
-}
+pub(crate) use flows::{Flow, Flows};
+pub(crate) use hashed_keys::HashedKeys;
+pub(crate) use key_groups::KeyGroups;
+pub(crate) use largest::Largest;
+pub use loads::Balance;
+pub(crate) use loads::{Loads, MeasuredLoads};
+pub use movement::Movement;
+pub(crate) use per_measure::{Amount, MeasureId, PerMeasure};
+pub(crate) use pieces::Pieces;
+pub(crate) use placed_keys::PlacedKeys;
+#[cfg(feature = "experiments")]
+pub(crate) use {
+    cascade::{Aftermath, cascade},
+    hashed_keys::{MOST_KEPT, MOST_SORTED, PASSES_BEFORE_SORTING},
+    measurement::{Measurement, measure_scheme},
+    replicas::{Copies, Replication},
+    vnode_sweep::measure_vnode_sweep,
+};

@@ -4,10 +4,14 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use super::movement::MovedAmounts;
 use super::*;
-use crate::cluster::{Node, Transition};
+use crate::cluster::Transition;
 use crate::placement::Shape;
+use crate::scheme::Changed;
 use crate::scheme::contract::{every_scheme, if_supported};
+use crate::workload::TrialKeys;
+use crate::{Change, Cluster, Deployment, Measure, Node, Probe, Scheme, Trial, Workload};
 
 struct Case {
     trial: Trial,
@@ -45,7 +49,7 @@ impl Case {
         }
     }
 
-    fn trial_keys(&self) -> TrialKeys<'_> {
+    fn trial_keys(&self) -> TrialKeys {
         TrialKeys::new(
             self.workloads[0].keys(),
             self.workloads.iter().flat_map(Workload::weightings),
@@ -53,50 +57,51 @@ impl Case {
         )
     }
 
-    /// Compares a reading with counts made one key at a time.
-    fn check(&self, scheme: &Scheme, reading: &Measurement) {
+    /// Compares a measurement with counts made one key at a time.
+    fn check(&self, scheme: &Scheme, measurement: &Measurement) {
         let trial_keys = self.trial_keys();
         let listing = trial_keys.listing();
         let keys = Vec::from_iter(listing.iter());
-        let space = scheme.algorithm().key_hash().space();
-        let columns = [Column::Keys, Column::Weighted(0), Column::Weighted(1), Column::Space];
-        let before = scheme.place(&self.cluster).unwrap();
+        let space = scheme.key_hash().space();
+        let measures = [MeasureId::Keys, MeasureId::Weighted(0), MeasureId::Weighted(1), MeasureId::Space];
+        let deployment = Deployment::new(scheme.clone(), self.cluster.clone()).unwrap();
+        let before = deployment.placement();
         let has_space =
             |placement: &crate::Placement| matches!(placement.shape(), Shape::Arcs(_) | Shape::Table(_));
-        assert_eq!(reading.loads.space, space::loads(&before, self.cluster.len()), "{scheme}");
+        assert_eq!(measurement.loads.space, space::loads(before, self.cluster.len()), "{scheme}");
         // Only a 16-bit hash space can be walked.
-        let columns = &columns[..if space <= 1 << 16 && reading.loads.space.is_some() { 4 } else { 3 }];
-        let owners = |placement: &crate::Placement, column| -> Vec<(Option<usize>, Amount)> {
+        let measures = &measures[..if space <= 1 << 16 && measurement.loads.space.is_some() { 4 } else { 3 }];
+        let owners = |placement: &crate::Placement, measure| -> Vec<(Option<usize>, Amount)> {
             let by_key = placement.locate_all(&keys).into_iter();
-            match column {
-                Column::Space => (0..space as u64).map(|hash| (placement.locate_hash(hash), 1)).collect(),
-                Column::Keys => by_key.map(|owner| (owner, 1)).collect(),
-                Column::Weighted(index) => {
+            match measure {
+                MeasureId::Space => (0..space as u64).map(|hash| (placement.locate_hash(hash), 1)).collect(),
+                MeasureId::Keys => by_key.map(|owner| (owner, 1)).collect(),
+                MeasureId::Weighted(index) => {
                     by_key.zip(trial_keys.weightings[index].amounts.iter().map(|&n| n.into())).collect()
                 }
             }
         };
 
-        assert_eq!(reading.bytes, before.bytes_with_keys(keys.len()), "{scheme}");
-        let olds: Vec<_> = columns.iter().map(|&column| owners(&before, column)).collect();
-        for (&column, old) in columns.iter().zip(&olds) {
+        assert_eq!(measurement.bytes, before.bytes_with_keys(keys.len()), "{scheme}");
+        let olds: Vec<_> = measures.iter().map(|&measure| owners(before, measure)).collect();
+        for (&measure, old) in measures.iter().zip(&olds) {
             let mut loads = vec![0; self.cluster.len() + 1];
             old.iter().for_each(|&(owner, amount)| loads[owner.unwrap_or(self.cluster.len())] += amount);
             assert_eq!(
-                reading.loads.get(column),
-                Some(&Loads(loads)),
-                "{scheme} {column:?} {:?}",
+                measurement.loads.get(measure),
+                Some(&Loads { by_owner: loads }),
+                "{scheme} {measure:?} {:?}",
                 self.trial
             );
         }
-        for (change, shift) in self.changes.iter().zip(&reading.shifts) {
-            let Some(shift) = if_supported(shift.clone()) else { continue };
-            let step = change.resolve(&self.cluster, || reading.loads.keys.busiest()).unwrap();
-            let transition = Transition::new(&self.cluster, step, self.trial).unwrap();
-            let after = scheme.place_after(&before, &transition).unwrap();
+        for (change, outcome) in self.changes.iter().zip(&measurement.outcomes) {
+            let Some(outcome) = if_supported(outcome.clone()) else { continue };
+            let Changed { after, transition, .. } =
+                deployment.change(change, Some(measurement.loads.keys.busiest()), self.trial).unwrap();
+            let after = after.placement();
             assert_eq!(
-                shift.movement.space.is_some(),
-                has_space(&before) && has_space(&after),
+                outcome.movement.space.is_some(),
+                has_space(before) && has_space(after),
                 "{scheme} {change}"
             );
             let is_donor = |(node, successor): (usize, &Option<u32>)| {
@@ -104,44 +109,44 @@ impl Case {
                     placement.locate_all(&keys).into_iter().filter(|&owner| owner == Some(node)).count()
                 };
                 successor.is_some_and(|next| {
-                    transition.untouched[next as usize] && held(&after, next as usize) < held(&before, node)
+                    transition.untouched[next as usize] && held(after, next as usize) < held(before, node)
                 })
             };
             if keys.len() <= 300 {
                 assert_eq!(
-                    shift.donors.keys,
+                    outcome.donors.keys,
                     transition.successors.iter().enumerate().filter(|&pair| is_donor(pair)).count()
                 );
             }
-            for (&column, old) in columns.iter().zip(&olds) {
-                let Some(found) = shift.movement.get(column) else { continue };
+            for (&measure, old) in measures.iter().zip(&olds) {
+                let Some(found) = outcome.movement.get(measure) else { continue };
                 let expected =
-                    Movement::new(&plain_flows(&transition, old, &owners(&after, column)), &transition);
-                assert_eq!(*found, expected, "{scheme} {change} {column:?} {:?}", self.trial);
+                    Movement::new(&plain_movement(&transition, old, &owners(after, measure)), &transition);
+                assert_eq!(*found, expected, "{scheme} {change} {measure:?} {:?}", self.trial);
             }
         }
     }
 }
 
 /// The definitions, in terms of names.
-fn plain_flows(
+fn plain_movement(
     transition: &Transition,
     old: &[(Option<usize>, Amount)],
     new: &[(Option<usize>, Amount)],
-) -> Flows {
+) -> MovedAmounts {
     let (before, after) = (transition.before.nodes(), transition.after.nodes());
     let untouched = |nodes: &[Node]| -> Vec<bool> {
         nodes.iter().map(|node| before.contains(node) && after.contains(node)).collect()
     };
     let (was_untouched, is_untouched) = (untouched(before), untouched(after));
-    let mut flows = Flows::empty(transition);
+    let mut flows = MovedAmounts::empty(transition);
     for (&(from, amount), &(to, _)) in old.iter().zip(new) {
-        flows.after.0[to.unwrap_or(after.len())] += amount;
+        flows.after.by_owner[to.unwrap_or(after.len())] += amount;
         if from.map(|from| &before[from].name) != to.map(|to| &after[to].name) {
             flows.moved += amount;
             match to.filter(|&to| is_untouched[to]) {
                 Some(_) if from.is_some_and(|from| was_untouched[from]) => flows.needless += amount,
-                Some(heir) => flows.inherited.0[heir] += amount,
+                Some(heir) => flows.inherited.by_owner[heir] += amount,
                 None => {}
             }
         }
@@ -156,9 +161,11 @@ fn every_scheme_is_counted_as_locate_counts_it() {
         for case in (0..16).map(Case::draw) {
             let trial_keys = case.trial_keys();
             // The changes use up the counting passes, so both they and the sorted keys are tried.
-            let gauge = HashedKeys::new(&trial_keys, scheme.algorithm().key_hash());
-            if let Some(reading) = if_supported(read(&gauge, &scheme, &case.cluster, &case.changes)) {
-                case.check(&scheme, &reading);
+            let hashed = HashedKeys::new(&trial_keys, scheme.key_hash());
+            if let Some(measurement) =
+                if_supported(measure_scheme(&hashed, &scheme, &case.cluster, &case.changes))
+            {
+                case.check(&scheme, &measurement);
                 compared += 1;
             }
         }
@@ -170,7 +177,7 @@ fn every_scheme_is_counted_as_locate_counts_it() {
 fn a_sweep_of_virtual_nodes_is_counted_as_locate_counts_it() {
     for seed in 100..130 {
         let case = Case::draw(seed);
-        // Three rungs are walked and four are unlinked.
+        // Three rings are walked and four are unlinked.
         // 16 bits tie points with each other and with keys; the last label makes points equal keys.
         let options = ["bits=64", "hash=crc16", "hash=java", "hash=crc16,label=user:{i}{node}", "bits=32"]
             [seed as usize % 5];
@@ -179,15 +186,16 @@ fn a_sweep_of_virtual_nodes_is_counted_as_locate_counts_it() {
             .map(|v| format!("ring:{options},vnodes={v}").parse().unwrap())
             .collect();
         let trial_keys = case.trial_keys();
-        let gauge = HashedKeys::new(&trial_keys, schemes[0].algorithm().key_hash());
-        let source = schemes[0].algorithm().nested_points().unwrap();
+        let hashed = HashedKeys::new(&trial_keys, schemes[0].key_hash());
+        let source = schemes[0].properties().nested_points.as_ref().unwrap();
         let readings =
-            read_ladder(&gauge, source, &Vec::from_iter(&schemes), &case.cluster, &case.changes).unwrap();
-        for (scheme, reading) in schemes.iter().zip(&readings) {
-            case.check(scheme, reading);
+            measure_vnode_sweep(&hashed, source, &Vec::from_iter(&schemes), &case.cluster, &case.changes)
+                .unwrap();
+        for (scheme, measurement) in schemes.iter().zip(&readings) {
+            case.check(scheme, measurement);
             assert_eq!(
-                *reading,
-                read(&gauge, scheme, &case.cluster, &case.changes).unwrap(),
+                *measurement,
+                measure_scheme(&hashed, scheme, &case.cluster, &case.changes).unwrap(),
                 "{scheme}, seed {seed}"
             );
         }
@@ -205,12 +213,13 @@ fn points_that_all_collide_with_each_other_and_with_keys_are_counted_as_locate_c
     case.trial = Trial::default();
     let scheme: Scheme = "ring:hash=java,label={node}{i},vnodes=20".parse().unwrap();
     let trial_keys = case.trial_keys();
-    let gauge = HashedKeys::new(&trial_keys, scheme.algorithm().key_hash());
-    let source = scheme.algorithm().nested_points().unwrap();
-    let swept = read_ladder(&gauge, source, &[&scheme], &case.cluster, &case.changes).unwrap().remove(0);
+    let hashed = HashedKeys::new(&trial_keys, scheme.key_hash());
+    let source = scheme.properties().nested_points.as_ref().unwrap();
+    let swept =
+        measure_vnode_sweep(&hashed, source, &[&scheme], &case.cluster, &case.changes).unwrap().remove(0);
     assert_eq!(swept.loads.keys.of_nodes(), [0, 50, 0], "the smallest name wins every tie");
     case.check(&scheme, &swept);
-    case.check(&scheme, &read(&gauge, &scheme, &case.cluster, &case.changes).unwrap());
+    case.check(&scheme, &measure_scheme(&hashed, &scheme, &case.cluster, &case.changes).unwrap());
 }
 
 #[test]
@@ -223,10 +232,10 @@ fn keys_made_again_for_each_pass_on_many_threads_count_as_kept_ones_do_on_one() 
         every_scheme().into_iter().flat_map(|scheme| workloads.each_ref().map(|each| (scheme.clone(), each)))
     {
         let trial_keys = workload.trial_keys(case.trial);
-        let key_hash = scheme.algorithm().key_hash();
-        let reading = |gauge| read(&gauge, &scheme, &case.cluster, &case.changes);
-        let kept = pools[0].install(|| reading(HashedKeys::new(&trial_keys, key_hash)));
-        let made_again = pools[1].install(|| reading(HashedKeys::for_one_pass(&trial_keys, key_hash)));
+        let key_hash = scheme.key_hash();
+        let measurement = |hashed| measure_scheme(&hashed, &scheme, &case.cluster, &case.changes);
+        let kept = pools[0].install(|| measurement(HashedKeys::new(&trial_keys, key_hash)));
+        let made_again = pools[1].install(|| measurement(HashedKeys::unstored(&trial_keys, key_hash)));
         assert!(kept == made_again, "{scheme}");
     }
 }
@@ -253,23 +262,46 @@ fn a_probe_gives_each_measure_in_its_own_unit() {
 }
 
 #[test]
-fn the_pieces_of_the_space_are_its_hashes_one_by_one() {
-    let clusters = [3, 4].map(|nodes| Cluster::generated(nodes, Trial::default()).unwrap());
-    let place = |spec: &str, cluster| spec.parse::<Scheme>().unwrap().place(cluster).unwrap();
-    for spec in ["ring:hash=crc16,vnodes=5", "modulo:hash=crc16", "slots:slots=100"] {
-        let [before, after] = clusters.each_ref().map(|cluster| place(spec, cluster));
-        let (mut pieces, mut plain) = ([[0; 4]; 3], [[0; 4]; 3]);
-        assert!(space::for_each_piece(&before, &after, |from, to, size| pieces[from as usize]
-            [to as usize] += size));
-        (0..1 << 16)
-            .for_each(|hash| plain[before.locate_hash(hash).unwrap()][after.locate_hash(hash).unwrap()] += 1);
-        assert_eq!(pieces, plain, "{spec}");
-    }
-    for specs in
-        [["ring", "ring:hash=md5"], ["ring:bits=64", "modulo"], ["slots:slots=9973", "slots:slots=9967"]]
-    {
-        let [before, after] = specs.map(|spec| place(spec, &clusters[0]));
-        assert!(!space::for_each_piece(&before, &after, |_, _, _| panic!("{specs:?} have no pieces")));
+fn flows_are_the_hashes_and_the_keys_one_by_one() {
+    let workload: Workload = "zipf:keys=500,requests=9000".parse().unwrap();
+    let keys = workload.trial_keys(Trial::default()).in_memory().unwrap();
+    let deploy = |spec: &str, nodes| {
+        Deployment::new(spec.parse().unwrap(), Cluster::generated(nodes, Trial::default()).unwrap()).unwrap()
+    };
+    for (old_spec, new_spec, has_space) in [
+        ("ring:hash=crc16,vnodes=5", "ring:hash=crc16,vnodes=7", true),
+        ("modulo:hash=crc16", "modulo:hash=crc16", true),
+        ("slots:slots=100", "slots:slots=100", true),
+        ("slots:slots=100", "slots:slots=35", true),
+        ("ring", "ring:hash=md5", false),
+        ("ring:bits=64", "modulo", false),
+        ("jump", "bounded:hash=md5", false),
+        ("slots:slots=9973", "slots:slots=9967", false),
+    ] {
+        let (before, after) = (deploy(old_spec, 3), deploy(new_spec, 4));
+        let (old, new) = (before.placement(), after.placement());
+        // The space and the requests, by old owner and new. The first three nodes keep their indices.
+        let mut plain = [[[0; 2]; 4]; 3];
+        for hash in (0..1 << 16).filter(|_| has_space) {
+            plain[old.locate_hash(hash).unwrap()][new.locate_hash(hash).unwrap()][0] += 1;
+        }
+        let listing = keys.listing();
+        let texts = Vec::from_iter(listing.iter());
+        for (key, (from, to)) in old.locate_all(&texts).into_iter().zip(new.locate_all(&texts)).enumerate() {
+            plain[from.unwrap()][to.unwrap()][1] += Amount::from(keys.weightings[0].amounts[key]);
+        }
+        (0..3).for_each(|node| plain[node][node] = [0; 2]);
+
+        let hashed = HashedKeys::unstored(&keys, old.key_hash());
+        let (old, new) = (PlacedKeys::new(&hashed, &before), PlacedKeys::new(&hashed, &after));
+        let flows =
+            Pieces::new(&old, &new).into_flows(&Transition::between(before.cluster(), after.cluster()));
+        let mut found = [[[0; 2]; 4]; 3];
+        for flow in flows.iter() {
+            found[flow.from as usize][flow.to as usize] =
+                [MeasureId::Space, MeasureId::Weighted(0)].map(|id| flows.amount(&flow, id));
+        }
+        assert_eq!((flows.has_space(), found), (has_space, plain), "{old_spec} to {new_spec}");
     }
 }
 

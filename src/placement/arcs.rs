@@ -1,5 +1,7 @@
 //! The arcs shape: sorted points that cut the hash space.
 
+/// Arcs are a ring of points, each with an owner.
+///
 /// A hash belongs to the first point at or after it, wrapping. Of equal points the first
 /// takes the arc, and the others have empty ones.
 pub(crate) struct Arcs {
@@ -10,7 +12,7 @@ pub(crate) struct Arcs {
 impl Arcs {
     /// Takes at least one (position, owner). Equal positions keep the order in which they are given.
     pub fn new(mut points: Vec<(u64, u32)>) -> Self {
-        points.sort_by_key(|point| point.0);
+        points.sort_by_key(|&(position, _)| position);
         let (positions, owners) = points.into_iter().unzip();
         Self { index: PointIndex::new(positions), owners }
     }
@@ -45,9 +47,9 @@ impl Arcs {
     }
 }
 
-/// Sorted points, with a table on the hash's top bits that leads almost straight to its arc.
+/// A point index is sorted points, with a table on the hash's top bits that leads almost straight to its arc.
 pub(crate) struct PointIndex {
-    /// Ends with an extra `u64::MAX`, so that no scan runs off the end.
+    /// The points end with an extra `u64::MAX`, so that no scan runs off the end.
     points: Vec<u64>,
     /// For each prefix, how many points have a smaller one.
     starts: Vec<u32>,
@@ -71,13 +73,18 @@ impl PointIndex {
         Self { points, starts, shift }
     }
 
-    /// Two to four a point, so most hold no point and few hold more than one.
+    /// There are two to four prefixes for each point, so most hold no point and few hold more than one.
     fn prefixes(points: usize) -> usize {
         (2 * points).next_power_of_two()
     }
 
     pub fn points(&self) -> &[u64] {
         &self.points[..self.points.len() - 1]
+    }
+
+    pub fn into_points(mut self) -> Vec<u64> {
+        self.points.pop();
+        self.points
     }
 
     /// The index of the first point at or after `hash`, wrapping.

@@ -1,31 +1,45 @@
-//! A scheme laid out over one cluster.
+//! Placements, which name the owner of any key, and the shapes that they come in.
 
 mod arcs;
 mod table;
+
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
 pub(crate) use arcs::{Arcs, PointIndex};
 pub(crate) use table::Table;
 
+pub(crate) use crate::cluster::NO_OWNER;
+
+use crate::cluster::Cluster;
 use crate::hash::KeyHash;
+use crate::spec::Spec;
 
-/// The owner of an unassigned slot, or of a key that its system sends anywhere.
-pub(crate) const NO_OWNER: u32 = u32::MAX;
-
-/// Keys that are hashed together, and then looked up together.
+/// This many keys are hashed together, and then looked up together.
 const BATCH: usize = 256;
 
-/// Names the owner of any key.
+/// A placement names the node that owns any key. A [`Scheme`](crate::Scheme) makes one for a cluster.
 pub struct Placement {
     key_hash: KeyHash,
     shape: Shape,
     owns_the_empty_key: bool,
+    /// It is set as the placement leaves its scheme.
+    origin: Option<Origin>,
 }
 
-/// All that the engine knows of a placement; it picks its path by this, never by a scheme's name.
+/// A placement's origin is the scheme and the cluster that it was made for.
+pub(crate) struct Origin {
+    pub scheme: Arc<Spec>,
+    pub cluster: Cluster,
+}
+
+/// A shape is all that the measuring code knows of a placement. That code picks its path by the
+/// shape, never by a scheme's name.
 pub(crate) enum Shape {
+    /// Sorted points cut the hash space into arcs, as on a ring.
     Arcs(Arcs),
+    /// The hash, modulo the table's length, picks an entry.
     Table(Table),
     /// Only lookups are known, and they start from the key's hash.
     Opaque(Box<dyn Lookup<u64>>),
@@ -35,13 +49,15 @@ pub(crate) enum Shape {
     Assigned(Box<dyn Assign>),
 }
 
+/// A rule that places all keys together.
 pub(crate) trait Assign: Send + Sync {
-    /// Repeats of a key count once, and get the same owner.
+    /// Returns each key's owner. Repeats of a key count once, and get the same owner.
     fn owners(&self, keys: &[&[u8]], hashes: &[u64]) -> Vec<u32>;
 
     fn bytes(&self, keys: usize) -> usize;
 }
 
+/// A rule that places one key at a time, from its hash or from its bytes.
 pub(crate) trait Lookup<Input: ?Sized>: std::any::Any + Send + Sync {
     fn owner(&self, input: &Input) -> u32;
 
@@ -50,7 +66,9 @@ pub(crate) trait Lookup<Input: ?Sized>: std::any::Any + Send + Sync {
     where
         Input: Sized,
     {
-        owners.iter_mut().zip(inputs).for_each(|(owner, input)| *owner = self.owner(input));
+        for (owner, input) in owners.iter_mut().zip(inputs) {
+            *owner = self.owner(input);
+        }
     }
 
     /// The live nodes from the owner down, where the scheme has such an order.
@@ -74,10 +92,18 @@ fn index_of(owner: u32) -> Option<usize> {
 
 impl Placement {
     pub(crate) fn new(key_hash: KeyHash, shape: Shape) -> Self {
-        Self { key_hash, shape, owns_the_empty_key: true }
+        Self { key_hash, shape, owns_the_empty_key: true, origin: None }
     }
 
-    /// For systems that send an empty key to any node. No workload has one.
+    pub(crate) fn with_origin(self, origin: Origin) -> Self {
+        Self { origin: Some(origin), ..self }
+    }
+
+    pub(crate) fn origin(&self) -> Option<&Origin> {
+        self.origin.as_ref()
+    }
+
+    /// Models a system that sends the empty key to any node.
     pub(crate) fn without_owner_for_the_empty_key(self) -> Self {
         Self { owns_the_empty_key: false, ..self }
     }
@@ -168,16 +194,18 @@ impl Placement {
         match &self.shape {
             Shape::Assigned(assign) => owners.copy_from_slice(&assign.owners(keys, hashes)),
             Shape::OpaqueOnKeys(lookup) => {
-                owners.iter_mut().zip(keys).for_each(|(owner, key)| *owner = lookup.owner(key))
+                for (owner, key) in owners.iter_mut().zip(keys) {
+                    *owner = lookup.owner(key);
+                }
             }
             _ => self.owners_of_hashes(hashes, owners),
         }
         if !self.owns_the_empty_key {
-            owners
-                .iter_mut()
-                .zip(keys)
-                .filter(|(_, key)| key.is_empty())
-                .for_each(|(owner, _)| *owner = NO_OWNER);
+            for (owner, key) in owners.iter_mut().zip(keys) {
+                if key.is_empty() {
+                    *owner = NO_OWNER;
+                }
+            }
         }
     }
 
@@ -185,7 +213,9 @@ impl Placement {
     pub(crate) fn owners_of_hashes(&self, hashes: &[u64], owners: &mut [u32]) {
         match &self.shape {
             Shape::Arcs(arcs) => {
-                owners.iter_mut().zip(hashes).for_each(|(owner, &hash)| *owner = arcs.owner(hash))
+                for (owner, &hash) in owners.iter_mut().zip(hashes) {
+                    *owner = arcs.owner(hash);
+                }
             }
             Shape::Table(table) => table.owners_of(hashes, owners),
             Shape::Opaque(lookup) => lookup.owners(hashes, owners),
@@ -221,7 +251,18 @@ impl Placement {
         &self.shape
     }
 
-    /// The owner of each bucket; empty for other shapes.
+    /// Returns how many points each of `nodes` has on a ring, and then how many have no owner.
+    /// It is empty for other shapes.
+    pub(crate) fn points_of_owners(&self, nodes: usize) -> Vec<u64> {
+        let Shape::Arcs(arcs) = &self.shape else { return Vec::new() };
+        let mut points = vec![0; nodes + 1];
+        for &owner in arcs.owners() {
+            points[(owner as usize).min(nodes)] += 1;
+        }
+        points
+    }
+
+    /// Returns the owner of each bucket of a table. It is empty for other shapes.
     pub(crate) fn bucket_owners(&self) -> &[u32] {
         match &self.shape {
             Shape::Table(table) => table.owners(),

@@ -2,9 +2,10 @@
 
 use strength_reduce::StrengthReducedU64;
 
+/// A table lists the owner of each bucket. A hash falls in the bucket at its remainder.
 pub(crate) struct Table {
     owners: Vec<u32>,
-    /// Division by multiplication: a 64-bit `%` would cost more than the hash.
+    /// This divides by multiplying, since a 64-bit `%` would cost more than the hash.
     modulus: StrengthReducedU64,
 }
 
@@ -34,8 +35,10 @@ impl Table {
     }
 
     pub fn owners_of(&self, hashes: &[u64], owners: &mut [u32]) {
-        // Copies, which the compiler can keep in registers.
+        // The compiler can keep these copies in registers.
         let (table, modulus) = (&self.owners[..], self.modulus);
-        owners.iter_mut().zip(hashes).for_each(|(owner, &hash)| *owner = table[(hash % modulus) as usize]);
+        for (owner, &hash) in owners.iter_mut().zip(hashes) {
+            *owner = table[(hash % modulus) as usize];
+        }
     }
 }

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use super::Report;
 use super::events::Events;
 use super::sweep::{self, Defaults, Member, Sweep, evenly_spaced};
-use crate::results::{Statistics, SummaryRow};
+use crate::results::{Metric, Statistics, SummaryRow};
 use crate::spec::Spec;
+use crate::study::balance::UNSERVED;
 use crate::text::counted;
 use crate::workload::Measure;
 
@@ -53,7 +54,7 @@ pub(super) struct Query<'a> {
     pub load: LoadKind,
     /// This is the label of a change or a study. It is empty for the cluster as it starts.
     pub event: &'a str,
-    pub metric: &'a str,
+    pub metric: Metric,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -104,12 +105,21 @@ impl<'a> Data<'a> {
     }
 
     pub fn row(&self, scheme: usize, cluster: usize, query: Query) -> Option<&'a SummaryRow> {
-        let rows = self.cells.get(&CellIndex { scheme, cluster, workload: query.load.workload })?;
+        self.row_by_name(scheme, cluster, query.load, query.event, query.metric.name)
+    }
+
+    /// Finds a row whose metric need not be in the table of metrics, such as a percentile.
+    pub fn row_by_name(
+        &self,
+        scheme: usize,
+        cluster: usize,
+        load: LoadKind,
+        event: &str,
+        metric: &str,
+    ) -> Option<&'a SummaryRow> {
+        let rows = self.cells.get(&CellIndex { scheme, cluster, workload: load.workload })?;
         for &ParsedRow { measure, row } in rows {
-            if measure == Some(query.load.measure)
-                && *row.metric == *query.metric
-                && *row.change == *query.event
-            {
+            if measure == Some(load.measure) && *row.metric == *metric && *row.change == *event {
                 return Some(row);
             }
         }
@@ -141,7 +151,7 @@ impl<'a> Data<'a> {
     /// Says whether some scheme loses keys in the change, which flatters its other figures.
     pub fn leaves_unserved(&self, change: &str) -> bool {
         for row in &self.report.rows {
-            let is_unserved = *row.change == *change && *row.metric == *"unserved";
+            let is_unserved = *row.change == *change && *row.metric == *UNSERVED.name;
             if is_unserved && row.statistics.is_some_and(|statistics| statistics.mean > 0.0) {
                 return true;
             }
@@ -214,12 +224,12 @@ impl MeasuredCluster<'_> {
 
 impl LoadKind {
     /// Asks for a metric of the cluster as it starts.
-    pub fn at_start(self, metric: &str) -> Query<'_> {
+    pub fn at_start(self, metric: Metric) -> Query<'static> {
         self.after("", metric)
     }
 
     /// Asks for a metric of a change or a study.
-    pub fn after<'a>(self, event: &'a str, metric: &'a str) -> Query<'a> {
+    pub fn after(self, event: &str, metric: Metric) -> Query<'_> {
         Query { load: self, event, metric }
     }
 }

@@ -1,6 +1,8 @@
 //! The `change` column of the summary, parsed once so that nothing else reads its text.
 
 use crate::cluster::Change;
+use crate::study::cascade::CASCADE_LABEL;
+use crate::study::replicas::{FAILURES_LABEL, REPLICAS_LABEL};
 
 /// A change to the cluster that the summary has rows for.
 pub(super) struct MeasuredChange<'a> {
@@ -51,17 +53,17 @@ impl<'a> Events<'a> {
         let mut events = Self::default();
         for &label in labels {
             match label.split_once(':') {
-                Some(("replicas", number)) => {
+                Some((REPLICAS_LABEL, number)) => {
                     if let Ok(copies) = number.parse() {
                         events.replications.push(Replication { label, copies });
                     }
                 }
-                Some(("fail-any", number)) => {
+                Some((FAILURES_LABEL, number)) => {
                     if let Ok(nodes) = number.parse() {
                         events.random_failures.push(RandomFailures { label, nodes });
                     }
                 }
-                Some(("cascade", number)) => {
+                Some((CASCADE_LABEL, number)) => {
                     if let Ok(headroom) = number.parse() {
                         events.cascades.push(Cascade { label, headroom });
                     }

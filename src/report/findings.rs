@@ -5,6 +5,10 @@ use super::data::{Data, LoadKind, Query};
 use super::events::{Cascade, RandomFailures};
 use super::sweep::Family;
 use crate::results::Statistics;
+use crate::study::balance::{MAX_MEAN, UNSERVED};
+use crate::study::cascade::NODES_LOST;
+use crate::study::movement::{IDEAL, MOVED, NEEDLESS};
+use crate::study::replicas::LOSS_CHANCE;
 use crate::text::{grouped, percent, ratio};
 
 /// The sentences point out where a sweep's max/mean falls to this.
@@ -58,7 +62,7 @@ fn ranked<'a>(data: &'a Data, query: Query) -> Vec<SchemeResult<'a>> {
 }
 
 fn key_balance(data: &Data) -> Option<String> {
-    let results = ranked(data, data.keys().at_start("max_mean"));
+    let results = ranked(data, data.keys().at_start(MAX_MEAN));
     let (best, worst) = (results.first()?, results.last()?);
     let mut text = format!(
         "On {}, the busiest node holds {} times its fair share of the keys under {}",
@@ -92,7 +96,7 @@ fn option_sweep(data: &Data, option: &str, family: &Family) -> Option<String> {
         value: f64,
         max_mean: f64,
     }
-    let query = data.keys().at_start("max_mean");
+    let query = data.keys().at_start(MAX_MEAN);
     let mut steps = Vec::new();
     for member in &family.members {
         if let Some(max_mean) = data.mean(member.index, data.main_cluster(), query) {
@@ -117,7 +121,7 @@ fn option_sweep(data: &Data, option: &str, family: &Family) -> Option<String> {
 fn node_sweep(data: &Data) -> Option<String> {
     let clusters = data.node_sweep()?;
     let (smallest, largest) = (clusters.first()?, clusters.last()?);
-    let query = data.keys().at_start("max_mean");
+    let query = data.keys().at_start(MAX_MEAN);
     let mut clauses = Vec::new();
     for &scheme in &data.schemes.representatives {
         let Some(from) = data.mean(scheme, smallest.index, query) else { continue };
@@ -137,7 +141,7 @@ fn node_sweep(data: &Data) -> Option<String> {
 }
 
 fn weighted_balance(data: &Data, load: LoadKind) -> Option<String> {
-    let query = load.at_start("max_mean");
+    let query = load.at_start(MAX_MEAN);
     let results = ranked(data, query);
     let (best, others) = results.split_first()?;
     let mut text = format!(
@@ -157,9 +161,9 @@ fn weighted_balance(data: &Data, load: LoadKind) -> Option<String> {
 
 fn movement(data: &Data, change: &str) -> Option<String> {
     let (keys, cluster) = (data.keys(), data.main_cluster());
-    let results = ranked(data, keys.after(change, "moved"));
+    let results = ranked(data, keys.after(change, MOVED));
     let worst = results.last()?;
-    let ideal = data.mean(worst.scheme, cluster, keys.after(change, "ideal"))?;
+    let ideal = data.mean(worst.scheme, cluster, keys.after(change, IDEAL))?;
     let mut text = format!(
         "For {change} the ideal is to move {} of the keys; the most moved is {}, by {}.",
         percent(ideal),
@@ -168,7 +172,7 @@ fn movement(data: &Data, change: &str) -> Option<String> {
     );
     let mut minimal = Vec::new();
     for result in &results {
-        if data.mean(result.scheme, cluster, keys.after(change, "needless")) == Some(0.0) {
+        if data.mean(result.scheme, cluster, keys.after(change, NEEDLESS)) == Some(0.0) {
             minimal.push(result.name);
         }
     }
@@ -181,7 +185,7 @@ fn movement(data: &Data, change: &str) -> Option<String> {
 }
 
 fn unserved(data: &Data, change: &str) -> Option<String> {
-    let results = ranked(data, data.keys().after(change, "unserved"));
+    let results = ranked(data, data.keys().after(change, UNSERVED));
     let worst = results.last().filter(|worst| worst.statistics.mean > 0.0)?;
     Some(format!(
         "After {change}, {} leaves {} of the keys unserved, and that load reaches no survivor.",
@@ -191,7 +195,7 @@ fn unserved(data: &Data, change: &str) -> Option<String> {
 }
 
 fn loss(data: &Data, failures: &RandomFailures) -> Option<String> {
-    let range = range(data, data.keys().after(failures.label, "loss_chance"))?;
+    let range = range(data, data.keys().after(failures.label, LOSS_CHANCE))?;
     Some(format!(
         "If {} nodes fail together, the chance that some key loses every copy {range}.",
         failures.nodes
@@ -199,7 +203,7 @@ fn loss(data: &Data, failures: &RandomFailures) -> Option<String> {
 }
 
 fn cascade(data: &Data, cascade: &Cascade) -> Option<String> {
-    let range = range(data, data.keys().after(cascade.label, "nodes_lost"))?;
+    let range = range(data, data.keys().after(cascade.label, NODES_LOST))?;
     Some(format!(
         "With {} headroom, the mean number of nodes lost after one failure {range}.",
         percent(cascade.headroom)

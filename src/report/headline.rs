@@ -4,7 +4,9 @@ use super::TextTable;
 use super::choose::metric;
 use super::data::{Data, LoadKind, Query};
 use super::sweep::evenly_spaced;
-use crate::results::SummaryRow;
+use crate::results::{Metric, SummaryRow};
+use crate::study::balance::{CV, MAX_MEAN, UNSERVED};
+use crate::study::movement::{MOVED, NEEDLESS};
 use crate::text::counted;
 
 /// These settings say how much a table has room for.
@@ -65,7 +67,7 @@ fn table(data: &Data, cluster: usize, detail: &Detail) -> TextTable {
     for scheme in evenly_spaced(&schemes, detail.most_schemes) {
         let mut entries = vec![data.schemes.labels[scheme].clone()];
         for &query in &columns {
-            match data.row(scheme, cluster, query).and_then(|row| entry(row, detail)) {
+            match data.row(scheme, cluster, query).and_then(|row| entry(row, query.metric, detail)) {
                 Some(Entry { text, has_note: true }) => {
                     table.has_starred_figures = true;
                     entries.push(format!("*{text}"));
@@ -87,17 +89,17 @@ fn middle_weighted_load(data: &Data) -> Option<LoadKind> {
 
 fn columns<'a>(data: &Data<'a>, weighted: Option<LoadKind>, detail: &Detail) -> Vec<Query<'a>> {
     let keys = data.keys();
-    let mut columns = vec![keys.at_start("cv"), keys.at_start("max_mean")];
+    let mut columns = vec![keys.at_start(CV), keys.at_start(MAX_MEAN)];
     if let Some(load) = weighted {
-        columns.push(load.at_start("max_mean"));
+        columns.push(load.at_start(MAX_MEAN));
     }
     for change in data.events.changes.iter().take(detail.most_changes) {
-        columns.push(keys.after(change.label, "moved"));
+        columns.push(keys.after(change.label, MOVED));
         if detail.shows_needless {
-            columns.push(keys.after(change.label, "needless"));
+            columns.push(keys.after(change.label, NEEDLESS));
         }
         if data.leaves_unserved(change.label) {
-            columns.push(keys.after(change.label, "unserved"));
+            columns.push(keys.after(change.label, UNSERVED));
         }
     }
     columns
@@ -108,13 +110,13 @@ struct Entry {
     has_note: bool,
 }
 
-fn entry(row: &SummaryRow, detail: &Detail) -> Option<Entry> {
+fn entry(row: &SummaryRow, metric: Metric, detail: &Detail) -> Option<Entry> {
     let statistics = row.statistics?;
-    let mut text = metric::format(&row.metric, statistics.mean);
+    let mut text = metric::format(metric, statistics.mean);
     if let Some((low, high)) = statistics.interval {
         let half_width = (high - low) / 2.0;
         if detail.shows_intervals && half_width > 0.0 {
-            text += &format!(" ± {}", metric::format(&row.metric, half_width));
+            text += &format!(" ± {}", metric::format(metric, half_width));
         }
     }
     Some(Entry { text, has_note: !row.note.is_empty() })

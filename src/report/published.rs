@@ -24,7 +24,7 @@ impl<'a> Comparison<'a> {
         let scheme = data.schemes.specs.iter().position(|spec| spec.to_string() == theirs.scheme)?;
         let cluster = data.clusters.iter().position(|cluster| cluster.label == theirs.nodes.to_string())?;
         let load = LoadKind { measure: parse_measure(&theirs.measure)?, workload: 0 };
-        let ours = data.statistics(scheme, cluster, load.at_start(&theirs.metric))?;
+        let ours = data.row_by_name(scheme, cluster, load, "", &theirs.metric)?.statistics?;
         let median = if theirs.median { "median " } else { "" };
         let subject = format!(
             "{median}{}, {}, {} nodes",

@@ -2,6 +2,7 @@
 
 mod folder;
 mod manifest;
+mod metric;
 mod number;
 mod reader;
 mod rows;
@@ -12,6 +13,7 @@ mod timings;
 
 pub(crate) use folder::{Folder, check_name};
 pub(crate) use manifest::{FORMAT, Manifest, Published, Recipe, check_format};
+pub(crate) use metric::{Metric, Unit};
 pub(crate) use number::rounded;
 pub(crate) use rows::{Cell, Line, TRIAL_DIGITS};
 pub(crate) use run_part::RunPart;

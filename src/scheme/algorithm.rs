@@ -1,6 +1,6 @@
-//! What each scheme's file implements.
+//! The trait that each scheme's file implements, and the checks that many schemes share.
 
-use super::LabelledPoints;
+use super::{ChangeFacts, Facts, Properties};
 use crate::cluster::{Cluster, Transition};
 use crate::error::{Result, bail, unsupported};
 use crate::hash::KeyHash;
@@ -9,7 +9,35 @@ use crate::placement::Placement;
 use crate::spec::{OptionInfo, option};
 use crate::text::grouped;
 
-/// The option that most schemes share.
+/// An algorithm is one scheme with its options set. It places keys on nodes, and tells the rest of
+/// the program about itself in plain data.
+pub(crate) trait Algorithm: Send + Sync {
+    /// Returns how keys are hashed. Schemes that hash alike share one pass over a trial's keys.
+    fn key_hash(&self) -> KeyHash;
+
+    /// Returns what is true of the scheme on any cluster.
+    fn properties(&self) -> Properties;
+
+    /// Refuses a cluster that cannot be placed. It must be cheap, as it runs before any work starts.
+    /// With `unsupported!` an experiment marks the cell and goes on; with `bail!` it stops.
+    fn check(&self, cluster: &Cluster) -> Result<()>;
+
+    /// Lays keys out over a cluster that has passed [`Algorithm::check`].
+    fn place(&self, cluster: &Cluster) -> Result<Placement>;
+
+    /// Lays keys out after a change. A scheme with history derives that from the placement before.
+    fn place_after(&self, _before: &Placement, transition: &Transition) -> Result<Placement> {
+        self.place(&transition.after)
+    }
+
+    /// Returns what is true of the scheme on a cluster that has passed [`Algorithm::check`].
+    fn facts(&self, cluster: &Cluster) -> Facts;
+
+    /// Returns what is true of a change, or refuses one that the scheme cannot make.
+    fn change_facts(&self, transition: &Transition) -> Result<ChangeFacts>;
+}
+
+/// The `hash` option, which most textbook schemes share.
 pub(super) const HASH: OptionInfo = option("hash", "xxh3", "hashes keys, and names where they matter");
 
 pub(super) fn check_equal_weights(cluster: &Cluster) -> Result<()> {
@@ -17,155 +45,6 @@ pub(super) fn check_equal_weights(cluster: &Cluster) -> Result<()> {
         unsupported!("this scheme has no weights; give every live node the same");
     }
     Ok(())
-}
-
-pub(crate) trait Algorithm: Send + Sync {
-    /// Schemes with equal key hashes share one pass over a trial's keys.
-    fn key_hash(&self) -> KeyHash;
-
-    fn claims(&self) -> Claims;
-
-    /// Refuses a cluster that cannot be placed. It is cheap, as it runs before any work starts.
-    fn check(&self, _cluster: &Cluster) -> Result<()> {
-        Ok(())
-    }
-
-    fn check_after(&self, transition: &Transition) -> Result<()> {
-        self.check(&transition.after)
-    }
-
-    /// Called only on a cluster that passed [`Algorithm::check`].
-    fn place(&self, cluster: &Cluster) -> Result<Placement>;
-
-    /// A scheme with history derives the new placement from the one before.
-    fn place_after(&self, _before: &Placement, transition: &Transition) -> Result<Placement> {
-        self.place(&transition.after)
-    }
-
-    /// What readers must know of how this change was modelled.
-    fn caveat(&self, _transition: &Transition) -> Option<&'static str> {
-        None
-    }
-
-    /// Points per node of weight 1, where that is a setting.
-    fn vnodes(&self) -> Option<u64> {
-        None
-    }
-
-    /// Set if the placement is just the ring of each live node's first
-    /// [`points_for`](super::points_for) points. The engine then sweeps all counts together.
-    fn nested_points(&self) -> Option<&LabelledPoints> {
-        None
-    }
-
-    /// Whether [`Placement::ranking`] is the scheme's rule for further copies.
-    fn has_replicas(&self) -> bool {
-        false
-    }
-
-    /// Set, to the fix, if a key without an owner means bad input rather than an unserved key.
-    fn unowned_is_an_error(&self) -> Option<&'static str> {
-        None
-    }
-
-    /// Whether the placement is a table whose entries an operator can move one by one.
-    fn has_movable_slots(&self) -> bool {
-        false
-    }
-
-    /// Options that would give the scheme a sound hash, best first. Those that it does not take are passed over.
-    fn sound_hashes(&self) -> &'static [(&'static str, &'static str)] {
-        &[("hash", "xxh3"), ("hash", "murmur3_32"), ("hash", "md5"), ("hash", "murmur")]
-    }
-
-    /// How a user can make the layout finer.
-    fn dial(&self) -> Option<Dial> {
-        self.vnodes().map(|vnodes| Dial::Option("vnodes", vnodes))
-    }
-
-    /// What catches out users of the real system, as whole sentences.
-    fn traps(&self, _cluster: &Cluster) -> Vec<&'static str> {
-        Vec::new()
-    }
-
-    /// How large its placement is, for estimates of memory.
-    fn size(&self, cluster: &Cluster) -> Size {
-        match self.model(cluster) {
-            Some(ShareLaw::Points(points)) => Size::Points(points.iter().sum()),
-            _ => Size::Entries(cluster.len() as u64),
-        }
-    }
-
-    fn model(&self, _cluster: &Cluster) -> Option<ShareLaw> {
-        None
-    }
-
-    fn motion(&self, _transition: &Transition) -> Option<MovementLaw> {
-        None
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Size {
-    Points(u64),
-    /// Of a table, or of nodes.
-    Entries(u64),
-    /// Points, and also every key.
-    PointsAndKeys(u64),
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Dial {
-    /// Raise this option from its present value.
-    Option(&'static str, u64),
-    /// Multiply every weight, as far as the system allows.
-    Weights,
-}
-
-/// The sentences whose conditions hold.
-pub(super) fn those_that_hold<const N: usize>(traps: [(bool, &'static str); N]) -> Vec<&'static str> {
-    traps.into_iter().filter_map(|(holds, text)| holds.then_some(text)).collect()
-}
-
-/// What a scheme promises. The contract suite holds it to each promise.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Claims {
-    /// Among equal nodes, no change moves a key between two nodes that it did not touch.
-    pub minimal: bool,
-    /// Shares follow the weights.
-    pub weighted: bool,
-    /// The order in which nodes are listed does not matter.
-    pub order_free: bool,
-}
-
-/// The law of the nodes' shares of the hash space, given a sound hash.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum ShareLaw {
-    /// Each node has this many independent, uniform points.
-    Points(Vec<u64>),
-    /// This many equal buckets, dealt as evenly as they go. It says nothing of unequal weights.
-    Buckets(u128),
-    /// Exactly the fair shares.
-    Fair,
-}
-
-impl ShareLaw {
-    /// Set if a hash gives `count` buckets the same share each, to within a part in a million.
-    pub fn buckets_under(hash: KeyHash, count: u64) -> Option<Self> {
-        let (space, count) = (hash.space(), u128::from(count));
-        (space % count == 0 || space / count > 1_000_000).then_some(Self::Buckets(count))
-    }
-}
-
-/// The law of what a change moves, given a sound hash.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum MovementLaw {
-    /// Exactly what fair shares demand.
-    Ideal,
-    /// The hash modulo the count of equal live nodes, in list order.
-    Modulo,
-    /// Nodes compete for each key, and win in proportion to their points or weights.
-    Contest,
 }
 
 /// Refuses a ring or table whose nodes would have more than the limit of points or entries in all.

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::str::FromStr;
 use std::sync::{Arc, PoisonError, RwLock};
 
-use super::{Algorithm, Claims, HASH, Kind, kinds};
-use crate::cluster::Cluster;
+use super::{Algorithm, ChangeFacts, Facts, HASH, Kind, MorePoints, Properties, Size, Tuning, registry};
+use crate::cluster::{Cluster, Transition};
 use crate::error::{Result, bail, error};
 use crate::hash::{HashFunction, KeyHash};
 use crate::placement::{Arcs, Lookup, NO_OWNER, Placement, Shape, Table};
@@ -14,10 +14,20 @@ use crate::spec::{Options, option};
 /// Lays a registered scheme out over one cluster. It is called again after each change.
 type Place = fn(&Setup) -> Result<Placement>;
 
-static REGISTERED: RwLock<Vec<(Kind, Place)>> = RwLock::new(Vec::new());
+#[derive(Clone, Copy)]
+struct Registration {
+    kind: Kind,
+    place: Place,
+}
 
-pub(super) fn registered() -> Vec<(Kind, Place)> {
+static REGISTERED: RwLock<Vec<Registration>> = RwLock::new(Vec::new());
+
+fn registrations() -> Vec<Registration> {
     REGISTERED.read().unwrap_or_else(PoisonError::into_inner).clone()
+}
+
+pub(super) fn registered_kinds() -> Vec<Kind> {
+    registrations().iter().map(|registration| registration.kind).collect()
 }
 
 /// Adds a scheme, which specs and experiments in this process can then name.
@@ -26,6 +36,9 @@ pub(super) fn registered() -> Vec<(Kind, Place)> {
 /// `place` is called for each cluster, and again after each change. It may return
 /// [`Error::unsupported`](crate::Error::unsupported) for a cluster that the scheme cannot express.
 ///
+/// The name must not be that of a scheme built into release 0.1. If a later release builds in a
+/// scheme of the same name, the registered one wins.
+///
 /// ```
 /// shardlab::register("first-live", &[], |setup| setup.table(setup.live().take(1).map(|(index, _)| index)))?;
 /// let cluster = shardlab::Cluster::generated(3, Default::default())?;
@@ -33,32 +46,34 @@ pub(super) fn registered() -> Vec<(Kind, Place)> {
 /// # Ok::<(), shardlab::Error>(())
 /// ```
 pub fn register(name: &'static str, options: &[(&'static str, &'static str)], place: Place) -> Result<()> {
-    let is_plain = |word: &str| {
-        !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
-    };
-    if let Some(word) = options.iter().map(|option| option.0).chain([name]).find(|word| !is_plain(word)) {
-        bail!("`{word}` cannot stand in a spec; use letters, digits, `-` and `_`");
-    } else if let Some((word, _)) =
-        options.iter().find(|option| ["hash", "kind", "config", "pool"].contains(&option.0))
-    {
-        bail!("the option `{word}` has a meaning already; choose another name");
-    } else if kinds().iter().any(|kind| kind.name == name) {
+    check_word(name)?;
+    if registry::is_taken(name) {
         bail!("there is a scheme named `{name}` already; choose another name");
     }
-    let options = options
-        .iter()
-        .map(|&(name, default)| option(name, default, ""))
-        .chain([HASH])
-        .collect::<Vec<_>>()
-        .leak();
-    let kind = Kind { name, summary: "registered by this program", options, build };
-    REGISTERED.write().unwrap_or_else(PoisonError::into_inner).push((kind, place));
+    let mut known = Vec::new();
+    for &(option_name, default) in options {
+        check_word(option_name)?;
+        if ["hash", "kind", "config", "pool"].contains(&option_name) {
+            bail!("the option `{option_name}` has a meaning already; choose another name");
+        }
+        known.push(option(option_name, default, ""));
+    }
+    known.push(HASH);
+    let kind = Kind { name, summary: "registered by this program", options: known.leak(), build };
+    REGISTERED.write().unwrap_or_else(PoisonError::into_inner).push(Registration { kind, place });
+    Ok(())
+}
+
+fn check_word(word: &str) -> Result<()> {
+    if word.is_empty() || !word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)) {
+        bail!("`{word}` cannot stand in a spec; use letters, digits, `-` and `_`");
+    }
     Ok(())
 }
 
 fn build(options: &mut Options) -> Result<Arc<dyn Algorithm>> {
-    let found = registered().into_iter().find(|(kind, _)| kind.name == options.kind());
-    let (kind, place) = found.ok_or_else(|| error!("`{}` is not registered", options.kind()))?;
+    let found = registrations().into_iter().find(|registration| registration.kind.name == options.kind());
+    let Some(Registration { kind, place }) = found else { bail!("`{}` is not registered", options.kind()) };
     let mut settings = HashMap::new();
     for name in kind.options.iter().map(|option| option.name).filter(|&name| name != HASH.name) {
         settings.insert(name, options.text(name, |text| Ok(text.to_owned()))?);
@@ -66,6 +81,7 @@ fn build(options: &mut Options) -> Result<Arc<dyn Algorithm>> {
     Ok(Arc::new(Custom { key_hash: KeyHash::new(HashFunction::from_options(options)?), settings, place }))
 }
 
+/// The algorithm of a registered scheme.
 struct Custom {
     key_hash: KeyHash,
     settings: HashMap<&'static str, String>,
@@ -77,8 +93,19 @@ impl Algorithm for Custom {
         self.key_hash
     }
 
-    fn claims(&self) -> Claims {
-        Claims::default()
+    fn properties(&self) -> Properties {
+        let vnodes = self.settings.get("vnodes").and_then(|text| text.parse().ok());
+        let more_points = vnodes.map(|present| MorePoints::RaiseOption { option: "vnodes", present });
+        Properties {
+            tuning: Tuning { more_points, ..Tuning::USUAL_HASHES },
+            vnodes,
+            advice_for_unowned_keys: Some("the lookup must return the index of a node of the cluster"),
+            ..Properties::default()
+        }
+    }
+
+    fn check(&self, _cluster: &Cluster) -> Result<()> {
+        Ok(())
     }
 
     fn place(&self, cluster: &Cluster) -> Result<Placement> {
@@ -91,12 +118,13 @@ impl Algorithm for Custom {
         Ok(placement)
     }
 
-    fn vnodes(&self) -> Option<u64> {
-        self.settings.get("vnodes")?.parse().ok()
+    fn facts(&self, _cluster: &Cluster) -> Facts {
+        // The size of what the registered function builds cannot be known beforehand.
+        Facts { size: Size::Lookup(0), share_law: None, pitfalls: Vec::new() }
     }
 
-    fn unowned_is_an_error(&self) -> Option<&'static str> {
-        Some("the lookup must return the index of a node of the cluster")
+    fn change_facts(&self, _transition: &Transition) -> Result<ChangeFacts> {
+        Ok(ChangeFacts::default())
     }
 }
 
@@ -168,6 +196,7 @@ impl Setup<'_> {
     }
 }
 
+/// A registered scheme's own lookup.
 struct Rule<F> {
     rule: F,
     bytes: usize,
@@ -176,7 +205,8 @@ struct Rule<F> {
 
 impl<F: Fn(u64) -> usize + Send + Sync + 'static> Lookup<u64> for Rule<F> {
     fn owner(&self, &hash: &u64) -> u32 {
-        Some((self.rule)(hash)).filter(|&node| node < self.nodes).map_or(NO_OWNER, |node| node as u32)
+        let node = (self.rule)(hash);
+        if node < self.nodes { node as u32 } else { NO_OWNER }
     }
 
     fn bytes(&self) -> usize {

@@ -13,7 +13,7 @@ enum Field {
     Number,
 }
 
-/// Each node's endless sequence of points. A ring takes the start of each, so
+/// Labelled points give each node an endless sequence of points. A ring takes the start of each, so
 /// a ring with fewer virtual nodes is a larger one without its later points.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct LabelledPoints {
@@ -36,13 +36,14 @@ impl LabelledPoints {
         self.label.has(Field::Number)
     }
 
-    /// The ring of each member's index, label and count of points. Of equal points the earlier member's wins.
+    /// Builds a ring from each member's index, label and count of points. Of equal points the earlier member's wins.
     pub fn ring<'a>(&self, members: impl Iterator<Item = (u32, &'a str, u64)>) -> Arcs {
         let points =
             members.flat_map(|(index, name, count)| self.of(name, count).map(move |point| (point, index)));
         Arcs::new(points.collect())
     }
 
+    /// Returns the first `count` points of the node with this name.
     pub fn of<'a>(&'a self, name: &'a str, count: u64) -> impl Iterator<Item = u64> + 'a {
         let mut label = Vec::new();
         (self.first..self.first + count).map(move |number| {
@@ -56,7 +57,7 @@ impl LabelledPoints {
     }
 }
 
-/// round(vnodes x weight), at least one; none for a node that is not live.
+/// Returns a node's count of points: `vnodes` times its weight, rounded, and at least one if it is live.
 pub(crate) fn points_for(node: &Node, vnodes: u64) -> u64 {
     if node.is_live() { ((vnodes as f64 * node.weight).round() as u64).max(1) } else { 0 }
 }

@@ -4,6 +4,8 @@ mod algorithm;
 #[cfg(test)]
 pub(crate) mod contract;
 mod custom;
+mod deployment;
+mod facts;
 mod labels;
 mod numbered;
 mod preferences;
@@ -16,9 +18,16 @@ use std::fmt::{self, Display};
 use std::str::FromStr;
 use std::sync::Arc;
 
-pub(crate) use algorithm::{Algorithm, Claims, Dial, MovementLaw, ShareLaw, Size};
-use algorithm::{HASH, check_equal_weights, check_size, those_that_hold};
+use crate::hash::KeyHash;
+use crate::text::counted;
+use algorithm::{Algorithm, HASH, check_equal_weights, check_size};
 pub use custom::{Setup, register};
+pub(crate) use deployment::Changed;
+pub use deployment::Deployment;
+use facts::setting;
+pub(crate) use facts::{
+    ChangeFacts, Claims, Facts, History, MorePoints, MovementLaw, Properties, Setting, ShareLaw, Size, Tuning,
+};
 pub(crate) use labels::{LabelledPoints, points_for};
 pub(crate) use registry::{Kind, TEXTBOOK, kinds};
 pub(crate) use systems::redis_cluster::SLOTS as REDIS_SLOTS;
@@ -26,16 +35,17 @@ pub(crate) use systems::redis_cluster::SLOTS as REDIS_SLOTS;
 use crate::cluster::{Change, Cluster, Transition};
 use crate::error::{Error, Result, bail};
 use crate::files::Files;
-use crate::placement::Placement;
+use crate::placement::{Origin, Placement};
 use crate::spec::{Options, Spec};
 use crate::trial::Trial;
 
-/// A way of spreading keys, with its options set. It is parsed from a spec such as
+/// A scheme is a way of spreading keys over nodes, with its options set. It is parsed from a spec such as
 /// `ring:vnodes=100`, and prints as its canonical spec.
 #[derive(Clone)]
 pub struct Scheme {
-    spec: Spec,
+    spec: Arc<Spec>,
     algorithm: Arc<dyn Algorithm>,
+    properties: Arc<Properties>,
 }
 
 impl Scheme {
@@ -47,7 +57,11 @@ impl Scheme {
         let kind = Kind::named(&spec.kind)?;
         let mut options = Options::new(spec, kind.options, files)?;
         let algorithm = (kind.build)(&mut options)?;
-        Ok(Self { spec: options.into_canonical(), algorithm })
+        Ok(Self {
+            spec: Arc::new(options.into_canonical()),
+            properties: Arc::new(algorithm.properties()),
+            algorithm,
+        })
     }
 
     /// The name of every scheme. Each but `table`, which needs a path, is also a spec.
@@ -55,14 +69,14 @@ impl Scheme {
         kinds().iter().map(|kind| kind.name).collect()
     }
 
-    /// Lays keys out over `cluster`.
+    /// Lays keys out over `cluster`. A [`Deployment`] keeps the result together with both.
     pub fn place(&self, cluster: &Cluster) -> Result<Placement> {
-        self.algorithm.check(cluster)?;
-        self.algorithm.place(cluster)
+        self.check(cluster)?;
+        Ok(self.algorithm.place(cluster)?.with_origin(self.origin_on(cluster)))
     }
 
-    /// Makes `change` to a cluster and to its `placement`, as this scheme would. Nodes that
-    /// join get their names from `trial`. A change cannot name `busiest` here, as there are no keys.
+    /// Makes `change` to a cluster and to its `placement`, as [`Deployment::after`] does. The
+    /// placement must be one that this scheme made for nodes of the same names; their weights may differ.
     pub fn apply(
         &self,
         change: &Change,
@@ -70,35 +84,54 @@ impl Scheme {
         placement: &Placement,
         trial: Trial,
     ) -> Result<(Cluster, Placement)> {
-        let Some(step) = change.fixed_step(cluster)? else {
-            bail!("`busiest` depends on a workload; name the node instead");
-        };
-        let transition = Transition::new(cluster, step, trial)?;
-        let placement = self.place_after(placement, &transition)?;
-        Ok((transition.after, placement))
+        deployment::change_parts(self, cluster, placement, change, trial)
     }
 
-    pub(crate) fn place_after(&self, before: &Placement, transition: &Transition) -> Result<Placement> {
-        self.algorithm.check_after(transition)?;
-        self.algorithm.place_after(before, transition)
-    }
-
-    /// Refuses keys without an owner, where that means bad input rather than unserved keys.
-    pub(crate) fn check_unowned(&self, count: impl FnOnce() -> u64) -> Result<()> {
-        match self.algorithm.unowned_is_an_error().map(|fix| (count(), fix)) {
-            Some((unowned @ 1.., fix)) => {
-                bail!("there is no node for {}; {fix}", crate::text::counted(unowned, "key"))
-            }
-            _ => Ok(()),
-        }
+    fn origin_on(&self, cluster: &Cluster) -> Origin {
+        Origin { scheme: self.spec.clone(), cluster: cluster.clone() }
     }
 
     pub(crate) fn spec(&self) -> &Spec {
         &self.spec
     }
 
-    pub(crate) fn algorithm(&self) -> &dyn Algorithm {
-        &*self.algorithm
+    pub(crate) fn key_hash(&self) -> KeyHash {
+        self.algorithm.key_hash()
+    }
+
+    pub(crate) fn properties(&self) -> &Properties {
+        &self.properties
+    }
+
+    /// Whether the placement is a table whose entries an operator can move one by one.
+    pub(crate) fn has_movable_slots(&self) -> bool {
+        matches!(self.properties.history, History::Slots(_))
+    }
+
+    /// Refuses a cluster that the scheme cannot place, without placing it.
+    pub(crate) fn check(&self, cluster: &Cluster) -> Result<()> {
+        self.algorithm.check(cluster)
+    }
+
+    /// Returns what is true of the scheme on `cluster`, or why it cannot be placed there.
+    pub(crate) fn facts(&self, cluster: &Cluster) -> Result<Facts> {
+        self.check(cluster)?;
+        Ok(self.algorithm.facts(cluster))
+    }
+
+    /// Returns what is true of a change, or why the scheme cannot make it.
+    pub(crate) fn change_facts(&self, transition: &Transition) -> Result<ChangeFacts> {
+        let facts = self.algorithm.change_facts(transition)?;
+        self.check(&transition.after)?;
+        Ok(facts)
+    }
+
+    /// Refuses `count` keys without an owner, where that means bad input rather than unserved keys.
+    pub(crate) fn check_unowned(&self, count: u64) -> Result<()> {
+        match self.properties.advice_for_unowned_keys {
+            Some(advice) if count > 0 => bail!("there is no node for {}; {advice}", counted(count, "key")),
+            _ => Ok(()),
+        }
     }
 }
 

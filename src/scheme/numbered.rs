@@ -6,10 +6,12 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use super::textbook::slots::carried_over;
-use super::{Algorithm, Claims, MovementLaw, ShareLaw, check_equal_weights};
-use crate::cluster::{Cluster, Step, Transition};
-use crate::error::{Result, error};
+use super::{
+    Algorithm, ChangeFacts, Claims, Facts, History, MovementLaw, Properties, ShareLaw, Size, Tuning,
+    check_equal_weights,
+};
+use crate::cluster::{Cluster, Node, Step, Transition};
+use crate::error::{Result, bail};
 use crate::hash::{HashFunction, KeyHash};
 use crate::placement::{Lookup, NO_OWNER, Placement, Shape};
 use crate::spec::Options;
@@ -19,18 +21,20 @@ pub(super) trait Buckets: Clone + Send + Sync + 'static {
     fn bucket(&self, hash: u64) -> u32;
 
     fn buckets(&self, hashes: &[u64], buckets: &mut [u32]) {
-        buckets.iter_mut().zip(hashes).for_each(|(bucket, &hash)| *bucket = self.bucket(hash));
+        for (bucket, &hash) in buckets.iter_mut().zip(hashes) {
+            *bucket = self.bucket(hash);
+        }
     }
 
-    /// Returns the number of the new bucket.
+    /// Adds a bucket, and returns its number.
     fn add(&mut self) -> Result<u32>;
 
-    /// `nodes` gives each bucket's node, for a scheme that must renumber them.
+    /// Removes a bucket. `nodes` gives each bucket's node, for a scheme that must renumber them.
     fn remove(&mut self, bucket: u32, nodes: &mut Vec<u32>);
 
     fn bytes(&self) -> usize;
 
-    /// Set if only the last bucket can go: how the loss of any other is modelled.
+    /// If only the last bucket can go, returns a note on how the loss of any other is modelled.
     fn renumbering(&self) -> Option<&'static str> {
         None
     }
@@ -40,17 +44,30 @@ pub(super) fn scheme(options: &mut Options, empty: impl Buckets) -> Result<Arc<d
     Ok(Arc::new(Numbered { key_hash: KeyHash::new(HashFunction::from_options(options)?), empty }))
 }
 
+/// The algorithm of any scheme that is a set of [`Buckets`].
 struct Numbered<B> {
     key_hash: KeyHash,
     empty: B,
 }
 
-struct State<B> {
+/// A numbering is a set of buckets, and the node that each stands for.
+#[derive(Clone)]
+struct Numbering<B> {
     buckets: B,
+    /// The node of each bucket, or `NO_OWNER` for a bucket that was removed.
     nodes: Vec<u32>,
 }
 
-impl<B: Buckets> State<B> {
+impl<B: Buckets> Numbering<B> {
+    fn of(placement: &Placement) -> Result<&Self> {
+        if let Shape::Opaque(lookup) = placement.shape()
+            && let Some(numbering) = (&**lookup as &dyn Any).downcast_ref()
+        {
+            return Ok(numbering);
+        }
+        bail!("the placement was made by another scheme; give one of this scheme's")
+    }
+
     fn add(&mut self, node: u32) -> Result<()> {
         let bucket = self.buckets.add()? as usize;
         self.nodes.resize(self.nodes.len().max(bucket + 1), NO_OWNER);
@@ -68,7 +85,7 @@ impl<B: Buckets> State<B> {
     }
 }
 
-impl<B: Buckets> Lookup<u64> for State<B> {
+impl<B: Buckets> Lookup<u64> for Numbering<B> {
     #[inline]
     fn owner(&self, hash: &u64) -> u32 {
         self.nodes[self.buckets.bucket(*hash) as usize]
@@ -76,7 +93,9 @@ impl<B: Buckets> Lookup<u64> for State<B> {
 
     fn owners(&self, hashes: &[u64], owners: &mut [u32]) {
         self.buckets.buckets(hashes, owners);
-        owners.iter_mut().for_each(|owner| *owner = self.nodes[*owner as usize]);
+        for owner in owners.iter_mut() {
+            *owner = self.nodes[*owner as usize];
+        }
     }
 
     fn bytes(&self) -> usize {
@@ -89,8 +108,13 @@ impl<B: Buckets> Algorithm for Numbered<B> {
         self.key_hash
     }
 
-    fn claims(&self) -> Claims {
-        Claims { minimal: self.empty.renumbering().is_none(), ..Claims::default() }
+    fn properties(&self) -> Properties {
+        Properties {
+            claims: Claims { minimal: self.empty.renumbering().is_none(), ..Claims::default() },
+            history: History::Buckets,
+            tuning: Tuning::USUAL_HASHES,
+            ..Properties::default()
+        }
     }
 
     fn check(&self, cluster: &Cluster) -> Result<()> {
@@ -98,10 +122,12 @@ impl<B: Buckets> Algorithm for Numbered<B> {
     }
 
     fn place(&self, cluster: &Cluster) -> Result<Placement> {
-        let mut state = State { buckets: self.empty.clone(), nodes: Vec::new() };
-        (0..cluster.len() as u32).try_for_each(|node| state.add(node))?;
-        state.remove_where(|node| !cluster.nodes()[node as usize].is_live());
-        Ok(Placement::new(self.key_hash, Shape::Opaque(Box::new(state))))
+        let mut numbering = Numbering { buckets: self.empty.clone(), nodes: Vec::new() };
+        for (node, _) in cluster.numbered() {
+            numbering.add(node)?;
+        }
+        numbering.remove_where(|node| !cluster.nodes()[node as usize].is_live());
+        Ok(Placement::new(self.key_hash, Shape::Opaque(Box::new(numbering))))
     }
 
     fn place_after(&self, before: &Placement, transition: &Transition) -> Result<Placement> {
@@ -109,53 +135,56 @@ impl<B: Buckets> Algorithm for Numbered<B> {
         if transition.step == Step::Relist && self.empty.renumbering().is_some() {
             return self.place(&transition.after);
         }
-        let old = match before.shape() {
-            Shape::Opaque(lookup) => (&**lookup as &dyn Any).downcast_ref::<State<B>>(),
-            _ => None,
-        };
-        let old =
-            old.ok_or_else(|| error!("the placement was made by another scheme; give one of this scheme's"))?;
-        let mut state = State { buckets: old.buckets.clone(), nodes: old.nodes.clone() };
-        let heirs = carried_over(&Vec::from_iter(0..transition.before.len() as u32), transition);
-        let stays = |node: u32| {
-            transition.after.nodes().get(heirs[node as usize] as usize).is_some_and(|node| node.is_live())
-        };
-        state.remove_where(|node| !stays(node));
-        state.nodes = carried_over(&state.nodes, transition);
+        let mut numbering = Numbering::<B>::of(before)?.clone();
+        let after = transition.after.nodes();
+        numbering.remove_where(|node| {
+            !transition.taker_of(node).is_some_and(|taker| after[taker as usize].is_live())
+        });
+        numbering.nodes = transition.carry_over(&numbering.nodes);
 
-        let mut has_bucket = vec![false; transition.after.len()];
-        state
-            .nodes
-            .iter()
-            .filter(|&&node| node != NO_OWNER)
-            .for_each(|&node| has_bucket[node as usize] = true);
-        transition
-            .after
-            .live()
-            .filter(|(node, _)| !has_bucket[*node as usize])
-            .try_for_each(|(node, _)| state.add(node))?;
-        Ok(Placement::new(self.key_hash, Shape::Opaque(Box::new(state))))
+        let mut has_bucket = vec![false; after.len()];
+        for &node in numbering.nodes.iter().filter(|&&node| node != NO_OWNER) {
+            has_bucket[node as usize] = true;
+        }
+        for (node, _) in transition.after.live() {
+            if !has_bucket[node as usize] {
+                numbering.add(node)?;
+            }
+        }
+        Ok(Placement::new(self.key_hash, Shape::Opaque(Box::new(numbering))))
     }
 
-    fn caveat(&self, transition: &Transition) -> Option<&'static str> {
-        let is_lost = |(node, _): (u32, _)| match transition.successors[node as usize] {
-            Some(successor) => !transition.after.nodes()[successor as usize].is_live(),
-            None => !matches!(transition.step, Step::Replace(_)),
-        };
-        let lost: Vec<bool> = transition.before.live().map(is_lost).collect();
-        let is_plain = transition.before.live().count() == transition.before.len() && lost.is_sorted();
-        self.empty
-            .renumbering()
-            .filter(|_| lost.contains(&true) && !is_plain && transition.step != Step::Relist)
+    fn facts(&self, _cluster: &Cluster) -> Facts {
+        Facts {
+            size: Size::Lookup(self.empty.bytes() as u64),
+            share_law: Some(ShareLaw::Fair),
+            pitfalls: Vec::new(),
+        }
     }
 
-    fn model(&self, _cluster: &Cluster) -> Option<ShareLaw> {
-        Some(ShareLaw::Fair)
+    fn change_facts(&self, transition: &Transition) -> Result<ChangeFacts> {
+        match self.empty.renumbering() {
+            Some(caveat) if loses_an_inner_node(transition) => {
+                Ok(ChangeFacts { movement_law: None, caveat: Some(caveat) })
+            }
+            _ => Ok(ChangeFacts::following(MovementLaw::Ideal)),
+        }
     }
+}
 
-    fn motion(&self, transition: &Transition) -> Option<MovementLaw> {
-        self.caveat(transition).is_none().then_some(MovementLaw::Ideal)
+/// Whether a node goes whose bucket may not be among the last.
+fn loses_an_inner_node(transition: &Transition) -> bool {
+    if transition.step == Step::Relist {
+        return false;
     }
+    let mut is_lost = Vec::new();
+    for (node, _) in transition.before.live() {
+        let taker = transition.taker_of(node).map(|taker| &transition.after.nodes()[taker as usize]);
+        is_lost.push(!taker.is_some_and(Node::is_live));
+    }
+    // Buckets follow the list only while every node is live.
+    let only_the_last_go = is_lost.len() == transition.before.len() && is_lost.is_sorted();
+    is_lost.contains(&true) && !only_the_last_go
 }
 
 /// Checks rows of `key_u64`, `buckets` and the answer, and perhaps `capacity` and `ops`.

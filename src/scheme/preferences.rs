@@ -13,6 +13,7 @@ pub(super) fn prime_size(options: &mut Options, name: &str, most: u64) -> Result
     })
 }
 
+/// A node's preferences start at one entry and go round the table in fixed steps.
 pub(super) struct Preferences {
     next: usize,
     step: usize,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Algorithm, systems, textbook};
+use super::{Algorithm, custom, systems, textbook};
 use crate::error::{Result, unknown};
 use crate::spec::{OptionInfo, Options};
 
@@ -21,7 +21,7 @@ pub(crate) const TEXTBOOK: &[Kind] = &[
     textbook::bounded::KIND,
 ];
 
-/// What other programs do.
+/// Models of what other programs do.
 const SYSTEMS: &[Kind] = &[
     systems::redis_cluster::KIND,
     systems::jedis::KIND,
@@ -36,22 +36,43 @@ const SYSTEMS: &[Kind] = &[
     systems::table::KIND,
 ];
 
-/// A scheme before its options are set.
+/// The built-in names of the first release. A program may register any other name, even one that a
+/// later release builds in, and its own scheme then wins. So a new built-in scheme breaks nobody.
+/// Never add to this list.
+const RESERVED_NAMES: [&str; 22] = [
+    "modulo",
+    "ring",
+    "slots",
+    "jump",
+    "jumpback",
+    "anchor",
+    "memento",
+    "rendezvous",
+    "maglev",
+    "multiprobe",
+    "bounded",
+    "redis-cluster",
+    "jedis",
+    "twemproxy",
+    "libmemcached",
+    "spymemcached",
+    "nginx",
+    "haproxy",
+    "envoy-ring",
+    "envoy-maglev",
+    "kafka",
+    "table",
+];
+
+/// A kind is a scheme before its options are set.
 #[derive(Clone, Copy)]
 pub(crate) struct Kind {
     pub name: &'static str,
+    /// One line for `shardlab list`.
     pub summary: &'static str,
     pub options: &'static [OptionInfo],
-    pub build: fn(&mut Options) -> Result<Arc<dyn Algorithm>>,
-}
-
-pub(crate) fn kinds() -> Vec<Kind> {
-    TEXTBOOK
-        .iter()
-        .chain(SYSTEMS)
-        .copied()
-        .chain(super::custom::registered().into_iter().map(|(kind, _)| kind))
-        .collect()
+    /// Reads the options, and returns the algorithm that they set.
+    pub(super) build: fn(&mut Options) -> Result<Arc<dyn Algorithm>>,
 }
 
 impl Kind {
@@ -60,4 +81,29 @@ impl Kind {
         let found = kinds.iter().find(|kind| kind.name == name).copied();
         found.ok_or_else(|| unknown("scheme", name, kinds.iter().map(|kind| kind.name)))
     }
+}
+
+/// Returns every scheme: the built-in ones, and then those that the program has registered.
+pub(crate) fn kinds() -> Vec<Kind> {
+    with_registered(&[TEXTBOOK, SYSTEMS].concat(), &custom::registered_kinds())
+}
+
+/// Whether `register` must refuse this name.
+pub(super) fn is_taken(name: &str) -> bool {
+    RESERVED_NAMES.contains(&name) || custom::registered_kinds().iter().any(|kind| kind.name == name)
+}
+
+fn with_registered(built_in: &[Kind], registered: &[Kind]) -> Vec<Kind> {
+    let is_shadowed = |kind: &Kind| registered.iter().any(|own| own.name == kind.name);
+    built_in.iter().filter(|kind| !is_shadowed(kind)).chain(registered).copied().collect()
+}
+
+#[test]
+fn a_registered_name_shadows_a_later_built_in_scheme() {
+    let later = Kind { name: "later", summary: "built in", ..textbook::jump::KIND };
+    let own = Kind { summary: "registered", ..later };
+    assert!(!is_taken("later") && is_taken("jump"));
+    let kinds = with_registered(&[textbook::ring::KIND, later], &[own]);
+    assert_eq!(Vec::from_iter(kinds.iter().map(|kind| kind.name)), ["ring", "later"]);
+    assert_eq!(kinds[1].summary, "registered");
 }

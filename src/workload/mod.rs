@@ -19,13 +19,14 @@ use std::sync::Arc;
 
 pub(crate) use keys::KeySource;
 pub use measure::Measure;
-pub(crate) use popularity::Skew;
-pub(crate) use trial_keys::{TrialKeys, Weighting, Weights};
+pub(crate) use popularity::{Skew, Weights};
+pub(crate) use trial_keys::{TrialKeys, Weighting};
 
 use crate::error::{Context, Error, Result, unknown};
 use crate::files::Files;
 use crate::limits;
 use crate::spec::{OptionInfo, Options, Spec, option, whole_number};
+use crate::trial::Trial;
 use file::{Dialect, KeyCounter, KeyRecord, KeySet};
 use popularity::Popularity;
 
@@ -146,7 +147,7 @@ impl Workload {
     }
 
     /// Returns the keys and weights of one trial.
-    pub(crate) fn trial_keys(&self, trial: crate::Trial) -> TrialKeys<'_> {
+    pub(crate) fn trial_keys(&self, trial: Trial) -> TrialKeys {
         TrialKeys::new(&self.keys, &self.weightings, trial)
     }
 

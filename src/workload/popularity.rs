@@ -6,11 +6,11 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 use rand_distr::{Binomial, Distribution};
 
+use super::measure::Measure;
 use super::odds::{self, CERTAINTY};
-use super::{Measure, Weights};
 use crate::trial::{Purpose, Trial};
 
-/// Zipf's law over a number of keys; exponent 0 is uniform.
+/// Popularity is Zipf's law over a number of keys; exponent 0 is uniform.
 #[derive(Debug)]
 pub(crate) struct Popularity {
     keys: u64,
@@ -19,7 +19,16 @@ pub(crate) struct Popularity {
     odds: OnceLock<Arc<Vec<u64>>>,
 }
 
-/// What theory needs to know of how a measure falls on the keys.
+/// Weights are the amount of one measure that each key has, in one trial.
+#[derive(Clone, Debug)]
+pub(crate) struct Weights {
+    pub measure: Measure,
+    pub amounts: Arc<Vec<u64>>,
+    /// Whether the amounts are probabilities, to be reported as shares of 1, rather than counts.
+    pub are_shares: bool,
+}
+
+/// Skew is what theory needs to know of how a measure falls on the keys.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Skew {
     /// The expected sum of the keys' squared shares.

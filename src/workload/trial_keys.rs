@@ -6,25 +6,20 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::file::KeySet;
-use super::popularity::{Popularity, shuffle_into_ranks};
-use super::{KeySource, Measure, Skew};
+use super::keys::KeySource;
+use super::measure::Measure;
+use super::popularity::{Popularity, Skew, Weights, shuffle_into_ranks};
+use crate::error::Result;
+use crate::memory;
 use crate::trial::Trial;
 
-/// How one measure falls on the keys.
+/// A weighting says how one measure falls on the keys, in every trial.
 #[derive(Clone, Debug)]
 pub(crate) enum Weighting {
+    /// Requests follow a law, such as Zipf's.
     Drawn(Arc<Popularity>),
-    /// As a file gave it, key by key.
+    /// A file gave the amount of each key.
     Counted(Measure, Arc<Vec<u64>>),
-}
-
-/// A weight for each key.
-#[derive(Clone, Debug)]
-pub(crate) struct Weights {
-    pub measure: Measure,
-    pub amounts: Arc<Vec<u64>>,
-    /// Whether the amounts are probabilities, to be reported as shares of 1, rather than counts.
-    pub are_shares: bool,
 }
 
 impl Weighting {
@@ -44,12 +39,14 @@ impl Weighting {
         }
     }
 
-    /// The bytes that it holds for each key: in all trials together, and in each.
-    pub fn bytes_per_key(&self) -> (u64, u64) {
-        match self {
-            Self::Drawn(popularity) => (8, if popularity.is_sampled() { 8 } else { 0 }),
-            Self::Counted(..) => (0, 0),
-        }
+    /// Returns the bytes for each key that all trials share.
+    pub fn shared_bytes_per_key(&self) -> u64 {
+        if matches!(self, Self::Drawn(_)) { 8 } else { 0 }
+    }
+
+    /// Returns the bytes for each key that every trial in flight holds for itself.
+    pub fn trial_bytes_per_key(&self) -> u64 {
+        if matches!(self, Self::Drawn(popularity) if popularity.is_sampled()) { 8 } else { 0 }
     }
 
     /// Does the work that all trials share.
@@ -75,20 +72,43 @@ impl Weighting {
     }
 }
 
-/// One trial's keys, with the weights of each workload that shares them.
-pub(crate) struct TrialKeys<'a> {
-    keys: &'a KeySource,
+/// Trial keys are the keys of one trial, with the weights of each workload that shares them.
+#[derive(Clone)]
+pub(crate) struct TrialKeys {
+    keys: KeySource,
     trial: Trial,
     pub weightings: Vec<Weights>,
 }
 
-impl<'a> TrialKeys<'a> {
-    pub fn new(
-        keys: &'a KeySource,
+impl TrialKeys {
+    pub fn new<'a>(
+        keys: &KeySource,
         weightings: impl IntoIterator<Item = &'a Weighting>,
         trial: Trial,
     ) -> Self {
-        Self { keys, trial, weightings: weightings.into_iter().map(|each| each.weights(trial)).collect() }
+        let weightings = weightings.into_iter().map(|weighting| weighting.weights(trial)).collect();
+        Self { keys: keys.clone(), trial, weightings }
+    }
+
+    /// With no keys, only the hash space can be measured.
+    pub fn none(trial: Trial) -> Self {
+        Self::new(&KeySource::Stored(Arc::new(KeySet::new())), [], trial)
+    }
+
+    /// Returns the same keys held in memory, so that any of them can be named.
+    pub fn in_memory(&self) -> Result<Self> {
+        self.keys.check_fits_in_memory()?;
+        Ok(Self { keys: KeySource::Stored(self.listing()), ..self.clone() })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Whether a file gave requests, but one for each key, so that they have no weighting of their own.
+    pub fn has_one_request_each(&self) -> bool {
+        let has_weighting = self.weightings.iter().any(|weights| weights.measure == Measure::Requests);
+        !has_weighting && matches!(&self.keys, KeySource::Stored(keys) if keys.requests.is_some())
     }
 
     pub fn trial(&self) -> Trial {
@@ -106,9 +126,9 @@ impl<'a> TrialKeys<'a> {
     }
 
     /// How many keys to give a thread at a time: at least `least`, and few enough to keep all busy.
-    pub fn piece_len(&self, least: usize) -> usize {
+    pub fn task_len(&self, least: usize) -> usize {
         match rayon::current_num_threads() {
-            1 => self.len(),
+            1 => self.len().max(1),
             threads => self.len().div_ceil(8 * threads).max(least).max(8192),
         }
     }
@@ -120,9 +140,9 @@ impl<'a> TrialKeys<'a> {
 
     /// A value for each key, in the order of the weights. `fill` finds those of one block.
     pub fn map<T: Clone + Default + Send>(&self, fill: impl Fn(&[&[u8]], &mut [T]) + Sync) -> Vec<T> {
-        let (mut values, piece_len) = (vec![T::default(); self.len()], self.piece_len(0));
-        values.par_chunks_mut(piece_len).enumerate().for_each(|(piece, values)| {
-            let (start, mut done) = (piece * piece_len, 0);
+        let (mut values, task_len) = (vec![T::default(); self.len()], self.task_len(0));
+        values.par_chunks_mut(task_len).enumerate().for_each(|(task, values)| {
+            let (start, mut done) = (task * task_len, 0);
             self.for_each_block(start..start + values.len(), |keys| {
                 fill(keys, &mut values[done..done + keys.len()]);
                 done += keys.len();
@@ -136,18 +156,22 @@ impl<'a> TrialKeys<'a> {
 
     /// The keys themselves, in the order of the weights.
     pub fn listing(&self) -> Arc<KeySet> {
-        match self.keys {
+        match &self.keys {
             KeySource::Stored(keys) => keys.clone(),
             KeySource::Generated { .. } => {
                 let mut generated = KeySet::new();
-                self.keys.for_each(self.trial, |key| _ = generated.push(key));
+                self.keys.for_each(self.trial, |key| {
+                    generated.push(key);
+                });
                 if !self.is_shuffled() {
                     return Arc::new(generated);
                 }
                 let mut order = Vec::from_iter(0..self.len() as u32);
                 shuffle_into_ranks(&mut order, self.trial);
                 let mut ranked = KeySet::new();
-                order.into_iter().for_each(|index| _ = ranked.push(generated.key(index as usize)));
+                for index in order {
+                    ranked.push(generated.key(index as usize));
+                }
                 Arc::new(ranked)
             }
         }
@@ -155,6 +179,18 @@ impl<'a> TrialKeys<'a> {
 
     /// No template makes the empty key, but a file may hold it.
     pub fn has_empty_key(&self) -> bool {
-        matches!(self.keys, KeySource::Stored(keys) if keys.has_empty_key())
+        matches!(&self.keys, KeySource::Stored(keys) if keys.has_empty_key())
+    }
+}
+
+impl KeySource {
+    /// Refuses generated keys that are too many to hold with their text and weights.
+    pub fn check_fits_in_memory(&self) -> Result<()> {
+        if self.is_stored() {
+            return Ok(());
+        }
+        // Shuffled keys are held twice while they are put in order of rank.
+        let needed = self.count().saturating_mul(2 * self.key_bytes() + 48);
+        memory::check(needed, memory::available(), "use fewer keys")
     }
 }

@@ -5,7 +5,8 @@ use crate::report::chart::{Axis, Figure, Marks, Panel, Series, Square, Style};
 use crate::report::data::{Data, LoadKind};
 use crate::report::events::Cascade;
 use crate::report::sweep::evenly_spaced;
-use crate::results::rounded;
+use crate::results::{Metric, rounded};
+use crate::study::cascade::{COLLAPSE, NODES_LOST};
 use crate::text::counted;
 
 const MOST_ROWS: usize = 24;
@@ -42,7 +43,7 @@ pub(super) fn heat_maps(data: &Data) -> Vec<Figure> {
 
 /// Returns every scheme that was measured if they all fit, and otherwise only representatives.
 fn shown_schemes(data: &Data, cluster: usize, load: LoadKind, cascade: &Cascade) -> Vec<usize> {
-    let query = load.after(cascade.label, "collapse");
+    let query = load.after(cascade.label, COLLAPSE);
     let mut schemes: Vec<usize> = (0..data.schemes.specs.len()).collect();
     schemes.retain(|&scheme| data.row(scheme, cluster, query).is_some());
     if schemes.len() > MOST_ROWS {
@@ -66,15 +67,12 @@ fn figure(data: &Data, grid: &Grid) -> Figure {
         ),
         x: Axis::columns("headroom", headrooms.collect()),
         y: Axis::rows("", data.schemes.labels_of(&grid.schemes)),
-        panels: vec![
-            panel(data, grid, "collapse", 1.0),
-            panel(data, grid, "nodes_lost", cluster.nodes as f64),
-        ],
+        panels: vec![panel(data, grid, COLLAPSE, 1.0), panel(data, grid, NODES_LOST, cluster.nodes as f64)],
     }
 }
 
 /// A square is darkest where the metric reaches `worst`.
-fn panel(data: &Data, grid: &Grid, metric: &str, worst: f64) -> Panel {
+fn panel(data: &Data, grid: &Grid, metric: Metric, worst: f64) -> Panel {
     let mut squares = Vec::new();
     for (row, &scheme) in grid.schemes.iter().enumerate() {
         for (column, cascade) in grid.cascades.iter().enumerate() {

@@ -4,6 +4,8 @@ use super::{cluster_and_keys, metric, unserved_caveat};
 use crate::report::chart::{Axis, Figure, Marks, Panel, Point, Series, Style};
 use crate::report::data::{Data, LoadKind, Query};
 use crate::report::sweep::evenly_spaced;
+use crate::study::balance::{MAX_MEAN, MEMORY_BYTES, UNSERVED};
+use crate::study::movement::{IDEAL, MOVED, NEEDLESS};
 use crate::text::counted;
 use crate::workload::Measure;
 
@@ -50,7 +52,7 @@ pub(super) fn of_balance(data: &Data) -> Vec<Figure> {
         let Some(first) = loads.first() else { continue };
         let mut markers = Vec::new();
         for &load in &loads {
-            markers.push(Marker { label: data.load_name(load), query: load.at_start("max_mean") });
+            markers.push(Marker { label: data.load_name(load), query: load.at_start(MAX_MEAN) });
         }
         let mut plans = Vec::new();
         for cluster in data.shown_clusters() {
@@ -76,7 +78,7 @@ fn movement(data: &Data, cluster: usize) -> Option<Figure> {
     let mut plans = Vec::new();
     for change in data.events.changes.iter().take(MOST_CHANGES) {
         let mut markers = Vec::new();
-        for metric in ["moved", "needless", "unserved"] {
+        for metric in [MOVED, NEEDLESS, UNSERVED] {
             let label = metric::legend_label(metric).to_owned();
             markers.push(Marker { label, query: data.keys().after(change.label, metric) });
         }
@@ -89,7 +91,7 @@ fn movement(data: &Data, cluster: usize) -> Option<Figure> {
 fn worst_survivor(data: &Data, cluster: usize) -> Option<Figure> {
     let mut plans = Vec::new();
     for failure in data.events.failures().take(MOST_CHANGES) {
-        plans.push(PanelPlan::single(failure.label, cluster, data.keys().after(failure.label, "max_mean")));
+        plans.push(PanelPlan::single(failure.label, cluster, data.keys().after(failure.label, MAX_MEAN)));
     }
     let name = format!("worst survivor {}", data.clusters[cluster].label);
     figure(data, &name, "Load on the worst survivor, by scheme", &cluster_and_keys(data, cluster), &plans)
@@ -103,15 +105,15 @@ pub(super) fn of_costs(data: &Data) -> Vec<Figure> {
 
 fn costs(data: &Data, cluster: usize, change: &str) -> Option<Figure> {
     let keys = data.keys();
-    let balance = keys.at_start("max_mean");
+    let balance = keys.at_start(MAX_MEAN);
     let schemes = ranked_schemes(data, cluster, balance);
     if schemes.len() < 2 {
         return None;
     }
     let plans = [
         PanelPlan::single("Balance", cluster, balance),
-        PanelPlan::single(&format!("Movement in {change}"), cluster, keys.after(change, "moved")),
-        PanelPlan::single("Memory", cluster, keys.at_start("memory_bytes")),
+        PanelPlan::single(&format!("Movement in {change}"), cluster, keys.after(change, MOVED)),
+        PanelPlan::single("Memory", cluster, keys.at_start(MEMORY_BYTES)),
     ];
     let mut panels = Vec::new();
     for plan in &plans {
@@ -217,10 +219,10 @@ fn panel(data: &Data, schemes: &[usize], plan: &PanelPlan) -> Panel {
 
 /// The ideal movement is the same for every scheme, so it is taken from the first that has it.
 fn ideal_line(data: &Data, schemes: &[usize], plan: &PanelPlan) -> Option<Series> {
-    if plan.main_query().metric != "moved" {
+    if plan.main_query().metric != MOVED {
         return None;
     }
-    let query = Query { metric: "ideal", ..plan.main_query() };
+    let query = Query { metric: IDEAL, ..plan.main_query() };
     let ideal = schemes.iter().find_map(|&scheme| data.mean(scheme, plan.cluster, query))?;
     Some(Series::new("ideal", Style::BOUND, Marks::Rule(ideal)))
 }

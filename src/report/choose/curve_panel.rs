@@ -2,7 +2,9 @@
 
 use crate::report::chart::{Panel, Point, Series, Style};
 use crate::report::data::{Data, Query};
-use crate::results::SummaryRow;
+use crate::results::{Metric, SummaryRow};
+use crate::study::balance::{CV, VARIANCE};
+use crate::study::movement::{IDEAL, MOVED};
 use crate::workload::Measure;
 
 /// More bands than this would hide each other.
@@ -65,10 +67,10 @@ fn measured_series(data: &Data, curve: &Curve, has_band: bool) -> Option<Series>
 
 fn theory_series(data: &Data, curve: &Curve) -> Option<Series> {
     let metric = curve.points[0].query.metric;
-    if metric == "moved" && !curve.points.iter().any(|point| theory_exceeds_ideal(data, point)) {
+    if metric == MOVED && !curve.points.iter().any(|point| theory_exceeds_ideal(data, point)) {
         return None;
     }
-    if metric == "cv" && curve.points.iter().any(|point| theory(data, point).is_none()) {
+    if metric == CV && curve.points.iter().any(|point| theory(data, point).is_none()) {
         let points = points_of(data, curve, root_mean_square_cv);
         return Series::curve("theory (root mean square)", Style::THEORY_RMS, points);
     }
@@ -102,10 +104,10 @@ fn floor(data: &Data, point: &CurvePoint) -> Option<f64> {
 }
 
 fn ideal(data: &Data, point: &CurvePoint) -> Option<f64> {
-    if point.query.metric != "moved" {
+    if point.query.metric != MOVED {
         return None;
     }
-    Some(row(data, point, "ideal")?.statistics?.mean)
+    Some(row(data, point, IDEAL)?.statistics?.mean)
 }
 
 fn theory_exceeds_ideal(data: &Data, point: &CurvePoint) -> bool {
@@ -121,7 +123,7 @@ fn root_mean_square_cv(data: &Data, point: &CurvePoint) -> Option<f64> {
     if point.query.load.measure != Measure::Requests || !data.clusters[point.cluster].is_count() {
         return None;
     }
-    let variance = row(data, point, "variance")?;
+    let variance = row(data, point, VARIANCE)?;
     // Requests that are not sampled are shares, which total 1.
     let total: f64 = match variance.cell.workload.options.get("requests") {
         Some(sampled) => sampled.parse().ok()?,
@@ -131,6 +133,6 @@ fn root_mean_square_cv(data: &Data, point: &CurvePoint) -> Option<f64> {
 }
 
 /// Returns the row of `metric` for the point's scheme, cluster, load and event.
-fn row<'a>(data: &Data<'a>, point: &CurvePoint, metric: &str) -> Option<&'a SummaryRow> {
+fn row<'a>(data: &Data<'a>, point: &CurvePoint, metric: Metric) -> Option<&'a SummaryRow> {
     data.row(point.scheme, point.cluster, Query { metric, ..point.query })
 }

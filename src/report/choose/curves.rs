@@ -5,6 +5,9 @@ use super::{metric, scheme_styles, unserved_caveat};
 use crate::report::chart::{Axis, Dash, Figure, Marks, PALETTE_SIZE, Panel, Scaling, Series, Style, Unit};
 use crate::report::data::{Data, LoadKind, Query};
 use crate::report::sweep::{Family, Sweep, evenly_spaced};
+use crate::results::Metric;
+use crate::study::balance::{CV, MAX_MEAN, VARIANCE};
+use crate::study::movement::{HEIRS, MOVED};
 use crate::text::counted;
 use crate::workload::Measure;
 
@@ -23,7 +26,7 @@ pub(super) fn against_scheme_options(data: &Data) -> Vec<Figure> {
         let references = evenly_spaced(&unswept, REFERENCE_DASHES.len());
         let families = evenly_spaced(&sweep.families, MOST_SCHEME_FAMILIES);
         for families in families.chunks(PALETTE_SIZE - references.len()) {
-            for query in queries(data, &["cv", "variance", "max_mean"]) {
+            for query in queries(data, &[CV, VARIANCE, MAX_MEAN]) {
                 let mut panels = Vec::new();
                 for cluster in data.shown_clusters() {
                     panels.extend(scheme_option_panel(data, families, &references, cluster, query));
@@ -87,7 +90,7 @@ pub(super) fn against_nodes(data: &Data) -> Vec<Figure> {
     let Some(clusters) = data.node_sweep() else { return Vec::new() };
     let mut figures = Vec::new();
     for schemes in scheme_groups(data) {
-        for query in queries(data, &["cv", "max_mean"]) {
+        for query in queries(data, &[CV, MAX_MEAN]) {
             let mut curves = Vec::new();
             for (&scheme, style) in schemes.iter().zip(scheme_styles(data, &schemes)) {
                 let mut points = Vec::new();
@@ -112,7 +115,7 @@ pub(super) fn against_workload_options(data: &Data) -> Vec<Figure> {
     for sweep in &data.workloads.sweeps {
         for family in evenly_spaced(&sweep.families, MOST_WORKLOAD_FAMILIES) {
             for schemes in scheme_groups(data) {
-                for metric in ["max_mean", "cv"] {
+                for metric in [MAX_MEAN, CV] {
                     figures.extend(workload_option_figure(data, &sweep.option, &family, &schemes, metric));
                 }
             }
@@ -126,7 +129,7 @@ fn workload_option_figure(
     option: &str,
     family: &Family,
     schemes: &[usize],
-    metric: &str,
+    metric: Metric,
 ) -> Option<Figure> {
     let keys = LoadKind { measure: Measure::Keys, workload: family.members[0].index };
     let requests = LoadKind { measure: Measure::Requests, ..keys };
@@ -157,19 +160,19 @@ fn workload_option_figure(
 }
 
 /// Returns what is worth a chart each: the balance of every load, and the effects of every change.
-fn queries<'a>(data: &Data<'a>, balance_metrics: &[&'a str]) -> Vec<Query<'a>> {
+fn queries<'a>(data: &Data<'a>, balance_metrics: &[Metric]) -> Vec<Query<'a>> {
     let mut queries = Vec::new();
     for load in data.loads() {
-        for metric in balance_metrics {
+        for &metric in balance_metrics {
             queries.push(load.at_start(metric));
         }
     }
     let keys = data.keys();
     for change in &data.events.changes {
-        queries.push(keys.after(change.label, "moved"));
+        queries.push(keys.after(change.label, MOVED));
         if change.is_failure() {
-            queries.push(keys.after(change.label, "max_mean"));
-            queries.push(keys.after(change.label, "heirs"));
+            queries.push(keys.after(change.label, MAX_MEAN));
+            queries.push(keys.after(change.label, HEIRS));
         }
     }
     queries
@@ -209,7 +212,7 @@ fn figure(data: &Data, query: Query, option: &str, load_name: &str, panels: Vec<
 
     let mut subtitle = format!("Over {load_name}. Lines are means of {}", counted(data.trials(), "trial"));
     subtitle += if has_bands { "; a band holds the middle 90% of them." } else { "." };
-    if metric::is_lower_better(query.metric) {
+    if query.metric.is_lower_better {
         subtitle += " Lower is better.";
     }
     subtitle += unserved_caveat(data, &[query.event]);
@@ -217,7 +220,7 @@ fn figure(data: &Data, query: Query, option: &str, load_name: &str, panels: Vec<
     let topic = if query.event.is_empty() { data.load_slug(query.load) } else { query.event.to_owned() };
     let x_label = metric::option_name(option);
     Some(Figure {
-        name: format!("{} {topic} by {option}", query.metric),
+        name: format!("{} {topic} by {option}", query.metric.name),
         title: format!("{}, against {x_label}", metric::title(query)),
         subtitle,
         x: Axis::fit(x_label, Unit::Plain, Scaling::Sweep, &xs, &[]),

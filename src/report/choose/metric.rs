@@ -1,85 +1,59 @@
-//! How each metric is titled, labelled, scaled and formatted.
+//! Titles, axes and figures, as the table of metrics says they should look.
 
 use crate::report::chart::{Axis, Marks, Panel, Scaling, Unit};
 use crate::report::data::Query;
+use crate::results::{Metric, Unit as MetricUnit};
+use crate::study::movement::NEEDLESS;
 use crate::text::{figure, percent, ratio};
 use crate::workload::Measure;
 
 /// Returns what a chart's title calls the metric.
 pub(super) fn title(query: Query) -> String {
-    let change = query.event;
-    match query.metric {
-        "cv" => "Spread of load".to_owned(),
-        "variance" => "Variance of load".to_owned(),
-        "max_mean" if change.is_empty() => "Load on the busiest node".to_owned(),
-        "max_mean" => format!("Load on the busiest node after {change}"),
-        "moved" => format!("What {change} moves"),
-        "heirs" => format!("Nodes that inherit load in {change}"),
-        "memory_bytes" => "Memory".to_owned(),
-        "collapse" => "Chance of total collapse".to_owned(),
-        "nodes_lost" => "Nodes lost, with the first".to_owned(),
-        other => other.to_owned(),
+    let after = if query.event.is_empty() { String::new() } else { format!(" after {}", query.event) };
+    match query.metric.title.split_once("{change}") {
+        Some((start, end)) => format!("{start}{}{end}", query.event),
+        None => query.metric.title.replace("{after}", &after),
     }
 }
 
 fn axis_label(query: Query) -> String {
     let measure = query.load.measure;
     let counted = if measure == Measure::Space { "hash space" } else { measure.name() };
-    match query.metric {
-        "cv" => format!("cv of {counted} (sd / mean)"),
-        "variance" if measure == Measure::Keys => format!("variance of {counted} (keys²)"),
-        "variance" => format!("variance of {counted}"),
-        "max_mean" => format!("max / mean of {counted}"),
-        "copies_max_mean" => "max / mean of copies".to_owned(),
-        "moved" => format!("share of {counted} moved"),
-        "heirs" => "heirs (nodes)".to_owned(),
-        "memory_bytes" => "bytes held".to_owned(),
-        other => other.to_owned(),
-    }
+    let is_squared_keys = query.metric.unit == MetricUnit::Squared && measure == Measure::Keys;
+    query.metric.axis.replace("{measure}", counted) + if is_squared_keys { " (keys²)" } else { "" }
 }
 
 /// Returns what a legend calls the metric, where a chart shows several.
-pub(super) fn legend_label(metric: &str) -> &str {
-    match metric {
-        "needless" => "moved needlessly",
-        other => other,
-    }
+pub(super) fn legend_label(metric: Metric) -> &'static str {
+    if metric == NEEDLESS { metric.title } else { metric.name }
 }
 
 /// Returns the heading of the metric's column in a table.
-pub(in crate::report) fn heading(metric: &str) -> String {
-    metric.replace('_', "/")
+pub(in crate::report) fn heading(metric: Metric) -> String {
+    metric.name.replace('_', "/")
 }
 
-fn unit(metric: &str) -> Unit {
-    if metric == "moved" { Unit::Percent } else { Unit::Plain }
+fn unit(metric: Metric) -> Unit {
+    if matches!(metric.unit, MetricUnit::Share | MetricUnit::YesOrNo) { Unit::Percent } else { Unit::Plain }
 }
 
-fn scaling(metric: &str) -> Scaling {
-    match metric {
-        "max_mean" | "copies_max_mean" => Scaling::Ratio,
-        _ => Scaling::Amount,
-    }
-}
-
-/// More heirs share a failed node's load more thinly, so that metric is the exception.
-pub(super) fn is_lower_better(metric: &str) -> bool {
-    metric != "heirs"
+fn scaling(metric: Metric) -> Scaling {
+    if metric.unit == MetricUnit::Ratio { Scaling::Ratio } else { Scaling::Amount }
 }
 
 /// Formats a value for a table or a sentence.
-pub(in crate::report) fn format(metric: &str, value: f64) -> String {
-    match metric {
-        "cv" | "nodes_lost" => figure(value),
-        "max_mean" => ratio(value),
-        _ => percent(value),
+pub(in crate::report) fn format(metric: Metric, value: f64) -> String {
+    match metric.unit {
+        MetricUnit::Plain | MetricUnit::Squared => figure(value),
+        MetricUnit::Ratio => ratio(value),
+        MetricUnit::Share | MetricUnit::YesOrNo => percent(value),
     }
 }
 
 /// Formats a value for a square of a heat map, which has room for about four characters.
-pub(super) fn format_briefly(metric: &str, value: f64) -> String {
-    match metric {
-        "collapse" => whole_percent(value),
+pub(super) fn format_briefly(metric: Metric, value: f64) -> String {
+    match metric.unit {
+        MetricUnit::YesOrNo => whole_percent(value),
         _ if value < 99.95 => format!("{value:.1}"),
         _ => format!("{value:.0}"),
     }

@@ -5,6 +5,7 @@ use crate::report::chart::{Axis, Figure, Marks, Note, PALETTE_SIZE, Panel, Point
 use crate::report::data::{Data, Query};
 use crate::report::events::{RandomFailures, Replication};
 use crate::report::sweep::{Member, evenly_spaced};
+use crate::study::replicas::{COPIES_MAX_MEAN, LOSS_CHANCE};
 use crate::text::counted;
 
 /// At most this many points of a curve have the swept option's value written beside them.
@@ -47,8 +48,8 @@ fn figure(
 ) -> Option<Figure> {
     let coordinates = Coordinates {
         cluster,
-        x: data.keys().after(failures.label, "loss_chance"),
-        y: data.keys().after(replication.label, "copies_max_mean"),
+        x: data.keys().after(failures.label, LOSS_CHANCE),
+        y: data.keys().after(replication.label, COPIES_MAX_MEAN),
     };
     let mut curves = curves(data);
     curves.retain(|curve| coordinates.point(data, &curve.members[0]).is_some());

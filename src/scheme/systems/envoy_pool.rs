@@ -7,7 +7,7 @@ use crate::error::Result;
 pub(super) struct Host<'a> {
     pub index: u32,
     pub label: &'a str,
-    /// Its part of the total weight.
+    /// The host's part of the total weight.
     pub share: f64,
 }
 
@@ -20,7 +20,7 @@ pub(super) fn check(cluster: &Cluster) -> Result<()> {
     check_whole_weights(cluster, USUAL_WEIGHTS)
 }
 
-/// The healthy hosts; or, in the panic that sets in when fewer than half are, all of them.
+/// Returns the healthy hosts. With fewer than half healthy, Envoy's panic mode uses them all.
 pub(super) fn hosts(cluster: &Cluster) -> Vec<Host<'_>> {
     let panics = 2 * cluster.live().count() < cluster.len();
     let used = || cluster.numbered().filter(|(_, node)| node.up || panics);

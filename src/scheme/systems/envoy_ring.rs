@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use super::envoy_pool::{self, Host};
-use super::{contest_of_labels, while_all_up};
+use super::{change_to_labelled_ring, ring_facts};
 use crate::cluster::{Cluster, Transition};
 use crate::error::{Result, bail};
 use crate::hash::standard::XXH64;
 use crate::hash::{HashFunction, KeyHash};
 use crate::placement::{Placement, Shape};
-use crate::scheme::{Algorithm, Claims, Dial, Kind, LabelledPoints, MovementLaw, ShareLaw};
+use crate::scheme::{
+    Algorithm, ChangeFacts, Claims, Facts, Kind, LabelledPoints, MorePoints, Properties, Tuning,
+};
 use crate::spec::option;
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -37,6 +39,8 @@ const LARGEST_RING: u64 = 8_388_608;
 const MURMUR: HashFunction =
     HashFunction::new("envoy murmur", 64, |key| murmur2::murmur64a(key, 0xc70f_6907));
 
+const SIZE_IS_A_TOTAL: &str = "The ring's size is a total for all hosts, so a resize changes each host's points and moves keys needlessly.";
+
 struct EnvoyRing {
     minimum: f64,
     maximum: f64,
@@ -48,13 +52,14 @@ impl EnvoyRing {
     fn point_counts(&self, hosts: &[Host]) -> Vec<u64> {
         let least = hosts.iter().map(|host| host.share).fold(1.0, f64::min);
         let scale = ((least * self.minimum).ceil() / least).min(self.maximum);
-        let (mut target, mut made) = (0.0, 0);
-        let count = |host: &Host| {
+        let (mut counts, mut target, mut made) = (Vec::new(), 0.0, 0);
+        for host in hosts {
             target += scale * host.share;
-            let before = std::mem::replace(&mut made, f64::ceil(target) as u64);
-            made - before
-        };
-        hosts.iter().map(count).collect()
+            let due = f64::ceil(target) as u64;
+            counts.push(due - made);
+            made = due;
+        }
+        counts
     }
 }
 
@@ -63,18 +68,14 @@ impl Algorithm for EnvoyRing {
         KeyHash::new(XXH64)
     }
 
-    fn dial(&self) -> Option<Dial> {
-        Some(Dial::Option("minimum_ring_size", self.minimum as u64))
-    }
-
-    fn traps(&self, _cluster: &Cluster) -> Vec<&'static str> {
-        vec![
-            "The ring's size is a total for all hosts, so a resize changes each host's points and moves keys needlessly.",
-        ]
-    }
-
-    fn claims(&self) -> Claims {
-        Claims { weighted: true, ..Claims::default() }
+    fn properties(&self) -> Properties {
+        let more_points =
+            MorePoints::RaiseOption { option: "minimum_ring_size", present: self.minimum as u64 };
+        Properties {
+            claims: Claims { minimal: false, weighted: true, order_free: false },
+            tuning: Tuning { sound_hashes: &[], more_points: Some(more_points) },
+            ..Properties::default()
+        }
     }
 
     fn check(&self, cluster: &Cluster) -> Result<()> {
@@ -88,11 +89,16 @@ impl Algorithm for EnvoyRing {
         Ok(Placement::new(self.key_hash(), Shape::Arcs(self.points.ring(members))))
     }
 
-    fn model(&self, cluster: &Cluster) -> Option<ShareLaw> {
-        while_all_up(cluster, || ShareLaw::Points(self.point_counts(&envoy_pool::hosts(cluster))))
+    fn facts(&self, cluster: &Cluster) -> Facts {
+        let hosts = envoy_pool::hosts(cluster);
+        let mut points = vec![0; cluster.len()];
+        for (host, count) in hosts.iter().zip(self.point_counts(&hosts)) {
+            points[host.index as usize] = count;
+        }
+        Facts { pitfalls: vec![SIZE_IS_A_TOTAL], ..ring_facts(cluster, points) }
     }
 
-    fn motion(&self, transition: &Transition) -> Option<MovementLaw> {
-        contest_of_labels(transition)
+    fn change_facts(&self, transition: &Transition) -> Result<ChangeFacts> {
+        Ok(change_to_labelled_ring(transition))
     }
 }

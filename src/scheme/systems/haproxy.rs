@@ -6,11 +6,14 @@ use std::sync::Arc;
 use num_integer::Integer;
 
 use super::{check_distinct, check_whole_weights, weights};
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Transition};
 use crate::error::{Result, error, unsupported};
 use crate::hash::{KeyHash, haproxy};
 use crate::placement::{Arcs, Placement, Shape, Table};
-use crate::scheme::{Algorithm, Claims, Dial, Kind, Size, check_size, those_that_hold};
+use crate::scheme::{
+    Algorithm, ChangeFacts, Claims, Facts, Kind, MorePoints, Properties, Setting, Size, Tuning, check_size,
+    setting,
+};
 use crate::spec::{choose, option};
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -41,6 +44,15 @@ const MOST_WEIGHT: u64 = 256;
 /// The points of id n are numbered from n times this, in 32 bits.
 const ID_STRIDE: u32 = (POINTS_PER_WEIGHT * MOST_WEIGHT) as u32;
 
+const SOUND_HASHES: &[Setting] = &[setting("avalanche", "true"), setting("hash", "crc32")];
+
+const PLACED_BY_POSITION: &str = "Servers without an `id` are placed by their position in the file, so deleting \
+    a line renumbers the later ones and moves their keys. Give each server its present number as its `id`.";
+const AVALANCHE_IS_OFF: &str =
+    "Naming a function in `hash-type` turns `avalanche` off, and similar keys then clump on the ring.";
+const MAP_MOVES_MOST: &str =
+    "Under `hash-type map-based`, any server that joins, leaves or goes down moves most keys.";
+
 struct Haproxy {
     consistent: bool,
     avalanches: bool,
@@ -52,34 +64,15 @@ impl Algorithm for Haproxy {
         self.key_hash
     }
 
-    fn sound_hashes(&self) -> &'static [(&'static str, &'static str)] {
-        &[("avalanche", "true"), ("hash", "crc32")]
-    }
-
-    fn dial(&self) -> Option<Dial> {
-        self.consistent.then_some(Dial::Weights)
-    }
-
-    fn traps(&self, cluster: &Cluster) -> Vec<&'static str> {
-        those_that_hold([
-            (
-                self.consistent && cluster.nodes().iter().any(|node| node.id.is_none()),
-                "Servers without an `id` are placed by their position in the file, so deleting a line renumbers the later ones \
- and moves their keys. Give each server its present number as its `id`.",
-            ),
-            (
-                self.consistent && !self.avalanches,
-                "Naming a function in `hash-type` turns `avalanche` off, and similar keys then clump on the ring.",
-            ),
-            (
-                !self.consistent,
-                "Under `hash-type map-based`, any server that joins, leaves or goes down moves most keys.",
-            ),
-        ])
-    }
-
-    fn claims(&self) -> Claims {
-        Claims { weighted: true, ..Claims::default() }
+    fn properties(&self) -> Properties {
+        Properties {
+            claims: Claims { minimal: false, weighted: true, order_free: false },
+            tuning: Tuning {
+                sound_hashes: SOUND_HASHES,
+                more_points: self.consistent.then_some(MorePoints::MultiplyWeights),
+            },
+            ..Properties::default()
+        }
     }
 
     fn check(&self, cluster: &Cluster) -> Result<()> {
@@ -100,29 +93,44 @@ impl Algorithm for Haproxy {
         check_size(weights(cluster).map(|(_, weight)| weight * POINTS_PER_WEIGHT))
     }
 
-    fn size(&self, cluster: &Cluster) -> Size {
-        let weight: u64 = weights(cluster).map(|(_, weight)| weight).sum();
-        if self.consistent { Size::Points(weight * POINTS_PER_WEIGHT) } else { Size::Entries(weight) }
-    }
-
     fn place(&self, cluster: &Cluster) -> Result<Placement> {
         let shape = if self.consistent { Shape::Arcs(ring(cluster)) } else { Shape::Table(map(cluster)) };
         Ok(Placement::new(self.key_hash, shape))
+    }
+
+    fn facts(&self, cluster: &Cluster) -> Facts {
+        let weight: u64 = weights(cluster).map(|(_, weight)| weight).sum();
+        // The points follow from the ids, so every trial has the same ring and no law of chance applies.
+        if !self.consistent {
+            return Facts { size: Size::Entries(weight), share_law: None, pitfalls: vec![MAP_MOVES_MOST] };
+        }
+        let mut pitfalls = Vec::new();
+        if cluster.nodes().iter().any(|node| node.id.is_none()) {
+            pitfalls.push(PLACED_BY_POSITION);
+        }
+        if !self.avalanches {
+            pitfalls.push(AVALANCHE_IS_OFF);
+        }
+        Facts { size: Size::Points(weight * POINTS_PER_WEIGHT), share_law: None, pitfalls }
+    }
+
+    fn change_facts(&self, _transition: &Transition) -> Result<ChangeFacts> {
+        Ok(ChangeFacts::default())
     }
 }
 
 /// A server without an id takes the next free one from a counter that every server advances.
 fn ids(cluster: &Cluster) -> Vec<u32> {
     let taken: HashSet<u32> = cluster.nodes().iter().filter_map(|node| node.id).collect();
-    let mut counter = 0;
-    let id = |given: Option<u32>| {
+    let (mut ids, mut counter) = (Vec::new(), 0);
+    for node in cluster.nodes() {
         counter += 1;
-        while given.is_none() && taken.contains(&counter) {
+        while node.id.is_none() && taken.contains(&counter) {
             counter += 1;
         }
-        given.unwrap_or(counter)
-    };
-    cluster.nodes().iter().map(|node| node.id).map(id).collect()
+        ids.push(node.id.unwrap_or(counter));
+    }
+    ids
 }
 
 /// A key goes to the nearest point on either side, and on a tie to the one before it.
@@ -136,22 +144,24 @@ fn ring(cluster: &Cluster) -> Arcs {
         points.extend((0..count as u32).map(|number| (haproxy::avalanche(first + number), index)));
     }
     points.sort_unstable();
-    let pairs = points.iter().zip(points.iter().cycle().skip(1));
-    Arcs::new(
-        pairs
-            .map(|(&(point, node), next)| (point.wrapping_add(next.0.wrapping_sub(point) / 2).into(), node))
-            .collect(),
-    )
+    let mut arc_ends = Vec::with_capacity(points.len());
+    for (place, &(point, node)) in points.iter().enumerate() {
+        let (next_point, _) = points[(place + 1) % points.len()];
+        let halfway = point.wrapping_add(next_point.wrapping_sub(point) / 2);
+        arc_ends.push((u64::from(halfway), node));
+    }
+    Arcs::new(arc_ends)
 }
 
-/// A weighted round robin, written down.
+/// The map lists the servers in the order in which a weighted round robin would pick them.
 fn map(cluster: &Cluster) -> Table {
     let unit = weights(cluster).fold(0, |unit: u64, (_, weight)| unit.gcd(&weight)) as i64;
     let (nodes, weights): (Vec<u32>, Vec<i64>) =
         cluster.live().map(|(index, node)| (index, node.weight as i64 / unit)).unzip();
     let total: i64 = weights.iter().sum();
     let mut scores = vec![0; nodes.len()];
-    let entry = |_| {
+    let mut table = Vec::new();
+    for _ in 0..total {
         // The first server with the most whole rounds due wins; `to_beat` is one round more than it has.
         let (mut best, mut to_beat) = (0, i64::MIN);
         for (server, (score, weight)) in scores.iter_mut().zip(&weights).enumerate() {
@@ -161,7 +171,7 @@ fn map(cluster: &Cluster) -> Table {
             }
         }
         scores[best] -= total;
-        nodes[best]
-    };
-    Table::new((0..total).map(entry).collect())
+        table.push(nodes[best]);
+    }
+    Table::new(table)
 }

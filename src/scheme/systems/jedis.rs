@@ -4,13 +4,16 @@
 
 use std::sync::Arc;
 
-use super::{USUAL_WEIGHTS, check_distinct, check_whole_weights, contest_of_labels, weights, while_all_up};
+use super::{
+    MD5_OR_MURMUR, USUAL_WEIGHTS, change_to_labelled_ring, check_distinct, check_whole_weights, ring_facts,
+    weights,
+};
 use crate::cluster::{Cluster, Step, Transition};
 use crate::error::Result;
 use crate::hash::{HashFunction, KeyHash, Tag, memcached};
 use crate::placement::{Placement, Shape};
 use crate::scheme::{
-    Algorithm, Claims, Dial, Kind, LabelledPoints, MovementLaw, ShareLaw, Size, check_size, those_that_hold,
+    Algorithm, ChangeFacts, Claims, Facts, Kind, LabelledPoints, MorePoints, Properties, Tuning, check_size,
 };
 use crate::spec::option;
 
@@ -35,10 +38,17 @@ const MURMUR: HashFunction =
     HashFunction::new("jedis murmur", 64, |key| murmur2::murmur64a(key, 0x1234_abcd));
 const POINTS_PER_WEIGHT: u64 = 160;
 
+const PLACED_BY_POSITION: &str = "Unnamed shards are placed by their position in the list, so removing one \
+    renumbers the later ones and moves their keys.";
+
 struct Jedis {
     hash: KeyHash,
     legacy: bool,
     tag: Tag,
+}
+
+fn are_all_named(cluster: &Cluster) -> bool {
+    cluster.nodes().iter().all(|node| node.alias.is_some())
 }
 
 fn point_counts(cluster: &Cluster) -> Vec<u64> {
@@ -50,30 +60,18 @@ impl Algorithm for Jedis {
         self.hash.with_tag(self.tag)
     }
 
-    /// Shards without names are known by their place in the list.
-    fn dial(&self) -> Option<Dial> {
-        Some(Dial::Weights)
-    }
-
-    fn traps(&self, cluster: &Cluster) -> Vec<&'static str> {
-        those_that_hold([(
-            cluster.nodes().iter().any(|node| node.alias.is_none()),
-            "Unnamed shards are placed by their position in the list, so removing one renumbers the later ones and moves their keys.",
-        )])
-    }
-
-    fn claims(&self) -> Claims {
-        Claims { weighted: true, ..Claims::default() }
+    fn properties(&self) -> Properties {
+        Properties {
+            claims: Claims { minimal: false, weighted: true, order_free: false },
+            tuning: Tuning { sound_hashes: MD5_OR_MURMUR, more_points: Some(MorePoints::MultiplyWeights) },
+            ..Properties::default()
+        }
     }
 
     fn check(&self, cluster: &Cluster) -> Result<()> {
         check_distinct(cluster, "alias", cluster.nodes().iter().map(|node| node.alias.as_deref()))?;
         check_whole_weights(cluster, 0..=*USUAL_WEIGHTS.end())?;
         check_size(point_counts(cluster))
-    }
-
-    fn size(&self, cluster: &Cluster) -> Size {
-        Size::Points(point_counts(cluster).iter().sum())
     }
 
     fn place(&self, cluster: &Cluster) -> Result<Placement> {
@@ -83,20 +81,27 @@ impl Algorithm for Jedis {
             Some(alias) => format!("{alias}*"),
         };
         let (stems, counts): (Vec<String>, _) = (weights(cluster).map(stem).collect(), point_counts(cluster));
-        // In reverse, since of equal points the one made last wins.
+        // The shards go in reverse, since of equal points the one made last wins.
         let members = (0..cluster.len()).rev().map(|index| (index as u32, &*stems[index], counts[index]));
         let ring = LabelledPoints::new("{node}{i}", 0, self.hash)?.ring(members);
         Ok(Placement::new(self.key_hash(), Shape::Arcs(ring)))
     }
 
-    /// Unnamed shards give the same ring in every trial, so there is no mean over rings to predict.
-    fn model(&self, cluster: &Cluster) -> Option<ShareLaw> {
-        let all_named = cluster.nodes().iter().all(|node| node.alias.is_some());
-        while_all_up(cluster, || ShareLaw::Points(point_counts(cluster))).filter(|_| all_named)
+    fn facts(&self, cluster: &Cluster) -> Facts {
+        let facts = ring_facts(cluster, point_counts(cluster));
+        if are_all_named(cluster) {
+            return facts;
+        }
+        // Unnamed shards give the same ring in every trial, so there is no mean over rings to predict.
+        Facts { share_law: None, pitfalls: vec![PLACED_BY_POSITION], ..facts }
     }
 
-    fn motion(&self, transition: &Transition) -> Option<MovementLaw> {
+    fn change_facts(&self, transition: &Transition) -> Result<ChangeFacts> {
+        // A legacy label holds the weight, so a new weight replaces all of a shard's points.
         let relabels = self.legacy && matches!(transition.step, Step::Reweight(..));
-        self.model(transition.before).and(contest_of_labels(transition)).filter(|_| !relabels)
+        if relabels || !are_all_named(&transition.before) {
+            return Ok(ChangeFacts::default());
+        }
+        Ok(change_to_labelled_ring(transition))
     }
 }

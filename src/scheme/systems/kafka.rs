@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use super::{check_no_zero_weight, while_all_up};
+use super::check_no_zero_weight;
 use crate::cluster::{Cluster, Step, Transition};
 use crate::error::Result;
 use crate::hash::standard::{CRC32, FNV1A_32};
 use crate::hash::{HashFunction, KeyHash};
 use crate::placement::{Placement, Shape, Table};
-use crate::scheme::{Algorithm, Claims, Kind, MovementLaw, ShareLaw};
+use crate::scheme::{
+    Algorithm, ChangeFacts, Facts, Kind, MovementLaw, Properties, Setting, ShareLaw, Size, Tuning, setting,
+};
 use crate::spec::option;
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -30,6 +32,13 @@ const PARTITIONERS: &[(&str, HashFunction)] = &[
     ("fnv1a", HashFunction::new("kafka fnv1a", 31, |key| (FNV1A_32.hash(key) as i32).unsigned_abs().into())),
 ];
 
+const SOUND_HASHES: &[Setting] = &[setting("partitioner", "murmur2"), setting("partitioner", "crc32")];
+
+const DEFAULTS_DIFFER: &str =
+    "The Java, librdkafka and Sarama producers default to different partitioners; mixed, they split a key.";
+const REMOVAL_IS_HYPOTHETICAL: &str =
+    "hypothetical: Kafka cannot remove a partition, so this is a new topic with one fewer";
+
 struct Kafka(HashFunction);
 
 impl Algorithm for Kafka {
@@ -37,18 +46,11 @@ impl Algorithm for Kafka {
         KeyHash::new(self.0)
     }
 
-    fn sound_hashes(&self) -> &'static [(&'static str, &'static str)] {
-        &[("partitioner", "murmur2"), ("partitioner", "crc32")]
-    }
-
-    fn traps(&self, _cluster: &Cluster) -> Vec<&'static str> {
-        vec![
-            "The Java, librdkafka and Sarama producers default to different partitioners; mixed, they split a key.",
-        ]
-    }
-
-    fn claims(&self) -> Claims {
-        Claims::default()
+    fn properties(&self) -> Properties {
+        Properties {
+            tuning: Tuning { sound_hashes: SOUND_HASHES, more_points: None },
+            ..Properties::default()
+        }
     }
 
     fn check(&self, cluster: &Cluster) -> Result<()> {
@@ -62,16 +64,16 @@ impl Algorithm for Kafka {
         Ok(if self.0 == CRC32 { placement.without_owner_for_the_empty_key() } else { placement })
     }
 
-    fn caveat(&self, transition: &Transition) -> Option<&'static str> {
-        matches!(transition.step, Step::Remove(_))
-            .then_some("hypothetical: Kafka cannot remove a partition, so this is a new topic with one fewer")
+    fn facts(&self, cluster: &Cluster) -> Facts {
+        Facts {
+            size: Size::Entries(cluster.len() as u64),
+            share_law: cluster.is_whole().then_some(ShareLaw::Buckets(self.key_hash().space())),
+            pitfalls: vec![DEFAULTS_DIFFER],
+        }
     }
 
-    fn model(&self, cluster: &Cluster) -> Option<ShareLaw> {
-        while_all_up(cluster, || ShareLaw::Buckets(self.key_hash().space()))
-    }
-
-    fn motion(&self, transition: &Transition) -> Option<MovementLaw> {
-        transition.is_whole().then_some(MovementLaw::Modulo)
+    fn change_facts(&self, transition: &Transition) -> Result<ChangeFacts> {
+        let caveat = matches!(transition.step, Step::Remove(_)).then_some(REMOVAL_IS_HYPOTHETICAL);
+        Ok(ChangeFacts { caveat, ..ChangeFacts::following_if(transition.is_whole(), MovementLaw::Modulo) })
     }
 }

@@ -7,7 +7,7 @@ use crate::hash::standard::little_endian;
 use crate::placement::Arcs;
 
 pub(super) const POINTS_PER_DIGEST: u64 = 4;
-/// For 160 points a node.
+/// This many digests give a node the usual 160 points.
 pub(super) const DIGESTS: u64 = 40;
 
 /// A node that is on the ring.
@@ -18,7 +18,7 @@ pub(super) struct Member<'a> {
     pub digests: u64,
 }
 
-/// `host:port`, or `host` alone on memcached's own port.
+/// Returns `host:port`, or `host` alone on memcached's own port.
 pub(super) fn short_address(node: &Node) -> &str {
     node.name.strip_suffix(":11211").unwrap_or(&node.name)
 }
@@ -57,9 +57,11 @@ pub(super) fn ring(members: &[Member]) -> Arcs {
     Arcs::new(points)
 }
 
-/// The points of each of a cluster's `nodes`.
+/// Returns the count of points of each of a cluster's `nodes`.
 pub(super) fn point_counts(members: &[Member], nodes: usize) -> Vec<u64> {
     let mut counts = vec![0; nodes];
-    members.iter().for_each(|member| counts[member.index as usize] = member.digests * POINTS_PER_DIGEST);
+    for member in members {
+        counts[member.index as usize] = member.digests * POINTS_PER_DIGEST;
+    }
     counts
 }

@@ -4,13 +4,17 @@ use std::sync::Arc;
 
 use super::ketama::{self, short_address};
 use super::{
-    USUAL_WEIGHTS, check_distinct, check_no_zero_weight, check_whole_weights, contest_of_labels, while_all_up,
+    MD5_OR_MURMUR, USUAL_WEIGHTS, change_to_labelled_ring, check_distinct, check_no_zero_weight,
+    check_whole_weights, ring_facts,
 };
 use crate::cluster::{Cluster, Node, Transition};
 use crate::error::Result;
 use crate::hash::{KeyHash, memcached};
 use crate::placement::{Placement, Shape, Table};
-use crate::scheme::{Algorithm, Claims, Kind, LabelledPoints, MovementLaw, ShareLaw, those_that_hold};
+use crate::scheme::{
+    Algorithm, ChangeFacts, Claims, Facts, Kind, LabelledPoints, MovementLaw, Properties, ShareLaw, Size,
+    Tuning,
+};
 use crate::spec::{choose, option};
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -26,7 +30,7 @@ pub(in crate::scheme) const KIND: Kind = Kind {
         let choices = [("modula", Modula), ("ketama", Ketama), ("ketama_weighted", KetamaWeighted)];
         let distribution = options.choice("distribution", &choices)?;
         let hashes: Vec<_> =
-            memcached::ALL.iter().copied().filter(|hash| !["crc16", "crc32a"].contains(&hash.0)).collect();
+            memcached::ALL.iter().copied().filter(|(name, _)| !["crc16", "crc32a"].contains(name)).collect();
         let default = if distribution == KetamaWeighted { "md5" } else { "one_at_a_time" };
         let key_hash = KeyHash::new(options.read_or("hash", default, |name| choose(name, &hashes))?);
         Ok(Arc::new(Libmemcached {
@@ -38,6 +42,10 @@ pub(in crate::scheme) const KIND: Kind = Kind {
 };
 
 const UNWEIGHTED_POINTS: u64 = 100;
+
+const WEIGHTS_ARE_IGNORED: &str = "The modula distribution ignores weights.";
+const A_WEIGHT_REPLACES_THE_RING: &str =
+    "Giving any server a weight above 1 would replace the whole ring, and move most keys.";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Distribution {
@@ -77,23 +85,17 @@ impl Algorithm for Libmemcached {
         self.key_hash
     }
 
-    fn traps(&self, cluster: &Cluster) -> Vec<&'static str> {
-        let used = self.distribution_on(cluster);
-        those_that_hold([
-            (
-                used == Distribution::Modula && !cluster.has_equal_weights(),
-                "The modula distribution ignores weights.",
-            ),
-            (
-                used == Distribution::Ketama,
-                "Giving any server a weight above 1 would replace the whole ring, and move most keys.",
-            ),
-        ])
-    }
-
-    fn claims(&self) -> Claims {
+    fn properties(&self) -> Properties {
         let is_ring = self.distribution != Distribution::Modula;
-        Claims { minimal: self.distribution == Distribution::Ketama, weighted: is_ring, order_free: is_ring }
+        Properties {
+            claims: Claims {
+                minimal: self.distribution == Distribution::Ketama,
+                weighted: is_ring,
+                order_free: is_ring,
+            },
+            tuning: Tuning { sound_hashes: MD5_OR_MURMUR, more_points: None },
+            ..Properties::default()
+        }
     }
 
     fn check(&self, cluster: &Cluster) -> Result<()> {
@@ -119,21 +121,31 @@ impl Algorithm for Libmemcached {
         Ok(Placement::new(self.key_hash, shape))
     }
 
-    fn model(&self, cluster: &Cluster) -> Option<ShareLaw> {
-        let model = match self.distribution_on(cluster) {
-            Distribution::Modula => ShareLaw::Buckets(self.key_hash.space()),
-            Distribution::Ketama => ShareLaw::Points(vec![UNWEIGHTED_POINTS; cluster.len()]),
+    fn facts(&self, cluster: &Cluster) -> Facts {
+        match self.distribution_on(cluster) {
+            Distribution::Modula => Facts {
+                size: Size::Entries(cluster.len() as u64),
+                share_law: cluster.is_whole().then_some(ShareLaw::Buckets(self.key_hash.space())),
+                pitfalls: if cluster.has_equal_weights() { Vec::new() } else { vec![WEIGHTS_ARE_IGNORED] },
+            },
+            Distribution::Ketama => Facts {
+                pitfalls: vec![A_WEIGHT_REPLACES_THE_RING],
+                ..ring_facts(cluster, vec![UNWEIGHTED_POINTS; cluster.len()])
+            },
             Distribution::KetamaWeighted => {
-                ShareLaw::Points(ketama::point_counts(&self.md5_members(cluster), cluster.len()))
+                ring_facts(cluster, ketama::point_counts(&self.md5_members(cluster), cluster.len()))
             }
-        };
-        while_all_up(cluster, || model)
+        }
     }
 
-    fn motion(&self, transition: &Transition) -> Option<MovementLaw> {
-        match [transition.before, &transition.after].map(|cluster| self.distribution_on(cluster)) {
-            [Distribution::Modula, _] => transition.is_whole().then_some(MovementLaw::Modulo),
-            [before, after] => contest_of_labels(transition).filter(|_| before == after),
-        }
+    fn change_facts(&self, transition: &Transition) -> Result<ChangeFacts> {
+        let before = self.distribution_on(&transition.before);
+        Ok(if before == Distribution::Modula {
+            ChangeFacts::following_if(transition.is_whole(), MovementLaw::Modulo)
+        } else if before == self.distribution_on(&transition.after) {
+            change_to_labelled_ring(transition)
+        } else {
+            ChangeFacts::default()
+        })
     }
 }

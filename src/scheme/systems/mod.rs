@@ -18,47 +18,42 @@ pub(super) mod twemproxy;
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
-use super::{MovementLaw, ShareLaw};
+use super::{ChangeFacts, Facts, MovementLaw, Setting, ShareLaw, Size, setting};
 use crate::cluster::{Cluster, Step, Transition};
-use crate::error::{Error, Result, error};
+use crate::error::{Result, error, unsupported};
 use crate::text::{excerpt, grouped};
 
-/// Small enough that no system's 32-bit arithmetic on one weight overflows.
+/// These weights are small enough that no system's 32-bit arithmetic on one weight overflows.
 const USUAL_WEIGHTS: RangeInclusive<u64> = 1..=10_000_000;
 
+/// The sound hashes that Jedis, twemproxy and libmemcached all offer.
+const MD5_OR_MURMUR: &[Setting] = &[setting("hash", "md5"), setting("hash", "murmur")];
+
 fn check_whole_weights(cluster: &Cluster, range: RangeInclusive<u64>) -> Result<()> {
-    match cluster
-        .nodes()
-        .iter()
-        .find(|node| node.weight.fract() != 0.0 || !range.contains(&(node.weight as u64)))
-    {
-        // No node is named, since the message must not change with the names that a trial draws.
-        Some(node) => Err(Error::unsupported(format!(
-            "this system has no weight {}; use whole numbers from {} to {}",
-            node.weight,
-            range.start(),
-            grouped(*range.end())
-        ))),
-        None => Ok(()),
+    for node in cluster.nodes() {
+        if node.weight.fract() != 0.0 || !range.contains(&(node.weight as u64)) {
+            // No node is named, since the message must not change with the names that a trial draws.
+            let (weight, least, most) = (node.weight, range.start(), grouped(*range.end()));
+            unsupported!("this system has no weight {weight}; use whole numbers from {least} to {most}");
+        }
     }
+    Ok(())
 }
 
 /// A system that ignores weights is still judged by them, but cannot leave a node out.
 fn check_no_zero_weight(cluster: &Cluster) -> Result<()> {
     if cluster.nodes().iter().any(|node| node.weight == 0.0) {
-        return Err(Error::unsupported(
-            "this system ignores weights, so 0 cannot drain a node; remove it instead",
-        ));
+        unsupported!("this system ignores weights, so 0 cannot drain a node; remove it instead");
     }
     Ok(())
 }
 
-/// Each node's whole weight, with its index.
+/// Returns each node's index, with its weight as a whole number.
 fn weights(cluster: &Cluster) -> impl Iterator<Item = (u32, u64)> + Clone {
     (0..).zip(cluster.nodes().iter().map(|node| node.weight as u64))
 }
 
-/// Nodes with the same label would have the same points.
+/// Refuses two nodes with the same label, as they would have the same points.
 fn check_distinct<'a>(
     cluster: &Cluster,
     what: &str,
@@ -66,7 +61,8 @@ fn check_distinct<'a>(
 ) -> Result<()> {
     let mut seen = HashMap::new();
     for (node, label) in cluster.nodes().iter().zip(labels) {
-        if let Some((label, other)) = label.and_then(|label| Some((label, seen.insert(label, &node.name)?))) {
+        let Some(label) = label else { continue };
+        if let Some(other) = seen.insert(label, &node.name) {
             return Err(node.blame(error!(
                 "`{}` has the {what} `{}` too; give each its own",
                 excerpt(other),
@@ -77,15 +73,21 @@ fn check_distinct<'a>(
     Ok(())
 }
 
-/// The usual forms hold only while every node is up; after that each system goes its own way.
-fn while_all_up(cluster: &Cluster, model: impl FnOnce() -> ShareLaw) -> Option<ShareLaw> {
-    cluster.is_whole().then(model)
-}
-
-/// For a ring whose points follow from each node's own label. A newcomer that takes over an
-/// alias takes over its points as well, which is no contest.
-fn contest_of_labels(transition: &Transition) -> Option<MovementLaw> {
+/// Returns the facts of a change to a ring whose points follow from each node's own label.
+///
+/// The usual laws hold only while every node is up; after that each system goes its own way.
+/// A newcomer that takes over an alias takes over its points as well, which is no contest.
+fn change_to_labelled_ring(transition: &Transition) -> ChangeFacts {
     let keeps_alias =
         matches!(transition.step, Step::Replace(node) if transition.before.nodes()[node].alias.is_some());
-    (transition.is_whole() && !keeps_alias).then_some(MovementLaw::Contest)
+    ChangeFacts::following_if(transition.is_whole() && !keeps_alias, MovementLaw::Contest)
+}
+
+/// Returns the facts of a ring with this many points on each node. Its law holds while all are up.
+fn ring_facts(cluster: &Cluster, points: Vec<u64>) -> Facts {
+    Facts {
+        size: Size::Points(points.iter().sum()),
+        share_law: cluster.is_whole().then_some(ShareLaw::Points(points)),
+        pitfalls: Vec::new(),
+    }
 }

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use super::{USUAL_WEIGHTS, check_whole_weights, weights, while_all_up};
+use super::{USUAL_WEIGHTS, check_whole_weights, ring_facts, weights};
 use crate::cluster::{Cluster, Transition};
 use crate::error::Result;
 use crate::hash::memcached::CRC32_15;
 use crate::hash::{KeyHash, standard};
 use crate::placement::{Arcs, Lookup, NO_OWNER, Placement, Shape, Table};
 use crate::scheme::{
-    Algorithm, Claims, Dial, Kind, MovementLaw, ShareLaw, Size, check_size, those_that_hold,
+    Algorithm, ChangeFacts, Claims, Facts, Kind, MorePoints, MovementLaw, Properties, Size, Tuning,
+    check_size,
 };
 use crate::spec::option;
 
@@ -24,11 +25,15 @@ const POINTS_PER_WEIGHT: u64 = 160;
 /// After picking this many servers that are down, nginx turns to round robin.
 const MOST_PICKS: usize = 21;
 
+const A_LINE_MOVES_MOST: &str = "Without `consistent`, adding or deleting a server line moves most keys; \
+    marking a server `down` moves only its own.";
+
 struct Nginx {
     consistent: bool,
 }
 
 impl Nginx {
+    /// Returns each server's count of points on the ring, or of entries in the table.
     fn sizes<'a>(&self, cluster: &'a Cluster) -> impl Iterator<Item = u64> + 'a {
         let per_weight = if self.consistent { POINTS_PER_WEIGHT } else { 1 };
         weights(cluster).map(move |(_, weight)| weight * per_weight)
@@ -40,27 +45,19 @@ impl Algorithm for Nginx {
         KeyHash::new(if self.consistent { standard::CRC32 } else { CRC32_15 })
     }
 
-    fn dial(&self) -> Option<Dial> {
-        self.consistent.then_some(Dial::Weights)
-    }
-
-    fn traps(&self, _cluster: &Cluster) -> Vec<&'static str> {
-        those_that_hold([(
-            !self.consistent,
-            "Without `consistent`, adding or deleting a server line moves most keys; marking a server `down` moves only its own.",
-        )])
-    }
-
-    fn claims(&self) -> Claims {
-        Claims { minimal: self.consistent, weighted: true, order_free: self.consistent }
+    fn properties(&self) -> Properties {
+        Properties {
+            claims: Claims { minimal: self.consistent, weighted: true, order_free: self.consistent },
+            tuning: Tuning {
+                sound_hashes: &[],
+                more_points: self.consistent.then_some(MorePoints::MultiplyWeights),
+            },
+            ..Properties::default()
+        }
     }
 
     fn check(&self, cluster: &Cluster) -> Result<()> {
         check_whole_weights(cluster, USUAL_WEIGHTS).and_then(|()| check_size(self.sizes(cluster)))
-    }
-
-    fn size(&self, cluster: &Cluster) -> Size {
-        (if self.consistent { Size::Points } else { Size::Entries })(self.sizes(cluster).sum())
     }
 
     fn place(&self, cluster: &Cluster) -> Result<Placement> {
@@ -75,12 +72,19 @@ impl Algorithm for Nginx {
         Ok(Placement::new(self.key_hash(), shape).without_owner_for_the_empty_key())
     }
 
-    fn model(&self, cluster: &Cluster) -> Option<ShareLaw> {
-        while_all_up(cluster, || ShareLaw::Points(self.sizes(cluster).collect())).filter(|_| self.consistent)
+    fn facts(&self, cluster: &Cluster) -> Facts {
+        if self.consistent {
+            return ring_facts(cluster, self.sizes(cluster).collect());
+        }
+        Facts {
+            size: Size::Entries(self.sizes(cluster).sum()),
+            share_law: None,
+            pitfalls: vec![A_LINE_MOVES_MOST],
+        }
     }
 
-    fn motion(&self, transition: &Transition) -> Option<MovementLaw> {
-        (self.consistent && transition.is_whole()).then_some(MovementLaw::Contest)
+    fn change_facts(&self, transition: &Transition) -> Result<ChangeFacts> {
+        Ok(ChangeFacts::following_if(self.consistent && transition.is_whole(), MovementLaw::Contest))
     }
 }
 
@@ -106,13 +110,15 @@ fn ring(cluster: &Cluster, up: &[bool]) -> Arcs {
             points.push((u64::from(point), index));
         }
     }
-    points.sort_by_key(|point| point.0);
-    points.dedup_by_key(|point| point.0);
-    let serving = |start: usize| {
-        let mut picks = (start..start + MOST_PICKS).map(|place| points[place % points.len()].1);
-        (points[start].0, picks.find(|&node| up[node as usize]).unwrap_or(NO_OWNER))
-    };
-    Arcs::new((0..points.len()).map(serving).collect())
+    points.sort_by_key(|&(position, _)| position);
+    points.dedup_by_key(|&mut (position, _)| position);
+    let mut served = Vec::with_capacity(points.len());
+    for (start, &(position, _)) in points.iter().enumerate() {
+        let mut picks =
+            points[start..].iter().chain(points.iter().cycle()).take(MOST_PICKS).map(|&(_, node)| node);
+        served.push((position, picks.find(|&node| up[node as usize]).unwrap_or(NO_OWNER)));
+    }
+    Arcs::new(served)
 }
 
 /// Plain `hash` with a server down: the key is hashed again, behind the number of the try.
@@ -124,14 +130,17 @@ struct Rehash {
 impl Lookup<[u8]> for Rehash {
     fn owner(&self, key: &[u8]) -> u32 {
         let mut hash = 0;
-        let mut picks = (0..MOST_PICKS).map(|attempt| {
+        for attempt in 0..MOST_PICKS {
             hash += match attempt {
                 0 => CRC32_15.hash(key),
                 _ => CRC32_15.hash(&[attempt.to_string().as_bytes(), key].concat()),
             };
-            self.table.owner(hash)
-        });
-        picks.find(|&node| self.up[node as usize]).unwrap_or(NO_OWNER)
+            let node = self.table.owner(hash);
+            if self.up[node as usize] {
+                return node;
+            }
+        }
+        NO_OWNER
     }
 
     fn bytes(&self) -> usize {

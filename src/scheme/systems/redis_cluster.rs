@@ -10,8 +10,8 @@ use crate::error::{Result, unsupported};
 use crate::hash::standard::CRC16;
 use crate::hash::{KeyHash, Tag};
 use crate::placement::{NO_OWNER, Placement, Shape, Table};
-use crate::scheme::textbook::slots::{carried_over, complete_map};
-use crate::scheme::{Algorithm, Claims, Kind};
+use crate::scheme::textbook::slots::complete_map;
+use crate::scheme::{Algorithm, ChangeFacts, Claims, Facts, History, Kind, Properties, Size};
 use crate::spec::option;
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -70,22 +70,27 @@ impl RedisCluster {
     /// The newcomers join, and one rebalance drains the leavers and sets every weight.
     fn relist(&self, mut owners: Vec<u32>, transition: &Transition) -> Result<Vec<u32>> {
         let after = transition.after.nodes();
-        let mut heirs = transition.successors.clone();
-        let staying: HashSet<u32> = heirs.iter().flatten().copied().collect();
-        heirs.extend((0..after.len() as u32).filter(|node| !staying.contains(node)).map(Some));
-        let master = |(index, heir): (u32, &Option<u32>)| match heir {
-            Some(node) => after[*node as usize].up.then_some((index, after[*node as usize].weight)),
-            None => transition.before.nodes()[index as usize].up.then_some((index, 0.0)),
-        };
-        self.rebalance(
-            &mut owners,
-            (0..).zip(&heirs).filter_map(master),
-            self.uses_empty || staying.len() < after.len(),
-        )?;
-        Ok(owners.into_iter().map(|owner| heirs[owner as usize].unwrap_or(NO_OWNER)).collect())
+        // The masters are the old nodes and then the newcomers. This gives each one's index afterwards.
+        let mut new_indices = transition.successors.clone();
+        let staying: HashSet<u32> = new_indices.iter().flatten().copied().collect();
+        new_indices.extend((0..after.len() as u32).filter(|node| !staying.contains(node)).map(Some));
+
+        let mut masters = Vec::new();
+        for (index, new_index) in (0..).zip(&new_indices) {
+            let (is_up, weight) = match new_index {
+                Some(node) => (after[*node as usize].up, after[*node as usize].weight),
+                None => (transition.before.nodes()[index as usize].up, 0.0),
+            };
+            if is_up {
+                masters.push((index, weight));
+            }
+        }
+        let has_newcomers = staying.len() < after.len();
+        self.rebalance(&mut owners, masters.into_iter(), self.uses_empty || has_newcomers)?;
+        Ok(owners.into_iter().map(|owner| new_indices[owner as usize].unwrap_or(NO_OWNER)).collect())
     }
 
-    /// Returns whether the tool goes on to move slots.
+    /// Sets how many slots each master has too many, and returns whether the tool goes on to move slots.
     fn set_surpluses(&self, masters: &mut [Master]) -> bool {
         let total: f32 = masters.iter().map(|master| master.weight).sum();
         let mut any_is_off = false;
@@ -100,7 +105,9 @@ impl RedisCluster {
         // Truncated targets leave slots over, and these go round the masters that are not giving.
         let spare = masters.iter().map(|master| master.surplus).sum::<i64>().max(0) as usize;
         let takers: Vec<usize> = (0..masters.len()).filter(|&master| masters[master].surplus <= 0).collect();
-        takers.iter().cycle().take(spare).for_each(|&master| masters[master].surplus -= 1);
+        for &master in takers.iter().cycle().take(spare) {
+            masters[master].surplus -= 1;
+        }
         any_is_off && self.threshold > 0.0
     }
 }
@@ -108,7 +115,7 @@ impl RedisCluster {
 struct Master {
     index: u32,
     weight: f32,
-    /// Lowest first, which is the order in which it gives them up.
+    /// The master's slots, lowest first, which is the order in which it gives them up.
     slots: VecDeque<usize>,
     surplus: i64,
 }
@@ -127,7 +134,9 @@ fn move_slots(masters: &mut [Master], owners: &mut [u32]) {
         let count = masters[taker].surplus.abs().min(masters[giver].surplus.abs());
         let new_owner = masters[taker].index;
         for _ in 0..count {
-            masters[giver].slots.pop_front().into_iter().for_each(|slot| owners[slot] = new_owner);
+            if let Some(slot) = masters[giver].slots.pop_front() {
+                owners[slot] = new_owner;
+            }
         }
         masters[taker].surplus += count;
         masters[giver].surplus -= count;
@@ -136,6 +145,7 @@ fn move_slots(masters: &mut [Master], owners: &mut [u32]) {
     }
 }
 
+/// Returns the owner of each slot after `redis-cli --cluster create`.
 fn create(masters: u32) -> Vec<u32> {
     let each = SLOTS as f32 / masters as f32;
     let (mut owners, mut cursor) = (Vec::new(), 0.0);
@@ -147,6 +157,7 @@ fn create(masters: u32) -> Vec<u32> {
     owners
 }
 
+/// Returns the index and the weight of each master that is up.
 fn serving(cluster: &Cluster) -> impl Iterator<Item = (u32, f64)> {
     cluster.numbered().filter(|(_, node)| node.up).map(|(index, node)| (index, node.weight))
 }
@@ -156,12 +167,12 @@ impl Algorithm for RedisCluster {
         KeyHash::new(CRC16).with_tag(Tag::REDIS)
     }
 
-    fn has_movable_slots(&self) -> bool {
-        true
-    }
-
-    fn claims(&self) -> Claims {
-        Claims { weighted: true, ..Claims::default() }
+    fn properties(&self) -> Properties {
+        Properties {
+            claims: Claims { minimal: false, weighted: true, order_free: false },
+            history: History::Slots(SLOTS),
+            ..Properties::default()
+        }
     }
 
     fn check(&self, cluster: &Cluster) -> Result<()> {
@@ -198,17 +209,22 @@ impl Algorithm for RedisCluster {
             Step::Reweight(..) => self.rebalance(&mut owners, serving(&transition.after), self.uses_empty)?,
             Step::Remove(leaver) => {
                 let drained = |(index, weight)| (index, if index as usize == leaver { 0.0 } else { weight });
-                self.rebalance(&mut owners, serving(transition.before).map(drained), self.uses_empty)?;
-                owners = carried_over(&owners, transition);
+                self.rebalance(&mut owners, serving(&transition.before).map(drained), self.uses_empty)?;
+                owners = transition.carry_over(&owners);
             }
             Step::Replace(_) | Step::Fail(_) | Step::FailZone(_) => {}
-            Step::Relist if transition.keeps_weights() => owners = carried_over(&owners, transition),
+            Step::Relist if transition.keeps_weights() => owners = transition.carry_over(&owners),
             Step::Relist => owners = self.relist(owners, transition)?,
         }
         Ok(self.placement(owners))
     }
 
-    fn caveat(&self, transition: &Transition) -> Option<&'static str> {
-        transition.step.is_failure().then_some("no replica takes over; with one, a failure is a `replace`")
+    fn facts(&self, _cluster: &Cluster) -> Facts {
+        Facts { size: Size::Entries(SLOTS.into()), share_law: None, pitfalls: Vec::new() }
+    }
+
+    fn change_facts(&self, transition: &Transition) -> Result<ChangeFacts> {
+        let caveat = "no replica takes over; with one, a failure is a `replace`";
+        Ok(ChangeFacts { movement_law: None, caveat: transition.step.is_failure().then_some(caveat) })
     }
 }

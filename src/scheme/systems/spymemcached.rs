@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use super::ketama::{self, Member};
 use super::{
-    USUAL_WEIGHTS, check_distinct, check_no_zero_weight, check_whole_weights, contest_of_labels, while_all_up,
+    USUAL_WEIGHTS, change_to_labelled_ring, check_distinct, check_no_zero_weight, check_whole_weights,
+    ring_facts,
 };
 use crate::cluster::{Cluster, Node, Transition};
 use crate::error::{Result, unsupported};
 use crate::hash::{KeyHash, memcached};
 use crate::placement::{Arcs, Lookup, Placement, Shape};
-use crate::scheme::{Algorithm, Claims, Kind, MovementLaw, ShareLaw};
+use crate::scheme::{Algorithm, ChangeFacts, Claims, Facts, Kind, Properties};
 use crate::spec::option;
 use crate::text::excerpt;
 
@@ -43,11 +44,13 @@ impl Spymemcached {
         })
     }
 
-    /// In reverse, since of equal points the later node's wins.
+    /// Returns the members in reverse, since of equal points the later node's wins.
     fn members<'a>(&self, cluster: &'a Cluster) -> Vec<Member<'a>> {
         let mut members = ketama::by_weight(&Vec::from_iter(cluster.numbered()), |node| self.label(node));
         if !self.weighted {
-            members.iter_mut().for_each(|member| member.digests = ketama::DIGESTS);
+            for member in &mut members {
+                member.digests = ketama::DIGESTS;
+            }
         }
         members.reverse();
         members
@@ -59,8 +62,11 @@ impl Algorithm for Spymemcached {
         KeyHash::new(memcached::MD5)
     }
 
-    fn claims(&self) -> Claims {
-        Claims { minimal: !self.weighted, weighted: self.weighted, order_free: true }
+    fn properties(&self) -> Properties {
+        Properties {
+            claims: Claims { minimal: !self.weighted, weighted: self.weighted, order_free: true },
+            ..Properties::default()
+        }
     }
 
     fn check(&self, cluster: &Cluster) -> Result<()> {
@@ -92,14 +98,12 @@ impl Algorithm for Spymemcached {
         Ok(Placement::new(self.key_hash(), shape))
     }
 
-    fn model(&self, cluster: &Cluster) -> Option<ShareLaw> {
-        while_all_up(cluster, || {
-            ShareLaw::Points(ketama::point_counts(&self.members(cluster), cluster.len()))
-        })
+    fn facts(&self, cluster: &Cluster) -> Facts {
+        ring_facts(cluster, ketama::point_counts(&self.members(cluster), cluster.len()))
     }
 
-    fn motion(&self, transition: &Transition) -> Option<MovementLaw> {
-        contest_of_labels(transition)
+    fn change_facts(&self, transition: &Transition) -> Result<ChangeFacts> {
+        Ok(change_to_labelled_ring(transition))
     }
 }
 

@@ -13,7 +13,7 @@ use crate::input::decoded;
 use crate::input::delimited::{self, Row, find_header};
 use crate::limits;
 use crate::placement::{Lookup, NO_OWNER, Placement, Shape};
-use crate::scheme::{Algorithm, Claims, Kind};
+use crate::scheme::{Algorithm, ChangeFacts, Claims, Facts, Kind, Properties, Size};
 use crate::spec::option;
 use crate::text::{excerpt, key_text, unguarded};
 
@@ -114,16 +114,16 @@ impl Algorithm for Listed {
         KeyHash::new(standard::XXH3)
     }
 
-    fn claims(&self) -> Claims {
-        Claims { order_free: true, ..Claims::default() }
+    fn properties(&self) -> Properties {
+        Properties {
+            claims: Claims { minimal: false, weighted: false, order_free: true },
+            advice_for_unowned_keys: Some(MUST_LIST_EVERY_KEY),
+            ..Properties::default()
+        }
     }
 
     fn check(&self, cluster: &Cluster) -> Result<()> {
         self.0.indices(cluster).map(drop)
-    }
-
-    fn check_after(&self, _transition: &Transition) -> Result<()> {
-        unsupported!("a table holds one placement, and says nothing of a change")
     }
 
     fn place(&self, cluster: &Cluster) -> Result<Placement> {
@@ -131,10 +131,18 @@ impl Algorithm for Listed {
         Ok(Placement::new(self.key_hash(), Shape::OpaqueOnKeys(Box::new(lookup))))
     }
 
-    fn unowned_is_an_error(&self) -> Option<&'static str> {
-        Some("the table must list every key of every trial; in trial t, {i} counts from t times `keys`")
+    fn facts(&self, _cluster: &Cluster) -> Facts {
+        // The rows were read with the spec, and every placement shares them.
+        Facts { size: Size::Lookup(0), share_law: None, pitfalls: Vec::new() }
+    }
+
+    fn change_facts(&self, _transition: &Transition) -> Result<ChangeFacts> {
+        unsupported!("a table holds one placement, and says nothing of a change")
     }
 }
+
+const MUST_LIST_EVERY_KEY: &str =
+    "the table must list every key of every trial; in trial t, {i} counts from t times `keys`";
 
 struct OnCluster {
     rows: Arc<Rows>,

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use super::{
-    USUAL_WEIGHTS, check_distinct, check_whole_weights, contest_of_labels, ketama, weights, while_all_up,
+    MD5_OR_MURMUR, USUAL_WEIGHTS, change_to_labelled_ring, check_distinct, check_whole_weights, ketama,
+    ring_facts, weights,
 };
 use crate::cluster::{Cluster, Node, Transition};
 use crate::error::{Result, bail};
 use crate::hash::{KeyHash, Tag, memcached};
 use crate::placement::{Placement, Shape, Table};
-use crate::scheme::{Algorithm, Claims, Kind, MovementLaw, ShareLaw, Size, check_size, those_that_hold};
+use crate::scheme::{Algorithm, ChangeFacts, Claims, Facts, Kind, Properties, Size, Tuning, check_size};
 use crate::spec::{choose, option};
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -27,8 +28,10 @@ pub(in crate::scheme) const KIND: Kind = Kind {
             [open, close] => Ok(Tag::Between(open, close)),
             _ => bail!("a hash tag is exactly two bytes; write one such as {{}}"),
         })?;
-        let (hash, hash_name) = options
-            .read("hash", |name| choose(name, memcached::ALL).map(|found| (found.clone(), found.1)))?;
+        let (hash, hash_name) = options.read("hash", |text| {
+            let (hash, name) = choose(text, memcached::ALL)?;
+            Ok(((hash, name.clone()), name))
+        })?;
         Ok(Arc::new(Twemproxy {
             hash_name,
             is_ketama: options.choice("distribution", &[("ketama", true), ("modula", false)])?,
@@ -37,6 +40,12 @@ pub(in crate::scheme) const KIND: Kind = Kind {
         }))
     },
 };
+
+const FNV_CLUMPS: &str = "twemproxy's default hash, fnv1a_64, barely mixes a key's last byte, so sequential keys clump on the ring.";
+const CRC32_IS_NARROW: &str =
+    "twemproxy's crc32 stays under 32,768, so ketama sends nearly every key to one server.";
+const PLACED_BY_ADDRESS: &str =
+    "Servers without an alias are placed by their address, so a new address moves keys.";
 
 struct Twemproxy {
     is_ketama: bool,
@@ -62,41 +71,18 @@ impl Algorithm for Twemproxy {
         self.key_hash
     }
 
-    fn traps(&self, cluster: &Cluster) -> Vec<&'static str> {
-        let digests = ketama::by_weight(&self.servers(cluster), label);
-        those_that_hold([
-            (
-                self.is_ketama && self.hash_name == "fnv1a_64",
-                "twemproxy's default hash, fnv1a_64, barely mixes a key's last byte, so sequential keys clump on the ring.",
-            ),
-            (
-                self.is_ketama && self.hash_name == "crc32",
-                "twemproxy's crc32 stays under 32,768, so ketama sends nearly every key to one server.",
-            ),
-            (
-                self.is_ketama && cluster.nodes().iter().any(|node| node.alias.is_none()),
-                "Servers without an alias are placed by their address, so a new address moves keys.",
-            ),
-            (self.is_ketama && ketama::is_rounded_down(&digests), ketama::ROUNDED_DOWN),
-        ])
-    }
-
-    fn claims(&self) -> Claims {
-        Claims { minimal: false, weighted: true, order_free: true }
+    fn properties(&self) -> Properties {
+        Properties {
+            claims: Claims { minimal: false, weighted: true, order_free: true },
+            tuning: Tuning { sound_hashes: MD5_OR_MURMUR, more_points: None },
+            ..Properties::default()
+        }
     }
 
     fn check(&self, cluster: &Cluster) -> Result<()> {
         check_distinct(cluster, "label", cluster.nodes().iter().map(|node| Some(label(node))))?;
         check_whole_weights(cluster, USUAL_WEIGHTS)?;
         if self.is_ketama { Ok(()) } else { check_size(weights(cluster).map(|(_, weight)| weight)) }
-    }
-
-    fn size(&self, cluster: &Cluster) -> Size {
-        if self.is_ketama {
-            Size::Points(cluster.len() as u64 * ketama::DIGESTS * ketama::POINTS_PER_DIGEST)
-        } else {
-            Size::Entries(weights(cluster).map(|(_, weight)| weight).sum())
-        }
     }
 
     fn place(&self, cluster: &Cluster) -> Result<Placement> {
@@ -109,13 +95,28 @@ impl Algorithm for Twemproxy {
         Ok(Placement::new(self.key_hash, shape))
     }
 
-    fn model(&self, cluster: &Cluster) -> Option<ShareLaw> {
-        let points =
-            || ketama::point_counts(&ketama::by_weight(&self.servers(cluster), label), cluster.len());
-        while_all_up(cluster, || ShareLaw::Points(points())).filter(|_| self.is_ketama)
+    fn facts(&self, cluster: &Cluster) -> Facts {
+        if !self.is_ketama {
+            let entries = weights(cluster).map(|(_, weight)| weight).sum();
+            return Facts { size: Size::Entries(entries), share_law: None, pitfalls: Vec::new() };
+        }
+        let members = ketama::by_weight(&self.servers(cluster), label);
+        let mut pitfalls = Vec::new();
+        match self.hash_name.as_str() {
+            "fnv1a_64" => pitfalls.push(FNV_CLUMPS),
+            "crc32" => pitfalls.push(CRC32_IS_NARROW),
+            _ => {}
+        }
+        if cluster.nodes().iter().any(|node| node.alias.is_none()) {
+            pitfalls.push(PLACED_BY_ADDRESS);
+        }
+        if ketama::is_rounded_down(&members) {
+            pitfalls.push(ketama::ROUNDED_DOWN);
+        }
+        Facts { pitfalls, ..ring_facts(cluster, ketama::point_counts(&members, cluster.len())) }
     }
 
-    fn motion(&self, transition: &Transition) -> Option<MovementLaw> {
-        contest_of_labels(transition).filter(|_| self.is_ketama)
+    fn change_facts(&self, transition: &Transition) -> Result<ChangeFacts> {
+        Ok(if self.is_ketama { change_to_labelled_ring(transition) } else { ChangeFacts::default() })
     }
 }

@@ -23,8 +23,9 @@ pub(in crate::scheme) const KIND: Kind = Kind {
 #[derive(Clone, Default)]
 struct Anchor {
     capacity: u32,
-    /// 0 for a live bucket; otherwise how many were left just after it went.
+    /// For a removed bucket, how many were left just after it went. For a live one it is 0.
     left_after: Vec<u32>,
+    /// For a removed bucket, the bucket that took its place in `working`.
     stand_in: Vec<u32>,
     /// The live buckets come first.
     working: Vec<u32>,
@@ -54,7 +55,9 @@ impl Buckets for Anchor {
     fn buckets(&self, hashes: &[u64], buckets: &mut [u32]) {
         match Vectors::best() {
             Vectors::PORTABLE => {
-                buckets.iter_mut().zip(hashes).for_each(|(bucket, &hash)| *bucket = self.bucket(hash))
+                for (bucket, &hash) in buckets.iter_mut().zip(hashes) {
+                    *bucket = self.bucket(hash);
+                }
             }
             vectors => tuned::anchor::buckets(vectors, hashes, &self.left_after, &self.stand_in, buckets),
         }

@@ -8,12 +8,12 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::ring::{OPTIONS, Ring};
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Transition};
 use crate::error::Result;
 use crate::hash::KeyHash;
 use crate::hash::splitmix::draw;
 use crate::placement::{Arcs, Assign, NO_OWNER, Placement, Shape};
-use crate::scheme::{Algorithm, Claims, Kind, Size};
+use crate::scheme::{Algorithm, ChangeFacts, Claims, Facts, Kind, Properties, Size};
 use crate::spec::option;
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -45,16 +45,18 @@ impl Algorithm for Bounded {
         self.ring.key_hash()
     }
 
-    fn claims(&self) -> Claims {
-        Claims { minimal: false, weighted: true, order_free: true }
+    fn properties(&self) -> Properties {
+        let Properties { tuning, vnodes, .. } = self.ring.properties();
+        Properties {
+            claims: Claims { minimal: false, weighted: true, order_free: true },
+            tuning,
+            vnodes,
+            ..Properties::default()
+        }
     }
 
     fn check(&self, cluster: &Cluster) -> Result<()> {
         self.ring.check(cluster)
-    }
-
-    fn size(&self, cluster: &Cluster) -> Size {
-        Size::PointsAndKeys(self.ring.counts(cluster).sum())
     }
 
     fn place(&self, cluster: &Cluster) -> Result<Placement> {
@@ -65,11 +67,27 @@ impl Algorithm for Bounded {
         ))
     }
 
-    fn vnodes(&self) -> Option<u64> {
-        self.ring.vnodes()
+    fn facts(&self, cluster: &Cluster) -> Facts {
+        Facts {
+            size: Size::PointsAndKeys(self.ring.counts(cluster).sum()),
+            share_law: None,
+            pitfalls: Vec::new(),
+        }
+    }
+
+    fn change_facts(&self, _transition: &Transition) -> Result<ChangeFacts> {
+        Ok(ChangeFacts::default())
     }
 }
 
+/// One key's turn to be placed.
+struct Arrival {
+    time: u64,
+    /// The key's index in the list that was given.
+    key: usize,
+}
+
+/// A ring whose nodes each take only so many keys.
 struct Capped {
     ring: Arcs,
     /// The largest share of the keys that each node may take, before rounding up.
@@ -78,22 +96,24 @@ struct Capped {
 
 impl Assign for Capped {
     fn owners(&self, keys: &[&[u8]], hashes: &[u64]) -> Vec<u32> {
-        // An order that is random, yet the same however the keys are listed.
-        let mut order: Vec<(u64, usize)> = hashes.iter().map(|&hash| draw(hash, 0)).zip(0..).collect();
-        order.par_sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| keys[a.1].cmp(keys[b.1])));
-        let distinct = || order.chunk_by(|a, b| a.0 == b.0 && keys[a.1] == keys[b.1]);
-        let count = distinct().count() as f64;
+        // Keys arrive in an order that is random, yet the same however they are listed.
+        let mut arrivals: Vec<Arrival> =
+            hashes.iter().enumerate().map(|(key, &hash)| Arrival { time: draw(hash, 0), key }).collect();
+        arrivals.par_sort_unstable_by(|a, b| a.time.cmp(&b.time).then_with(|| keys[a.key].cmp(keys[b.key])));
+        let is_repeat = |a: &Arrival, b: &Arrival| a.time == b.time && keys[a.key] == keys[b.key];
+        let distinct_keys = arrivals.chunk_by(is_repeat).count() as f64;
         // Float error must not turn a whole number, such as 1.1 x 100, into the next one.
         let mut room: Vec<u64> =
-            self.limits.iter().map(|limit| (limit * count * (1.0 - 1e-13)).ceil() as u64).collect();
+            self.limits.iter().map(|limit| (limit * distinct_keys * (1.0 - 1e-13)).ceil() as u64).collect();
 
         let mut owners = vec![NO_OWNER; keys.len()];
-        for repeats in distinct() {
-            if let Some(node) =
-                self.ring.clockwise(hashes[repeats[0].1]).find(|&node| room[node as usize] > 0)
-            {
+        for repeats in arrivals.chunk_by(is_repeat) {
+            let mut candidates = self.ring.clockwise(hashes[repeats[0].key]);
+            if let Some(node) = candidates.find(|&node| room[node as usize] > 0) {
                 room[node as usize] -= 1;
-                repeats.iter().for_each(|&(_, key)| owners[key] = node);
+                for arrival in repeats {
+                    owners[arrival.key] = node;
+                }
             }
         }
         owners

@@ -22,7 +22,7 @@ pub(in crate::scheme) const KIND: Kind = Kind {
 pub(super) const OPTIONS: &[OptionInfo] =
     &[HASH, option("gap", "swap", "when an inner node goes: swap the last one in, or close the gap")];
 
-/// In the paper's arithmetic, from which Guava's differs on rare keys.
+/// Returns the key's bucket in the paper's arithmetic, from which Guava's differs on rare keys.
 #[inline]
 pub(super) fn jump(mut key: u64, buckets: u32) -> u32 {
     let (mut bucket, mut next) = (0, 0);
@@ -34,18 +34,20 @@ pub(super) fn jump(mut key: u64, buckets: u32) -> u32 {
     bucket as u32
 }
 
-/// A scheme whose buckets are always 0 to n - 1.
+/// Builds a scheme whose buckets are always 0 to n - 1.
 pub(super) fn contiguous(options: &mut Options, pick: impl Pick) -> Result<Arc<dyn Algorithm>> {
     let swaps = options.choice("gap", &[("swap", true), ("close", false)])?;
     numbered::scheme(options, Contiguous { pick, count: 0, swaps })
 }
 
-/// From a hash and a count to a bucket.
+/// A rule that picks one of `count` buckets for a hash, and keeps no state.
 pub(super) trait Pick: Clone + Send + Sync + 'static {
     fn one(&self, hash: u64, count: u32) -> u32;
 
     fn all(&self, hashes: &[u64], count: u32, buckets: &mut [u32]) {
-        buckets.iter_mut().zip(hashes).for_each(|(bucket, &hash)| *bucket = self.one(hash, count));
+        for (bucket, &hash) in buckets.iter_mut().zip(hashes) {
+            *bucket = self.one(hash, count);
+        }
     }
 }
 
@@ -61,17 +63,21 @@ impl Pick for Jump {
     fn all(&self, hashes: &[u64], count: u32, buckets: &mut [u32]) {
         match Vectors::best() {
             Vectors::PORTABLE => {
-                buckets.iter_mut().zip(hashes).for_each(|(bucket, &hash)| *bucket = jump(hash, count))
+                for (bucket, &hash) in buckets.iter_mut().zip(hashes) {
+                    *bucket = jump(hash, count);
+                }
             }
             vectors => tuned::jump::buckets(vectors, hashes, count, buckets),
         }
     }
 }
 
+/// The buckets 0 to `count` - 1, and the rule that picks among them.
 #[derive(Clone)]
 pub(super) struct Contiguous<F> {
     pub pick: F,
     pub count: u32,
+    /// Whether the last node takes the number of an inner one that goes. Otherwise later ones shift.
     pub swaps: bool,
 }
 

@@ -6,14 +6,14 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
 
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Transition};
 use crate::error::{Result, unsupported};
 use crate::hash::splitmix::draw;
 use crate::hash::{HashFunction, KeyHash};
 use crate::limits;
 use crate::placement::{NO_OWNER, Placement, Shape, Table};
 use crate::scheme::preferences::{Preferences, prime_size};
-use crate::scheme::{Algorithm, Claims, HASH, Kind, ShareLaw, Size};
+use crate::scheme::{Algorithm, ChangeFacts, Claims, Facts, HASH, Kind, Properties, ShareLaw, Size, Tuning};
 use crate::spec::option;
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -36,8 +36,12 @@ impl Algorithm for Maglev {
         self.key_hash
     }
 
-    fn claims(&self) -> Claims {
-        Claims { minimal: false, weighted: true, order_free: true }
+    fn properties(&self) -> Properties {
+        Properties {
+            claims: Claims { minimal: false, weighted: true, order_free: true },
+            tuning: Tuning::USUAL_HASHES,
+            ..Properties::default()
+        }
     }
 
     fn check(&self, cluster: &Cluster) -> Result<()> {
@@ -47,34 +51,69 @@ impl Algorithm for Maglev {
         Ok(())
     }
 
-    fn size(&self, _cluster: &Cluster) -> Size {
-        Size::Entries(self.size)
-    }
-
     fn place(&self, cluster: &Cluster) -> Result<Placement> {
-        let filler = |index: u32| {
+        let mut fillers = Vec::new();
+        for index in cluster.live_by_name() {
             let node = &cluster.nodes()[index as usize];
-            let id = self.key_hash.of(node.name.as_bytes());
-            (index, node.weight, 0.0, Preferences::new(draw(id, 0), draw(id, 1), self.size))
-        };
-        let mut fillers: Vec<_> = cluster.live_by_name().into_iter().map(filler).collect();
-        // The turn goes to the least (held + 1) / weight, and on a tie to the smaller name.
-        let turn =
-            |held: f64, weight: f64, filler: usize| Reverse((((held + 1.0) / weight).to_bits(), filler));
-        let mut turns: BinaryHeap<_> =
-            fillers.iter().enumerate().map(|(place, filler)| turn(0.0, filler.1, place)).collect();
-        let mut table = vec![NO_OWNER; self.size as usize];
-        for _ in 0..self.size {
-            let Some(mut next) = turns.peek_mut() else { break };
-            let (node, weight, held, preferences) = &mut fillers[next.0.1];
-            preferences.claim(&mut table, *node);
-            *held += 1.0;
-            *next = turn(*held, *weight, next.0.1);
+            let name_hash = self.key_hash.of(node.name.as_bytes());
+            let preferences = Preferences::new(draw(name_hash, 0), draw(name_hash, 1), self.size);
+            fillers.push(Filler { node: index, weight: node.weight, entries_held: 0, preferences });
         }
+        let table = fill(&mut fillers, self.size);
         Ok(Placement::new(self.key_hash, Shape::Table(Table::new(table))))
     }
 
-    fn model(&self, _cluster: &Cluster) -> Option<ShareLaw> {
-        ShareLaw::buckets_under(self.key_hash, self.size)
+    fn facts(&self, _cluster: &Cluster) -> Facts {
+        Facts {
+            size: Size::Entries(self.size),
+            share_law: ShareLaw::buckets_under(self.key_hash, self.size),
+            pitfalls: Vec::new(),
+        }
     }
+
+    fn change_facts(&self, _transition: &Transition) -> Result<ChangeFacts> {
+        // The table is filled afresh, and no closed form says how much that moves.
+        Ok(ChangeFacts::default())
+    }
+}
+
+/// A filler is one node while it claims its entries.
+struct Filler {
+    /// The node's index in the cluster.
+    node: u32,
+    weight: f64,
+    entries_held: u64,
+    preferences: Preferences,
+}
+
+/// A filler's next turn. Turns are taken in order of `due`, and on a tie by the earlier filler.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Turn {
+    /// The bits of a positive float, which sort as the float does.
+    due: u64,
+    filler: usize,
+}
+
+impl Turn {
+    /// A node of twice the weight is due twice as often.
+    fn next_of(fillers: &[Filler], filler: usize) -> Self {
+        let Filler { entries_held, weight, .. } = fillers[filler];
+        Self { due: ((entries_held + 1) as f64 / weight).to_bits(), filler }
+    }
+}
+
+/// Returns the owner of each of `size` entries.
+fn fill(fillers: &mut [Filler], size: u64) -> Vec<u32> {
+    let mut turns: BinaryHeap<Reverse<Turn>> =
+        (0..fillers.len()).map(|filler| Reverse(Turn::next_of(fillers, filler))).collect();
+    let mut table = vec![NO_OWNER; size as usize];
+    for _ in 0..size {
+        let Some(mut earliest) = turns.peek_mut() else { break };
+        let Reverse(turn) = &mut *earliest;
+        let filler = &mut fillers[turn.filler];
+        filler.preferences.claim(&mut table, filler.node);
+        filler.entries_held += 1;
+        *turn = Turn::next_of(fillers, turn.filler);
+    }
+    table
 }

@@ -46,13 +46,18 @@ impl Buckets for Memento {
 
     fn buckets(&self, hashes: &[u64], buckets: &mut [u32]) {
         Jump.all(hashes, self.size, buckets);
-        buckets.iter_mut().zip(hashes).for_each(|(bucket, &hash)| *bucket = self.past_holes(hash, *bucket));
+        for (bucket, &hash) in buckets.iter_mut().zip(hashes) {
+            *bucket = self.past_holes(hash, *bucket);
+        }
     }
 
     fn add(&mut self) -> Result<u32> {
-        let bucket = self.holes.pop().unwrap_or(self.size);
-        self.size += u32::from(self.left_after.remove(&bucket).is_none());
-        Ok(bucket)
+        if let Some(hole) = self.holes.pop() {
+            self.left_after.remove(&hole);
+            return Ok(hole);
+        }
+        self.size += 1;
+        Ok(self.size - 1)
     }
 
     fn remove(&mut self, bucket: u32, _nodes: &mut Vec<u32>) {

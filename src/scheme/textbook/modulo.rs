@@ -11,7 +11,10 @@ use crate::cluster::{Cluster, Transition};
 use crate::error::{Result, unsupported};
 use crate::hash::{HashFunction, KeyHash};
 use crate::placement::{Placement, Shape, Table};
-use crate::scheme::{Algorithm, Claims, HASH, Kind, MovementLaw, ShareLaw, Size, check_size};
+use crate::scheme::{
+    Algorithm, ChangeFacts, Claims, Facts, HASH, Kind, MovementLaw, Properties, ShareLaw, Size, Tuning,
+    check_size,
+};
 
 pub(in crate::scheme) const KIND: Kind = Kind {
     name: "modulo",
@@ -27,32 +30,37 @@ impl Algorithm for Modulo {
         self.0
     }
 
-    fn claims(&self) -> Claims {
-        Claims { weighted: true, ..Claims::default() }
+    fn properties(&self) -> Properties {
+        Properties {
+            claims: Claims { minimal: false, weighted: true, order_free: false },
+            tuning: Tuning::USUAL_HASHES,
+            ..Properties::default()
+        }
     }
 
     fn check(&self, cluster: &Cluster) -> Result<()> {
         check_size(listings(cluster)?.into_iter().map(|(_, times)| times))
     }
 
-    fn size(&self, cluster: &Cluster) -> Size {
-        Size::Entries(listings(cluster).iter().flatten().map(|(_, times)| times).sum())
-    }
-
     fn place(&self, cluster: &Cluster) -> Result<Placement> {
         Ok(Placement::new(self.0, Shape::Table(Table::repeating(listings(cluster)?.into_iter()))))
     }
 
-    fn model(&self, _cluster: &Cluster) -> Option<ShareLaw> {
-        Some(ShareLaw::Buckets(self.0.space()))
+    fn facts(&self, cluster: &Cluster) -> Facts {
+        let listings = listings(cluster).unwrap_or_default();
+        Facts {
+            size: Size::Entries(listings.iter().map(|(_, times)| times).sum()),
+            share_law: Some(ShareLaw::Buckets(self.0.space())),
+            pitfalls: Vec::new(),
+        }
     }
 
-    fn motion(&self, _transition: &Transition) -> Option<MovementLaw> {
-        Some(MovementLaw::Modulo)
+    fn change_facts(&self, _transition: &Transition) -> Result<ChangeFacts> {
+        Ok(ChangeFacts::following(MovementLaw::Modulo))
     }
 }
 
-/// Each live node, and how many times it is listed.
+/// Returns each live node's index, and how many times the node is listed.
 fn listings(cluster: &Cluster) -> Result<Vec<(u32, u64)>> {
     if cluster.has_equal_weights() {
         return Ok(cluster.live().map(|(index, _)| (index, 1)).collect());

@@ -10,7 +10,10 @@ use crate::error::Result;
 use crate::hash::splitmix::{draw, mix};
 use crate::hash::{HashFunction, KeyHash};
 use crate::placement::{Arcs, Lookup, Placement, Shape};
-use crate::scheme::{Algorithm, Claims, Dial, HASH, Kind, MovementLaw, check_equal_weights};
+use crate::scheme::{
+    Algorithm, ChangeFacts, Claims, Facts, HASH, Kind, MorePoints, MovementLaw, Properties, Size, Tuning,
+    check_equal_weights,
+};
 use crate::spec::option;
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -34,12 +37,14 @@ impl Algorithm for Multiprobe {
         self.key_hash
     }
 
-    fn dial(&self) -> Option<Dial> {
-        Some(Dial::Option("probes", self.probes))
-    }
-
-    fn claims(&self) -> Claims {
-        Claims { minimal: true, weighted: false, order_free: true }
+    fn properties(&self) -> Properties {
+        // More probes even the load out as more points do on a plain ring.
+        let more_points = MorePoints::RaiseOption { option: "probes", present: self.probes };
+        Properties {
+            claims: Claims { minimal: true, weighted: false, order_free: true },
+            tuning: Tuning { more_points: Some(more_points), ..Tuning::USUAL_HASHES },
+            ..Properties::default()
+        }
     }
 
     fn check(&self, cluster: &Cluster) -> Result<()> {
@@ -56,11 +61,16 @@ impl Algorithm for Multiprobe {
         ))
     }
 
-    fn motion(&self, _transition: &Transition) -> Option<MovementLaw> {
-        Some(MovementLaw::Contest)
+    fn facts(&self, _cluster: &Cluster) -> Facts {
+        Facts { size: Size::Lookup(0), share_law: None, pitfalls: Vec::new() }
+    }
+
+    fn change_facts(&self, _transition: &Transition) -> Result<ChangeFacts> {
+        Ok(ChangeFacts::following(MovementLaw::Contest))
     }
 }
 
+/// A ring of one point for each node, which every key probes several times.
 struct Probed {
     scheme: Multiprobe,
     ring: Arcs,
@@ -94,7 +104,7 @@ impl Lookup<u64> for Probed {
             points.windows(2).map(|pair| (pair[1] - pair[0]) as f64 / 2f64.powi(64)).collect();
         lengths.insert(0, 1.0 - lengths.iter().sum::<f64>());
         let mut arcs: Vec<(f64, u32)> = lengths.into_iter().zip(self.ring.owners().iter().copied()).collect();
-        arcs.sort_by(|a, b| a.0.total_cmp(&b.0));
+        arcs.sort_by(|(length, _), (other_length, _)| length.total_cmp(other_length));
 
         let all_probes_in = |part: f64| libm::pow(part.max(0.0), self.scheme.probes as f64);
         let mut shares = vec![0.0; self.nodes];

@@ -2,6 +2,7 @@
 //!
 //! Every node scores every key, so a lookup takes n steps. Shares follow the weights exactly.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use crate::cluster::{Cluster, Transition};
@@ -11,7 +12,9 @@ use crate::hash::{HashFunction, KeyHash};
 use crate::placement::{Lookup, Placement, Shape};
 use crate::scheme::tuned::rendezvous::SPARE_BITS;
 use crate::scheme::tuned::{self};
-use crate::scheme::{Algorithm, Claims, HASH, Kind, MovementLaw, ShareLaw};
+use crate::scheme::{
+    Algorithm, ChangeFacts, Claims, Facts, HASH, Kind, MovementLaw, Properties, ShareLaw, Size, Tuning,
+};
 use crate::vector::Vectors;
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -28,8 +31,17 @@ impl Algorithm for Rendezvous {
         self.0
     }
 
-    fn claims(&self) -> Claims {
-        Claims { minimal: true, weighted: true, order_free: true }
+    fn properties(&self) -> Properties {
+        Properties {
+            claims: Claims { minimal: true, weighted: true, order_free: true },
+            tuning: Tuning::USUAL_HASHES,
+            has_replica_order: true,
+            ..Properties::default()
+        }
+    }
+
+    fn check(&self, _cluster: &Cluster) -> Result<()> {
+        Ok(())
     }
 
     fn place(&self, cluster: &Cluster) -> Result<Placement> {
@@ -40,20 +52,16 @@ impl Algorithm for Rendezvous {
         Ok(Placement::new(self.0, Shape::Opaque(Box::new(Scorer { seeds, weights, nodes }))))
     }
 
-    fn has_replicas(&self) -> bool {
-        true
+    fn facts(&self, _cluster: &Cluster) -> Facts {
+        Facts { size: Size::Lookup(0), share_law: Some(ShareLaw::Fair), pitfalls: Vec::new() }
     }
 
-    fn model(&self, _cluster: &Cluster) -> Option<ShareLaw> {
-        Some(ShareLaw::Fair)
-    }
-
-    fn motion(&self, _transition: &Transition) -> Option<MovementLaw> {
-        Some(MovementLaw::Contest)
+    fn change_facts(&self, _transition: &Transition) -> Result<ChangeFacts> {
+        Ok(ChangeFacts::following(MovementLaw::Contest))
     }
 }
 
-/// The live nodes in order of name, which settles ties.
+/// A scorer holds the live nodes in order of name, which settles ties.
 struct Scorer {
     seeds: Vec<u64>,
     /// Left out when they are equal, as the logarithm then changes no order.
@@ -88,15 +96,20 @@ impl Lookup<u64> for Scorer {
 
     fn owners(&self, hashes: &[u64], owners: &mut [u32]) {
         if self.weights.is_some() {
-            return owners.iter_mut().zip(hashes).for_each(|(owner, hash)| *owner = self.owner(hash));
+            for (owner, hash) in owners.iter_mut().zip(hashes) {
+                *owner = self.owner(hash);
+            }
+            return;
         }
         tuned::rendezvous::winners(Vectors::best(), hashes, &self.seeds, owners);
-        owners.iter_mut().for_each(|owner| *owner = self.nodes[*owner as usize]);
+        for owner in owners.iter_mut() {
+            *owner = self.nodes[*owner as usize];
+        }
     }
 
     fn ranking(&self, &hash: &u64) -> Vec<u32> {
         let mut scored: Vec<_> =
-            (0..self.seeds.len()).map(|member| (!self.score(hash, member), member)).collect();
+            (0..self.seeds.len()).map(|member| (Reverse(self.score(hash, member)), member)).collect();
         scored.sort_unstable();
         scored.into_iter().map(|(_, member)| self.nodes[member]).collect()
     }

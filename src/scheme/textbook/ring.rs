@@ -9,7 +9,10 @@ use crate::error::{Result, bail};
 use crate::hash::{HashFunction, KeyHash};
 use crate::limits;
 use crate::placement::{Arcs, Placement, Shape};
-use crate::scheme::{Algorithm, Claims, Kind, LabelledPoints, MovementLaw, ShareLaw, check_size, points_for};
+use crate::scheme::{
+    Algorithm, ChangeFacts, Claims, Facts, Kind, LabelledPoints, MorePoints, MovementLaw, Properties,
+    ShareLaw, Size, Tuning, check_size, points_for,
+};
 use crate::spec::{OptionInfo, Options, option};
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -43,7 +46,7 @@ impl Ring {
         Ok(Self { vnodes, key_hash, points })
     }
 
-    /// Of equal points, the one whose node has the smaller name wins.
+    /// Builds the ring. Of equal points, the one whose node has the smaller name wins.
     pub fn arcs(&self, cluster: &Cluster) -> Arcs {
         self.points.ring(cluster.live_by_name().into_iter().map(|index| {
             let node = &cluster.nodes()[index as usize];
@@ -51,6 +54,7 @@ impl Ring {
         }))
     }
 
+    /// Returns each node's count of points.
     pub fn counts<'a>(&'a self, cluster: &'a Cluster) -> impl Iterator<Item = u64> + 'a {
         cluster.nodes().iter().map(|node| points_for(node, self.vnodes))
     }
@@ -61,8 +65,16 @@ impl Algorithm for Ring {
         self.key_hash
     }
 
-    fn claims(&self) -> Claims {
-        Claims { minimal: true, weighted: true, order_free: true }
+    fn properties(&self) -> Properties {
+        let more_points = MorePoints::RaiseOption { option: "vnodes", present: self.vnodes };
+        Properties {
+            claims: Claims { minimal: true, weighted: true, order_free: true },
+            tuning: Tuning { more_points: Some(more_points), ..Tuning::USUAL_HASHES },
+            vnodes: Some(self.vnodes),
+            nested_points: Some(self.points.clone()),
+            has_replica_order: true,
+            ..Properties::default()
+        }
     }
 
     fn check(&self, cluster: &Cluster) -> Result<()> {
@@ -76,23 +88,15 @@ impl Algorithm for Ring {
         Ok(Placement::new(self.key_hash, Shape::Arcs(self.arcs(cluster))))
     }
 
-    fn vnodes(&self) -> Option<u64> {
-        Some(self.vnodes)
+    fn facts(&self, cluster: &Cluster) -> Facts {
+        Facts {
+            size: Size::Points(self.counts(cluster).sum()),
+            share_law: Some(ShareLaw::Points(self.counts(cluster).collect())),
+            pitfalls: Vec::new(),
+        }
     }
 
-    fn nested_points(&self) -> Option<&LabelledPoints> {
-        Some(&self.points)
-    }
-
-    fn has_replicas(&self) -> bool {
-        true
-    }
-
-    fn model(&self, cluster: &Cluster) -> Option<ShareLaw> {
-        Some(ShareLaw::Points(self.counts(cluster).collect()))
-    }
-
-    fn motion(&self, _transition: &Transition) -> Option<MovementLaw> {
-        Some(MovementLaw::Contest)
+    fn change_facts(&self, _transition: &Transition) -> Result<ChangeFacts> {
+        Ok(ChangeFacts::following(MovementLaw::Contest))
     }
 }

@@ -9,7 +9,9 @@ use crate::error::{Result, bail, error};
 use crate::hash::{HashFunction, KeyHash, Tag};
 use crate::limits;
 use crate::placement::{NO_OWNER, Placement, Shape, Table};
-use crate::scheme::{Algorithm, Claims, Kind, MovementLaw, ShareLaw, Size};
+use crate::scheme::{
+    Algorithm, ChangeFacts, Claims, Facts, History, Kind, MovementLaw, Properties, ShareLaw, Size, Tuning,
+};
 use crate::spec::option;
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -36,6 +38,14 @@ impl Slots {
     fn placement(&self, owners: Vec<u32>) -> Placement {
         Placement::new(self.key_hash, Shape::Table(Table::new(owners)))
     }
+
+    /// No law covers slots that were assigned by hand, or that a down node holds.
+    fn share_law(&self, cluster: &Cluster) -> Option<ShareLaw> {
+        if cluster.has_slot_map() || !cluster.is_whole() {
+            return None;
+        }
+        ShareLaw::buckets_under(self.key_hash, self.count.into())
+    }
 }
 
 impl Algorithm for Slots {
@@ -43,12 +53,13 @@ impl Algorithm for Slots {
         self.key_hash
     }
 
-    fn has_movable_slots(&self) -> bool {
-        true
-    }
-
-    fn claims(&self) -> Claims {
-        Claims { minimal: true, weighted: true, order_free: false }
+    fn properties(&self) -> Properties {
+        Properties {
+            claims: Claims { minimal: true, weighted: true, order_free: false },
+            history: History::Slots(self.count),
+            tuning: Tuning::USUAL_HASHES,
+            ..Properties::default()
+        }
     }
 
     fn check(&self, cluster: &Cluster) -> Result<()> {
@@ -58,38 +69,37 @@ impl Algorithm for Slots {
         Ok(())
     }
 
-    fn size(&self, _cluster: &Cluster) -> Size {
-        Size::Entries(self.count.into())
-    }
-
     fn place(&self, cluster: &Cluster) -> Result<Placement> {
-        let by_hand = cluster.has_slot_map();
-        Ok(self.placement(if by_hand {
-            complete_map(cluster, self.count)?
-        } else {
-            ranges(cluster, self.count)
-        }))
+        if cluster.has_slot_map() {
+            return Ok(self.placement(complete_map(cluster, self.count)?));
+        }
+        Ok(self.placement(ranges(cluster, self.count)))
     }
 
     fn place_after(&self, before: &Placement, transition: &Transition) -> Result<Placement> {
-        let mut owners = carried_over(before.bucket_owners(), transition);
-        if !(transition.step.is_failure() || transition.step == Step::Relist && transition.keeps_weights()) {
+        let mut owners = transition.carry_over(before.bucket_owners());
+        let is_same_nodes = transition.step == Step::Relist && transition.keeps_weights();
+        if !transition.step.is_failure() && !is_same_nodes {
             restore_fair_shares(&mut owners, transition);
         }
         Ok(self.placement(owners))
     }
 
-    fn model(&self, cluster: &Cluster) -> Option<ShareLaw> {
-        ShareLaw::buckets_under(self.key_hash, self.count.into())
-            .filter(|_| !cluster.has_slot_map() && cluster.is_whole())
+    fn facts(&self, cluster: &Cluster) -> Facts {
+        Facts {
+            size: Size::Entries(self.count.into()),
+            share_law: self.share_law(cluster),
+            pitfalls: Vec::new(),
+        }
     }
 
-    fn motion(&self, transition: &Transition) -> Option<MovementLaw> {
-        self.model(transition.before).filter(|_| transition.is_whole()).map(|_| MovementLaw::Ideal)
+    fn change_facts(&self, transition: &Transition) -> Result<ChangeFacts> {
+        let is_even = self.share_law(&transition.before).is_some() && transition.is_whole();
+        Ok(ChangeFacts::following_if(is_even, MovementLaw::Ideal))
     }
 }
 
-/// The cluster's own slot map, which must leave no slot out.
+/// Returns the cluster's own slot map, which must leave no slot out.
 pub(in crate::scheme) fn complete_map(cluster: &Cluster, count: u32) -> Result<Vec<u32>> {
     if let Some(node) = cluster.nodes().iter().find(|node| node.weight == 0.0 && !node.slots.is_empty()) {
         return Err(node.blame(error!("it has slots but weight 0; give it weight, or its slots to others")));
@@ -104,18 +114,7 @@ pub(in crate::scheme) fn complete_map(cluster: &Cluster, count: u32) -> Result<V
     Ok(owners.into_iter().flatten().collect())
 }
 
-/// The old map in the new cluster's indices. A removed node's slots have no owner, and a
-/// replaced node's pass to the newcomer.
-pub(in crate::scheme) fn carried_over(owners: &[u32], transition: &Transition) -> Vec<u32> {
-    let mut successors = transition.successors.clone();
-    if let Step::Replace(index) = transition.step {
-        successors[index] = Some(index as u32);
-    }
-    let carry = |&owner: &u32| successors.get(owner as usize).copied().flatten().unwrap_or(NO_OWNER);
-    owners.iter().map(carry).collect()
-}
-
-/// One range a node, cut at the slot nearest to each running total of weight.
+/// Gives each node one range, cut at the slot nearest to each running total of weight.
 fn ranges(cluster: &Cluster, count: u32) -> Vec<u32> {
     let total: f64 = cluster.nodes().iter().map(|node| node.weight).sum();
     let (mut owners, mut running) = (Vec::with_capacity(count as usize), 0.0);
@@ -129,22 +128,26 @@ fn ranges(cluster: &Cluster, count: u32) -> Vec<u32> {
 /// Nodes over their target give up their lowest slots, and nodes under it take them in list order.
 fn restore_fair_shares(owners: &mut [u32], transition: &Transition) {
     let mut held = vec![0; transition.after.len()];
-    owners.iter().filter(|&&owner| owner != NO_OWNER).for_each(|&owner| held[owner as usize] += 1);
+    for &owner in owners.iter().filter(|&&owner| owner != NO_OWNER) {
+        held[owner as usize] += 1;
+    }
     let targets = targets(&held, owners.len(), transition);
     let shortfalls: Vec<usize> =
         targets.iter().zip(&held).map(|(target, held)| target.saturating_sub(*held)).collect();
     let mut takers = (0..).zip(shortfalls).flat_map(|(node, slots)| std::iter::repeat_n(node, slots));
     for owner in owners {
-        match held.get_mut(*owner as usize) {
-            Some(held) if *held <= targets[*owner as usize] => continue,
-            Some(held) => *held -= 1,
-            None => {}
+        if *owner != NO_OWNER {
+            let node = *owner as usize;
+            if held[node] <= targets[node] {
+                continue;
+            }
+            held[node] -= 1;
         }
         *owner = takers.next().unwrap_or(NO_OWNER);
     }
 }
 
-/// Each node's fair count of slots, rounded down or up. Rounding up goes first to nodes that
+/// Returns each node's fair count of slots, rounded down or up. Rounding up goes first to nodes that
 /// hold the slot already, since that saves a move, and then so as to spare untouched nodes.
 fn targets(held: &[usize], slots: usize, transition: &Transition) -> Vec<usize> {
     let nodes = transition.after.nodes();
@@ -161,7 +164,9 @@ fn targets(held: &[usize], slots: usize, transition: &Transition) -> Vec<usize> 
         )
     });
     let spare = slots - targets.iter().sum::<usize>();
-    candidates.into_iter().take(spare).for_each(|node| targets[node] += 1);
+    for node in candidates.into_iter().take(spare) {
+        targets[node] += 1;
+    }
     targets
 }
 
@@ -170,7 +175,7 @@ mod tests {
     use rand::{RngExt, SeedableRng};
 
     use super::*;
-    use crate::{Node, Scheme, Trial};
+    use crate::{Deployment, Node, Scheme, Trial};
 
     /// Tries every way of rounding the fair shares, and counts the slots that each must move.
     fn fewest_moves(held: &[usize], fair: &[f64], slots: usize) -> usize {
@@ -200,10 +205,12 @@ mod tests {
                 Step::Reweight(1, 3.0),
             ];
             let transition =
-                Transition::new(&cluster, steps[rng.random_range(0..4)].clone(), Trial::default()).unwrap();
+                Transition::of_step(&cluster, steps[rng.random_range(0..4)].clone(), Trial::default())
+                    .unwrap();
             let scheme: Scheme = format!("slots:slots={slots}").parse().unwrap();
-            let before = scheme.place(&cluster).unwrap();
-            let after = scheme.place_after(&before, &transition).unwrap();
+            let before = Deployment::new(scheme, cluster.clone()).unwrap();
+            let after = before.follow(transition.clone()).unwrap().after;
+            let (before, after) = (before.placement(), after.placement());
 
             let old: Vec<&str> =
                 before.bucket_owners().iter().map(|&i| &*cluster.nodes()[i as usize].name).collect();

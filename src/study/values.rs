@@ -7,16 +7,20 @@ use crate::limits;
 use crate::results::rounded;
 use crate::text::grouped;
 
-/// Every value that `value` stands for, as text. A list may hold ranges.
-pub(super) fn expand(value: &Value) -> Result<Vec<String>> {
+/// Returns every value that `value` stands for, as text. A list may hold ranges.
+pub(crate) fn expand(value: &Value) -> Result<Vec<String>> {
     match value {
         Value::String(text) => Ok(vec![text.clone()]),
         Value::Integer(_) | Value::Float(_) | Value::Boolean(_) => Ok(vec![value.to_string()]),
         Value::Array(items) if items.is_empty() => bail!("the list is empty; give at least one value"),
-        Value::Array(items) => items.iter().try_fold(Vec::new(), |mut values, item| {
-            values.extend(expand(item)?);
-            check_count(values.len() as f64).map(|()| values)
-        }),
+        Value::Array(items) => {
+            let mut values = Vec::new();
+            for item in items {
+                values.extend(expand(item)?);
+                check_cell_count(values.len() as f64)?;
+            }
+            Ok(values)
+        }
         Value::Table(table) => range(table),
         Value::Datetime(_) => bail!("a date has no meaning here; put text in quotes"),
     }
@@ -43,11 +47,12 @@ fn range(table: &toml::Table) -> Result<Vec<String>> {
     }
     // Decimal steps are inexact in binary: 0.3 / 0.1 falls short of 3, and 3 x 0.1 overshoots 0.3.
     let steps = ((to - from) / step + 1e-9).floor();
-    check_count(steps + 1.0)?;
+    check_cell_count(steps + 1.0)?;
     Ok((0..=steps as u64).map(|index| rounded(from + index as f64 * step, 14).to_string()).collect())
 }
 
-pub(super) fn check_count(cells: f64) -> Result<()> {
+/// Refuses more cells than an experiment may have.
+pub(crate) fn check_cell_count(cells: f64) -> Result<()> {
     if cells > limits::CELLS as f64 {
         let (cells, most) = (grouped(cells as u128), grouped(limits::CELLS));
         bail!(

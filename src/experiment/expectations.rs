@@ -1,0 +1,75 @@
+//! Asks each study what theory expects of its rows, for the summary's `theory` and `floor`.
+
+use rayon::prelude::*;
+
+use super::plan::Plan;
+use super::trial_rows::{Expectations, RowKey};
+use crate::cluster::{Cluster, Transition};
+use crate::study::{CellInTheory, Expected, ExpectedRow, SchemeInTheory};
+use crate::workload::{Measure, Skew, Workload};
+
+/// `keys` must be in order.
+pub(super) fn expectations(plan: &Plan, keys: &[RowKey]) -> Expectations {
+    let first_trial = FirstTrial::new(plan);
+    let by_scheme = keys.par_chunk_by(|a, b| plan.scheme_of(a.cell) == plan.scheme_of(b.cell));
+    let found: Vec<_> = by_scheme.flat_map_iter(|keys| first_trial.expect_of_one_scheme(keys)).collect();
+    found.into_iter().collect()
+}
+
+/// Theory depends on weights and counts, not on names, so the first trial stands for all.
+struct FirstTrial<'a> {
+    plan: &'a Plan,
+    clusters: Vec<Cluster>,
+    /// For each cluster, the transition of each change that does not name the busiest node.
+    transitions: Vec<Vec<Option<Transition>>>,
+    /// For each workload, how each of its measures falls on the keys.
+    skews: Vec<Vec<(Measure, Skew)>>,
+}
+
+impl<'a> FirstTrial<'a> {
+    fn new(plan: &'a Plan) -> Self {
+        let trial = plan.trial(0);
+        let clusters = plan.draw_clusters(trial);
+        let mut transitions = Vec::new();
+        for cluster in &clusters {
+            let of_change = |change| Transition::of_change(cluster, change, None, trial).ok();
+            transitions.push(plan.changes.iter().map(of_change).collect());
+        }
+        Self { plan, clusters, transitions, skews: plan.workloads.iter().map(skews).collect() }
+    }
+
+    fn expect_of_one_scheme(&self, keys: &[RowKey]) -> Vec<(RowKey, Vec<Expected>)> {
+        let planned = &self.plan.schemes[self.plan.scheme_of(keys[0].cell)];
+        let scheme = SchemeInTheory::new(
+            &planned.scheme,
+            &self.clusters[planned.cluster],
+            &self.transitions[planned.cluster],
+        );
+        let mut found = Vec::new();
+        for &key in keys {
+            let workload = self.plan.workload_of(key.cell);
+            let of_measure = self.skews[workload].iter().find(|(measure, _)| Some(*measure) == key.measure);
+            let Some(&(measure, skew)) = of_measure else { continue };
+            let has_real_keys = self.plan.workloads[workload].keys().is_stored();
+            let planned_study = &self.plan.studies[key.study];
+            let mut row = ExpectedRow::new(&planned_study.outline.columns);
+            planned_study.study.theory(
+                &CellInTheory { scheme: &scheme, measure, skew, has_real_keys },
+                key.event,
+                &mut row,
+            );
+            found.push((key, row.values));
+        }
+        found
+    }
+}
+
+fn skews(workload: &Workload) -> Vec<(Measure, Skew)> {
+    let keys = workload.keys().count() as f64;
+    let mut skews = vec![
+        (Measure::Space, Skew { collision: 0.0, hottest: 0.0, total: 1.0 }),
+        (Measure::Keys, Skew { collision: 1.0 / keys, hottest: 1.0 / keys, total: keys }),
+    ];
+    skews.extend(workload.weightings().iter().map(|weighting| (weighting.measure(), weighting.skew())));
+    skews
+}

@@ -1,0 +1,139 @@
+//! The library's way in to measuring: one set of keys, and the questions that can be asked of them.
+
+use std::marker::PhantomData;
+use std::sync::OnceLock;
+
+use crate::cluster::{Change, Cluster};
+use crate::diagnose::{Diagnosis, Difference, NodeLoads};
+use crate::error::{Result, bail};
+use crate::measure::{Balance, HashedKeys, MeasureId, Movement, PerMeasure, Pieces, PlacedKeys};
+use crate::scheme::{Changed, Deployment, Scheme};
+use crate::trial::Trial;
+use crate::workload::{Measure, TrialKeys, Workload};
+
+/// A probe holds one trial of a workload, and measures deployments with it.
+///
+/// ```
+/// use shardlab::{Cluster, Deployment, Measure, Probe, Trial};
+///
+/// let trial = Trial::default();
+/// let workload = "uniform:keys=10000".parse()?;
+/// let probe = Probe::new(&workload, trial);
+/// let before = Deployment::new("modulo".parse()?, Cluster::generated(10, trial)?)?;
+///
+/// let loads = probe.loads(&before)?;
+/// let keys: f64 = loads.nodes.iter().map(|node| node.load[Measure::Keys].value()).sum();
+/// assert_eq!(keys, 10_000.0);
+///
+/// let after = before.after(&"add:1".parse()?, trial)?;
+/// let moved = probe.diff(&before, &after)?.moved[Measure::Space];
+/// assert!((moved - 10.0 / 11.0).abs() < 1e-9);
+/// # Ok::<(), shardlab::Error>(())
+/// ```
+pub struct Probe<'a> {
+    keys: TrialKeys,
+    /// The same keys with their text, made when an answer must first name one.
+    in_memory: OnceLock<Result<TrialKeys>>,
+    workload: PhantomData<&'a Workload>,
+}
+
+impl<'a> Probe<'a> {
+    /// Takes the keys and requests that `trial` draws from `workload`.
+    pub fn new(workload: &'a Workload, trial: Trial) -> Self {
+        Self::of(workload.trial_keys(trial))
+    }
+
+    /// Makes a probe that measures only the hash space. `trial` names the nodes that a change adds.
+    pub fn without_keys(trial: Trial) -> Self {
+        Self::of(TrialKeys::none(trial))
+    }
+
+    fn of(keys: TrialKeys) -> Self {
+        Self { keys, in_memory: OnceLock::new(), workload: PhantomData }
+    }
+
+    /// The load on each node, as `shardlab check` gives it.
+    pub fn loads(&self, of: &Deployment) -> Result<NodeLoads> {
+        let hashed = HashedKeys::unstored(&self.keys, of.placement().key_hash());
+        Ok(NodeLoads::new(of, &self.keys, &PlacedKeys::new(&hashed, of).measured_loads()?))
+    }
+
+    /// Why the load is uneven and what would help, as `shardlab check` gives it.
+    pub fn check(&self, of: &Deployment) -> Result<Diagnosis> {
+        self.with_placed_keys(of, Diagnosis::new)
+    }
+
+    /// What moves from one deployment to another, as `shardlab diff` gives it.
+    pub fn diff(&self, before: &Deployment, after: &Deployment) -> Result<Difference> {
+        Difference::new(self.keys_in_memory()?, before, after)
+    }
+
+    /// As [`Deployment::after`], but the change may name `busiest`: the node with most of these keys.
+    pub fn after(&self, before: &Deployment, change: &Change) -> Result<Deployment> {
+        let hashed = HashedKeys::unstored(&self.keys, before.placement().key_hash());
+        Ok(self.make_change(&hashed, before, change)?.after)
+    }
+
+    /// How evenly `scheme` spreads `measure` over `cluster`.
+    pub fn balance(&self, scheme: &Scheme, cluster: &Cluster, measure: Measure) -> Result<Balance> {
+        let deployment = Deployment::new(scheme.clone(), cluster.clone())?;
+        let hashed = HashedKeys::unstored(&self.keys, scheme.key_hash());
+        let placed = PlacedKeys::new(&hashed, &deployment);
+        placed.refuse_ownerless_empty_key()?;
+        let all_measures = placed.checked_loads()?;
+        let (id, loads) = self.pick(&all_measures, measure)?;
+        Ok(Balance::new(loads, &cluster.fair_shares(), id.is_shares(&self.keys)))
+    }
+
+    /// How much of `measure` moves when `change` is made to `cluster`.
+    pub fn movement(
+        &self,
+        scheme: &Scheme,
+        cluster: &Cluster,
+        change: &Change,
+        measure: Measure,
+    ) -> Result<Movement> {
+        let deployment = Deployment::new(scheme.clone(), cluster.clone())?;
+        let hashed = HashedKeys::new(&self.keys, scheme.key_hash());
+        let before = PlacedKeys::new(&hashed, &deployment);
+        before.refuse_ownerless_empty_key()?;
+        before.refuse_unowned_keys()?;
+        let Changed { after, transition, .. } = self.make_change(&hashed, &deployment, change)?;
+        let all_measures = Pieces::new(&before, &PlacedKeys::new(&hashed, &after)).moved(&transition);
+        let (_, moved) = self.pick(&all_measures, measure)?;
+        Ok(Movement::new(moved, &transition))
+    }
+
+    pub(crate) fn keys_in_memory(&self) -> Result<&TrialKeys> {
+        self.in_memory.get_or_init(|| self.keys.in_memory()).as_ref().map_err(Clone::clone)
+    }
+
+    /// Answers a question that goes over the keys several times, and may name some of them.
+    pub(crate) fn with_placed_keys<T>(
+        &self,
+        deployment: &Deployment,
+        answer: impl FnOnce(&PlacedKeys) -> Result<T>,
+    ) -> Result<T> {
+        let hashed = HashedKeys::unstored(self.keys_in_memory()?, deployment.placement().key_hash());
+        answer(&PlacedKeys::new(&hashed, deployment).for_many_passes())
+    }
+
+    fn make_change(&self, hashed: &HashedKeys, before: &Deployment, change: &Change) -> Result<Changed> {
+        let needs_loads = change.names_the_busiest(before.cluster()) && !self.keys.is_empty();
+        let busiest = needs_loads.then(|| PlacedKeys::new(hashed, before).loads().keys.busiest());
+        before.change(change, busiest, self.keys.trial())
+    }
+
+    fn pick<'v, T>(&self, values: &'v PerMeasure<T>, measure: Measure) -> Result<(MeasureId, &'v T)> {
+        if measure != Measure::Space && self.keys.is_empty() {
+            bail!("this probe has no keys; make it from a workload, or measure the space");
+        }
+        let Some(id) = MeasureId::of(measure, &self.keys) else {
+            bail!("this workload has no sizes; read a file that gives them");
+        };
+        match values.get(id) {
+            Some(value) => Ok((id, value)),
+            None => bail!("this placement's shares of the hash space are not known; measure keys instead"),
+        }
+    }
+}

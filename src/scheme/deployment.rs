@@ -1,0 +1,195 @@
+//! A scheme laid out on a cluster. Every change to a placement is made here.
+
+use std::collections::BTreeSet;
+use std::fmt::{self, Display};
+use std::sync::Arc;
+
+use super::{ChangeFacts, History, Scheme, Size};
+use crate::cluster::{Change, Cluster, Transition};
+use crate::error::{Result, bail};
+use crate::memory;
+use crate::placement::Placement;
+use crate::text::counted;
+use crate::trial::Trial;
+
+/// A deployment is a scheme laid out on a cluster, with whatever history the scheme keeps.
+/// It is cheap to clone.
+///
+/// ```
+/// use shardlab::{Cluster, Deployment, Trial};
+///
+/// let trial = Trial::default();
+/// let before = Deployment::new("memento".parse()?, Cluster::generated(10, trial)?)?;
+/// let after = before.after(&"remove:middle".parse()?, trial)?.after(&"add:2".parse()?, trial)?;
+/// assert_eq!(after.cluster().nodes().len(), 11);
+/// assert!(after.placement().locate("user:1").is_some());
+/// # Ok::<(), shardlab::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Deployment {
+    scheme: Scheme,
+    cluster: Cluster,
+    placement: Arc<Placement>,
+    caveats: Vec<&'static str>,
+}
+
+/// A deployment just after one change, and what is known of that change.
+pub(crate) struct Changed {
+    pub after: Deployment,
+    pub transition: Transition,
+    pub facts: ChangeFacts,
+}
+
+impl Deployment {
+    /// Lays `scheme` out on `cluster`.
+    pub fn new(scheme: Scheme, cluster: Cluster) -> Result<Self> {
+        check_memory(&scheme, &cluster)?;
+        let placement = Arc::new(scheme.place(&cluster)?);
+        Ok(Self { scheme, cluster, placement, caveats: Vec::new() })
+    }
+
+    /// Returns the deployment after `change`, made as the scheme would make it. Nodes that join get
+    /// their names from `trial`, and never the name of a node that has left.
+    ///
+    /// A change that names `busiest` needs keys: use [`Probe::after`](crate::Probe::after) for that.
+    pub fn after(&self, change: &Change, trial: Trial) -> Result<Self> {
+        Ok(self.change(change, None, trial)?.after)
+    }
+
+    /// The scheme, with its options.
+    pub fn scheme(&self) -> &Scheme {
+        &self.scheme
+    }
+
+    /// The nodes as they are now.
+    pub fn cluster(&self) -> &Cluster {
+        &self.cluster
+    }
+
+    /// The placement, which names the owner of any key.
+    pub fn placement(&self) -> &Placement {
+        &self.placement
+    }
+
+    /// What a reader must know of how the changes that led here were modelled.
+    pub fn caveats(&self) -> &[&'static str] {
+        &self.caveats
+    }
+
+    /// Makes `change`. `busiest` is the node with most keys, if that is known.
+    pub(crate) fn change(&self, change: &Change, busiest: Option<usize>, trial: Trial) -> Result<Changed> {
+        self.follow(Transition::of_change(&self.cluster, change, busiest, trial)?)
+    }
+
+    /// Follows a transition that starts from this deployment's cluster.
+    pub(crate) fn follow(&self, transition: Transition) -> Result<Changed> {
+        let (placement, facts) = next_placement(&self.scheme, &self.placement, &transition)?;
+        let after = Self {
+            scheme: self.scheme.clone(),
+            cluster: transition.after.clone(),
+            placement: Arc::new(placement),
+            caveats: self.caveats.iter().copied().chain(facts.caveat).collect(),
+        };
+        Ok(Changed { after, transition, facts })
+    }
+
+    /// Moves to any other scheme and nodes. The same scheme keeps its history, unless the new nodes
+    /// bring a slot map of their own.
+    pub(crate) fn turned_into(&self, scheme: Scheme, cluster: &Cluster) -> Result<Self> {
+        let transition = Transition::between(&self.cluster, cluster);
+        if scheme.spec() != self.scheme.spec() || cluster.has_slot_map() || cluster.has_unassigned_slots() {
+            return Self::new(scheme, transition.after);
+        }
+        Ok(self.follow(transition)?.after)
+    }
+
+    /// Returns the name of an owner, or `None` if it stands for nobody.
+    pub(crate) fn name_of(&self, owner: u32) -> Option<&str> {
+        self.cluster.nodes().get(owner as usize).map(|node| node.name.as_str())
+    }
+
+    /// Pairs a cluster with a placement that was not made for it, to plant a fault in a test.
+    #[cfg(test)]
+    pub(crate) fn with_placement(self, placement: Placement) -> Self {
+        Self { placement: Arc::new(placement), ..self }
+    }
+}
+
+impl Display for Deployment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} on {}", self.scheme, counted(self.cluster.len() as u64, "node"))
+    }
+}
+
+/// Makes a change for a caller who holds the parts of a deployment, which may not belong together.
+pub(super) fn change_parts(
+    scheme: &Scheme,
+    cluster: &Cluster,
+    placement: &Placement,
+    change: &Change,
+    trial: Trial,
+) -> Result<(Cluster, Placement)> {
+    check_origin(scheme, cluster, placement)?;
+    let transition = Transition::of_change(cluster, change, None, trial)?;
+    let (placement, _) = next_placement(scheme, placement, &transition)?;
+    Ok((transition.after, placement))
+}
+
+fn next_placement(
+    scheme: &Scheme,
+    before: &Placement,
+    transition: &Transition,
+) -> Result<(Placement, ChangeFacts)> {
+    let facts = scheme.change_facts(transition)?;
+    check_memory(scheme, &transition.after)?;
+    let placement = scheme.algorithm.place_after(before, transition)?;
+    Ok((placement.with_origin(scheme.origin_on(&transition.after)), facts))
+}
+
+/// Refuses a placement whose history would mean nothing to this scheme on this cluster.
+fn check_origin(scheme: &Scheme, cluster: &Cluster, placement: &Placement) -> Result<()> {
+    let Some(origin) = placement.origin() else {
+        bail!("the placement was not made by `{scheme}`; give one of this scheme's");
+    };
+    let history = scheme.properties().history;
+    let options_fit = match history {
+        History::None => true,
+        History::Slots(count) => {
+            placement.key_hash() == scheme.key_hash() && placement.bucket_owners().len() == count as usize
+        }
+        History::Buckets => *origin.scheme == *scheme.spec(),
+    };
+    if origin.scheme.kind != scheme.spec().kind || !options_fit {
+        bail!("the placement was made by another scheme, `{}`; give one made by `{scheme}`", origin.scheme);
+    }
+
+    let (made_for, given) = (names(&origin.cluster), names(cluster));
+    // History names nodes by their index, so there the order matters too.
+    let names_fit = match history {
+        History::None => BTreeSet::from_iter(made_for) == BTreeSet::from_iter(given),
+        History::Slots(_) | History::Buckets => made_for == given,
+    };
+    if !names_fit {
+        bail!("the placement was made for another list of nodes; give the cluster that it was made for");
+    }
+    Ok(())
+}
+
+fn names(cluster: &Cluster) -> Vec<&str> {
+    cluster.nodes().iter().map(|node| node.name.as_str()).collect()
+}
+
+/// Refuses a placement that is too large to build and count keys on.
+fn check_memory(scheme: &Scheme, cluster: &Cluster) -> Result<()> {
+    /// Asking the system for its free memory takes longer than a placement smaller than this.
+    const WORTH_CHECKING: u64 = 32 << 20;
+    let needed = match scheme.facts(cluster)?.size {
+        Size::Points(points) | Size::PointsAndKeys(points) => 64 * points,
+        Size::Entries(entries) => 24 * entries,
+        Size::Lookup(bytes) => bytes,
+    };
+    if needed < WORTH_CHECKING {
+        return Ok(());
+    }
+    memory::check(needed, memory::available(), "use fewer points or slots")
+}

@@ -1,0 +1,155 @@
+//! What a scheme says about itself, as plain data: on any cluster, on one cluster, and of one change.
+
+use super::labels::LabelledPoints;
+use crate::hash::KeyHash;
+
+/// Properties are what is true of a scheme whatever the cluster. The default promises nothing.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Properties {
+    pub claims: Claims,
+    pub history: History,
+    pub tuning: Tuning,
+    /// The points of a node of weight 1, where that is one of the scheme's options.
+    pub vnodes: Option<u64>,
+    /// Set if the placement is just the ring of each live node's first
+    /// [`points_for`](super::points_for) points. All counts of virtual nodes are then measured together.
+    pub nested_points: Option<LabelledPoints>,
+    /// Whether [`Placement::ranking`](crate::Placement::ranking) says where further copies of a key go.
+    pub has_replica_order: bool,
+    /// The advice to print if a key has no owner, where that can only mean bad input.
+    pub advice_for_unowned_keys: Option<&'static str>,
+}
+
+/// Claims are what a scheme promises. The contract suite checks that each is true where it is
+/// made, and false where it is not.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Claims {
+    /// Among equal nodes, no change moves a key between two nodes that it did not touch.
+    pub minimal: bool,
+    /// Shares follow the weights.
+    pub weighted: bool,
+    /// The order in which nodes are listed does not matter.
+    pub order_free: bool,
+}
+
+/// A scheme's history is what it carries over from the placement before a change.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum History {
+    /// The placement follows from the cluster alone.
+    #[default]
+    None,
+    /// The scheme keeps the owner of each of this many slots, which an operator can move one by one.
+    Slots(u32),
+    /// The scheme keeps its numbering of the nodes.
+    Buckets,
+}
+
+/// Tuning is what a user can set to even the scheme out. `check` tries these as fixes.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Tuning {
+    /// Settings that give the scheme a sound hash, best first.
+    pub sound_hashes: &'static [Setting],
+    pub more_points: Option<MorePoints>,
+}
+
+impl Tuning {
+    /// The tuning of a scheme that takes the usual `hash` option and has no points.
+    pub const USUAL_HASHES: Self =
+        Self { sound_hashes: &[setting("hash", "xxh3"), setting("hash", "murmur3_32")], more_points: None };
+}
+
+/// A setting is one option of a scheme, with a value.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Setting {
+    pub option: &'static str,
+    pub value: &'static str,
+}
+
+pub(super) const fn setting(option: &'static str, value: &'static str) -> Setting {
+    Setting { option, value }
+}
+
+/// How a user gives each node more points on the ring.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum MorePoints {
+    RaiseOption {
+        option: &'static str,
+        present: u64,
+    },
+    /// The system has a fixed number of points for each unit of weight.
+    MultiplyWeights,
+}
+
+/// Facts are what is true of a scheme on one cluster.
+#[derive(Clone, Debug)]
+pub(crate) struct Facts {
+    pub size: Size,
+    /// Where this is `None`, the rows of balance have no `theory`.
+    pub share_law: Option<ShareLaw>,
+    /// What catches out users of the real system, as whole sentences.
+    pub pitfalls: Vec<&'static str>,
+}
+
+/// How large a placement will be, so that memory can be checked before it is built.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Size {
+    /// A ring of this many points.
+    Points(u64),
+    /// A table of this many entries.
+    Entries(u64),
+    /// A lookup that holds this many bytes, besides a few for each node.
+    Lookup(u64),
+    /// A ring of this many points that also holds an owner for every key.
+    PointsAndKeys(u64),
+}
+
+/// A share law says how the hash space is shared among the nodes, given a sound hash.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum ShareLaw {
+    /// Each node has this many independent, uniform points.
+    Points(Vec<u64>),
+    /// This many equal buckets are dealt as evenly as they go. It says nothing of unequal weights.
+    Buckets(u128),
+    /// Each node has exactly its fair share.
+    Fair,
+}
+
+impl ShareLaw {
+    /// Returns the law of `count` buckets, if the hash gives each the same share to a part in a million.
+    pub fn buckets_under(hash: KeyHash, count: u64) -> Option<Self> {
+        let (space, count) = (hash.space(), u128::from(count));
+        (space % count == 0 || space / count > 1_000_000).then_some(Self::Buckets(count))
+    }
+}
+
+/// Change facts are what is true of one change under a scheme. The default says nothing.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct ChangeFacts {
+    /// Where this is `None`, the rows of the change have no `theory`.
+    pub movement_law: Option<MovementLaw>,
+    /// What readers must know of how the change was modelled.
+    pub caveat: Option<&'static str>,
+}
+
+impl ChangeFacts {
+    /// Returns the facts of a change that follows `law`.
+    pub fn following(law: MovementLaw) -> Self {
+        Self::following_if(true, law)
+    }
+
+    /// Returns the facts of a change that follows `law` only if `holds`.
+    pub fn following_if(holds: bool, law: MovementLaw) -> Self {
+        Self { movement_law: holds.then_some(law), caveat: None }
+    }
+}
+
+/// A movement law says how much a change moves, given a sound hash.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum MovementLaw {
+    /// Exactly what the fair shares demand moves.
+    Ideal,
+    /// Keys go by their hash, modulo the count of equal live nodes in list order.
+    Modulo,
+    /// Nodes compete for each key, and win in proportion to their points or weights.
+    Contest,
+}

@@ -1,0 +1,76 @@
+//! What a study is given. A cell is one scheme on one cluster under one workload.
+
+use super::share_theory::ShareTheory;
+use crate::cluster::{Cluster, Transition};
+use crate::error::Result;
+use crate::measure::{HashedKeys, Measurement};
+use crate::scheme::{Deployment, MovementLaw, Scheme};
+use crate::workload::{Measure, Skew};
+
+/// One trial of a cell. Workloads that share their keys are measured together, each with its own
+/// [`MeasureId`](crate::measure::MeasureId)s.
+pub(crate) struct CellInTrial<'a> {
+    pub scheme: &'a Scheme,
+    pub cluster: &'a Cluster,
+    pub hashed: &'a HashedKeys<'a>,
+    /// The loads, and what each of the experiment's changes did.
+    pub measurement: &'a Measurement,
+}
+
+impl CellInTrial<'_> {
+    /// Lays the scheme out, for a study that needs more than the measurement.
+    pub fn deploy(&self) -> Result<Deployment> {
+        Deployment::new(self.scheme.clone(), self.cluster.clone())
+    }
+}
+
+/// One measure of a cell, as theory sees it.
+pub(crate) struct CellInTheory<'a> {
+    pub scheme: &'a SchemeInTheory<'a>,
+    pub measure: Measure,
+    /// How the measure falls on the keys.
+    pub skew: Skew,
+    /// Whether the keys come from a file.
+    pub has_real_keys: bool,
+}
+
+impl CellInTheory<'_> {
+    /// Real keys may share hash tags, so the forms for keys that fall independently do not hold for them.
+    pub fn falls_independently(&self) -> bool {
+        !self.has_real_keys || self.measure == Measure::Space
+    }
+
+    /// Returns the max/mean that the hottest key alone sets, for a measure that weighs the keys.
+    pub(super) fn floor(&self, shares: &ShareTheory) -> Option<f64> {
+        shares.floor(self.skew).filter(|_| matches!(self.measure, Measure::Requests | Measure::Bytes))
+    }
+}
+
+/// The laws of one scheme on one cluster, before and after each of the experiment's changes.
+pub(crate) struct SchemeInTheory<'a> {
+    pub(super) before: ShareTheory<'a>,
+    /// There is none for a change to the busiest node, which is no fair draw.
+    pub(super) changes: Vec<Option<ChangeInTheory<'a>>>,
+}
+
+pub(super) struct ChangeInTheory<'a> {
+    pub transition: &'a Transition,
+    pub law: Option<MovementLaw>,
+    pub after: ShareTheory<'a>,
+}
+
+impl<'a> SchemeInTheory<'a> {
+    pub fn new(scheme: &Scheme, cluster: &'a Cluster, transitions: &'a [Option<Transition>]) -> Self {
+        let share_law = |cluster: &Cluster| scheme.facts(cluster).ok()?.share_law;
+        let of_change = |transition: &'a Transition| {
+            let law = scheme.change_facts(transition).ok().and_then(|facts| facts.movement_law);
+            // A share law is of a fresh placement, which a change without a law may not lead to.
+            let law_after = law.and_then(|_| share_law(&transition.after));
+            ChangeInTheory { transition, law, after: ShareTheory::new(&transition.after, law_after) }
+        };
+        Self {
+            before: ShareTheory::new(cluster, share_law(cluster)),
+            changes: transitions.iter().map(|transition| transition.as_ref().map(of_change)).collect(),
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! Movement: what each of the experiment's `changes` does to a fresh cluster.
+
+use super::balance::{MAX_MEAN, UNSERVED};
+use super::cell::ChangeInTheory;
+use super::share_theory::ShareTheory;
+use super::{CellInTheory, CellInTrial, ExpectedRow, Fields, Needs, Rows, Study, StudyKind};
+use crate::cluster::{Change, Step, Transition};
+use crate::error::Result;
+use crate::results::{Metric, Unit};
+use crate::scheme::MovementLaw;
+use crate::theory::movement::{contest, modulo_resize, ring_heirs};
+use crate::workload::Skew;
+
+pub(super) const KIND: StudyKind = StudyKind {
+    file: "movement.csv",
+    // The experiment itself reads `changes`, since other studies use them too.
+    fields: &[],
+    metrics: &[MOVED, IDEAL, NEEDLESS, MAX_MEAN, UNSERVED, HEIRS, TOP_HEIR, DONORS],
+    read,
+};
+
+pub(crate) const MOVED: Metric =
+    Metric::new("moved", Unit::Share, "the share that has another owner after a change")
+        .charted("What {change} moves", "share of {measure} moved");
+pub(crate) const IDEAL: Metric =
+    Metric::new("ideal", Unit::Share, "the share that a perfectly even scheme must move");
+pub(crate) const NEEDLESS: Metric =
+    Metric::new("needless", Unit::Share, "the share moved between two nodes that a change did not touch")
+        .charted("moved needlessly", "share of {measure} moved needlessly");
+pub(crate) const HEIRS: Metric =
+    Metric::new("heirs", Unit::Plain, "how many untouched nodes take over a failed node's load")
+        .charted("Nodes that inherit load in {change}", "heirs (nodes)")
+        .higher_is_better();
+const TOP_HEIR: Metric = Metric::new("top_heir", Unit::Share, "the largest share that one heir takes over");
+const DONORS: Metric =
+    Metric::new("donors", Unit::Plain, "how many nodes lose load to newcomers").higher_is_better();
+
+/// Its events are the changes.
+struct MovementStudy {
+    changes: Vec<Change>,
+}
+
+fn read(_fields: &Fields, changes: &[Change]) -> Result<Option<Box<dyn Study>>> {
+    Ok(Some(Box::new(MovementStudy { changes: changes.to_vec() })))
+}
+
+impl Study for MovementStudy {
+    fn events(&self) -> Vec<String> {
+        self.changes.iter().map(Change::to_string).collect()
+    }
+
+    fn needs(&self) -> Needs {
+        Needs::default()
+    }
+
+    fn measure(&self, cell: &CellInTrial, rows: &mut Rows) -> Result<()> {
+        for (event, (change, outcome)) in self.changes.iter().zip(&cell.measurement.outcomes).enumerate() {
+            let Some(outcome) = rows.if_supported(event, outcome.as_ref().map_err(Clone::clone))? else {
+                continue;
+            };
+            for (measure, movement) in outcome.movement.iter() {
+                let row = rows.add(event, measure);
+                row.note = outcome.caveat.map(Into::into);
+                row.set(MOVED, movement.moved);
+                row.set(IDEAL, movement.ideal);
+                row.set(NEEDLESS, movement.needless);
+                row.set(MAX_MEAN, movement.max_mean);
+                if change.is_failure() || !cell.cluster.is_whole() {
+                    row.set(UNSERVED, movement.unserved);
+                }
+                if change.is_failure() {
+                    row.set(HEIRS, movement.heirs as f64);
+                    row.set(TOP_HEIR, movement.top_heir);
+                }
+                if change.is_addition()
+                    && let Some(&donors) = outcome.donors.get(measure)
+                {
+                    row.set(DONORS, donors as f64);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn theory(&self, cell: &CellInTheory, event: usize, row: &mut ExpectedRow) {
+        let (before, Some(change)) = (&cell.scheme.before, &cell.scheme.changes[event]) else { return };
+        row.set_floor(MAX_MEAN, cell.floor(&change.after));
+        if !cell.falls_independently() {
+            return;
+        }
+        row.set_theory(MAX_MEAN, change.after.max_mean(cell.skew));
+        row.set_theory(HEIRS, mean_heirs(before, change, cell.skew));
+        // Each key is as likely to move as any other, so these hold in every measure.
+        let transition = change.transition;
+        let (moved, needless) = match change.law {
+            None => (None, None),
+            Some(MovementLaw::Ideal) => (Some(transition.ideal), Some(0.0)),
+            Some(MovementLaw::Modulo) => {
+                let moved = moved_under_modulo(transition);
+                (moved, moved.map(|moved| (moved - transition.ideal).max(0.0)))
+            }
+            Some(MovementLaw::Contest) => {
+                let moved = moved_in_contest(before, change);
+                (moved, moved.map(|_| 0.0))
+            }
+        };
+        row.set_theory(MOVED, moved);
+        row.set_theory(NEEDLESS, needless);
+    }
+}
+
+/// The form is for the space. It serves for keys too while an arc is all but sure to hold one.
+fn mean_heirs(before: &ShareTheory, change: &ChangeInTheory, skew: Skew) -> Option<f64> {
+    let (points, nodes) = (before.points_of_each_node()?, before.cluster.live().count());
+    let loses_one_node = change.after.points_of_each_node() == Some(points)
+        && change.after.cluster.live().count() == nodes - 1;
+    let arcs_hold_keys = skew.collision * (points as f64 * nodes as f64) < 0.01;
+    (loses_one_node && arcs_hold_keys).then(|| ring_heirs(nodes, points))
+}
+
+fn moved_in_contest(before: &ShareTheory, change: &ChangeInTheory) -> Option<f64> {
+    // Each node's strength before and after: first the nodes that there are afterwards, then those that left.
+    let mut strengths: Vec<(f64, f64)> = change.after.strengths().into_iter().map(|new| (0.0, new)).collect();
+    for (old, successor) in before.strengths().into_iter().zip(&change.transition.successors) {
+        let Some(node) = successor.map(|node| node as usize) else {
+            strengths.push((old, 0.0));
+            continue;
+        };
+        let (_, new) = strengths[node];
+        // Where a change also resizes untouched nodes, there is no simple form.
+        if change.transition.untouched[node] && old != new {
+            return None;
+        }
+        strengths[node] = (old, new);
+    }
+    Some(contest(&strengths))
+}
+
+fn moved_under_modulo(transition: &Transition) -> Option<f64> {
+    let (before, after) = (&transition.before, &transition.after);
+    let (from, to) = (before.live().count(), after.live().count());
+    if from != before.len() || !before.has_equal_weights() || !after.has_equal_weights() {
+        return None;
+    }
+    match transition.step {
+        Step::Add { .. } => Some(modulo_resize(from, to)),
+        // Wherever the gap is closed, as much moves as if the last node had gone.
+        Step::Remove(_) | Step::Fail(_) => Some(modulo_resize(from, to)),
+        Step::Replace(_) => Some(transition.ideal),
+        Step::Reweight(..) | Step::FailZone(_) | Step::Relist => None,
+    }
+}
