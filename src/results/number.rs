@@ -10,20 +10,12 @@ pub(crate) fn rounded(value: f64, digits: i32) -> f64 {
     if value == 0.0 {
         return 0.0;
     }
-    let decimals = digits - 1 - magnitude(value.abs());
+    let decimals = digits - 1 - libm::log10(value.abs()).floor() as i32;
     match POWERS.get(decimals.unsigned_abs() as usize) {
         Some(power) if decimals >= 0 => (value * power).round() / power,
         Some(power) => (value / power).round() * power,
         None => format!("{value:.*e}", digits as usize - 1).parse().unwrap_or(value),
     }
-}
-
-/// The floor of the common logarithm. That of the leading bits settles it, but for a value near a power of ten.
-fn magnitude(value: f64) -> i32 {
-    // A float's bits are linear in its binary logarithm, which they understate by at most 0.087.
-    let least = (value.to_bits() as i64 as f64 / (1u64 << 52) as f64 - 1023.0) * std::f64::consts::LOG10_2;
-    let [low, high] = [least - 0.001, least + 0.027].map(|bound| (bound + 400.0) as i32 - 400);
-    if low == high && value.is_normal() { low } else { libm::log10(value).floor() as i32 }
 }
 
 /// Appends the shortest text that reads back as `value`.

@@ -5,7 +5,6 @@ pub(crate) mod file;
 mod key_writer;
 mod keys;
 mod measure;
-mod odds;
 mod popularity;
 #[cfg(test)]
 mod tests;

@@ -2,13 +2,15 @@
 
 use std::sync::{Arc, OnceLock};
 
-use rand::RngExt;
 use rand::seq::SliceRandom;
 use rand_distr::{Binomial, Distribution};
+use rayon::prelude::*;
 
 use super::measure::Measure;
-use super::odds::{self, CERTAINTY};
 use crate::trial::{Purpose, Trial};
+
+/// Probabilities are whole parts of this, so that their sums are exact in any order.
+const CERTAINTY: f64 = (1u64 << 62) as f64;
 
 /// Popularity is Zipf's law over a number of keys; exponent 0 is uniform.
 #[derive(Debug)]
@@ -48,11 +50,12 @@ impl Popularity {
         self.sampled_requests.is_some()
     }
 
+    /// Returns the odds of each rank, which all trials share.
     pub fn odds(&self) -> &Arc<Vec<u64>> {
         if let Some(odds) = self.odds.get() {
             return odds;
         }
-        let odds = odds::zipf(self.keys as usize, self.exponent);
+        let odds = zipf_odds(self.keys as usize, self.exponent);
         // Not computed inside this call: a thread that waits on parallel work may come here again.
         self.odds.get_or_init(|| Arc::new(odds))
     }
@@ -80,37 +83,34 @@ impl Popularity {
     }
 }
 
+fn zipf_odds(keys: usize, exponent: f64) -> Vec<u64> {
+    // libm gives the same bits on every platform; the standard library need not.
+    let terms: Vec<f64> =
+        (0..keys).into_par_iter().map(|index| libm::pow(index as f64 + 1.0, -exponent)).collect();
+    // The smallest terms are added first, which loses least to rounding.
+    let scale = CERTAINTY / terms.iter().rev().sum::<f64>();
+    terms.into_iter().map(|term| (term * scale) as u64).collect()
+}
+
 /// Each key draws its count from the requests still left, so the work is in keys, not requests.
 fn multinomial(odds: &[u64], requests: u64, trial: Trial) -> Arc<Vec<u64>> {
     let mut rng = trial.rng(Purpose::Requests);
     let (mut requests_left, mut odds_left) = (requests, odds.iter().sum::<u64>());
-    let draw = |&own: &u64| {
+    let mut counts = Vec::with_capacity(odds.len());
+    for &own in odds {
         // Past the last key with any odds this is 0 / 0, and nothing is left to draw.
         let chance = own as f64 / odds_left as f64;
         let count = Binomial::new(requests_left, chance).map_or(0, |binomial| binomial.sample(&mut rng));
+        counts.push(count);
         requests_left -= count;
         odds_left -= own;
-        count
-    };
-    Arc::new(odds.iter().map(draw).collect())
+    }
+    Arc::new(counts)
 }
 
 /// Decides which keys are hot. The permutation depends only on the trial and the length.
 pub(super) fn shuffle_into_ranks<T>(values: &mut [T], trial: Trial) {
-    /// Past this place, rand's shuffle draws one number for each value.
-    const HEAD: usize = 1 << 17;
-    let (mut rng, length) = (trial.rng(Purpose::Popularity), values.len());
-    values[..length.min(HEAD)].shuffle(&mut rng);
-    // The same steps as rand's, but swaps that follow each other can wait for memory together.
-    let mut partners = [0; 256];
-    for start in (HEAD..length).step_by(partners.len()) {
-        let places = start..length.min(start + partners.len());
-        places
-            .clone()
-            .zip(&mut partners)
-            .for_each(|(place, partner)| *partner = rng.random_range(..place as u32 + 1));
-        places.zip(partners).for_each(|(place, partner)| values.swap(place, partner as usize));
-    }
+    values.shuffle(&mut trial.rng(Purpose::Popularity));
 }
 
 #[cfg(test)]
@@ -143,14 +143,6 @@ mod tests {
         let pearson: f64 =
             expected.zip(&*counts).map(|(mean, &count)| (count as f64 - mean).powi(2) / mean).sum();
         assert!((0.001..0.999).contains(&ChiSquared::new(199.0).unwrap().cdf(pearson)), "{pearson}");
-    }
-
-    #[test]
-    fn the_shuffle_is_that_of_rand() {
-        let [mut ours, mut plain] = [(); 2].map(|()| Vec::from_iter(0..300_001u32));
-        shuffle_into_ranks(&mut ours, Trial::default());
-        plain.shuffle(&mut Trial::default().rng(Purpose::Popularity));
-        assert!(ours == plain);
     }
 
     #[test]
