@@ -15,6 +15,7 @@ mod merge;
 mod output;
 mod page_file;
 mod plot;
+mod progress;
 mod rebalance;
 mod run;
 

@@ -6,8 +6,10 @@ use clap::{Args, value_parser};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::output;
+use super::progress::while_working;
 use crate::error::{Context, Result, bail, error};
-use crate::experiment::{Experiment, ProgressEvent};
+use crate::experiment::{Experiment, ProgressEvent, Trials};
+use crate::limits;
 use crate::report::Report;
 use crate::results::RunPart;
 use crate::run::{Job, Outcome, RunOptions};
@@ -65,7 +67,9 @@ impl Run {
         let mut experiments: Vec<Experiment> = Vec::new();
         for source in &self.experiments {
             let experiment = self.load(source)?;
-            experiment.plan.warnings.iter().for_each(|warning| output::tell("warning", warning));
+            for warning in &experiment.plan.warnings {
+                output::tell("warning", warning);
+            }
             self.job(&experiment, &options).concurrency().in_file(source)?;
             if experiments.iter().any(|other| other.name() == experiment.name()) {
                 bail!(
@@ -96,7 +100,11 @@ impl Run {
                 }
             })?
         } else {
-            Experiment::from_file(source)?
+            // A count past the limit is refused below, by name.
+            let trials = self.trials.map_or(Trials::AsWritten, |count| {
+                if limits::TRIALS.contains(&count) { Trials::Exactly(count) } else { Trials::Open }
+            });
+            while_working("planning", || Experiment::from_file_for(source, trials))?
         };
         if let Some(seed) = self.seed {
             experiment = experiment.with_seed(seed)?;

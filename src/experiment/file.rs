@@ -5,19 +5,20 @@ use std::collections::HashSet;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::plan::{Plan, PlannedCluster, PlannedScheme, PlannedStudy};
+use super::footprint;
+use super::plan::{Plan, PlannedCluster, PlannedScheme, PlannedStudy, check_row_count};
 use super::specs::{self, Block};
 use crate::cluster::{Change, ClusterTemplate};
 use crate::error::{Context, Result, bail, error, unknown};
 use crate::files::Files;
 use crate::import::Config;
 use crate::input::parse_toml;
-use crate::limits;
 use crate::results::{Published, Recipe, check_format, check_name};
 use crate::scheme::Scheme;
 use crate::spec::whole_number;
-use crate::study::{FieldValues, Fields, STUDIES, check_cell_count, first_mention};
+use crate::study::{FieldValues, Fields, STUDIES, check_cell_count, expand, first_mention};
 use crate::workload::Workload;
+use crate::{limits, memory};
 
 /// The fields that a [`Recipe`] does not keep among the rest.
 const RECIPE_FIELDS: [&str; 6] = ["format", "name", "description", "seed", "trials", "published"];
@@ -38,7 +39,17 @@ struct TypedFields {
     workload: Vec<Block>,
 }
 
-pub(super) fn parse(text: &str, default_name: &str, files: Files) -> Result<Plan> {
+/// How many trials a run will have. Once that is settled, a plan past the limit of rows can be refused at once.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "cli"), expect(dead_code))]
+pub(crate) enum Trials {
+    /// The caller may still change them.
+    Open,
+    AsWritten,
+    Exactly(u64),
+}
+
+pub(super) fn parse(text: &str, default_name: &str, files: Files, trials: Trials) -> Result<Plan> {
     check_format(text)?;
     let values: FieldValues = parse_toml(text)?;
     let fields = Fields { text, values: &values };
@@ -51,6 +62,12 @@ pub(super) fn parse(text: &str, default_name: &str, files: Files) -> Result<Plan
     for kind in STUDIES {
         studies.extend((kind.read)(&fields, &changes)?.map(|study| PlannedStudy::new(kind, study)));
     }
+    let trials = match trials {
+        Trials::Open => 1,
+        Trials::AsWritten => recipe.trials,
+        Trials::Exactly(count) => count,
+    };
+    check_size(&fields, &typed, &studies, trials)?;
     let snapshot = fields.each("snapshot", |text| Scheme::from_spec_in(&text.parse()?, &files))?;
     let mut warnings = Vec::new();
     let workloads = read_workloads(text, &typed.workload, &files, &mut warnings)?;
@@ -87,6 +104,40 @@ fn check_names(fields: &Fields) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Refuses a plan that is sure to be too large, from the lengths of its lists alone.
+fn check_size(fields: &Fields, typed: &TypedFields, studies: &[PlannedStudy], trials: u64) -> Result<()> {
+    let Some(nodes) = fields.values.get("nodes").map(Spanned::get_ref) else { return Ok(()) };
+    let (Ok(clusters), schemes, workloads) =
+        (expand(nodes), own_schemes(&typed.scheme), specs::count_all(&typed.workload))
+    else {
+        return Ok(());
+    };
+    // A single list past the limit gets an error of its own, with its line.
+    if schemes.max(workloads) > limits::CELLS as f64 {
+        return Ok(());
+    }
+    let cells = clusters.len() as f64 * schemes * workloads.max(1.0);
+    check_cell_count(cells)?;
+    let events: usize = studies.iter().map(|planned| planned.outline.events.len()).sum();
+    // Every workload has the measures `space` and `keys`, and may have more.
+    check_row_count(cells as u128 * 2 * events as u128 * u128::from(trials))?;
+
+    let counts = clusters.iter().filter_map(|text| whole_number(text, 1..=limits::NODES as u64).ok());
+    let needed = counts.sum::<u64>() * footprint::NODE;
+    // Asking the system takes longer than a small plan does.
+    if needed > 32 << 20 {
+        fields.blame("nodes", memory::check(needed, memory::available(), "use fewer or smaller clusters"))?;
+    }
+    Ok(())
+}
+
+/// Returns how many schemes the blocks stand for, less those that come with a config.
+fn own_schemes(blocks: &[Block]) -> f64 {
+    specs::count_all(&Vec::from_iter(
+        blocks.iter().filter(|block| !block.get_ref().contains_key("config")).cloned(),
+    ))
 }
 
 fn read_recipe(fields: &Fields, typed: &TypedFields, default_name: &str, files: &Files) -> Result<Recipe> {

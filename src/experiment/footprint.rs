@@ -15,7 +15,7 @@ const BASE: u64 = 32 << 20;
 const SUMMARY_ROW: u64 = 400;
 /// This covers a row of a trial as values and as text, and one more row that waits for its turn.
 const TRIAL_ROW: u64 = 1000;
-const NODE: u64 = 400;
+pub(super) const NODE: u64 = 400;
 
 /// A footprint is a run's memory, split into what it needs once, for each trial in flight, and for each thread.
 #[derive(Clone, Copy, Debug, Default)]
@@ -50,6 +50,8 @@ impl Footprint {
             footprint.make_room_for(keys, &weightings, &largest, plan);
         }
         let nodes: u64 = plan.clusters.iter().map(|cluster| cluster.template.len() as u64).sum();
+        // Theory holds each cluster after every change.
+        footprint.once += nodes * NODE / 2 * plan.changes.len() as u64;
         footprint.per_trial += rows * TRIAL_ROW + nodes * NODE;
         Ok(footprint)
     }

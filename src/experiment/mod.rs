@@ -23,6 +23,7 @@ mod trial_rows;
 use std::path::Path;
 
 pub(crate) use built_in::BUILT_IN;
+pub(crate) use file::Trials;
 pub(crate) use footprint::{Concurrency, Footprint};
 #[cfg(feature = "cli")]
 pub(crate) use merge::Shards;
@@ -43,15 +44,18 @@ pub struct Experiment {
 impl Experiment {
     /// Reads an experiment file. Paths in it are relative to it.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
+        Self::from_file_for(path.as_ref(), Trials::Open)
+    }
+
+    pub(crate) fn from_file_for(path: &Path, trials: Trials) -> Result<Self> {
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         let files = Files::in_folder(path.parent().unwrap_or(path));
-        Ok(Self { plan: file::parse(&input::read_file(path)?, &stem, files).in_file(path)? })
+        Ok(Self { plan: file::parse(&input::read_file(path)?, &stem, files, trials).in_file(path)? })
     }
 
     /// Reads the text of an experiment file. Paths in it are relative to the working folder.
     pub fn from_toml(text: &str) -> Result<Self> {
-        Ok(Self { plan: file::parse(text, "experiment", Files::default())? })
+        Ok(Self { plan: file::parse(text, "experiment", Files::default(), Trials::Open)? })
     }
 
     /// One of the experiments that come with the program, such as `vnodes`.
@@ -59,7 +63,7 @@ impl Experiment {
         let Some((_, text)) = BUILT_IN.iter().find(|(known, _)| *known == name) else {
             return Err(unknown("experiment", name, BUILT_IN.iter().map(|(known, _)| *known)));
         };
-        Ok(Self { plan: file::parse(text, name, Files::embedded(built_in::INPUTS))? })
+        Ok(Self { plan: file::parse(text, name, Files::embedded(built_in::INPUTS), Trials::Open)? })
     }
 
     /// The name, which is also that of its results folder.

@@ -136,13 +136,7 @@ impl Plan {
         let measures: usize = self.workloads.iter().map(|workload| 2 + workload.weightings().len()).sum();
         let events: usize = self.studies.iter().map(|planned| planned.outline.events.len()).sum();
         let rows = (self.schemes.len() * measures) as u128 * events as u128 * u128::from(self.recipe.trials);
-        if rows > limits::RESULT_ROWS.into() {
-            let (rows, most) = (grouped(rows), grouped(limits::RESULT_ROWS));
-            bail!(
-                "that makes {rows} result rows, over the limit of {most}; use fewer trials or a coarser sweep"
-            );
-        }
-        Ok(rows as u64)
+        check_row_count(rows)
     }
 
     /// Tries every change, scheme and study on the first trial's clusters, without placing anything.
@@ -238,6 +232,16 @@ impl Plan {
             digests: BTreeMap::new(),
         })
     }
+}
+
+pub(super) fn check_row_count(rows: u128) -> Result<u64> {
+    if rows > limits::RESULT_ROWS.into() {
+        let (rows, most) = (grouped(rows), grouped(limits::RESULT_ROWS));
+        bail!(
+            "that makes {rows} result rows or more, over the limit of {most}; use fewer trials or a coarser sweep"
+        );
+    }
+    Ok(rows as u64)
 }
 
 fn defaults_of(options: &[OptionInfo]) -> BTreeMap<String, String> {

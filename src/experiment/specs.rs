@@ -7,7 +7,7 @@ use toml::Spanned;
 
 use crate::error::{Context, Result, error};
 use crate::spec::Spec;
-use crate::study::{FieldValues, Fields, check_cell_count, expand, first_mention};
+use crate::study::{FieldValues, Fields, check_cell_count, count_values, expand, first_mention};
 
 /// A block is one `[[scheme]]` or `[[workload]]` table.
 pub(super) type Block = Spanned<FieldValues>;
@@ -19,6 +19,13 @@ const TOP_LEVEL_FIELDS: [&str; 7] = ["name", "seed", "trials", "nodes", "changes
 pub(super) struct Listed<T> {
     pub item: T,
     pub line: usize,
+}
+
+/// Returns how many specs the blocks stand for, without spelling them out. What is wrong with a
+/// block is left for [`build_all`] to name.
+pub(super) fn count_all(blocks: &[Block]) -> f64 {
+    let count = |value: &Spanned<toml::Value>| count_values(value.get_ref()).unwrap_or(1.0);
+    blocks.iter().map(|block| block.get_ref().values().map(count).product::<f64>()).sum()
 }
 
 /// Builds every combination of the options of each block. `heading` is `scheme` or `workload`.

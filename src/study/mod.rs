@@ -18,7 +18,7 @@ mod values;
 pub(crate) use cell::{CellInTheory, CellInTrial, SchemeInTheory};
 pub(crate) use fields::{FieldValues, Fields, first_mention};
 pub(crate) use rows::{Expected, ExpectedRow, Row, Rows};
-pub(crate) use values::{check_cell_count, expand};
+pub(crate) use values::{check_cell_count, count_values, expand};
 
 use crate::cluster::{Change, Cluster};
 use crate::error::Result;

@@ -21,34 +21,57 @@ pub(crate) fn expand(value: &Value) -> Result<Vec<String>> {
             }
             Ok(values)
         }
-        Value::Table(table) => range(table),
+        Value::Table(table) => Ok(Range::read(table)?.values()),
         Value::Datetime(_) => bail!("a date has no meaning here; put text in quotes"),
     }
 }
 
-fn range(table: &toml::Table) -> Result<Vec<String>> {
-    const FIELDS: [&str; 3] = ["from", "to", "step"];
-    if let Some(field) = table.keys().find(|field| !FIELDS.contains(&field.as_str())) {
-        return Err(unknown("range field", field, FIELDS));
+/// Returns how many values [`expand`] would give.
+pub(crate) fn count_values(value: &Value) -> Result<f64> {
+    match value {
+        Value::Array(items) => items.iter().map(count_values).sum(),
+        Value::Table(table) => Ok(Range::read(table)?.count as f64),
+        _ => Ok(1.0),
     }
-    let number = |field: &str| match table.get(field) {
-        Some(&Value::Integer(number)) => Ok(number as f64),
-        Some(&Value::Float(number)) if number.is_finite() => Ok(number),
-        None if field == "step" => Ok(1.0),
-        _ => Err(error!(
-            "a range needs a number for `{field}`; write it like {{ from = 1, to = 400, step = 1 }}"
-        )),
-    };
-    let (from, to, step) = (number("from")?, number("to")?, number("step")?);
-    if from > to {
-        bail!("the range from {from} to {to} runs backwards; write {{ from = {to}, to = {from} }}");
-    } else if step <= 0.0 {
-        bail!("a step of {step} never reaches the end; use a step above 0");
+}
+
+/// A range is `count` numbers, evenly spaced.
+struct Range {
+    from: f64,
+    step: f64,
+    count: u64,
+}
+
+impl Range {
+    fn values(&self) -> Vec<String> {
+        // Decimal steps are inexact in binary: 3 x 0.1 overshoots 0.3.
+        (0..self.count).map(|index| rounded(self.from + index as f64 * self.step, 14).to_string()).collect()
     }
-    // Decimal steps are inexact in binary: 0.3 / 0.1 falls short of 3, and 3 x 0.1 overshoots 0.3.
-    let steps = ((to - from) / step + 1e-9).floor();
-    check_cell_count(steps + 1.0)?;
-    Ok((0..=steps as u64).map(|index| rounded(from + index as f64 * step, 14).to_string()).collect())
+
+    fn read(table: &toml::Table) -> Result<Self> {
+        const FIELDS: [&str; 3] = ["from", "to", "step"];
+        if let Some(field) = table.keys().find(|field| !FIELDS.contains(&field.as_str())) {
+            return Err(unknown("range field", field, FIELDS));
+        }
+        let number = |field: &str| match table.get(field) {
+            Some(&Value::Integer(number)) => Ok(number as f64),
+            Some(&Value::Float(number)) if number.is_finite() => Ok(number),
+            None if field == "step" => Ok(1.0),
+            _ => Err(error!(
+                "a range needs a number for `{field}`; write it like {{ from = 1, to = 400, step = 1 }}"
+            )),
+        };
+        let (from, to, step) = (number("from")?, number("to")?, number("step")?);
+        if from > to {
+            bail!("the range from {from} to {to} runs backwards; write {{ from = {to}, to = {from} }}");
+        } else if step <= 0.0 {
+            bail!("a step of {step} never reaches the end; use a step above 0");
+        }
+        // Decimal steps are inexact in binary: 0.3 / 0.1 falls short of 3.
+        let count = ((to - from) / step + 1e-9).floor() + 1.0;
+        check_cell_count(count)?;
+        Ok(Self { from, step, count: count as u64 })
+    }
 }
 
 /// Refuses more cells than an experiment may have.
