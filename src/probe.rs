@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use crate::cluster::{Change, Cluster};
 use crate::diagnose::{Diagnosis, Difference, NodeLoads};
 use crate::error::{Result, bail};
-use crate::measure::{Balance, HashedKeys, MeasureId, Movement, PerMeasure, Pieces, PlacedKeys};
+use crate::measure::{Balance, HashedKeys, MeasureId, Movement, PerMeasure, PlacedKeys};
 use crate::scheme::{Changed, Deployment, Scheme};
 use crate::trial::Trial;
 use crate::workload::{Measure, TrialKeys, Workload};
@@ -60,7 +60,12 @@ impl<'a> Probe<'a> {
 
     /// Why the load is uneven and what would help, as `shardlab check` gives it.
     pub fn check(&self, of: &Deployment) -> Result<Diagnosis> {
-        self.with_placed_keys(of, Diagnosis::new)
+        self.check_by(of, &[])
+    }
+
+    /// As [`Probe::check`], but only the `measures` are judged. With none, all are.
+    pub fn check_by(&self, of: &Deployment, measures: &[Measure]) -> Result<Diagnosis> {
+        self.with_placed_keys(of, |placed| Diagnosis::new(placed, measures))
     }
 
     /// What moves from one deployment to another, as `shardlab diff` gives it.
@@ -99,9 +104,8 @@ impl<'a> Probe<'a> {
         before.refuse_ownerless_empty_key()?;
         before.refuse_unowned_keys()?;
         let Changed { after, transition, .. } = self.make_change(&hashed, &deployment, change)?;
-        let all_measures = Pieces::new(&before, &PlacedKeys::new(&hashed, &after)).moved(&transition);
-        let (_, moved) = self.pick(&all_measures, measure)?;
-        Ok(Movement::new(moved, &transition))
+        let all_measures = before.movement_to(&after, &transition);
+        self.pick(&all_measures, measure).map(|(_, movement)| *movement)
     }
 
     pub(crate) fn keys_in_memory(&self) -> Result<&TrialKeys> {

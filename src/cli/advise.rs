@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::inputs::ClusterFlags;
 use super::key_flags::{self, KeyFlags, WithInput};
 use super::output::{self, Csv, Format, FormatFlag};
+use super::progress::while_working;
 use super::{gate, json};
 use crate::diagnose::{Advice, Choice, Floor, Goal};
 use crate::error::{Result, bail};
@@ -51,7 +52,7 @@ struct Answer<'a> {
     floor: Option<f64>,
     even_layout: f64,
     options: &'a [Choice],
-    findings: [String; 1],
+    findings: Vec<String>,
 }
 
 impl Advise {
@@ -59,9 +60,11 @@ impl Advise {
         let source = self.cluster.source()?;
         let keys = self.keys.load()?;
         let probe = key_flags::probe(keys.as_ref(), self.cluster.trial());
-        let tag = source.scheme.map_or(Tag::None, |scheme| scheme.key_hash().tag());
+        let tag = source.scheme.as_ref().map_or(Tag::None, |scheme| scheme.key_hash().tag());
         let goal = Goal { max_mean: self.max_mean, confidence: self.confidence };
-        let advice = Advice::new(&source.cluster, tag, probe.keys_in_memory()?, goal)?;
+        let advice = while_working("simulating", || {
+            Advice::new(&source.cluster, source.scheme.as_ref(), probe.keys_in_memory()?, goal)
+        })?;
         let mut verdict = self.verdict(&advice);
         if tag != Tag::None && keys.is_some() {
             verdict += " Keys that share a hash tag are kept together.";
@@ -78,6 +81,10 @@ impl Advise {
                     output::paragraph("", line)?;
                 }
                 output::say("")?;
+                if !advice.own_system.is_empty() {
+                    output::paragraph("", advice.own_system.join(" "))?;
+                    output::say("")?;
+                }
                 output::paragraph("", verdict)?;
                 print_options(&advice)
             }
@@ -95,7 +102,7 @@ impl Advise {
                     floor: advice.floor.map(|floor| floor.max_mean),
                     even_layout: advice.even_layout,
                     options: &advice.options,
-                    findings: [verdict],
+                    findings: [vec![verdict], advice.own_system.clone()].concat(),
                 };
                 json::print(&WithInput::new(keys.as_ref(), &answer))
             }
@@ -129,7 +136,11 @@ fn print_options(advice: &Advice) -> Result<()> {
     for choice in &advice.options {
         let memory = size(choice.memory_bytes as u64);
         rows.push(vec![
-            choice.scheme.clone(),
+            if choice.splits_tags {
+                format!("{} (splits tags)", choice.scheme)
+            } else {
+                choice.scheme.clone()
+            },
             ratio(choice.max_mean),
             memory,
             share(choice.moved_add),
@@ -137,7 +148,12 @@ fn print_options(advice: &Advice) -> Result<()> {
         ]);
     }
     if !rows.is_empty() {
-        let mut table = TextTable::new("Schemes that meet it", &["scheme", "max/mean", "memory"], 1, rows);
+        let mut table = TextTable::new(
+            if advice.own_system.is_empty() { "Schemes that meet it" } else { "Other schemes that meet it" },
+            &["scheme", "max/mean", "memory"],
+            1,
+            rows,
+        );
         table
             .headings
             .extend([Advice::ADD, Advice::REMOVE].map(|change| ["moved by".to_owned(), change.to_owned()]));
@@ -146,7 +162,10 @@ fn print_options(advice: &Advice) -> Result<()> {
     if advice.draws > 0 {
         output::paragraph(
             "",
-            format_args!("Each max/mean is from {}.", counted(advice.draws, "simulated cluster")),
+            format_args!(
+                "Figures that depend on the nodes' names are from {}; the others are exact.",
+                counted(advice.draws, "simulated cluster")
+            ),
         )?;
     }
     Ok(())

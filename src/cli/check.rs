@@ -4,11 +4,13 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::gate::Gates;
 use super::inputs::{ClusterFlags, after_changes};
 use super::key_flags::{self, KeyFlags, WithInput};
 use super::output::{self, Csv, Format, FormatFlag};
+use super::progress::while_working;
 use super::{gate, json, page_file};
-use crate::diagnose::{Diagnosis, NodeLoads};
+use crate::diagnose::{Cause, Diagnosis, NodeLoads};
 use crate::error::{Context, Result, bail};
 use crate::report::diagnosis as shown;
 use crate::text::ratio;
@@ -24,9 +26,15 @@ pub(super) struct Check {
     /// Make a change first, such as add:1 or fail:NAME; may be repeated
     #[arg(long = "change", value_name = "CHANGE")]
     changes: Vec<String>,
+    /// Judge and gate only these measures: space, keys, requests or bytes
+    #[arg(long, value_name = "M[,M]", value_delimiter = ',', value_parser = gate::measure)]
+    by: Vec<Measure>,
     /// Exit with status 1 if max/mean is above this in any measure of the keys; without keys, of the space
     #[arg(long, value_name = "X", value_parser = gate::max_mean)]
     max_mean: Option<f64>,
+    /// Exit with status 1 if more than this share has no live owner, such as 0 or 1%
+    #[arg(long, value_name = "X", value_parser = gate::share)]
+    max_unserved: Option<f64>,
     #[command(flatten)]
     cluster: ClusterFlags,
     #[command(flatten)]
@@ -47,8 +55,8 @@ impl Check {
         let keys = self.keys.load()?;
         let probe = key_flags::probe(keys.as_ref(), self.cluster.trial());
         let deployment = after_changes(deployment, &self.changes, &probe)?;
-        let diagnosis = probe.check(&deployment)?;
-        let breach = self.breach(&diagnosis.loads, keys.is_some())?;
+        let diagnosis = while_working("checking", || probe.check_by(&deployment, &self.by))?;
+        let gates = self.gates(&diagnosis, keys.is_some())?;
 
         for caveat in deployment.caveats() {
             output::tell("note", caveat);
@@ -65,45 +73,59 @@ impl Check {
             Format::Csv => print_csv(&diagnosis.loads),
             Format::Json => json::print(&WithInput::new(keys.as_ref(), &diagnosis)),
         };
-        gate::conclude(printed, breach)
+        gates.conclude(printed)
     }
 
-    /// Returns how the gate is broken, if it is.
-    fn breach(&self, loads: &NodeLoads, has_keys: bool) -> Result<Option<String>> {
-        let Some(limit) = self.max_mean else { return Ok(None) };
-        let max_means = loads.balance.map(|balance| balance.max_mean);
-        let Some((measure, found)) = gate::highest(&max_means, loads.distinct_measures(), has_keys) else {
+    fn gates(&self, diagnosis: &Diagnosis, has_keys: bool) -> Result<Gates> {
+        let (mut gates, loads) = (Gates::default(), &diagnosis.loads);
+        if self.max_mean.or(self.max_unserved).is_none() {
+            return Ok(gates);
+        }
+        let measures = if self.by.is_empty() {
+            gate::usual_measures(loads.distinct_measures(), has_keys)
+        } else {
+            self.by.clone()
+        };
+        let Some((measure, found)) = gate::highest(&loads.balance.map(|balance| balance.max_mean), &measures)
+        else {
             bail!(
-                "--max-mean has nothing to judge, as this scheme has no shares of the space; give --keys or --workload"
+                "the limit has nothing to judge, as this scheme has no shares of the space; give --keys or --workload"
             );
         };
-        gate::warn_of_unserved(&loads.unserved);
-        Ok(gate::exceeds(found, limit)
-            .then(|| format!("max/mean by {measure} is {}, above --max-mean {limit}", ratio(found))))
+        if let Some(limit) = self.max_mean.filter(|&limit| gate::exceeds(found, limit)) {
+            gates
+                .breaches
+                .push(format!("max/mean by {measure} is {}, above --max-mean {limit}", ratio(found)));
+        }
+        gates.breaches.extend(gate::unserved_breach(&loads.unserved, &measures, self.max_unserved));
+        if diagnosis.cause == Some(Cause::Input) {
+            gates.blind_spot =
+                Some("the limit cannot be judged on this input; mend it as the verdict says".into());
+        }
+        Ok(gates)
     }
 }
 
+/// The answer comes first, and what was read comes last.
 fn print(title: &str, inputs: &[String], diagnosis: &Diagnosis) -> Result<()> {
     output::paragraph("", title)?;
-    for line in inputs {
-        output::paragraph("", line)?;
+    for verdict in &diagnosis.verdicts {
+        output::say("")?;
+        output::paragraph("", verdict)?;
     }
-    for &measure in diagnosis.loads.distinct_measures() {
-        print_loads(&diagnosis.loads, measure)?;
+    if let Some(measure) = diagnosis.worst {
+        print_loads(diagnosis, measure)?;
     }
-    output::say("")?;
-    output::paragraph("", format_args!("Cause: {}. {}", diagnosis.cause, diagnosis.explanation))?;
-    if let Some(sources) = shown::sources(diagnosis) {
-        output::paragraph("", sources)?;
-    }
-    for table in shown::hotspots(diagnosis) {
+    if let Some(table) = shown::heavy_keys(diagnosis) {
         output::captioned(&table)?;
     }
+    print_list("What would help", &shown::fix_sentences(diagnosis, &diagnosis.fixes))?;
+    print_list("In another scheme", &shown::fix_sentences(diagnosis, &diagnosis.migrations))?;
     print_list("Worth knowing", &diagnosis.notes)?;
-    print_list("What would help", &diagnosis.fixes)
+    print_list("What was read", inputs)
 }
 
-fn print_list(heading: &str, items: &[impl std::fmt::Display]) -> Result<()> {
+fn print_list(heading: &str, items: &[String]) -> Result<()> {
     if !items.is_empty() {
         output::say("")?;
         output::say(heading)?;
@@ -111,21 +133,26 @@ fn print_list(heading: &str, items: &[impl std::fmt::Display]) -> Result<()> {
     items.iter().try_for_each(|item| output::paragraph("- ", item))
 }
 
-/// The bars get what room the figures leave.
-fn print_loads(loads: &NodeLoads, measure: Measure) -> Result<()> {
-    let mut table = shown::loads(loads, measure);
+/// Bars show the measure that the answer leads with, in what room the figures leave.
+fn print_loads(diagnosis: &Diagnosis, measure: Measure) -> Result<()> {
+    const LONGEST_BAR: usize = 24;
+    let mut table = shown::loads(diagnosis);
     let mut used = 0;
-    for (column, [_, heading]) in table.headings.iter().enumerate() {
-        used += 2 + table.rows.iter().map(|row| row[column].chars().count()).fold(heading.len(), usize::max);
+    for (column, heading) in table.headings.iter().enumerate() {
+        let cells = table.rows.iter().map(|row| &row[column]).chain(heading);
+        used += 2 + cells.map(|cell| cell.chars().count()).max().unwrap_or(0);
     }
-    let room = output::width().map_or(30, |width| width.saturating_sub(used).min(30));
-    let nodes = shown::shown_nodes(loads, measure);
-    let ratios: Vec<f64> =
-        nodes.iter().map(|&node| loads.load_over_fair(node, measure).unwrap_or(0.0)).collect();
-    let longest = ratios.iter().copied().fold(1.0, f64::max);
-    for (row, ratio) in table.rows.iter_mut().zip(ratios) {
-        let bar = "█".repeat((ratio / longest * room as f64).round() as usize);
-        row.push(format!("{bar:room$}"));
+    let room = output::width().map_or(LONGEST_BAR, |width| width.saturating_sub(used).min(LONGEST_BAR));
+    if room >= measure.name().len() {
+        let nodes = shown::shown_nodes(diagnosis);
+        let ratios: Vec<f64> =
+            nodes.iter().map(|&node| diagnosis.loads.load_over_fair(node, measure).unwrap_or(0.0)).collect();
+        let longest = ratios.iter().copied().fold(1.0, f64::max);
+        table.headings.push([String::new(), format!("{:room$}", measure.name())]);
+        for (row, ratio) in table.rows.iter_mut().zip(ratios) {
+            let bar = "█".repeat((ratio / longest * room as f64).round() as usize);
+            row.push(format!("{bar:room$}"));
+        }
     }
     output::captioned(&table)
 }

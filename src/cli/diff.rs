@@ -6,13 +6,16 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args};
 use serde::{Serialize, Serializer};
 
+use super::gate::Gates;
 use super::inputs::{ClusterFlags, Source, after_changes, warn_of_dropped_options};
 use super::key_flags::{self, KeyFlags, Keys, WithInput};
 use super::output::{self, Csv, Format, FormatFlag};
+use super::progress::{while_printing, while_working};
 use super::{gate, json};
 use crate::cluster::Cluster;
 use crate::diagnose::{Difference, Flow, Quantity};
 use crate::error::{Context, Result};
+use crate::probe::Probe;
 use crate::report::TextTable;
 use crate::scheme::Deployment;
 use crate::text::{counted, excerpt, key_text, percent, ratio};
@@ -47,6 +50,9 @@ pub(super) struct Diff {
     /// Exit with status 1 if more than this share of any measure moves, such as 0.1 or 10%
     #[arg(long, value_name = "X", value_parser = gate::share)]
     max_moved: Option<f64>,
+    /// Exit with status 1 if more than this share has no live owner, such as 0 or 1%
+    #[arg(long, value_name = "X", value_parser = gate::share)]
+    max_unserved: Option<f64>,
     #[command(flatten)]
     cluster: ClusterFlags,
     #[command(flatten)]
@@ -67,7 +73,8 @@ impl Diff {
         let probe = key_flags::probe(keys.as_ref(), trial);
         let after = after_changes(target, &self.changes, &probe)?;
 
-        let mut difference = probe.diff(&before, &after)?;
+        let unseen_change = unseen_change(&before, &after, &probe)?;
+        let mut difference = while_working("comparing", || probe.diff(&before, &after))?;
         if difference.flows.measures().is_empty() {
             let why = match difference.moved.get(Measure::Space) {
                 Some(_) => "the hash space has too many flows to list",
@@ -75,7 +82,8 @@ impl Diff {
             };
             output::tell("note", format_args!("{why}, so generated keys stand in; give --keys for your own"));
             keys = Some(Keys::of_workload("uniform".parse()?)?);
-            difference = key_flags::probe(keys.as_ref(), trial).diff(&before, &after)?;
+            difference =
+                while_working("comparing", || key_flags::probe(keys.as_ref(), trial).diff(&before, &after))?;
         }
         for caveat in after.caveats() {
             output::tell("note", caveat);
@@ -84,14 +92,21 @@ impl Diff {
             output::tell("warning", "no node has the same name before and after, so everything moves");
         }
 
-        let breach = self.breach(&difference, has_own_keys);
+        let mut gates = self.gates(&difference, has_own_keys);
+        match unseen_change {
+            Some(why) if self.max_moved.is_some() => {
+                gates.blind_spot = Some(format!("--max-moved cannot judge this: {why}"))
+            }
+            Some(why) => output::tell("warning", why),
+            None => {}
+        }
         let by = if self.changes.is_empty() {
             String::new()
         } else {
             format!(", by {}", self.changes.join(", then "))
         };
         let title = format!("From {before} to {after}{by}");
-        gate::conclude(self.print(&title, &difference, keys.as_ref()), breach)
+        gates.conclude(while_printing(|| self.print(&title, &difference, keys.as_ref())))
     }
 
     /// Returns the deployment that the `--to-…` flags name. Without them it is the one before.
@@ -113,15 +128,23 @@ impl Diff {
         before.turned_into(scheme, &source.cluster).at(source.origin)
     }
 
-    /// Returns how the gate is broken, if it is.
-    fn breach(&self, difference: &Difference, has_own_keys: bool) -> Option<String> {
-        let limit = self.max_moved?;
-        gate::warn_of_unserved(&difference.unserved);
-        let (measure, moved) =
-            gate::highest(&difference.moved, difference.distinct_measures(), has_own_keys)?;
-        gate::exceeds(moved, limit).then(|| {
-            format!("{} of the {measure} would move, above --max-moved {}", percent(moved), percent(limit))
-        })
+    fn gates(&self, difference: &Difference, has_own_keys: bool) -> Gates {
+        let mut gates = Gates::default();
+        let measures = gate::usual_measures(difference.distinct_measures(), has_own_keys);
+        if let Some(limit) = self.max_moved
+            && let Some((measure, moved)) = gate::highest(&difference.moved, &measures)
+            && gate::exceeds(moved, limit)
+        {
+            gates.breaches.push(format!(
+                "{} of the {measure} would move, above --max-moved {}",
+                percent(moved),
+                percent(limit)
+            ));
+        }
+        if self.max_moved.or(self.max_unserved).is_some() {
+            gates.breaches.extend(gate::unserved_breach(&difference.unserved, &measures, self.max_unserved));
+        }
+        gates
     }
 
     fn print(&self, title: &str, difference: &Difference, keys: Option<&Keys>) -> Result<()> {
@@ -143,6 +166,23 @@ impl Diff {
             Format::Json => json::print(&WithInput::new(keys, difference)),
         }
     }
+}
+
+/// Says so if the two sides hash different parts of a key, and no key that was given would show it.
+fn unseen_change(before: &Deployment, after: &Deployment, probe: &Probe) -> Result<Option<&'static str>> {
+    let (old, new) = (before.placement().key_hash().tag(), after.placement().key_hash().tag());
+    let keys = probe.keys_in_memory()?;
+    // The user's own keys give the true answer, even if that is that none is affected.
+    let has_own_keys = keys.are_collected;
+    if old == new
+        || has_own_keys
+        || keys.listing().iter().any(|key| old.hashed_part(key) != new.hashed_part(key))
+    {
+        return Ok(None);
+    }
+    Ok(Some(
+        "the two sides hash different parts of a key, as under another hash tag, and generated keys do not show that; give --keys with your own",
+    ))
 }
 
 /// The JSON of `--list`.

@@ -3,7 +3,7 @@
 use super::output;
 use crate::diagnose::ByMeasure;
 use crate::error::{Error, Result, bail};
-use crate::spec::number;
+use crate::spec::{choose, number};
 use crate::text::{excerpt, percent};
 use crate::workload::Measure;
 
@@ -31,27 +31,44 @@ pub(super) fn share(text: &str) -> Result<f64> {
     })
 }
 
-/// Returns the highest of the figures that a gate judges: those of the keys, or without keys that of the space.
-pub(super) fn highest(
-    figures: &ByMeasure<f64>,
-    measures: &[Measure],
-    has_keys: bool,
-) -> Option<(Measure, f64)> {
-    let has_space = measures.contains(&Measure::Space);
-    let judged = measures.iter().filter(|&&measure| (measure == Measure::Space) == (has_space && !has_keys));
-    judged.map(|&measure| (measure, figures[measure])).max_by(|(_, a), (_, b)| a.total_cmp(b))
+/// Reads the name of a measure.
+pub(super) fn measure(text: &str) -> Result<Measure> {
+    choose(text, &Measure::ALL.map(|measure| (measure.name(), measure))).map(|(measure, _)| measure)
 }
 
-/// Load that nobody serves neither moves nor burdens a node, so a gate can hold in spite of it.
-pub(super) fn warn_of_unserved(shares: &ByMeasure<f64>) {
-    let share = shares.iter().map(|(_, &share)| share).fold(0.0, f64::max);
-    if share > 0.0 {
-        let share = percent(share);
+/// Returns what a gate judges unless it is told: the measures of the keys, or without keys the space.
+pub(super) fn usual_measures(counted: &[Measure], has_keys: bool) -> Vec<Measure> {
+    let goes_by_space = !has_keys && counted.contains(&Measure::Space);
+    counted.iter().copied().filter(|&measure| (measure == Measure::Space) == goes_by_space).collect()
+}
+
+/// Returns the highest figure among `measures`. Where no key has more requests than another, the keys stand for them.
+pub(super) fn highest(figures: &ByMeasure<f64>, measures: &[Measure]) -> Option<(Measure, f64)> {
+    let figure = |&measure: &Measure| Some((measure, *figures.get(measure).or(figures.get(Measure::Keys))?));
+    measures.iter().filter_map(figure).max_by(|(_, a), (_, b)| a.total_cmp(b))
+}
+
+/// Returns how `--max-unserved` is broken, if it is. Load that nobody serves neither moves nor burdens
+/// a node, so without that limit another gate can hold in spite of it, and a warning says so.
+pub(super) fn unserved_breach(
+    shares: &ByMeasure<f64>,
+    measures: &[Measure],
+    limit: Option<f64>,
+) -> Option<String> {
+    let (measure, share) = highest(shares, measures).filter(|&(_, share)| share > 0.0)?;
+    let shown = percent(share);
+    let Some(limit) = limit else {
         output::tell(
             "warning",
-            format_args!("up to {share} of the load has no live owner, and the limit does not judge that"),
+            format_args!(
+                "up to {shown} of the load has no live owner, which only --max-unserved would judge"
+            ),
         );
-    }
+        return None;
+    };
+    exceeds(share, limit).then(|| {
+        format!("{shown} of the {measure} has no live owner, above --max-unserved {}", percent(limit))
+    })
 }
 
 /// A figure that equals its limit holds, whatever the last bit says.
@@ -59,10 +76,25 @@ pub(super) fn exceeds(figure: f64, limit: f64) -> bool {
     figure > limit * (1.0 + 1e-12)
 }
 
-/// A breach decides the exit status even if the reader of the output has gone.
-pub(super) fn conclude(printed: Result<()>, breach: Option<String>) -> Result<()> {
-    match (printed, breach) {
-        (Err(error), _) if !error.is_closed_pipe() => Err(error),
-        (_, breach) => breach.map_or(Ok(()), |message| Err(Error::over_limit(message))),
+/// Gates are what the `--max-…` limits of one command found.
+#[derive(Default)]
+pub(super) struct Gates {
+    pub breaches: Vec<String>,
+    /// Why the limits could not see what they were asked about, if they could not.
+    pub blind_spot: Option<String>,
+}
+
+impl Gates {
+    /// The gates decide the exit status even if the reader of the output has gone.
+    pub fn conclude(self, printed: Result<()>) -> Result<()> {
+        if let Err(error) = printed
+            && !error.is_closed_pipe()
+        {
+            return Err(error);
+        }
+        if !self.breaches.is_empty() {
+            return Err(Error::over_limit(self.breaches.join("; ")));
+        }
+        self.blind_spot.map_or(Ok(()), |why| Err(Error::new(why)))
     }
 }

@@ -9,12 +9,14 @@ use super::inputs::{ClusterFlags, after_changes};
 use super::json;
 use super::key_flags::KeyFlags;
 use super::output::{self, Csv, Format, FormatFlag};
+use crate::cluster::Change;
 use crate::diagnose::KeyText;
 use crate::error::Result;
 use crate::memory;
 use crate::probe::Probe;
 use crate::scheme::Deployment;
 use crate::text::{counted, key_text};
+use crate::workload::Workload;
 
 /// Name the node that owns each key
 #[derive(Args)]
@@ -71,9 +73,11 @@ impl Locate {
     }
 
     /// Gives `visit` each key with the name of its owner, and returns how many have no live one.
+    /// `held` has the keys if they have been read already.
     fn each_owner(
         &self,
         deployment: &Deployment,
+        held: Option<Vec<Vec<u8>>>,
         mut visit: impl FnMut(&[u8], Option<&str>) -> Result<()>,
     ) -> Result<u64> {
         let (placement, mut unserved) = (deployment.placement(), 0);
@@ -82,9 +86,7 @@ impl Locate {
             unserved += u64::from(node.is_none_or(|node| !node.up));
             visit(key, node.map(|node| node.name.as_str()))
         };
-        if placement.needs_all_keys() {
-            let keys = self.all_keys()?;
-            output::tell("note", "this scheme's answer holds only if these are all the keys there are");
+        if let Some(keys) = held {
             for (key, owner) in keys.iter().zip(placement.locate_all(&keys)) {
                 report(key, owner)?;
             }
@@ -95,27 +97,41 @@ impl Locate {
     }
 
     pub fn execute(self) -> Result<()> {
-        let probe = Probe::without_keys(self.cluster.trial());
-        let deployment = after_changes(self.cluster.deployment()?, &self.changes, &probe)?;
+        let (start, trial) = (self.cluster.deployment()?, self.cluster.trial());
+        let mut changes = self.changes.iter().filter_map(|text| text.parse::<Change>().ok());
+        let needs_busiest = changes.any(|change| change.names_the_busiest(start.cluster()));
+        let needs_all_keys = start.placement().needs_all_keys();
+        let held = (needs_busiest || needs_all_keys).then(|| self.all_keys()).transpose()?;
+        if needs_all_keys {
+            output::tell("note", "this scheme's answer holds only if these are all the keys there are");
+        }
+        let deployment = match held.as_ref().filter(|_| needs_busiest) {
+            Some(keys) => {
+                let workload = Workload::from_counts(keys.iter().map(|key| (key, 1, 0)))?;
+                after_changes(start, &self.changes, &Probe::new(&workload, trial))?
+            }
+            None => after_changes(start, &self.changes, &Probe::without_keys(trial))?,
+        };
         let unserved;
         match self.output.format {
             Format::Csv => {
                 let mut csv = Csv::new(&["key", "node"])?;
-                unserved =
-                    self.each_owner(&deployment, |key, node| csv.row(&[key, node.unwrap_or("").as_bytes()]))?;
+                unserved = self.each_owner(&deployment, held, |key, node| {
+                    csv.row(&[key, node.unwrap_or("").as_bytes()])
+                })?;
                 csv.finish()?;
             }
             Format::Table => {
                 let mut listing = output::Listing::new(&["key", "node"]);
-                unserved = self.each_owner(&deployment, |key, node| {
+                unserved = self.each_owner(&deployment, held, |key, node| {
                     listing.row(vec![key_text(key), node.unwrap_or("(none)").to_owned()])
                 })?;
                 listing.finish()?;
             }
             Format::Json => {
                 let mut rows = json::Rows::new();
-                unserved =
-                    self.each_owner(&deployment, |key, node| rows.push(&Row { key: KeyText(key), node }))?;
+                unserved = self
+                    .each_owner(&deployment, held, |key, node| rows.push(&Row { key: KeyText(key), node }))?;
                 rows.finish()?;
             }
         }

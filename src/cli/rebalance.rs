@@ -7,12 +7,12 @@ use clap::Args;
 use super::inputs::ClusterFlags;
 use super::key_flags::{self, KeyFlags, WithInput};
 use super::output::{self, Csv, Format, FormatFlag};
+use super::progress::while_working;
 use super::{gate, json};
 use crate::cluster::{Change, Cluster, Transition};
 use crate::diagnose::{Diagnosis, EVEN, SlotPlan};
 use crate::error::{Context, Result};
 use crate::report::TextTable;
-use crate::spec::choose;
 use crate::text::{counted, excerpt, grouped, percent, ratio};
 use crate::workload::Measure;
 
@@ -23,7 +23,7 @@ use crate::workload::Measure;
   shardlab rebalance --config nodes.txt --keys monitor.log --by requests --format csv > plan.csv")]
 pub(super) struct Rebalance {
     /// What to even out: keys, requests, bytes or space
-    #[arg(long, value_name = "MEASURE", value_parser = measure, default_value = "keys")]
+    #[arg(long, value_name = "MEASURE", value_parser = gate::measure, default_value = "keys")]
     by: Measure,
     /// Move no more than it takes to bring max/mean down to this
     #[arg(long, value_name = "X", value_parser = gate::max_mean, default_value_t = EVEN)]
@@ -39,10 +39,6 @@ pub(super) struct Rebalance {
     output: FormatFlag,
 }
 
-fn measure(text: &str) -> Result<Measure> {
-    choose(text, &Measure::ALL.map(|measure| (measure.name(), measure))).map(|(measure, _)| measure)
-}
-
 impl Rebalance {
     pub fn execute(self) -> Result<()> {
         let deployment = self.cluster.deployment()?;
@@ -52,13 +48,17 @@ impl Rebalance {
         }
         let keys = self.keys.load()?;
         let probe = key_flags::probe(keys.as_ref(), self.cluster.trial());
-        let plan = probe.with_placed_keys(&deployment, |placed| {
-            let plan = SlotPlan::new(placed, &wanted, self.by, self.max_mean)?;
-            if let Some(warning) = Diagnosis::missing_keys(placed)? {
-                output::tell("warning", warning);
-            }
-            Ok(plan)
+        let (plan, warnings) = while_working("planning", || {
+            probe.with_placed_keys(&deployment, |placed| {
+                Ok((
+                    SlotPlan::new(placed, &wanted, self.by, self.max_mean)?,
+                    Diagnosis::warnings_about(placed, self.by)?,
+                ))
+            })
         })?;
+        for warning in warnings {
+            output::tell("warning", warning);
+        }
         if !plan.reached {
             let (best, least, target) =
                 (ratio(plan.after.max_mean), ratio(plan.lower_bound.max_mean), self.max_mean);

@@ -101,7 +101,7 @@ impl Display for Change {
 
 impl Change {
     /// Finds the node that the change names. `busiest` is the node with most keys, if that is known.
-    pub(super) fn resolve(&self, cluster: &Cluster, busiest: Option<usize>) -> Result<Step> {
+    pub(crate) fn resolve(&self, cluster: &Cluster, busiest: Option<usize>) -> Result<Step> {
         Ok(match &self.0 {
             &Action::Add { count, weight } => Step::Add { count, weight },
             Action::Remove(who) => Step::Remove(find(who, cluster, busiest)?),
@@ -125,11 +125,6 @@ impl Change {
 
     pub(crate) fn is_failure(&self) -> bool {
         self.0.is_failure()
-    }
-
-    #[cfg(feature = "experiments")]
-    pub(crate) fn is_addition(&self) -> bool {
-        matches!(self.0, Action::Add { .. })
     }
 }
 

@@ -3,13 +3,14 @@
 use serde::Serialize;
 
 use super::diff::movement_to;
-use super::forecast::{DRAWS_PER_TASK, Forecast, Profile, Shares};
+use super::forecast::{DRAWS_PER_TASK, Forecast, KeySimulator, SpaceShares};
+use super::own_system;
 use crate::cluster::{Change, Cluster, Transition};
 use crate::error::Result;
 use crate::hash::Tag;
 use crate::limits;
-use crate::measure::{HashedKeys, PlacedKeys};
-use crate::placement::Arcs;
+use crate::measure::{HashedKeys, KeyGroups, KeyProfile, PlacedKeys};
+use crate::placement::{Arcs, Shape};
 use crate::scheme::{Changed, Deployment, MovementLaw, Scheme, ShareLaw, TEXTBOOK, points_for};
 use crate::theory::balance::hottest_key_floor;
 use crate::trial::Trial;
@@ -29,6 +30,8 @@ pub(crate) struct Goal {
 pub(crate) struct Advice {
     /// The fewest virtual nodes that do. It is `None` if no count is enough.
     pub vnodes: Option<u64>,
+    /// What the user's own system does today, and what it can set to meet the goal, as sentences.
+    pub own_system: Vec<String>,
     /// The schemes that meet the goal, the ring first.
     pub options: Vec<Choice>,
     pub floor: Option<Floor>,
@@ -49,61 +52,141 @@ pub(crate) struct Floor {
 #[derive(Serialize)]
 pub(crate) struct Choice {
     pub scheme: String,
-    /// The max/mean at the goal's confidence, in the worst measure.
+    /// The max/mean in the worst measure. It is exact where the nodes' names play no part, and
+    /// otherwise holds at the goal's confidence.
     pub max_mean: f64,
     pub memory_bytes: usize,
     /// The mean share of the keys that [`Advice::ADD`] moves, where the scheme can make that change.
     pub moved_add: Option<f64>,
     /// The same for [`Advice::REMOVE`].
     pub moved_remove: Option<f64>,
+    /// Whether it parts keys that the user's own scheme keeps together under a hash tag.
+    pub splits_tags: bool,
 }
 
 impl Advice {
     pub const ADD: &str = "add:1";
     pub const REMOVE: &str = "remove:middle";
 
-    /// `keys` must be in memory, and `tag` says which of them stay together.
-    pub fn new(cluster: &Cluster, tag: Tag, keys: &TrialKeys, goal: Goal) -> Result<Self> {
-        let (cluster, trial) = (&cluster.without_slot_map(), keys.trial());
-        let fair = cluster.fair_shares();
+    /// `keys` must be in memory. `own` is the user's present scheme, whose hash tags are kept together.
+    pub fn new(cluster: &Cluster, own: Option<&Scheme>, keys: &TrialKeys, goal: Goal) -> Result<Self> {
+        let bare = &cluster.without_slot_map();
+        let question = Question { cluster: bare, fair: bare.fair_shares(), keys, goal };
+        let own_groups = KeyGroups::new(keys, own.map_or(Tag::None, |scheme| scheme.key_hash().tag()));
+        let with_own_tags = question.outlook(&own_groups);
+        // A textbook scheme hashes whole keys, so where tags matter it needs an outlook of its own.
+        let whole_keys =
+            own_groups.has_shared_tags().then(|| question.outlook(&KeyGroups::new(keys, Tag::None)));
+        let textbook = whole_keys.as_ref().unwrap_or(&with_own_tags);
+
+        let mut options = Vec::from_iter(question.ring_choice(textbook)?);
+        for kind in TEXTBOOK {
+            options.extend(question.fixed_choice(kind.name.parse()?, textbook));
+        }
+        for choice in &mut options {
+            let tag = choice.scheme.parse::<Scheme>()?.key_hash().tag();
+            choice.splits_tags =
+                own_groups.has_shared_tags() && own.is_some_and(|own| own.key_hash().tag() != tag);
+        }
+        let mut own_system = Vec::new();
+        if let Some(scheme) = own {
+            let deployment = Deployment::new(scheme.clone(), cluster.clone());
+            own_system = deployment.map_or_else(
+                |_| Vec::new(),
+                |own| own_system::advise(&own, keys, goal.max_mean, with_own_tags.vnodes),
+            );
+        }
+        let Outlook { vnodes, floor, even_layout, ref forecast } = with_own_tags;
+        Ok(Self { vnodes, own_system, options, floor, even_layout, draws: forecast.draws })
+    }
+}
+
+/// The question of which schemes meet a goal on one cluster.
+struct Question<'a> {
+    cluster: &'a Cluster,
+    fair: Vec<f64>,
+    keys: &'a TrialKeys,
+    goal: Goal,
+}
+
+/// An outlook is what any layout can do with the keys, when they are grouped by one rule for tags.
+struct Outlook<'a> {
+    forecast: Forecast<'a>,
+    floor: Option<Floor>,
+    even_layout: f64,
+    vnodes: Option<u64>,
+}
+
+impl Question<'_> {
+    fn outlook(&self, groups: &KeyGroups) -> Outlook<'_> {
+        /// At least this many of the heaviest keys of each measure are placed one by one.
+        const PLACED_KEYS: usize = 64;
+        let Self { cluster, keys, goal, .. } = *self;
         let draws =
             if keys.is_empty() && goal.confidence >= CLOSED_FORM_FROM { 0 } else { draws_for(cluster, goal) };
-        let profiles = Profile::all(keys, tag);
-        let floor = highest_floor(&profiles, &fair);
-        let forecast =
-            Forecast { fair: &fair, profiles, confidence: goal.confidence, draws, seed: trial.seed };
-        let even_layout = forecast.max_mean(&Shares::Fixed(fair.clone()));
+        let profile =
+            (!keys.is_empty()).then(|| KeyProfile::new(keys, groups, PLACED_KEYS.max(cluster.len())));
+        let floor = profile.as_ref().and_then(|profile| highest_floor(profile, &self.fair));
+        let keys = profile.map(KeySimulator::new);
+        let forecast = Forecast {
+            fair: &self.fair,
+            keys,
+            confidence: goal.confidence,
+            draws,
+            seed: self.keys.trial().seed,
+        };
+        let even_layout = forecast.max_mean(&SpaceShares::Fixed(self.fair.clone()));
+        let is_enough =
+            |vnodes| forecast.max_mean(&SpaceShares::Points(points_of(cluster, vnodes))) <= goal.max_mean;
+        let vnodes =
+            if even_layout <= goal.max_mean { fewest(most_vnodes(cluster), is_enough) } else { None };
+        Outlook { forecast, floor, even_layout, vnodes }
+    }
 
-        let mut advice = Self { vnodes: None, options: Vec::new(), floor, even_layout, draws };
-        if even_layout > goal.max_mean {
-            return Ok(advice);
-        }
-        let on_ring = |vnodes| forecast.max_mean(&Shares::Points(points_of(cluster, vnodes)));
-        advice.vnodes = fewest(most_vnodes(cluster), |vnodes| on_ring(vnodes) <= goal.max_mean);
-        if let Some(vnodes) = advice.vnodes {
-            advice.options.push(Choice {
-                scheme: format!("ring:vnodes={vnodes}").parse::<Scheme>()?.to_string(),
-                max_mean: on_ring(vnodes),
-                memory_bytes: Arcs::bytes_for(points_of(cluster, vnodes).iter().sum::<u64>() as usize),
-                moved_add: ideal(cluster, Self::ADD, trial),
-                moved_remove: ideal(cluster, Self::REMOVE, trial),
-            });
-        }
-        for kind in TEXTBOOK {
-            let Some((deployment, shares)) = with_fixed_shares(kind.name.parse()?, cluster) else { continue };
-            let max_mean =
-                if shares == fair { even_layout } else { forecast.max_mean(&Shares::Fixed(shares)) };
-            if max_mean <= goal.max_mean {
-                advice.options.push(Choice {
-                    scheme: deployment.scheme().to_string(),
-                    max_mean,
-                    memory_bytes: deployment.placement().bytes(),
-                    moved_add: moved(&deployment, Self::ADD, trial),
-                    moved_remove: moved(&deployment, Self::REMOVE, trial),
-                });
+    fn ring_choice(&self, outlook: &Outlook) -> Result<Option<Choice>> {
+        let Some(vnodes) = outlook.vnodes else { return Ok(None) };
+        let (points, trial) = (points_of(self.cluster, vnodes), self.keys.trial());
+        Ok(Some(Choice {
+            scheme: format!("ring:vnodes={vnodes}").parse::<Scheme>()?.to_string(),
+            memory_bytes: Arcs::bytes_for(points.iter().sum::<u64>() as usize),
+            max_mean: outlook.forecast.max_mean(&SpaceShares::Points(points)),
+            moved_add: ideal(self.cluster, Advice::ADD, trial),
+            moved_remove: ideal(self.cluster, Advice::REMOVE, trial),
+            splits_tags: false,
+        }))
+    }
+
+    /// Returns a scheme whose shares are not left to luck, if it meets the goal as `check` would measure it.
+    fn fixed_choice(&self, scheme: Scheme, outlook: &Outlook) -> Option<Choice> {
+        let (deployment, shares) = with_fixed_shares(scheme, self.cluster)?;
+        // A scheme to which the order of the nodes is nothing places keys by the nodes' names.
+        let goes_by_names = deployment.scheme().properties().claims.order_free;
+        let forecast = || {
+            if shares == self.fair {
+                outlook.even_layout
+            } else {
+                outlook.forecast.max_mean(&SpaceShares::Fixed(shares.clone()))
             }
+        };
+        // Real keys under a scheme that ignores names leave nothing to chance.
+        let is_certain = self.keys.are_collected && !goes_by_names;
+        let forecast = (!is_certain).then(forecast);
+        if forecast.is_some_and(|forecast| forecast > self.goal.max_mean) {
+            return None;
         }
-        Ok(advice)
+        let measured = own_system::highest_max_mean(&deployment, self.keys).filter(|_| !self.keys.is_empty());
+        if measured.is_some_and(|measured| measured > self.goal.max_mean) {
+            return None;
+        }
+        let trial = self.keys.trial();
+        Some(Choice {
+            scheme: deployment.scheme().to_string(),
+            max_mean: if goes_by_names { forecast } else { measured.or(forecast) }?,
+            memory_bytes: deployment.placement().bytes(),
+            moved_add: moved(&deployment, Advice::ADD, trial),
+            moved_remove: moved(&deployment, Advice::REMOVE, trial),
+            splits_tags: false,
+        })
     }
 }
 
@@ -113,13 +196,13 @@ fn draws_for(cluster: &Cluster, goal: Goal) -> u64 {
     affordable.max((20.0 / (1.0 - goal.confidence)) as u64).next_multiple_of(DRAWS_PER_TASK)
 }
 
-fn highest_floor(profiles: &[Profile], fair: &[f64]) -> Option<Floor> {
+fn highest_floor(profile: &KeyProfile, fair: &[f64]) -> Option<Floor> {
     let largest_fair_share = fair.iter().copied().fold(0.0, f64::max);
-    let floor_of = |profile: &Profile| {
-        let max_mean = hottest_key_floor(*profile.heaviest.first()?, largest_fair_share);
-        Some(Floor { measure: profile.measure, max_mean })
+    let floor_of = |(index, &measure): (usize, &Measure)| {
+        let heaviest = profile.heavy.iter().map(|shares| shares[index]).fold(0.0, f64::max);
+        Floor { measure, max_mean: hottest_key_floor(heaviest, largest_fair_share) }
     };
-    profiles.iter().filter_map(floor_of).max_by(|a, b| a.max_mean.total_cmp(&b.max_mean))
+    profile.measures.iter().enumerate().map(floor_of).max_by(|a, b| a.max_mean.total_cmp(&b.max_mean))
 }
 
 fn points_of(cluster: &Cluster, vnodes: u64) -> Vec<u64> {
@@ -166,9 +249,7 @@ fn with_fixed_shares(scheme: Scheme, cluster: &Cluster) -> Option<(Deployment, V
     if law == ShareLaw::Fair {
         return Some((deployment, cluster.fair_shares()));
     }
-    let no_keys = TrialKeys::none(Trial::default());
-    let hashed = HashedKeys::unstored(&no_keys, deployment.placement().key_hash());
-    let mut shares = PlacedKeys::new(&hashed, &deployment).loads().space?.shares();
+    let mut shares = PlacedKeys::space_of(&deployment)?.shares();
     shares.truncate(cluster.len());
     Some((deployment, shares))
 }
@@ -181,7 +262,9 @@ fn ideal(cluster: &Cluster, change: &str, trial: Trial) -> Option<f64> {
 fn moved(deployment: &Deployment, change: &str, trial: Trial) -> Option<f64> {
     let Changed { after, transition, facts } =
         deployment.change(&change.parse::<Change>().ok()?, None, trial).ok()?;
-    if matches!(facts.movement_law, Some(MovementLaw::Ideal | MovementLaw::Contest)) {
+    // A table moves whole entries, which can be well off the ideal, and can be counted exactly.
+    let is_table = matches!(deployment.placement().shape(), Shape::Table(_));
+    if !is_table && matches!(facts.movement_law, Some(MovementLaw::Ideal | MovementLaw::Contest)) {
         return Some(transition.ideal);
     }
     let movement_of = |keys: &TrialKeys| {

@@ -1,34 +1,36 @@
-//! Splits imbalance into layout, sampling and popularity, and names the cause behind the largest.
-//! `docs/method.md` gives the rule.
+//! Names the cause of the load on the busiest node, in one measure. `docs/method.md` gives the rule.
+//!
+//! That node's excess over its fair load has three sources, which `terms.rs` finds. They are taken
+//! from the largest down, and the first that can account for the quoted max/mean names the cause.
 
 use std::fmt::{self, Display};
 
 use serde::Serialize;
 
-use super::evidence::Evidence;
-use crate::measure::{Loads, MeasuredLoads};
+use super::evidence::{EVEN, Evidence, NOTABLY_UNSERVED};
+use super::hash_fault::{HashFault, SIGNIFICANCE};
+use super::terms::{Source, Terms};
+use crate::measure::{MeasureId, MeasuredLoads};
 use crate::placement::Shape;
-use crate::theory::tails::{count_at_least, ring_share_above, test_counts, test_ring};
-use crate::workload::Measure;
+use crate::theory::tails::{count_at_least, ring_share_above};
 
-/// Four tests at this level call at most 0.4% of honest set-ups defective.
-const SIGNIFICANCE: f64 = 0.001;
-
-/// A cause is the main reason why a load is uneven.
+/// A cause is the main reason why the busiest node has more than its fair load.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Cause {
-    /// The hash does worse than random on these names or keys.
+    /// The hash does worse than random on these names or keys, and a sound hash does not.
     Defect,
     /// The ring is sound, but has too few points to come out even.
     Points,
     /// The hash space is shared out in other proportions than the weights.
     Assignment,
-    /// Some keys are hot or big, or share a hash tag.
+    /// Some keys are hot or big, or are bunched under hash tags.
     Workload,
     /// There are too few keys to come out even.
     Chance,
+    /// The keys that were given look incomplete, or are not keys at all.
+    Input,
 }
 
 impl Display for Cause {
@@ -37,175 +39,170 @@ impl Display for Cause {
     }
 }
 
-/// Terms are what each of three sources adds to the square of the cv.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Terms {
-    /// The nodes' shares of the hash space differ from their fair shares.
-    pub layout: f64,
-    /// The nodes' shares of the keys differ from their shares of the space.
-    pub sampling: f64,
-    /// The nodes' shares of the measure differ from their shares of the keys.
-    pub popularity: f64,
-}
-
-enum Source {
-    Layout,
-    Sampling,
-    Popularity,
-}
-
-impl Terms {
-    pub(crate) fn sum(&self) -> f64 {
-        self.layout + self.sampling + self.popularity
-    }
-
-    fn largest_source(&self) -> Source {
-        if self.layout >= self.sampling.max(self.popularity) {
-            Source::Layout
-        } else if self.sampling >= self.popularity {
-            Source::Sampling
-        } else {
-            Source::Popularity
-        }
-    }
-}
-
-/// A verdict is the cause, and the findings that led to it.
-#[derive(Clone, Debug)]
-pub(super) struct Verdict {
+/// A verdict is the cause of one measure's max/mean, and the figures behind it.
+pub(super) struct Verdict<'a> {
+    pub measured: &'a MeasuredLoads,
+    /// The index of the live node that is furthest over its fair load.
+    pub busiest: usize,
+    pub max_mean: f64,
+    /// How that node's excess, `max_mean - 1`, splits into its sources.
+    pub excess: Terms,
     pub cause: Cause,
-    pub terms: Terms,
-    /// The p-value, if the ring's points are worse than random.
-    pub bad_ring: Option<f64>,
-    /// The p-value, if the keys fall worse than at random.
-    pub bad_keys: Option<f64>,
-    /// For `points` and `chance`: at most how often a sound hash puts some node as far over.
-    pub how_often: Option<f64>,
-    /// Each node's points, if the placement is a ring.
-    pub points: Vec<u64>,
+    /// Why the input cannot be trusted. It is set just when the cause is `input`.
+    pub doubt: Option<String>,
 }
 
-/// The shares that a verdict compares. Each list has one for every node, and one for what has no owner.
-struct Shares<'a> {
+impl<'a> Verdict<'a> {
+    pub fn new(
+        evidence: &Evidence,
+        hash: &HashFault,
+        measured: &'a MeasuredLoads,
+        doubt: Option<String>,
+    ) -> Self {
+        let busiest = measured.loads.most_overloaded(evidence.cluster);
+        let max_mean = measured.loads.max_mean(evidence.cluster);
+        let excess = Terms::of_excess(evidence, measured, busiest);
+        let question = Question { evidence, hash, measured, busiest, max_mean };
+        let cause = if doubt.is_some() { Cause::Input } else { question.cause(excess) };
+        Self { measured, busiest, max_mean, excess, cause, doubt }
+    }
+
+    pub fn is_even(&self) -> bool {
+        is_even(self.max_mean)
+    }
+}
+
+/// A figure that equals the threshold is even, whatever the last bit says.
+fn is_even(max_mean: f64) -> bool {
+    max_mean <= EVEN * (1.0 + 1e-12)
+}
+
+/// The question of why one node has `max_mean` times its fair load.
+struct Question<'a> {
     evidence: &'a Evidence<'a>,
-    fair: Vec<f64>,
-    /// What the layout gives each node, before any key is placed.
-    of_space: Vec<f64>,
+    hash: &'a HashFault,
+    measured: &'a MeasuredLoads,
+    busiest: usize,
+    max_mean: f64,
 }
 
-impl Verdict {
-    /// `measured` is the measure to explain. There is none if nothing could be counted.
-    pub fn new(evidence: &Evidence, measured: Option<&MeasuredLoads>) -> Self {
-        let shares = Shares::new(evidence);
-        let points = evidence.deployment.placement().points_of_owners(evidence.cluster.len());
-        let bad_ring = if_failed(test_ring(&shares.beside(&points)));
-        let bad_keys = evidence.groups_on_nodes.as_ref().and_then(|groups| {
-            let counts: Vec<u64> = groups.by_owner.iter().map(|&count| count as u64).collect();
-            if_failed(test_counts(&shares.beside(&counts)))
-        });
-        let terms = shares.terms(measured);
-        let cause = match terms.largest_source() {
-            Source::Layout if bad_ring.is_some() => Cause::Defect,
-            Source::Layout => shares.cause_of_layout(terms.layout, &points),
-            Source::Sampling if bad_keys.is_some() => Cause::Defect,
-            Source::Sampling => Cause::Chance,
-            Source::Popularity => Cause::Workload,
-        };
-        let how_often = match (cause, &evidence.groups_on_nodes) {
-            (Cause::Points, _) if !points.is_empty() => Some(shares.chance_of_such_a_ring(&points)),
-            (Cause::Chance, Some(groups)) => Some(shares.chance_of_such_counts(groups)),
-            _ => None,
-        };
-        Self { cause, terms, bad_ring, bad_keys, how_often, points }
-    }
-}
-
-fn if_failed(p_value: f64) -> Option<f64> {
-    (p_value < SIGNIFICANCE).then_some(p_value)
-}
-
-impl<'a> Shares<'a> {
-    fn new(evidence: &'a Evidence) -> Self {
-        let fair = evidence.cluster.fair_shares();
-        let of_space = match (evidence.of(Measure::Space), &evidence.groups_on_nodes) {
-            (Some(space), _) => space.loads.shares(),
-            // These keys do not fall independently, so where they are is the layout.
-            (None, Some(groups)) if evidence.deployment.placement().needs_all_keys() => groups.shares(),
-            (None, _) => fair.iter().copied().chain([0.0]).collect(),
-        };
-        Self { evidence, fair, of_space }
-    }
-
-    fn live(&self) -> impl Iterator<Item = usize> {
-        self.evidence.cluster.live().map(|(node, _)| node as usize)
-    }
-
-    fn beside(&self, counts: &[u64]) -> Vec<(u64, f64)> {
-        counts.iter().copied().zip(self.of_space.iter().copied()).collect()
-    }
-
-    /// Returns what squared differences in the nodes' shares add to the square of the cv.
-    fn as_term(&self, squared_difference: impl Fn(usize) -> f64) -> f64 {
-        let sum: f64 = self.live().map(|node| squared_difference(node) / self.fair[node].powi(2)).sum();
-        sum / self.live().count() as f64
-    }
-
-    fn distance(&self, shares: &[f64], others: &[f64]) -> f64 {
-        self.as_term(|node| (shares[node] - others[node]).powi(2))
-    }
-
-    fn terms(&self, measured: Option<&MeasuredLoads>) -> Terms {
-        let mut terms = Terms { layout: self.distance(&self.of_space, &self.fair), ..Terms::default() };
-        let (Some(measured), Some(groups)) = (measured, &self.evidence.groups_on_nodes) else { return terms };
-        let (of_groups, count) = (groups.shares(), groups.total() as f64);
-        let usual_noise = self.as_term(|node| self.of_space[node] * (1.0 - self.of_space[node]) / count);
-        terms.sampling = self.distance(&of_groups, &self.of_space).max(usual_noise);
-        let (total, squares) = self.evidence.groups.total_and_squares(measured.id);
-        if squares as f64 / (total as f64).powi(2) > 2.0 / count {
-            terms.popularity = self.distance(&measured.loads.shares(), &of_groups);
+impl Question<'_> {
+    fn cause(&self, excess: Terms) -> Cause {
+        let is_even = is_even(self.max_mean);
+        if is_even && self.measured.loads.unserved(self.evidence.cluster) >= NOTABLY_UNSERVED {
+            // No node is overloaded, so what is wrong is the load that no live node has.
+            return Cause::Assignment;
         }
-        terms
-    }
-
-    fn cause_of_layout(&self, layout_term: f64, points: &[u64]) -> Cause {
-        let evidence = self.evidence;
-        let has_unserved =
-            evidence.of(Measure::Space).is_some_and(|space| space.loads.unserved(evidence.cluster) > 0.0);
-        let total_points = points.iter().sum::<u64>() as f64;
-        let of_points: Vec<f64> = points.iter().map(|&own| own as f64 / total_points).collect();
-        match evidence.deployment.placement().shape() {
-            Shape::Table(_) if layout_term > 0.0 || evidence.keys.is_empty() => Cause::Assignment,
-            // A ring that keeps a dead node is uneven however many points it has.
-            Shape::Arcs(_) if has_unserved && self.distance(&of_points, &self.fair) > layout_term / 2.0 => {
-                Cause::Assignment
-            }
-            _ if layout_term > 0.0 => Cause::Points,
-            _ => Cause::Chance,
-        }
-    }
-
-    fn max_mean(&self, shares: &[f64]) -> f64 {
-        self.live().map(|node| shares[node] / self.fair[node]).fold(0.0, f64::max)
-    }
-
-    fn chance_of_such_a_ring(&self, points: &[u64]) -> f64 {
-        let (max_mean, total) = (self.max_mean(&self.of_space), points.iter().sum());
-        let chances =
-            self.live().map(|node| ring_share_above(points[node], total, max_mean * self.fair[node]));
-        chances.sum::<f64>().min(1.0)
-    }
-
-    fn chance_of_such_counts(&self, groups: &Loads) -> f64 {
-        let total = groups.total() as u64;
-        let reach = self.max_mean(&groups.shares()) * total as f64 * (1.0 - 1e-12);
-        let mut chance = 0.0;
-        for node in self.live() {
-            let count = (reach * self.fair[node]).ceil() as u64;
-            if count <= total {
-                chance += count_at_least(count, total, self.of_space[node]);
+        // An even load has next to no excess to split, so the spread over all the nodes is split instead.
+        let terms = if is_even { Terms::of_cv_squared(self.evidence, self.measured) } else { excess };
+        for source in terms.largest_first() {
+            let cause = match source {
+                Source::Layout => self.cause_in_layout(),
+                Source::Sampling => self.cause_in_sampling(),
+                Source::Popularity => Some(Cause::Workload),
+            };
+            if let Some(cause) = cause {
+                return cause;
             }
         }
-        chance.min(1.0)
+        if is_even && terms.largest_first().is_empty() {
+            // The load is exactly even. A table is that by design, and anything else by luck.
+            let is_bare_table =
+                matches!(self.shape(), Shape::Table(_)) && self.measured.id == MeasureId::Space;
+            return if is_bare_table { Cause::Assignment } else { Cause::Chance };
+        }
+        // Luck cannot account for the figure. If a sound hash does no better, it lies in the keys themselves.
+        if self.hash.has_any_cure(self.evidence) { Cause::Defect } else { Cause::Workload }
     }
+
+    /// Returns `None` if the layout is a sound ring, and such rings are hardly ever this uneven.
+    fn cause_in_layout(&self) -> Option<Cause> {
+        let Self { evidence, hash, .. } = self;
+        let properties = evidence.deployment.scheme().properties();
+        let ignores_weights = !properties.claims.weighted && !evidence.cluster.has_equal_weights();
+        if evidence.points.is_empty() {
+            // A scheme that is no ring may still have a random layout that can be made finer, as multi-probe has.
+            let is_random =
+                properties.tuning.more_points.is_some() && !matches!(self.shape(), Shape::Table(_));
+            return Some(if is_random && !ignores_weights { Cause::Points } else { Cause::Assignment });
+        }
+        if ignores_weights && self.is_due_its_excess() {
+            return Some(Cause::Assignment);
+        }
+        if hash.failed.of_points().is_some() && hash.cure.is_some() && self.fault_shows_in_this_ring() {
+            return Some(Cause::Defect);
+        }
+        if chance_from_ring(evidence, self.max_mean) >= SIGNIFICANCE {
+            return Some(Cause::Points);
+        }
+        (hash.failed.ring.is_some() && hash.has_any_cure(evidence)).then_some(Cause::Defect)
+    }
+
+    /// Returns `None` if the keys are too many to fall this unevenly, and nothing else about them is at fault.
+    fn cause_in_sampling(&self) -> Option<Cause> {
+        let Self { evidence, hash, .. } = self;
+        let is_even = is_even(self.max_mean);
+        let hash_has_failed =
+            if is_even { hash.failed.counts.is_some() } else { hash.failed.of_keys().is_some() };
+        if hash_has_failed && hash.has_any_cure(evidence) {
+            return Some(Cause::Defect);
+        }
+        // Tags are to blame outright if they at least double the variance of the counts.
+        let tags_double_the_noise =
+            evidence.groups.effective_count(MeasureId::Keys) <= evidence.keys.len() as f64 / 2.0;
+        if tags_double_the_noise && !is_even {
+            return Some(Cause::Workload);
+        }
+        if chance_from_keys(evidence, self.max_mean) >= SIGNIFICANCE {
+            return Some(Cause::Chance);
+        }
+        evidence.groups.has_shared_tags().then_some(Cause::Workload)
+    }
+
+    /// Whether the busiest node's count of points explains more of its share than their luck does.
+    fn is_due_its_excess(&self) -> bool {
+        let Evidence { points, fair, layout, .. } = self.evidence;
+        let share_of_points = points[self.busiest] as f64 / points.iter().sum::<u64>() as f64;
+        share_of_points - fair[self.busiest] >= layout.by_owner[self.busiest] - share_of_points
+    }
+
+    /// A fault that only a finer ring shows is the cause here too, if its cure makes this ring more even.
+    fn fault_shows_in_this_ring(&self) -> bool {
+        if self.hash.failed.ring.is_some() {
+            return true;
+        }
+        let Some(cure) = self.hash.cure.as_ref().filter(|_| !is_even(self.max_mean)) else { return false };
+        let max_mean_of =
+            |other: &Evidence| Some(other.of(self.measured.measure)?.loads.max_mean(other.cluster));
+        let cured = Evidence::of_other(self.evidence.keys, &cure.deployment, max_mean_of).flatten();
+        cured.is_some_and(|cured| cured < self.max_mean)
+    }
+
+    fn shape(&self) -> &Shape {
+        self.evidence.deployment.placement().shape()
+    }
+}
+
+/// Returns how often a sound ring with these points gives some node `max_mean` times its fair share.
+pub(super) fn chance_from_ring(evidence: &Evidence, max_mean: f64) -> f64 {
+    let (points, total) = (&evidence.points, evidence.points.iter().sum());
+    chance_of_any(
+        evidence.live().map(|node| ring_share_above(points[node], total, max_mean * evidence.fair[node])),
+    )
+}
+
+/// Returns how often as many equal, untagged keys give some node `max_mean` times its fair share on this layout.
+pub(super) fn chance_from_keys(evidence: &Evidence, max_mean: f64) -> f64 {
+    let keys = evidence.keys.len() as u64;
+    let chance_for = |node: usize| {
+        // Rounding must not ask for one key more than the busiest node has.
+        let needed = (max_mean * evidence.fair[node] * keys as f64 * (1.0 - 1e-12)).ceil() as u64;
+        if needed > keys { 0.0 } else { count_at_least(needed, keys, evidence.layout.by_owner[node]) }
+    };
+    chance_of_any(evidence.live().map(chance_for))
+}
+
+/// Takes the nodes to be independent. One node's gain is another's loss, so the true chance is a little higher.
+fn chance_of_any(chances: impl Iterator<Item = f64>) -> f64 {
+    1.0 - chances.map(|chance| 1.0 - chance).product::<f64>()
 }

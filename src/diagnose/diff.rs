@@ -96,9 +96,7 @@ fn serialize_key<S: Serializer>(key: &[u8], serializer: S) -> Result<S::Ok, S::E
 
 /// Returns what would move if the keys went to `other`.
 pub(super) fn movement_to(placed: &PlacedKeys, other: &Deployment) -> PerMeasure<Movement> {
-    let transition = Transition::between(placed.deployment.cluster(), other.cluster());
-    let moved = Pieces::new(placed, &PlacedKeys::new(placed.hashed, other)).moved(&transition);
-    moved.map(|moved| Movement::new(moved, &transition))
+    placed.movement_to(other, &Transition::between(placed.deployment.cluster(), other.cluster()))
 }
 
 impl Difference {

@@ -6,24 +6,22 @@ use serde::Serialize;
 
 use super::cause::{Cause, Verdict};
 use super::diff::movement_to;
-use super::evidence::Evidence;
-use super::hotspots::{Hotspot, Spot, heaviest_keys_and_tags};
-use super::rebalance::{EVEN, SlotPlan};
+use super::evidence::{EVEN, Evidence};
+use super::hash_fault::HashFault;
+use super::hotspots::{HeavyKey, HeavyKeys};
+use super::rebalance::SlotPlan;
 use super::slot_packing;
-use super::wording::noun;
-use crate::cluster::Cluster;
-use crate::measure::{Loads, MeasuredLoads, PlacedKeys};
-use crate::scheme::{Deployment, MorePoints, Scheme, Setting};
-use crate::spec::Spec;
+use super::terms::Source;
+use super::variants::Variant;
+use super::wording::{and_list, noun};
+use crate::measure::{KeyGroup, Loads, MeasureId, PlacedKeys};
 use crate::text::{counted, percent, ratio};
 use crate::workload::Measure;
 
 /// A fix must take away this much of the excess.
 const WORTHWHILE: f64 = 0.1;
-/// Fixes that need larger rings than this are not tried.
-const MOST_POINTS: u64 = 5_000_000;
-/// What to try where a scheme has no setting that would help.
-const FALLBACK: &str = "slots:hash=xxh3,tags=false";
+/// A source is worth mending if it makes this much of the excess, even where another names the cause.
+const NOTABLE: f64 = 0.2;
 
 /// A fix is something that would even the load out, and what it would achieve. It prints as a sentence.
 #[derive(Clone, Debug, Serialize)]
@@ -43,7 +41,7 @@ pub struct Fix {
 
 impl Display for Fix {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: max/mean would be {}", self.action, ratio(self.max_mean))?;
+        write!(f, "{}: max/mean by {} would be {}", self.action, self.measure, ratio(self.max_mean))?;
         if let Some(moved) = self.moved {
             write!(f, ", and {} of the {} would move", percent(moved), noun(self.measure))?;
         }
@@ -51,180 +49,220 @@ impl Display for Fix {
     }
 }
 
-/// A fix trial tries fixes for one uneven measure.
-struct FixTrial<'a> {
-    evidence: &'a Evidence<'a>,
-    measured: &'a MeasuredLoads,
-    verdict: &'a Verdict,
+/// Fixes are all that would help, with the moves to another scheme kept apart.
+#[derive(Default)]
+pub(super) struct Fixes {
+    pub fixes: Vec<Fix>,
+    pub migrations: Vec<Fix>,
 }
 
-pub(super) fn try_all(
-    evidence: &Evidence,
-    measured: &MeasuredLoads,
-    verdict: &Verdict,
-    hotspots: &[Hotspot],
-) -> Vec<Fix> {
-    let present = measured.loads.max_mean(evidence.cluster);
-    // Nodes that are down, and slots without an owner, come first; the notes name them.
-    if present <= EVEN || measured.loads.unserved(evidence.cluster) > 0.0 {
-        return Vec::new();
-    }
-    let trial = FixTrial { evidence, measured, verdict };
-    let is_defective = verdict.bad_ring.or(verdict.bad_keys).is_some();
-    let blames_the_keys = matches!(verdict.cause, Cause::Workload | Cause::Chance);
-    let mut fixes = match verdict.cause {
-        Cause::Workload => {
-            Vec::from_iter(trial.split_heaviest(&heaviest_keys_and_tags(hotspots, measured.measure)))
+impl Fixes {
+    /// Tries fixes for each uneven measure whose input can be trusted.
+    pub fn try_all(evidence: &Evidence, hash: &HashFault, verdicts: &[Verdict]) -> Self {
+        let uneven: Vec<&Verdict> =
+            verdicts.iter().filter(|verdict| !verdict.is_even() && verdict.doubt.is_none()).collect();
+        let mut all = Self::default();
+        if uneven.is_empty() {
+            return all;
         }
-        Cause::Chance => Vec::from_iter(trial.deal_by_hand()),
-        Cause::Defect | Cause::Points | Cause::Assignment => trial.mend_scheme(is_defective),
-    };
-    if is_defective && blames_the_keys {
-        fixes.extend(trial.mend_scheme(true).into_iter().take(1));
+        if let Some(cure) = &hash.cure {
+            // A hash that fails its test is worth changing even where something else matters more today.
+            all.fixes = helpful(evidence, cure, &uneven);
+            if all.fixes.is_empty() {
+                all.fixes = predict(evidence, cure, &uneven[..1]);
+            }
+        }
+        let of_layout: Vec<&Verdict> =
+            uneven.iter().copied().filter(|verdict| matters(verdict, Source::Layout)).collect();
+        if !of_layout.is_empty() {
+            all.mend_layout(evidence, hash, &of_layout);
+        }
+        for verdict in &uneven {
+            let trial = FixTrial { evidence, verdict };
+            let of_keys = [
+                trial.mend_heavy_keys(),
+                Vec::from_iter(trial.deal_by_hand()),
+                Vec::from_iter(trial.move_slots()),
+            ];
+            all.fixes.extend(of_keys.into_iter().flatten().filter(|fix| helps(fix, verdict)));
+        }
+
+        // Another scheme is offered where the layout or the hash is at fault, and the system cannot even it out.
+        let is_stuck = |verdict: &&Verdict| {
+            let is_mended = all.fixes.iter().any(|fix| fix.measure == verdict.measured.measure);
+            matches!(verdict.cause, Cause::Points | Cause::Assignment | Cause::Defect) && !is_mended
+        };
+        let stuck: Vec<&Verdict> = uneven.iter().copied().filter(is_stuck).collect();
+        let tuning = evidence.deployment.scheme().properties().tuning;
+        let has_no_more_points = tuning.more_points.is_none() && !evidence.points.is_empty();
+        let candidates = if has_no_more_points && !of_layout.is_empty() { &of_layout } else { &stuck };
+        if tuning.could_move_to_slots
+            && evidence.cluster.is_whole()
+            && !candidates.is_empty()
+            && let Some(on_slots) = Variant::on_hash_slots(evidence.deployment)
+        {
+            all.migrations = helpful(evidence, &on_slots, candidates);
+        }
+        all
     }
-    fixes.extend(trial.move_slots());
-    let helps = |fix: &Fix| present - fix.max_mean > WORTHWHILE * (present - 1.0);
-    fixes.retain(helps);
-    if fixes.is_empty() && !blames_the_keys {
-        fixes.extend(trial.move_to_slots().filter(helps));
+
+    /// Tries more points and the system's other settings, on top of a sound hash if the present one has failed.
+    fn mend_layout(&mut self, evidence: &Evidence, hash: &HashFault, verdicts: &[&Verdict]) {
+        let base = hash.cure.as_ref().map_or(evidence.deployment, |cure| &cure.deployment);
+        let settings = base.scheme().properties().tuning.even_shares;
+        let after_cure = self.fixes.clone();
+        for mut variant in
+            Variant::with_many_more_points(base).into_iter().chain(Variant::with_each(base, settings))
+        {
+            if let Some(cure) = &hash.cure {
+                variant = cure.then(variant);
+            }
+            let beats_the_cure = |fix: &Fix| {
+                after_cure.iter().all(|cure| cure.measure != fix.measure || fix.max_mean < cure.max_mean)
+            };
+            self.fixes.extend(helpful(evidence, &variant, verdicts).into_iter().filter(beats_the_cure));
+        }
+    }
+}
+
+fn matters(verdict: &Verdict, source: Source) -> bool {
+    verdict.excess.of(source) >= NOTABLE * (verdict.max_mean - 1.0)
+}
+
+fn helps(fix: &Fix, verdict: &Verdict) -> bool {
+    verdict.max_mean - fix.max_mean > WORTHWHILE * (verdict.max_mean - 1.0)
+}
+
+/// Returns a fix for each of `verdicts` that the variant helps.
+fn helpful(evidence: &Evidence, variant: &Variant, verdicts: &[&Verdict]) -> Vec<Fix> {
+    let mut fixes = predict(evidence, variant, verdicts);
+    fixes.retain(|fix| {
+        verdicts.iter().any(|verdict| verdict.measured.measure == fix.measure && helps(fix, verdict))
+    });
+    fixes
+}
+
+/// Places the same keys under the variant, and returns what that gives in the measure of each of `verdicts`.
+fn predict(evidence: &Evidence, variant: &Variant, verdicts: &[&Verdict]) -> Vec<Fix> {
+    let other = &variant.deployment;
+    let movements = movement_to(evidence.placed, other);
+    let mut fixes = Vec::new();
+    for Verdict { measured, .. } in verdicts {
+        let (max_mean, moved) = match movements.get(measured.id) {
+            Some(movement) => (movement.max_mean, Some(movement.moved)),
+            // The space of two placements cannot always be compared, though each has its own.
+            None => match PlacedKeys::space_of(other) {
+                Some(loads) => (loads.max_mean(other.cluster()), None),
+                None => continue,
+            },
+        };
+        let scheme = (!variant.has_new_weights).then(|| other.scheme().to_string());
+        fixes.push(Fix {
+            action: variant.action.clone(),
+            scheme,
+            measure: measured.measure,
+            max_mean,
+            moved,
+        });
     }
     fixes
 }
 
-fn deploy(spec: &Spec, cluster: &Cluster) -> Option<Deployment> {
-    Deployment::new(Scheme::from_spec(spec).ok()?, cluster.clone()).ok()
+/// A fix trial tries the fixes that leave the scheme as it is, for one uneven measure.
+struct FixTrial<'a> {
+    evidence: &'a Evidence<'a>,
+    verdict: &'a Verdict<'a>,
 }
 
 impl FixTrial<'_> {
     fn giving(&self, action: String, loads: &Loads) -> Fix {
         let max_mean = loads.max_mean(self.evidence.cluster);
-        Fix { action, scheme: None, measure: self.measured.measure, max_mean, moved: None }
-    }
-
-    fn changing_to(&self, action: String, other: &Deployment) -> Option<Fix> {
-        let (placed, id) = (self.evidence.placed, self.measured.id);
-        let (max_mean, moved) = match movement_to(placed, other).get(id) {
-            Some(movement) => (movement.max_mean, Some(movement.moved)),
-            None => (PlacedKeys::new(placed.hashed, other).loads().get(id)?.max_mean(other.cluster()), None),
-        };
-        let is_other_scheme = other.scheme().spec() != self.evidence.deployment.scheme().spec();
-        let scheme = is_other_scheme.then(|| other.scheme().to_string());
-        Some(Fix { action, scheme, measure: self.measured.measure, max_mean, moved })
-    }
-
-    /// Tries a sound hash, if the present one has failed a test, and then more points.
-    fn mend_scheme(&self, is_defective: bool) -> Vec<Fix> {
-        let mut fixes = Vec::new();
-        let rehashed = if is_defective { self.with_sound_hash() } else { None };
-        if let Some((action, other)) = &rehashed {
-            fixes.extend(self.changing_to(action.clone(), other));
-        }
-        let base = rehashed.as_ref().map_or(self.evidence.deployment, |(_, other)| other);
-        if let Some((how, other)) = self.with_more_points(base) {
-            let action = match &rehashed {
-                Some((first, _)) => format!("{first}, then add more points ({how})"),
-                None => format!("Add more points ({how})"),
-            };
-            let fix = self.changing_to(action, &other);
-            fixes.extend(fix.filter(|fix| fixes.iter().all(|first| fix.max_mean < first.max_mean)));
-        }
-        fixes
-    }
-
-    /// The first hash that the scheme takes is used, since the best of several would be partly luck.
-    fn with_sound_hash(&self) -> Option<(String, Deployment)> {
-        let scheme = self.evidence.deployment.scheme();
-        for Setting { option, value } in scheme.properties().tuning.sound_hashes {
-            let other = deploy(&scheme.spec().with(option, value), self.evidence.cluster);
-            if let Some(other) = other.filter(|other| other.scheme().spec() != scheme.spec()) {
-                return Some((format!("Change the hash ({option}={value})"), other));
-            }
-        }
-        None
-    }
-
-    /// Gives ten times the points, and at least the usual 160 virtual nodes.
-    fn with_more_points(&self, base: &Deployment) -> Option<(String, Deployment)> {
-        let (spec, cluster) = (base.scheme().spec(), base.cluster());
-        if self.verdict.points.iter().sum::<u64>() * 10 > MOST_POINTS {
-            return None;
-        }
-        match base.scheme().properties().tuning.more_points? {
-            MorePoints::RaiseOption { option, present } => {
-                let value = (present * 10).max(160).to_string();
-                let (spec, how) = (spec.with(option, &value), format!("{option}={value}"));
-                match deploy(&spec, cluster) {
-                    Some(other) => Some((how, other)),
-                    // A label without a number gives a node only one point.
-                    None => Some((
-                        format!("{how}, with a numbered label"),
-                        deploy(&spec.without("label"), cluster)?,
-                    )),
-                }
-            }
-            MorePoints::MultiplyWeights => [10.0, 5.0, 2.0].into_iter().find_map(|factor| {
-                let nodes = cluster.nodes().iter().map(|node| node.clone().with_weight(node.weight * factor));
-                let other = deploy(spec, &Cluster::new(nodes.collect()).ok()?)?;
-                Some((format!("multiply every weight by {factor}"), other))
-            }),
-        }
-    }
-
-    fn move_to_slots(&self) -> Option<Fix> {
-        let other = deploy(&FALLBACK.parse().ok()?, &self.evidence.cluster.without_slot_map())?;
-        self.changing_to(format!("Move to hash slots ({FALLBACK})"), &other)
+        Fix { action, scheme: None, measure: self.verdict.measured.measure, max_mean, moved: None }
     }
 
     fn move_slots(&self) -> Option<Fix> {
-        let measure = self.measured.measure;
+        let measure = self.verdict.measured.measure;
         let plan = SlotPlan::new(self.evidence.placed, self.evidence.cluster, measure, EVEN).ok()?;
-        let action =
-            format!("Move {} (shardlab rebalance --by {measure})", counted(plan.moves.len() as u64, "slot"));
+        let slots = counted(plan.moves.len() as u64, "slot");
+        let action = format!("Move {slots}, as `shardlab rebalance --by {measure}` plans");
         Some(Fix { action, scheme: None, measure, max_mean: plan.after.max_mean, moved: Some(plan.moved) })
     }
 
-    /// Hashes the heaviest tag's keys whole, or spreads the heaviest keys over all nodes.
-    fn split_heaviest(&self, heaviest: &[&Hotspot]) -> Option<Fix> {
-        let (Evidence { placed, groups, cluster, .. }, top) = (self.evidence, heaviest.first()?);
-        if let Spot::Tag(tag) = &top.spot {
-            let action =
-                format!("Drop or split the tag {}, unless commands need its keys together", top.spot.label());
-            return Some(self.giving(
-                action,
-                &groups.loads_without_tag(placed, tag, self.measured.id, &self.measured.loads),
-            ));
+    fn mend_heavy_keys(&self) -> Vec<Fix> {
+        let Verdict { measured, busiest, cause, .. } = *self.verdict;
+        if measured.id == MeasureId::Space
+            || cause != Cause::Workload && !matters(self.verdict, Source::Popularity)
+        {
+            return Vec::new();
         }
-        // A key is worth spreading if it is a tenth of a node's load.
-        let least_share = top.share.min(0.1 / cluster.live().count() as f64);
-        let heavy =
-            heaviest.iter().filter(|hot| matches!(hot.spot, Spot::Key(_)) && hot.share >= least_share);
-        let heavy: Vec<_> = heavy.map(|hot| (hot.owner, hot.exact_amount)).collect();
-        let which = match heavy.len() {
-            1 => format!("the key {}", top.spot.label()),
-            count => format!("the {count} heaviest keys"),
+        let HeavyKeys { keys, tags } = HeavyKeys::find(self.evidence, measured, busiest);
+        [self.drop_tags(&tags), self.spread_keys(&keys)].into_iter().flatten().collect()
+    }
+
+    /// Returns those that are a tenth of a node's load, or else the heaviest on the busiest node.
+    fn worth_naming<'h>(&self, heavy: &'h [HeavyKey]) -> Vec<&'h HeavyKey> {
+        let Some(first) = heavy.first() else { return Vec::new() };
+        let least_share = first.share.min(0.1 / self.evidence.live().count() as f64);
+        heavy.iter().filter(|each| each.share >= least_share).collect()
+    }
+
+    /// Hashes the keys of the heaviest tags whole. If that is not enough, it does so for every tag.
+    fn drop_tags(&self, tags: &[HeavyKey]) -> Option<Fix> {
+        let (Evidence { placed, groups, .. }, measured) = (self.evidence, self.verdict.measured);
+        let heavy = self.worth_naming(tags);
+        let without = |which: String, dropped: Option<&[KeyGroup]>| {
+            let action = format!("Drop or split {which}, unless commands need those keys on one node");
+            self.giving(action, &groups.loads_without_tags(placed, dropped, measured.id, &measured.loads))
         };
-        let how = if top.measure == Measure::Bytes { "in pieces" } else { "by replicating or splitting" };
-        let loads = self.measured.loads.with_spread(&heavy, &cluster.fair_shares());
-        Some(self.giving(format!("Spread {which} over all nodes, {how}"), &loads))
+        let dropped: Vec<KeyGroup> = heavy.iter().map(|tag| tag.group).collect();
+        let fix = without(name_some("tag", &heavy)?, Some(&dropped));
+        Some(if helps(&fix, self.verdict) { fix } else { without("every hash tag".to_owned(), None) })
+    }
+
+    fn spread_keys(&self, keys: &[HeavyKey]) -> Option<Fix> {
+        let (heavy, measured) = (self.worth_naming(keys), self.verdict.measured);
+        let which = name_some("key", &heavy)?;
+        let action = match measured.measure {
+            Measure::Bytes => format!("Split {which} into small keys that spread over all nodes"),
+            _ => format!("Spread the requests for {which} over all nodes, by copies or by splitting"),
+        };
+        let amounts: Vec<_> = heavy.iter().map(|key| (key.owner as u32, key.group.amount.into())).collect();
+        Some(self.giving(action, &measured.loads.with_spread(&amounts, &self.evidence.fair)))
     }
 
     /// Deals the keys out in turn, as an explicit table would.
     fn deal_by_hand(&self) -> Option<Fix> {
         /// Nobody would keep a table of more keys than this.
         const MOST_KEYS: usize = 100_000;
-        let Evidence { groups, cluster, .. } = self.evidence;
-        if !(1..=MOST_KEYS).contains(&groups.len()) {
+        let Evidence { groups, cluster, fair, deployment, .. } = self.evidence;
+        // Where slots can be moved, that is the system's own way to do this.
+        if self.verdict.cause != Cause::Chance
+            || groups.len() > MOST_KEYS
+            || deployment.scheme().has_movable_slots()
+        {
             return None;
         }
         let mut amounts = Vec::new();
-        groups.for_each(self.measured.id, |group| amounts.push(group.amount));
-        let owners = slot_packing::deal(&amounts, &cluster.fair_shares());
+        groups.for_each(self.verdict.measured.id, |group| amounts.push(group.amount));
+        let owners = slot_packing::deal(&amounts, fair);
         let loads = Loads::sum(cluster.len(), &owners, amounts.into_iter().map(Into::into));
         Some(
             self.giving(
-                "Shard by more distinct keys, or assign these in an explicit table".to_owned(),
+                "Have the application pick a node for each of these keys, or shard by more distinct keys"
+                    .to_owned(),
                 &loads,
             ),
         )
+    }
+}
+
+/// Returns `the key a`, `the keys a and b`, or `the key a and 4 more of the heaviest`.
+fn name_some(noun: &str, heavy: &[&HeavyKey]) -> Option<String> {
+    let labels: Vec<String> = heavy.iter().map(|each| each.label.clone()).collect();
+    match labels.len() {
+        0 => None,
+        1 => Some(format!("the {noun} {}", labels[0])),
+        2 | 3 => Some(format!("the {noun}s {}", and_list(&labels))),
+        count => Some(format!("the {noun} {} and {} more of the heaviest", labels[0], count - 1)),
     }
 }

@@ -1,89 +1,98 @@
 //! How uneven a layout that is yet to be built may turn out.
 
 use rand::{Rng, RngExt};
-use rand_distr::{Binomial, Distribution, Gamma};
+use rand_distr::{Binomial, Distribution, Gamma, StandardNormal};
 use rayon::prelude::*;
 
-use crate::hash::Tag;
-use crate::measure::{KeyGroups, MeasureId};
+use crate::measure::{KeyProfile, MOST_MEASURES, Shares};
 use crate::theory::statistics::quantile;
 use crate::theory::tails::ring_share_above;
 use crate::trial::{Purpose, Trial};
-use crate::workload::{Measure, TrialKeys};
 
-/// The heaviest keys are placed one by one; the rest as so many equal keys of the same noise.
-const PLACED_KEYS: usize = 64;
 pub(super) const DRAWS_PER_TASK: u64 = 100;
 
 /// The shares of the hash space that a layout gives the nodes.
-pub(super) enum Shares {
+pub(super) enum SpaceShares {
     /// They are drawn afresh for each ring that has this many points on each node.
     Points(Vec<u64>),
     Fixed(Vec<f64>),
 }
 
-/// A profile is how one measure falls on keys that are placed independently.
-pub(super) struct Profile {
-    pub measure: Measure,
-    /// The shares of the heaviest keys, heaviest first.
-    pub heaviest: Vec<f64>,
-    /// The share of all the other keys.
-    rest: f64,
-    /// How many equal keys would be as noisy as the rest. It is 0 for the space, which has no noise.
-    rest_count: u64,
+/// A key simulator places a profile's keys at random, in all their measures at once.
+pub(super) struct KeySimulator {
+    profile: KeyProfile,
+    /// The Cholesky factor of the lighter groups' covariance, which gives normal draws that covariance.
+    factor: [Shares; MOST_MEASURES],
 }
 
-impl Profile {
-    /// Returns the profile of each measure of the keys, or without keys that of the space.
-    pub fn all(keys: &TrialKeys, tag: Tag) -> Vec<Self> {
-        if keys.is_empty() {
-            return vec![Self { measure: Measure::Space, heaviest: Vec::new(), rest: 1.0, rest_count: 0 }];
+impl KeySimulator {
+    pub fn new(profile: KeyProfile) -> Self {
+        let mut factor = [[0.0; MOST_MEASURES]; MOST_MEASURES];
+        for row in 0..MOST_MEASURES {
+            for column in 0..=row {
+                let explained: f64 =
+                    (0..column).map(|earlier| factor[row][earlier] * factor[column][earlier]).sum();
+                let rest = profile.rest_covariance[row][column] - explained;
+                // What is left of a measure that does not vary, or that follows another, is only rounding.
+                let is_rounding = rest <= 1e-6 * profile.rest_mean[row].powi(2);
+                if row == column && !is_rounding {
+                    factor[row][row] = rest.sqrt();
+                } else if row != column && factor[column][column] > 0.0 {
+                    factor[row][column] = rest / factor[column][column];
+                }
+            }
         }
-        let groups = KeyGroups::new(keys, tag);
-        MeasureId::all_of_keys(keys).into_iter().map(|id| Self::new(&groups, id, id.measure(keys))).collect()
+        Self { profile, factor }
     }
 
-    fn new(groups: &KeyGroups, id: MeasureId, measure: Measure) -> Self {
-        let (total, squares) = groups.total_and_squares(id);
-        let (mut heaviest, mut rest, mut rest_squares) = (Vec::new(), total, squares);
-        for group in groups.heaviest(id, PLACED_KEYS, 1) {
-            heaviest.push(group.amount as f64 / total as f64);
-            rest -= group.amount;
-            rest_squares -= u128::from(group.amount).pow(2);
-        }
-        let rest_count = ((rest as f64).powi(2) / rest_squares.max(1) as f64).round() as u64;
-        Self { measure, heaviest, rest: rest as f64 / total as f64, rest_count }
-    }
-
-    /// Returns the max/mean of one random placement on nodes with these shares.
+    /// Returns the highest max/mean of any measure, in one random placement on nodes with these shares.
     fn draw(&self, shares: &[f64], fair: &[f64], rng: &mut impl Rng) -> f64 {
-        let mut loads = self.draw_rest(shares, rng);
+        let mut loads = self.draw_lighter_groups(shares, rng);
         let (mut ends, mut end) = (Vec::with_capacity(shares.len()), 0.0);
         for share in shares {
             end += share;
             ends.push(end);
         }
-        for share in &self.heaviest {
+        for group in &self.profile.heavy {
             let position = rng.random::<f64>() * end;
-            loads[ends.partition_point(|&end| end <= position).min(ends.len() - 1)] += share;
+            add(&mut loads[ends.partition_point(|&end| end <= position).min(ends.len() - 1)], group, 1.0);
         }
-        highest_ratio(&loads, fair)
+        let highest: Vec<f64> = loads.iter().map(|load| load.iter().copied().fold(0.0, f64::max)).collect();
+        highest_ratio(&highest, fair)
     }
 
-    /// Each node in turn draws its count from the keys that are still left.
-    fn draw_rest(&self, shares: &[f64], rng: &mut impl Rng) -> Vec<f64> {
-        if self.rest_count == 0 {
-            return shares.iter().map(|share| share * self.rest).collect();
-        }
-        let (mut loads, mut keys_left, mut share_left) = (Vec::new(), self.rest_count, 1.0);
-        for share in shares {
-            let law = Binomial::new(keys_left, (share / share_left).clamp(0.0, 1.0));
-            let count = law.map_or(0, |law| law.sample(rng));
-            keys_left -= count;
+    /// Each node draws its count of groups from those still left. What they weigh is then near normal.
+    fn draw_lighter_groups(&self, shares: &[f64], rng: &mut impl Rng) -> Vec<Shares> {
+        let total = self.profile.rest_count;
+        let (mut groups_left, mut share_left) = (total, 1.0);
+        let (mut loads, mut counts) =
+            (vec![[0.0; MOST_MEASURES]; shares.len()], Vec::with_capacity(shares.len()));
+        let mut all_noise = [0.0; MOST_MEASURES];
+        for (load, share) in loads.iter_mut().zip(shares) {
+            let count = Binomial::new(groups_left, (share / share_left).clamp(0.0, 1.0))
+                .map_or(0, |law| law.sample(rng));
+            groups_left -= count;
             share_left = (share_left - share).max(f64::MIN_POSITIVE);
-            loads.push(count as f64 / self.rest_count as f64 * self.rest);
+            counts.push(count as f64);
+            add(load, &self.profile.rest_mean, count as f64);
+            for column in (0..MOST_MEASURES).filter(|&column| self.factor[column][column] > 0.0) {
+                let size = (count as f64).sqrt() * rng.sample::<f64, _>(StandardNormal);
+                let direction = self.factor.map(|row| row[column]);
+                add(load, &direction, size);
+                add(&mut all_noise, &direction, size);
+            }
+        }
+        // The totals are fixed, so what some nodes gain the others must lose.
+        for (load, count) in loads.iter_mut().zip(counts) {
+            add(load, &all_noise, -count / total.max(1) as f64);
         }
         loads
+    }
+}
+
+fn add(sum: &mut Shares, shares: &Shares, times: f64) {
+    for (sum, share) in sum.iter_mut().zip(shares) {
+        *sum += share * times;
     }
 }
 
@@ -92,10 +101,11 @@ fn highest_ratio(shares: &[f64], fair: &[f64]) -> f64 {
     live.map(|(share, fair)| share / fair).fold(0.0, f64::max)
 }
 
-/// A forecast gives the max/mean that a layout stays under, at some confidence.
+/// A forecast gives the max/mean that a layout stays under in every measure at once, at some confidence.
 pub(super) struct Forecast<'a> {
     pub fair: &'a [f64],
-    pub profiles: Vec<Profile>,
+    /// Without keys, the forecast is of the space.
+    pub keys: Option<KeySimulator>,
     pub confidence: f64,
     /// How many clusters to simulate. With 0 a closed form is used, which knows only the space.
     pub draws: u64,
@@ -110,13 +120,11 @@ struct NodeClass {
 }
 
 impl Forecast<'_> {
-    pub fn max_mean(&self, shares: &Shares) -> f64 {
+    pub fn max_mean(&self, shares: &SpaceShares) -> f64 {
         let exact = match shares {
-            _ if self.draws > 0 => {
-                self.profiles.iter().map(|profile| self.simulated(shares, profile)).fold(0.0, f64::max)
-            }
-            Shares::Fixed(shares) => highest_ratio(shares, self.fair),
-            Shares::Points(points) => self.by_closed_form(points),
+            _ if self.draws > 0 => self.simulated(shares),
+            SpaceShares::Fixed(shares) => highest_ratio(shares, self.fair),
+            SpaceShares::Points(points) => self.by_closed_form(points),
         };
         // Rounding must not put a perfect layout over a target of 1.
         if exact < 1.0 + 1e-12 { 1.0 } else { exact }
@@ -150,12 +158,19 @@ impl Forecast<'_> {
         held
     }
 
-    fn simulated(&self, shares: &Shares, profile: &Profile) -> f64 {
+    fn draw_keys(&self, shares: &[f64], rng: &mut impl Rng) -> f64 {
+        match &self.keys {
+            Some(keys) => keys.draw(shares, self.fair, rng),
+            None => highest_ratio(shares, self.fair),
+        }
+    }
+
+    fn simulated(&self, shares: &SpaceShares) -> f64 {
         let task = |index| {
             let mut rng = Trial::new(self.seed, index).rng(Purpose::Advice);
             (0..DRAWS_PER_TASK).map(move |_| match shares {
-                Shares::Fixed(shares) => profile.draw(shares, self.fair, &mut rng),
-                Shares::Points(points) => profile.draw(&draw_ring(points, &mut rng), self.fair, &mut rng),
+                SpaceShares::Fixed(shares) => self.draw_keys(shares, &mut rng),
+                SpaceShares::Points(points) => self.draw_keys(&draw_ring(points, &mut rng), &mut rng),
             })
         };
         let mut outcomes: Vec<f64> =

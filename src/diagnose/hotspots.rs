@@ -3,11 +3,12 @@
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
+use super::by_measure::ByMeasure;
 use super::evidence::Evidence;
 use super::key_text::KeyText;
 use super::quantity::{Quantity, Scale};
 use crate::hash::Tag;
-use crate::measure::{Amount, KeyGroups, Largest, MeasuredLoads};
+use crate::measure::{Amount, KeyGroup, KeyGroups, Largest, MeasureId, MeasuredLoads};
 use crate::text::{excerpt, key_text};
 use crate::workload::Measure;
 
@@ -76,41 +77,51 @@ pub struct Hotspot {
     pub amount: Quantity,
     /// That amount as a share of the measure's total.
     pub share: f64,
+    /// How much it holds of every measure of the keys.
     #[serde(skip)]
-    pub(super) owner: u32,
+    pub amounts: ByMeasure<Quantity>,
+    /// Whether it is mostly one key or tag that is listed too, and so tells nothing new.
     #[serde(skip)]
-    pub(super) exact_amount: Amount,
+    pub is_repeat: bool,
 }
 
 /// Returns the heaviest keys, tags and slots of each measure of the keys.
 pub(super) fn find(evidence: &Evidence) -> Vec<Hotspot> {
-    let mut found = Vec::new();
-    if evidence.keys.is_empty() {
-        return found;
-    }
-    let Evidence { placed, deployment, groups, .. } = evidence;
+    let Evidence { placed, deployment, groups, owners, .. } = evidence;
     let single_keys = KeyGroups::new(evidence.keys, Tag::None);
     let slot_loads = deployment.scheme().has_movable_slots().then(|| placed.slot_loads()).flatten();
-    for measured in evidence.judged() {
-        let mut add = |spot, owner, amount| found.push(Hotspot::new(evidence, measured, spot, owner, amount));
-        for key in single_keys.heaviest(measured.id, MOST_OF_A_KIND, 1) {
-            let is_above_mean =
-                Amount::from(key.amount) * evidence.keys.len() as Amount > measured.loads.total();
-            if is_above_mean {
-                add(
-                    Spot::Key(single_keys.hashed_part(&key).to_vec()),
-                    placed.owner_of(key.key),
-                    key.amount.into(),
-                );
-            }
+    let mut found = Vec::new();
+    for measured in evidence.measured.iter().filter(|each| each.measure != Measure::Space) {
+        let mean = measured.loads.total() / evidence.keys.len() as Amount;
+        let keys = single_keys.heaviest(measured.id, MOST_OF_A_KIND, |key| Amount::from(key.amount) > mean);
+        let tags = groups.heaviest(measured.id, MOST_OF_A_KIND, |group| group.size > 1);
+        for key in &keys {
+            let spot = Spot::Key(single_keys.hashed_part(key).to_vec());
+            found.push(Hotspot::new(evidence, measured, spot, owners[key.key], |id| {
+                single_keys.amount_of(key, id).into()
+            }));
         }
-        for tag in groups.heaviest(measured.id, MOST_OF_A_KIND, 2) {
-            add(Spot::Tag(groups.hashed_part(&tag).to_vec()), placed.owner_of(tag.key), tag.amount.into());
+        let hash_of =
+            |group: &KeyGroup| deployment.placement().hash_key(placed.hashed.listing().key(group.key));
+        for tag in &tags {
+            let spot = Spot::Tag(groups.hashed_part(tag).to_vec());
+            let is_repeat =
+                keys.iter().any(|key| hash_of(key) == hash_of(tag) && 2 * key.amount > tag.amount);
+            let hotspot = Hotspot::new(evidence, measured, spot, owners[tag.key], |id| {
+                groups.amount_of(tag, id).into()
+            });
+            found.push(Hotspot { is_repeat, ..hotspot });
         }
-        if let Some(amounts) = slot_loads.as_ref().and_then(|loads| loads.get(measured.id)) {
-            for slot in heaviest_slots(amounts) {
-                add(Spot::Slot(slot), deployment.placement().bucket_owners()[slot], amounts[slot]);
-            }
+        let Some(slot_loads) = &slot_loads else { continue };
+        let slot_owners = deployment.placement().bucket_owners();
+        for slot in heaviest_slots(slot_loads.get(measured.id).map_or(&[], Vec::as_slice)) {
+            let amount_of = |id| slot_loads.get(id).map_or(0, |amounts| amounts[slot]);
+            let fills_it = |group: &KeyGroup| {
+                hash_of(group) % slot_owners.len() as u64 == slot as u64
+                    && 2 * Amount::from(group.amount) > amount_of(measured.id)
+            };
+            let hotspot = Hotspot::new(evidence, measured, Spot::Slot(slot), slot_owners[slot], amount_of);
+            found.push(Hotspot { is_repeat: keys.iter().chain(&tags).any(fills_it), ..hotspot });
         }
     }
     found
@@ -126,25 +137,72 @@ fn heaviest_slots(amounts: &[Amount]) -> Vec<usize> {
     heaviest.into_items()
 }
 
-/// Returns the keys and tags among `hotspots` that weigh most in `measure`, heaviest first.
-pub(super) fn heaviest_keys_and_tags(hotspots: &[Hotspot], measure: Measure) -> Vec<&Hotspot> {
-    let is_wanted = |hotspot: &&Hotspot| hotspot.measure == measure && !matches!(hotspot.spot, Spot::Slot(_));
-    let mut heaviest: Vec<&Hotspot> = hotspots.iter().filter(is_wanted).collect();
-    heaviest.sort_by_key(|hotspot| std::cmp::Reverse(hotspot.exact_amount));
-    heaviest
-}
-
 impl Hotspot {
-    fn new(evidence: &Evidence, measured: &MeasuredLoads, spot: Spot, owner: u32, amount: Amount) -> Self {
-        let scale = Scale::of(measured);
+    fn new(
+        evidence: &Evidence,
+        measured: &MeasuredLoads,
+        spot: Spot,
+        owner: u32,
+        amount_of: impl Fn(MeasureId) -> Amount,
+    ) -> Self {
+        let of_keys = evidence.measured.iter().filter(|each| each.measure != Measure::Space);
+        let amounts: ByMeasure<Quantity> =
+            of_keys.map(|each| (each.measure, Scale::of(each).quantity(amount_of(each.id)))).collect();
         Self {
             spot,
             node: evidence.deployment.name_of(owner).map(str::to_owned),
             measure: measured.measure,
-            amount: scale.quantity(amount),
-            share: amount as f64 / scale.total as f64,
-            owner,
-            exact_amount: amount,
+            amount: amounts[measured.measure],
+            share: amount_of(measured.id) as f64 / measured.loads.total() as f64,
+            amounts,
+            is_repeat: false,
+        }
+    }
+}
+
+/// The heavy keys and tags behind one verdict: the heaviest on its busiest node, and the heaviest of all.
+pub(super) struct HeavyKeys {
+    /// Single keys, those of the busiest node first.
+    pub keys: Vec<HeavyKey>,
+    /// Tags that several keys share, those of the busiest node first.
+    pub tags: Vec<HeavyKey>,
+}
+
+pub(super) struct HeavyKey {
+    pub group: KeyGroup,
+    pub label: String,
+    pub owner: usize,
+    /// Its share of the measure.
+    pub share: f64,
+}
+
+impl HeavyKeys {
+    pub fn find(evidence: &Evidence, measured: &MeasuredLoads, busiest: usize) -> Self {
+        let heaviest =
+            |groups: &KeyGroups, is_notable: &dyn Fn(&KeyGroup) -> bool, spot: fn(Vec<u8>) -> Spot| {
+                let owner = |group: &KeyGroup| evidence.owners[group.key] as usize;
+                let mut found = groups.heaviest(measured.id, MOST_OF_A_KIND, |group| {
+                    is_notable(group) && owner(group) == busiest
+                });
+                found.extend(groups.heaviest(measured.id, MOST_OF_A_KIND, |group| {
+                    is_notable(group) && owner(group) != busiest
+                }));
+                let describe = |group: KeyGroup| HeavyKey {
+                    label: spot(groups.hashed_part(&group).to_vec()).label(),
+                    owner: owner(&group),
+                    share: group.amount as f64 / measured.loads.total() as f64,
+                    group,
+                };
+                found.into_iter().map(describe).collect()
+            };
+        let mean = measured.loads.total() / evidence.keys.len().max(1) as Amount;
+        Self {
+            keys: heaviest(
+                &KeyGroups::new(evidence.keys, Tag::None),
+                &|key| Amount::from(key.amount) > mean,
+                Spot::Key,
+            ),
+            tags: heaviest(&evidence.groups, &|group| group.size > 1, Spot::Tag),
         }
     }
 }

@@ -12,28 +12,38 @@ mod evidence;
 mod fixes;
 #[cfg(feature = "cli")]
 mod forecast;
+mod hash_fault;
 mod hotspots;
 mod key_text;
+mod missing_keys;
 mod node_loads;
+mod notes;
+#[cfg(feature = "cli")]
+mod own_system;
 mod quantity;
 mod rebalance;
 mod slot_packing;
+mod terms;
 #[cfg(all(test, feature = "cli"))]
 mod tests;
+mod variants;
 mod wording;
 
 pub use by_measure::ByMeasure;
-pub use cause::{Cause, Terms};
+pub use cause::Cause;
 pub use check::Diagnosis;
 pub use diff::{Difference, Flow, FlowList, MovedKey};
 pub use fixes::Fix;
 pub use hotspots::{Hotspot, Spot};
 pub use node_loads::{NodeLoad, NodeLoads};
 pub use quantity::Quantity;
+pub use terms::Terms;
 #[cfg(feature = "cli")]
 pub(crate) use {
     advice::{Advice, Choice, Floor, Goal},
+    evidence::EVEN,
     key_text::KeyText,
     quantity::Scale,
-    rebalance::{EVEN, SlotPlan},
+    rebalance::SlotPlan,
+    wording::and_list,
 };

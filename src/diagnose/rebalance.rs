@@ -13,9 +13,6 @@ use crate::text::excerpt;
 use crate::theory::balance::hottest_key_floor;
 use crate::workload::Measure;
 
-/// A max/mean up to this needs no fix. It is also Redis's own threshold.
-pub(crate) const EVEN: f64 = 1.02;
-
 /// A slot plan is the moves that bring one measure's max/mean down to a target.
 #[derive(Serialize)]
 pub(crate) struct SlotPlan {
@@ -83,6 +80,11 @@ impl SlotPlan {
         let (reached, total) = (after.max_mean(wanted), scale.total as f64);
         let heaviest_slot = slot_loads.iter().max().map_or(0.0, |&load| load as f64);
         let excess = |(share, fair): (f64, &f64)| (share - fair * reached.max(target)).max(0.0);
+        let mut side_before = PlanSide::new(&before, wanted, scale);
+        if before.of_nodes().iter().zip(&fair).any(|(&load, &fair)| load > 0 && fair == 0.0) {
+            // A node that is to be drained has no fair load, and the others would look underloaded without it.
+            side_before.max_mean = before.max_mean(placed.deployment.cluster());
+        }
         Ok(Self {
             by: measure,
             reached: reached <= target * (1.0 + 1e-12),
@@ -91,7 +93,7 @@ impl SlotPlan {
                 max_mean: hottest_key_floor(heaviest_slot / total, fair.iter().copied().fold(0.0, f64::max)),
                 moved: before.shares().into_iter().zip(&fair).map(excess).sum(),
             },
-            before: PlanSide::new(&before, wanted, scale),
+            before: side_before,
             after: PlanSide::new(&after, wanted, scale),
             moves,
         })

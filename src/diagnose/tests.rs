@@ -5,14 +5,13 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
-use super::cause::Verdict;
-use super::evidence::Evidence;
 use super::*;
-use crate::hash::Tag;
+use crate::cluster::{Cluster, Node};
 use crate::measure::{HashedKeys, PlacedKeys};
-use crate::placement::{Arcs, Shape};
-use crate::workload::TrialKeys;
-use crate::{Cluster, Deployment, Measure, Node, Placement, Scheme, Trial, Workload};
+use crate::placement::{Arcs, Placement, Shape};
+use crate::scheme::{Deployment, Scheme};
+use crate::trial::Trial;
+use crate::workload::{Measure, TrialKeys, Workload};
 
 fn deploy(spec: &str, cluster: Cluster) -> Deployment {
     Deployment::new(spec.parse().unwrap(), cluster).unwrap()
@@ -47,8 +46,7 @@ fn times_named(
     let is_named = |&seed: &u64| {
         let (deployment, sample) = set_up(Trial::new(seed, seed), &mut ChaCha8Rng::seed_from_u64(seed));
         with_placed(&deployment, sample.as_ref(), |placed| {
-            let evidence = Evidence::gather(placed).unwrap();
-            Verdict::new(&evidence, evidence.most_uneven()).cause == cause
+            Diagnosis::new(placed, &[]).unwrap().cause == Some(cause)
         })
     };
     let named = (0..count).into_par_iter().filter(is_named).count() as u64;
@@ -174,18 +172,14 @@ fn the_advised_count_holds_as_often_as_asked_on_real_rings() {
         let sample = |trial| workload.map(|spec| generated(spec, trial));
         let (goal, first) = (Goal { max_mean: 1.3, confidence }, Trial::default());
         let vnodes =
-            Advice::new(&cluster(first), Tag::None, &sample(first).unwrap_or(TrialKeys::none(first)), goal)
+            Advice::new(&cluster(first), None, &sample(first).unwrap_or(TrialKeys::none(first)), goal)
                 .unwrap()
                 .vnodes
                 .unwrap();
         let holds = |&trial: &Trial| {
             let ring = deploy(&format!("ring:vnodes={vnodes}"), cluster(trial));
-            with_placed(&ring, sample(trial).as_ref(), |placed| {
-                Evidence::gather(placed)
-                    .unwrap()
-                    .judged()
-                    .all(|each| each.loads.max_mean(ring.cluster()) <= 1.3)
-            })
+            let keys = sample(trial).unwrap_or(TrialKeys::none(trial));
+            own_system::highest_max_mean(&ring, &keys).unwrap() <= 1.3
         };
         let held =
             (0..2000).into_par_iter().map(|index| Trial::new(2, index)).filter(holds).count() as f64 / 2000.0;

@@ -1,8 +1,11 @@
-//! A diagnosis in plain words.
+//! The verdicts in plain words.
 
-use super::cause::{Cause, Verdict};
-use super::evidence::Evidence;
-use super::hotspots::{Hotspot, Spot, heaviest_keys_and_tags};
+use super::cause::{Cause, Verdict, chance_from_keys, chance_from_ring};
+use super::evidence::{Evidence, NOTABLY_UNSERVED};
+use super::hash_fault::{FailedTests, HashFault};
+use super::hotspots::HeavyKeys;
+use crate::measure::MeasureId;
+use crate::scheme::ShareLaw;
 use crate::text::{counted, excerpt, grouped, percent, ratio};
 use crate::theory::balance::hottest_key_floor;
 use crate::workload::Measure;
@@ -11,58 +14,183 @@ pub(super) fn noun(measure: Measure) -> &'static str {
     if measure == Measure::Space { "hash space" } else { measure.name() }
 }
 
-pub(super) fn explanation(evidence: &Evidence, verdict: &Verdict, hotspots: &[Hotspot]) -> String {
-    let Some(measured) = evidence.most_uneven() else {
-        return "This scheme has no shares of the hash space to judge. Give it keys to measure it.".into();
-    };
-    let (cluster, of) = (evidence.cluster, noun(measured.measure));
-    let unserved = measured.loads.unserved(cluster);
-    if unserved > 0.0 && verdict.cause == Cause::Assignment {
-        return format!(
-            "No live node serves {} of the {of}. Fair loads include that part, so max/mean understates the trouble.",
-            percent(unserved),
-        );
+/// Joins words as `a`, `a and b`, or `a, b and c`.
+pub(crate) fn and_list(words: &[String]) -> String {
+    match words {
+        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
+        _ => words.concat(),
     }
-    let worst = measured.loads.most_overloaded(cluster);
-    let why = match (verdict.cause, verdict.bad_ring) {
-        (Cause::Defect, Some(chance)) if verdict.terms.layout >= verdict.terms.sampling => bad_ring(chance),
-        (Cause::Defect, _) => bad_keys(verdict.bad_keys.unwrap_or(0.0)),
-        (Cause::Points, _) => {
-            let points =
-                verdict.points.get(worst).map(|&points| format!(" It has {}.", counted(points, "point")));
-            let how_often = how_often(verdict, "such rings");
-            format!(
-                "The layout is random, and too coarse to come out even.{}{how_often}",
-                points.unwrap_or_default()
-            )
-        }
-        (Cause::Assignment, _) if verdict.terms.layout < 1e-4 => {
-            "The nodes' shares of the hash space are all but even.".into()
-        }
-        (Cause::Assignment, _) => "The nodes' shares of the hash space do not match their weights.".into(),
-        (Cause::Workload, _) => workload(evidence, &heaviest_keys_and_tags(hotspots, measured.measure)),
-        (Cause::Chance, _) if verdict.terms.sum() == 0.0 => "The load is exactly even.".into(),
-        (Cause::Chance, _) => format!(
-            "Nothing is broken: that is the noise of {}, and another hash would only roll the dice again.{}",
-            counted(evidence.groups.len() as u64, "independent key"),
-            how_often(verdict, "tries")
-        ),
+}
+
+/// Returns the answer, a paragraph at a time. `verdicts` must have the worst first.
+pub(super) fn paragraphs(evidence: &Evidence, hash: &HashFault, verdicts: &[Verdict]) -> Vec<String> {
+    let Some(worst) = verdicts.first() else {
+        return vec!["There is no verdict: this scheme has no shares of the hash space, so it can be judged only with keys.".into()];
     };
-    let (name, share) = (excerpt(&cluster.nodes()[worst].name), percent(measured.loads.shares()[worst]));
+    let mut paragraphs = Vec::new();
+    let unserved = worst.measured.loads.unserved(evidence.cluster);
+    if unserved >= NOTABLY_UNSERVED && worst.doubt.is_none() {
+        paragraphs.push(format!(
+            "No live node serves {} of the {}. Fair loads include that part, so max/mean understates the trouble.",
+            percent(unserved),
+            noun(worst.measured.measure)
+        ));
+    }
+    let mut even = Vec::new();
+    for verdict in verdicts {
+        let paragraph = match &verdict.doubt {
+            Some(doubt) => format!("Cause: input. {doubt}"),
+            None if verdict.is_even() => {
+                even.push(verdict);
+                continue;
+            }
+            // Where the keys have been explained, the layout has been too.
+            None if verdict.measured.id == MeasureId::Space
+                && !worst.is_even()
+                && worst.measured.id != MeasureId::Space =>
+            {
+                continue;
+            }
+            None => explain(evidence, hash, verdict),
+        };
+        if !paragraphs.contains(&paragraph) {
+            paragraphs.push(paragraph);
+        }
+    }
+    if !even.is_empty() && unserved < NOTABLY_UNSERVED && worst.doubt.is_none() {
+        paragraphs.push(call_even(evidence, &even, even.len() == verdicts.len()));
+    }
+    paragraphs
+}
+
+fn call_even(evidence: &Evidence, verdicts: &[&Verdict], are_all: bool) -> String {
+    if evidence.live().count() == 1 {
+        return "There is only one live node, so it has all the load, and there is nothing to balance."
+            .into();
+    }
+    let mut measures: Vec<Measure> = verdicts.iter().map(|verdict| verdict.measured.measure).collect();
+    measures.sort();
+    let measures = and_list(&Vec::from_iter(measures.into_iter().map(|measure| noun(measure).to_owned())));
+    let highest = ratio(verdicts.iter().map(|verdict| verdict.max_mean).fold(0.0, f64::max));
+    if are_all {
+        format!("The load is even: no node has more than {highest} times its fair share of the {measures}.")
+    } else {
+        format!("No node has more than {highest} times its fair share of the {measures}.")
+    }
+}
+
+fn explain(evidence: &Evidence, hash: &HashFault, verdict: &Verdict) -> String {
+    let Verdict { measured, busiest, max_mean, cause, .. } = *verdict;
+    let name = excerpt(&evidence.cluster.nodes()[busiest].name);
+    let (share, of) = (percent(measured.loads.shares()[busiest]), noun(measured.measure));
+    let why = match cause {
+        Cause::Defect => defect(evidence, hash.failed, verdict),
+        Cause::Points => too_few_points(evidence, verdict),
+        Cause::Assignment => format!(
+            "The layout does not follow the weights, which call for {}.",
+            percent(evidence.fair[busiest])
+        ),
+        Cause::Workload => workload(evidence, verdict),
+        Cause::Chance => format!(
+            "With only {}, {}. Another hash would be about as uneven.",
+            counted(evidence.keys.len() as u64, "key"),
+            how_often(chance_from_keys(evidence, max_mean), "set of keys", "sets of keys")
+        ),
+        Cause::Input => String::new(),
+    };
     format!(
-        "{name} has {share} of the {of}, {} times its fair share. {why}",
-        ratio(measured.loads.max_mean(cluster))
+        "Cause: {cause}. {name} has {share} of the {of}, {} times its fair share. {why}{}",
+        ratio(max_mean),
+        sources(verdict)
     )
 }
 
-fn how_often(verdict: &Verdict, tries: &str) -> String {
-    match verdict.how_often {
-        Some(chance) if chance < 0.5 => {
-            format!(" A sound hash does this badly in up to {} of {tries}.", percent(chance))
+/// Gives the sources of the excess, if more than one matters.
+fn sources(verdict: &Verdict) -> String {
+    let (excess, total) = (verdict.excess, verdict.max_mean - 1.0);
+    let weight_of_keys = match verdict.measured.measure {
+        Measure::Requests => "how hot its keys are",
+        Measure::Bytes => "how big its keys are",
+        Measure::Space | Measure::Keys => "how many keys its tags have",
+    };
+    let mut parts = Vec::new();
+    for (part, source) in [
+        (excess.layout, "the layout"),
+        (excess.sampling, "how the keys fall"),
+        (excess.popularity, weight_of_keys),
+    ] {
+        if part.abs() >= total / 10.0 {
+            parts.push(format!("{}{} from {source}", if part > 0.0 { "+" } else { "" }, percent(part)));
         }
-        Some(_) => " A sound hash often does this badly.".to_owned(),
-        None => String::new(),
     }
+    if parts.len() < 2 {
+        String::new()
+    } else {
+        format!(" It is {} over: {}.", percent(total), and_list(&parts))
+    }
+}
+
+fn how_often(chance: f64, one: &str, many: &str) -> String {
+    if chance > 0.6 {
+        format!("most {many} are this uneven")
+    } else {
+        format!("about one {one} in {} is this uneven", grouped((1.0 / chance).round() as u64))
+    }
+}
+
+fn too_few_points(evidence: &Evidence, verdict: &Verdict) -> String {
+    let Some(&points) = evidence.points.get(verdict.busiest) else {
+        return "The layout is random, and too coarse to come out even.".into();
+    };
+    let has = format!("It has {} on the ring", counted(points, "point"));
+    // The odds are those of a plain ring, which some systems, such as HAProxy, do not have.
+    let law = evidence.deployment.scheme().facts(evidence.cluster).ok().and_then(|facts| facts.share_law);
+    if !matches!(law, Some(ShareLaw::Points(_))) {
+        return format!("{has}, which is too few to come out even.");
+    }
+    format!(
+        "{has}. With so few, {}.",
+        how_often(chance_from_ring(evidence, verdict.max_mean), "ring", "rings")
+    )
+}
+
+fn defect(evidence: &Evidence, failed: FailedTests, verdict: &Verdict) -> String {
+    let (of_points, of_keys) = (fault_of_points(failed), fault_of_keys(evidence, failed));
+    let fault = if verdict.excess.layout >= verdict.excess.sampling {
+        of_points.or(of_keys)
+    } else {
+        of_keys.or(of_points)
+    };
+    fault.unwrap_or_else(|| "A sound hash does this badly less than once in 1,000.".into())
+}
+
+pub(super) fn fault_of_points(failed: FailedTests) -> Option<String> {
+    let rarity = rarity(failed.of_points()?);
+    Some(match failed.ring {
+        Some(_) => format!(
+            "The hash spreads the points of these nodes worse than at random: a sound hash does this {rarity}."
+        ),
+        None => format!(
+            "More points alone will not even this ring out: with ten times as many it is worse than a sound hash makes it, which happens by chance {rarity}."
+        ),
+    })
+}
+
+pub(super) fn fault_of_keys(evidence: &Evidence, failed: FailedTests) -> Option<String> {
+    if let Some(p_value) = failed.clumps {
+        let rarity = rarity(p_value);
+        return Some(format!(
+            "The hash puts these keys side by side, so they would share nodes on almost any ring: a sound hash does this {rarity}."
+        ));
+    }
+    let mut text = format!(
+        "The hash spreads these keys worse than at random: a sound hash does this {}.",
+        rarity(failed.counts?)
+    );
+    if evidence.keys.are_collected {
+        text += " Keys that were collected only in part from some node would look the same.";
+    }
+    Some(text)
 }
 
 fn rarity(chance: f64) -> String {
@@ -72,99 +200,50 @@ fn rarity(chance: f64) -> String {
     }
 }
 
-fn bad_ring(chance: f64) -> String {
-    format!(
-        "The ring's points are worse than random for these names: a sound hash does this {}.",
-        rarity(chance)
-    )
-}
-
-fn bad_keys(chance: f64) -> String {
-    format!("The hash spreads these keys worse than at random: a sound hash does this {}.", rarity(chance))
-}
-
-fn workload(evidence: &Evidence, heaviest: &[&Hotspot]) -> String {
-    let Some(top) = heaviest.first() else { return String::new() };
-    let (label, share, of) = (top.spot.label(), percent(top.share), noun(top.measure));
-    let mut text = match top.spot {
-        Spot::Tag(_) => {
-            format!("The load is skewed: the keys tagged {label} stay together, and are {share} of the {of}.")
+/// Names what weighs most on the busiest node, if that makes a good part of its excess.
+fn workload(evidence: &Evidence, verdict: &Verdict) -> String {
+    let Verdict { measured, busiest, max_mean, .. } = *verdict;
+    let (heavy, of) = (HeavyKeys::find(evidence, measured, busiest), noun(measured.measure));
+    let key = heavy.keys.first().filter(|key| key.owner == busiest);
+    // A tag that is mostly one key is that key's doing.
+    let tag = heavy
+        .tags
+        .first()
+        .filter(|tag| tag.owner == busiest && key.is_none_or(|key| tag.share >= 2.0 * key.share));
+    let is_to_blame = |share: f64| share / evidence.fair[busiest] >= (max_mean - 1.0) / 4.0;
+    let (mut text, share) = match (tag, key) {
+        (Some(tag), _) if is_to_blame(tag.share) => {
+            let keys = counted(tag.group.size, "key");
+            (
+                format!(
+                    "The {keys} tagged {} stay together on it, and are {} of the {of}.",
+                    tag.label,
+                    percent(tag.share)
+                ),
+                tag.share,
+            )
         }
-        _ => format!("The load is skewed: the key {label} alone is {share} of the {of}."),
+        (None, Some(key)) if is_to_blame(key.share) => {
+            (format!("Its key {} alone is {} of the {of}.", key.label, percent(key.share)), key.share)
+        }
+        (Some(_), _) => {
+            let (keys, groups) =
+                (counted(evidence.keys.len() as u64, "key"), grouped(evidence.groups.len() as u64));
+            return format!(
+                "No one tag is to blame, but tags bunch the {keys} into {groups} groups, which fall less evenly."
+            );
+        }
+        (None, _) if measured.measure == Measure::Keys => {
+            return "Hash tags bunch the keys, so they fall less evenly.".into();
+        }
+        (None, _) => {
+            let heavier = if measured.measure == Measure::Bytes { "bigger" } else { "hotter" };
+            return format!("No one key is to blame, but its keys are {heavier} than the average.");
+        }
     };
-    let floor = hottest_key_floor(top.share, evidence.cluster.fair_shares().into_iter().fold(0.0, f64::max));
+    let floor = hottest_key_floor(share, evidence.fair.iter().copied().fold(0.0, f64::max));
     if floor > 1.0 {
         text += &format!(" While that is on one node, max/mean cannot go below {}.", ratio(floor));
     }
     text
-}
-
-pub(super) fn notes(evidence: &Evidence, verdict: &Verdict, explanation: &str) -> Vec<String> {
-    let Evidence { deployment, cluster, .. } = evidence;
-    let mut notes = Vec::new();
-    if let Some(measured) = evidence.most_uneven() {
-        let (of, shares) = (noun(measured.measure), measured.loads.shares());
-        let unowned = shares[cluster.len()];
-        let owners = deployment.placement().bucket_owners();
-        let slots = owners.iter().filter(|&&owner| deployment.name_of(owner).is_none()).count();
-        if slots > 0 {
-            let slots = counted(slots as u64, "slot");
-            notes.push(format!(
-                "{slots} unassigned, with {} of the {of}; assign every slot.",
-                percent(unowned)
-            ));
-        } else if unowned > 0.0 {
-            notes.push(format!("{} of the {of} have no fixed owner.", percent(unowned)));
-        }
-        let down: f64 =
-            cluster.nodes().iter().zip(shares).filter(|(node, _)| !node.up).map(|(_, share)| share).sum();
-        if down > 0.0 {
-            notes.push(format!("Nodes that are down leave {} of the {of} unserved.", percent(down)));
-        }
-    }
-    notes.extend(nodes_without_space(evidence));
-    let failed_tests = [verdict.bad_ring.map(bad_ring), verdict.bad_keys.map(bad_keys)];
-    notes.extend(failed_tests.into_iter().flatten().filter(|text| !explanation.contains(text)));
-    if let Ok(facts) = deployment.scheme().facts(cluster) {
-        notes.extend(facts.pitfalls.into_iter().map(str::to_owned));
-    }
-    notes
-}
-
-fn nodes_without_space(evidence: &Evidence) -> Option<String> {
-    let space = evidence.of(Measure::Space)?;
-    let mut idle = evidence.cluster.live().filter(|(node, _)| space.loads.by_owner[*node as usize] == 0);
-    let (_, first) = idle.next()?;
-    let others = match idle.count() {
-        0 => String::new(),
-        count => format!(" or to {}", counted(count as u64, "other live node")),
-    };
-    Some(format!("No part of the hash space goes to {}{others}.", excerpt(&first.name)))
-}
-
-/// Returns a warning, if the keys seem to have been collected from only some of the nodes.
-pub(super) fn missing_keys(evidence: &Evidence) -> Option<String> {
-    /// A node due this many keys is empty by chance once in 500 million times.
-    const SURE: f64 = 20.0;
-    const COLLECT: &str =
-        "--scan and MONITOR each cover one master, so collect from all, and give --keys once for each";
-    let (cluster, keys) = (evidence.cluster, &evidence.of(Measure::Keys)?.loads);
-    let shares =
-        evidence.of(Measure::Space).map_or_else(|| cluster.fair_shares(), |space| space.loads.shares());
-    let due: Vec<usize> =
-        cluster.live().map(|(node, _)| node as usize).filter(|&node| shares[node] > 0.0).collect();
-    let name = |node: usize| excerpt(&cluster.nodes()[node].name);
-    if let Some(&node) = due.iter().find(|&&node| keys.by_owner[node] == keys.total())
-        && due.len() > 1
-        && keys.total() > 1
-    {
-        return Some(format!("every key falls on one node, {}; {COLLECT}", name(node)));
-    }
-    let groups = evidence.groups.len() as f64;
-    let &empty = due.iter().find(|&&node| keys.by_owner[node] == 0 && shares[node] * groups > SURE)?;
-    evidence
-        .deployment
-        .scheme()
-        .has_movable_slots()
-        .then(|| format!("no key falls on {}; {COLLECT}", name(empty)))
 }

@@ -6,7 +6,7 @@ use super::hashed_keys::HashedKeys;
 use super::loads::Loads;
 use super::per_measure::{MeasureId, PerMeasure};
 use super::placed_keys::PlacedKeys;
-use crate::cluster::{Change, Cluster, Step, Transition};
+use crate::cluster::{Change, Cluster, Step};
 use crate::error::{Result, unsupported};
 use crate::scheme::{Changed, Deployment};
 
@@ -47,7 +47,7 @@ pub(crate) fn cascade(
     while survivors.contains(&None) && current.cluster().live().count() > 1 {
         let Changed { after, facts, .. } = match most_overloaded {
             None => current.change(trigger, Some(loads_at_start.keys.busiest()), trial)?,
-            Some(node) => current.follow(Transition::of_step(current.cluster(), Step::Fail(node), trial)?)?,
+            Some(node) => current.take_step(Step::Fail(node), trial)?,
         };
         current = after;
         let cluster = current.cluster();

@@ -1,5 +1,6 @@
 //! Keys that always fall on one node together, because they share a hash tag.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -7,9 +8,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::largest::Largest;
 use super::loads::Loads;
-use super::per_measure::MeasureId;
+use super::per_measure::{Amount, MeasureId};
 use super::placed_keys::PlacedKeys;
-use crate::hash::Tag;
+use crate::hash::{KeyHash, Tag};
 use crate::workload::TrialKeys;
 use crate::workload::file::KeySet;
 
@@ -20,6 +21,7 @@ pub(crate) struct KeyGroups<'a> {
     tag: Tag,
     /// Every key, sorted so that those of one tag are together. It is empty if no key has a tag.
     members: Vec<Member>,
+    count: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,11 +55,20 @@ impl<'a> KeyGroups<'a> {
                 .collect();
             members.par_sort_unstable();
         }
-        Self { keys, listing, tag, members }
+        let mut groups = Self { keys, listing, tag, members, count: keys.len() };
+        if !groups.members.is_empty() {
+            groups.count = groups.by_tag().count();
+        }
+        groups
     }
 
     pub fn len(&self) -> usize {
-        if self.members.is_empty() { self.keys.len() } else { self.by_tag().count() }
+        self.count
+    }
+
+    /// Whether any two keys share a tag.
+    pub fn has_shared_tags(&self) -> bool {
+        self.len() < self.keys.len()
     }
 
     fn by_tag(&self) -> impl Iterator<Item = &[Member]> {
@@ -82,54 +93,78 @@ impl<'a> KeyGroups<'a> {
         }
     }
 
-    /// Returns the `most` heaviest of the groups that have at least `least_size` keys and any weight.
-    pub fn heaviest(&self, id: MeasureId, most: usize, least_size: u64) -> Vec<KeyGroup> {
-        let mut heaviest = Largest::new(most);
-        if least_size == 1 || !self.members.is_empty() {
-            self.for_each(id, |group| {
-                if group.size >= least_size && group.amount > 0 {
-                    heaviest.offer(group.amount.into(), group);
-                }
-            });
+    /// Returns how much a group weighs in any measure.
+    pub fn amount_of(&self, group: &KeyGroup, id: MeasureId) -> u64 {
+        if self.members.is_empty() {
+            return id.amount_of_key(self.keys, group.key);
         }
+        self.members_of(group).iter().map(|member| id.amount_of_key(self.keys, member.key as usize)).sum()
+    }
+
+    fn members_of(&self, group: &KeyGroup) -> &[Member] {
+        let tag_hash = xxh3_64(self.hashed_part(group));
+        let first = self.members.partition_point(|member| member.tag_hash < tag_hash);
+        &self.members[first..][..group.size as usize]
+    }
+
+    /// Returns the `most` heaviest of the groups that are wanted and have any weight.
+    pub fn heaviest(
+        &self,
+        id: MeasureId,
+        most: usize,
+        is_wanted: impl Fn(&KeyGroup) -> bool,
+    ) -> Vec<KeyGroup> {
+        let mut heaviest = Largest::new(most);
+        self.for_each(id, |group| {
+            if group.amount > 0 && is_wanted(&group) {
+                heaviest.offer(group.amount.into(), group);
+            }
+        });
         heaviest.into_items()
     }
 
-    /// Returns the total of a measure, and the sum of the squares of the groups' amounts.
-    pub fn total_and_squares(&self, id: MeasureId) -> (u64, u128) {
+    /// Returns how many equal groups would fall as unevenly as these do, in one measure.
+    pub fn effective_count(&self, id: MeasureId) -> f64 {
         let (mut total, mut squares) = (0, 0);
         self.for_each(id, |group| {
             total += group.amount;
             squares += u128::from(group.amount).pow(2);
         });
-        (total, squares)
+        (total as f64).powi(2) / squares as f64
     }
 
-    /// Returns how many groups fall on each node, given how many keys do.
-    pub fn count_on_nodes(&self, placed: &PlacedKeys, keys_on_nodes: &Loads) -> Loads {
-        if self.members.is_empty() {
-            return keys_on_nodes.clone();
-        }
-        let (owners, mut counts) = (placed.owners(), Loads::empty(keys_on_nodes.of_nodes().len()));
-        for members in self.by_tag() {
-            counts.add(owners[members[0].key as usize], 1);
-        }
+    /// Returns how many groups that have any of the measure are on each node. `owners` has each key's owner.
+    pub fn count_on_nodes(&self, id: MeasureId, owners: &[u32], nodes: usize) -> Loads {
+        let mut counts = Loads::empty(nodes);
+        self.for_each(id, |group| counts.add(owners[group.key], Amount::from(group.amount > 0)));
         counts
     }
 
-    /// Returns what `loads` would be if the keys tagged `tag_text` were hashed whole.
-    pub fn loads_without_tag(
+    /// Cuts the hash space into `cells` equal stretches, and returns how many of them hold a group.
+    pub fn count_occupied_cells(&self, key_hash: KeyHash, cells: u128) -> usize {
+        let mut occupied = HashSet::new();
+        self.for_each(MeasureId::Keys, |group| {
+            occupied.insert(u128::from(key_hash.of(self.listing.key(group.key))) * cells / key_hash.space());
+        });
+        occupied.len()
+    }
+
+    /// Returns what `loads` would be if the keys of `tags` were hashed whole, or without `tags` all keys.
+    pub fn loads_without_tags(
         &self,
         placed: &PlacedKeys,
-        tag_text: &[u8],
+        tags: Option<&[KeyGroup]>,
         id: MeasureId,
         loads: &Loads,
     ) -> Loads {
+        let members: Vec<&[Member]> = match tags {
+            Some(tags) => tags.iter().map(|tag| self.members_of(tag)).collect(),
+            None => vec![&self.members],
+        };
         let placement = placed.placement();
-        let (whole_key_hash, tag_hash) = (placement.key_hash().with_tag(Tag::None), xxh3_64(tag_text));
+        let whole_key_hash = placement.key_hash().with_tag(Tag::None);
         let mut loads = loads.clone();
-        for member in self.members.iter().filter(|member| member.tag_hash == tag_hash) {
-            let key = member.key as usize;
+        for key in members.into_iter().flatten().map(|member| member.key as usize) {
             let amount = id.amount_of_key(self.keys, key).into();
             loads.subtract(placed.owner_of(key), amount);
             loads.add(placement.owner_of_hash(whole_key_hash.of(self.listing.key(key))), amount);

@@ -5,10 +5,10 @@ use rayon::prelude::*;
 use super::hashed_keys::HashedKeys;
 use super::loads::Loads;
 use super::movement::{MovedAmounts, Movement};
-use super::per_measure::PerMeasure;
+use super::per_measure::{Amount, PerMeasure};
 use super::pieces::Pieces;
 use super::placed_keys::PlacedKeys;
-use crate::cluster::{Change, Cluster, Transition};
+use crate::cluster::{Change, Cluster, Step, Transition};
 use crate::error::Result;
 use crate::scheme::{Changed, Deployment, Scheme};
 
@@ -26,12 +26,13 @@ pub(crate) struct Measurement {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct ChangeOutcome {
     pub movement: PerMeasure<Movement>,
-    /// How many untouched nodes hold less than before.
-    pub donors: PerMeasure<usize>,
+    /// For a change that adds nodes, how many of the others give them anything.
+    pub donors: Option<PerMeasure<usize>>,
     pub caveat: Option<&'static str>,
 }
 
 impl ChangeOutcome {
+    /// Takes the donors to be the nodes that hold less than before, which is so unless anything moved needlessly.
     pub(super) fn new(
         before: &PerMeasure<Loads>,
         moved: &PerMeasure<MovedAmounts>,
@@ -40,21 +41,15 @@ impl ChangeOutcome {
     ) -> Self {
         Self {
             movement: moved.map(|moved| Movement::new(moved, transition)),
-            donors: moved.zip(before, |moved, before| count_donors(before, &moved.after, transition)),
+            donors: matches!(transition.step, Step::Add { .. })
+                .then(|| moved.zip(before, |moved, before| count_smaller(before, &moved.after))),
             caveat,
         }
     }
 }
 
-fn count_donors(before: &Loads, after: &Loads, transition: &Transition) -> usize {
-    let mut donors = 0;
-    for (successor, &old_load) in transition.successors.iter().zip(before.of_nodes()) {
-        let Some(node) = successor.map(|node| node as usize) else { continue };
-        if transition.untouched[node] && after.by_owner[node] < old_load {
-            donors += 1;
-        }
-    }
-    donors
+fn count_smaller(before: &Loads, after: &Loads) -> usize {
+    before.of_nodes().iter().zip(after.of_nodes()).filter(|(old, new)| new < old).count()
 }
 
 /// Measures one scheme, and each of `changes` made to it alone.
@@ -75,6 +70,18 @@ pub(crate) fn measure_scheme(
 fn measure_change(placed: &PlacedKeys, loads: &PerMeasure<Loads>, change: &Change) -> Result<ChangeOutcome> {
     let Changed { after, transition, facts } =
         placed.deployment.change(change, Some(loads.keys.busiest()), placed.hashed.keys.trial())?;
-    let moved = Pieces::new(placed, &PlacedKeys::new(placed.hashed, &after)).moved(&transition);
-    Ok(ChangeOutcome::new(loads, &moved, &transition, facts.caveat))
+    let after = PlacedKeys::new(placed.hashed, &after);
+    let pieces = Pieces::new(placed, &after);
+    let moved = pieces.moved(&transition);
+    let mut outcome = ChangeOutcome::new(loads, &moved, &transition, facts.caveat);
+    if outcome.donors.is_some()
+        && moved.iter().any(|(_, moved)| moved.needless > 0 || moved.inherited.total() > 0)
+    {
+        // A node can then give to a newcomer and still gain in all.
+        let count_givers = |given: &Vec<Amount>| {
+            given[..transition.before.len()].iter().filter(|&&amount| amount > 0).count()
+        };
+        outcome.donors = Some(pieces.given_to_newcomers(&transition).map(count_givers));
+    }
+    Ok(outcome)
 }

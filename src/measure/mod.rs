@@ -11,6 +11,8 @@ mod finest_ring;
 mod flows;
 mod hashed_keys;
 mod key_groups;
+#[cfg(feature = "cli")]
+mod key_profile;
 mod largest;
 #[cfg(feature = "experiments")]
 mod linked_ring;
@@ -33,7 +35,9 @@ mod vnode_sweep;
 
 pub(crate) use flows::{Flow, Flows};
 pub(crate) use hashed_keys::HashedKeys;
-pub(crate) use key_groups::KeyGroups;
+pub(crate) use key_groups::{KeyGroup, KeyGroups};
+#[cfg(feature = "cli")]
+pub(crate) use key_profile::{KeyProfile, MOST_MEASURES, Shares};
 pub(crate) use largest::Largest;
 pub use loads::Balance;
 pub(crate) use loads::{Loads, MeasuredLoads};

@@ -4,13 +4,14 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::flows::{Flows, PairSums, SpaceFlows};
-use super::movement::{MovedAmounts, Routes};
+use super::movement::{MovedAmounts, Movement, Routes};
 use super::per_measure::{Amounts, PerMeasure};
 use super::placed_keys::PlacedKeys;
 use super::residues::TablePair;
 use super::space;
 use crate::cluster::Transition;
 use crate::placement::Shape;
+use crate::scheme::Deployment;
 
 /// Pieces are parts of the key space that have one owner before a change and one after.
 /// Where the two shapes allow, a piece is a whole arc or bucket. Otherwise each key is a piece.
@@ -70,15 +71,46 @@ impl<'a> Pieces<'a> {
             SharedSpace::Residues(tables) => Some(tables.moved(transition)),
             SharedSpace::Unknown => None,
         };
-        let by_route = self.before.hashed.sum_by_block(routes.count(), |block, cells| {
+        let by_route = self.sum_key_by_key(routes.count(), |from, to| routes.between(from, to));
+        PerMeasure { space, ..by_route.map(|amounts| routes.totals(amounts)) }
+    }
+
+    /// Returns how much each node gives to the nodes that a change adds.
+    #[cfg(feature = "experiments")]
+    pub(super) fn given_to_newcomers(&self, transition: &Transition) -> Amounts {
+        // Newcomers come last in the list. One more class takes everything else.
+        let (old_nodes, new_nodes) = (transition.before.len() as u32, transition.after.len() as u32);
+        let class_of = |from: u32, to: u32| {
+            if (old_nodes..new_nodes).contains(&to) { from.min(old_nodes) } else { old_nodes }
+        };
+        let classes = old_nodes as usize + 1;
+        let of_ranges = |ranges: &Ranges| {
+            let owners = ranges.old_owners.iter().zip(&ranges.new_owners);
+            ranges.sum_by_class(classes, &Vec::from_iter(owners.map(|(&from, &to)| class_of(from, to))))
+        };
+        if let Some(ranges) = self.ranges_of_keys() {
+            return of_ranges(ranges);
+        }
+        let space = match &self.space {
+            SharedSpace::Ranges(ranges) => of_ranges(ranges).space,
+            SharedSpace::Residues(tables) => {
+                Some(tables.given_to(old_nodes..new_nodes, old_nodes as usize).by_owner)
+            }
+            SharedSpace::Unknown => None,
+        };
+        PerMeasure { space, ..self.sum_key_by_key(classes, class_of) }
+    }
+
+    /// Looks every key up on both sides, and sums it into the class that its two owners give.
+    fn sum_key_by_key(&self, classes: usize, class_of: impl Fn(u32, u32) -> u32 + Sync) -> Amounts {
+        self.before.hashed.sum_by_block(classes, |block, cells| {
             let mut new_owners = vec![0; cells.len()];
             self.before.owners_in(block, cells);
             self.after.owners_in(block, &mut new_owners);
             for (cell, to) in cells.iter_mut().zip(new_owners) {
-                *cell = routes.between(*cell, to);
+                *cell = class_of(*cell, to);
             }
-        });
-        PerMeasure { space, ..by_route.map(|amounts| routes.totals(amounts)) }
+        })
     }
 
     /// Returns how much passes between each pair of nodes.
@@ -164,5 +196,13 @@ impl Ranges {
             }
             sums
         })
+    }
+}
+
+impl PlacedKeys<'_> {
+    /// Returns what moves if these keys go to `other`, whose nodes correspond as `transition` says.
+    pub fn movement_to(&self, other: &Deployment, transition: &Transition) -> PerMeasure<Movement> {
+        let moved = Pieces::new(self, &PlacedKeys::new(self.hashed, other)).moved(transition);
+        moved.map(|moved| Movement::new(moved, transition))
     }
 }

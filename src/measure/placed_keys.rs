@@ -94,6 +94,11 @@ impl<'a> PlacedKeys<'a> {
         }
     }
 
+    /// Returns each node's part of a deployment's hash space, which needs no keys.
+    pub fn space_of(deployment: &Deployment) -> Option<Loads> {
+        space::loads(deployment.placement(), deployment.cluster().len())
+    }
+
     /// Returns the load on each node, in every measure.
     pub fn loads(&self) -> PerMeasure<Loads> {
         let nodes = self.deployment.cluster().len();
@@ -142,6 +147,12 @@ impl<'a> PlacedKeys<'a> {
     pub fn measured_loads(&self) -> Result<Vec<MeasuredLoads>> {
         let (keys, loads) = (self.hashed.keys, self.checked_loads()?);
         Ok(loads.measured_on(keys).map(|(id, loads)| MeasuredLoads::new(id, keys, loads.clone())).collect())
+    }
+
+    /// Returns how many of a ring's arcs hold any key. It is `None` for other shapes.
+    pub fn count_occupied_arcs(&self) -> Option<usize> {
+        let Shape::Arcs(arcs) = self.placement().shape() else { return None };
+        Some(self.hashed.sum_into_arcs(arcs.index()).keys.iter().filter(|&&keys| keys > 0).count())
     }
 
     /// Returns what each slot holds, in every measure. It is `None` unless the placement is a table.

@@ -105,6 +105,24 @@ impl TablePair {
         MovedAmounts { moved: self.space - stayed.total(), needless, after, inherited }
     }
 
+    /// Returns how much each of the `old_nodes` gives to the new owners in `takers`.
+    #[cfg(feature = "experiments")]
+    pub fn given_to(&self, takers: std::ops::Range<u32>, old_nodes: usize) -> Loads {
+        let mut of_takers = vec![Vec::new(); self.gcd];
+        for bucket in (0..self.new_owners.len()).filter(|&bucket| takers.contains(&self.new_owners[bucket])) {
+            of_takers[bucket % self.gcd].push(bucket);
+        }
+        let mut given = Loads::empty(old_nodes);
+        for bucket in &self.old_buckets {
+            let old = bucket.index as usize;
+            given.add(
+                bucket.owner,
+                of_takers[old % self.gcd].iter().map(|&new| self.hashes_in_both(old, new)).sum(),
+            );
+        }
+        given
+    }
+
     /// Visits each piece of the space that `old_owner` had, with its new owner and its size.
     pub fn for_each_piece_of(&self, old_owner: u32, mut visit: impl FnMut(u32, Amount)) {
         let first = self.old_buckets.partition_point(|bucket| bucket.owner < old_owner);

@@ -104,22 +104,18 @@ impl Case {
                 has_space(before) && has_space(after),
                 "{scheme} {change}"
             );
-            let is_donor = |(node, successor): (usize, &Option<u32>)| {
-                let held = |placement: &crate::Placement, node| {
-                    placement.locate_all(&keys).into_iter().filter(|&owner| owner == Some(node)).count()
-                };
-                successor.is_some_and(|next| {
-                    transition.untouched[next as usize] && held(after, next as usize) < held(before, node)
-                })
-            };
-            if keys.len() <= 300 {
-                assert_eq!(
-                    outcome.donors.keys,
-                    transition.successors.iter().enumerate().filter(|&pair| is_donor(pair)).count()
-                );
-            }
             for (&measure, old) in measures.iter().zip(&olds) {
                 let Some(found) = outcome.movement.get(measure) else { continue };
+                if let Some(donors) = &outcome.donors {
+                    let to_newcomers = old
+                        .iter()
+                        .zip(owners(after, measure))
+                        .filter(|&(_, (to, amount))| amount > 0 && to >= Some(self.cluster.len()));
+                    let givers = std::collections::BTreeSet::from_iter(
+                        to_newcomers.filter_map(|(&(from, _), _)| from),
+                    );
+                    assert_eq!(donors.get(measure), Some(&givers.len()), "{scheme} {change} {measure:?}");
+                }
                 let expected =
                     Movement::new(&plain_movement(&transition, old, &owners(after, measure)), &transition);
                 assert_eq!(*found, expected, "{scheme} {change} {measure:?} {:?}", self.trial);

@@ -24,6 +24,8 @@ pub struct Placement {
     key_hash: KeyHash,
     shape: Shape,
     owns_the_empty_key: bool,
+    /// Each node's points, for a ring whose shape does not show them.
+    points: Option<Vec<u64>>,
     /// It is set as the placement leaves its scheme.
     origin: Option<Origin>,
 }
@@ -92,7 +94,18 @@ fn index_of(owner: u32) -> Option<usize> {
 
 impl Placement {
     pub(crate) fn new(key_hash: KeyHash, shape: Shape) -> Self {
-        Self { key_hash, shape, owns_the_empty_key: true, origin: None }
+        Self { key_hash, shape, owns_the_empty_key: true, points: None, origin: None }
+    }
+
+    /// States each node's points, for a ring on which keys pass over nodes that are down or full.
+    pub(crate) fn with_points_of_live_nodes(
+        self,
+        cluster: &Cluster,
+        points: impl IntoIterator<Item = u64>,
+    ) -> Self {
+        let if_live =
+            cluster.nodes().iter().zip(points).map(|(node, own)| if node.is_live() { own } else { 0 });
+        Self { points: Some(if_live.chain([0]).collect()), ..self }
     }
 
     pub(crate) fn with_origin(self, origin: Origin) -> Self {
@@ -254,6 +267,9 @@ impl Placement {
     /// Returns how many points each of `nodes` has on a ring, and then how many have no owner.
     /// It is empty for other shapes.
     pub(crate) fn points_of_owners(&self, nodes: usize) -> Vec<u64> {
+        if let Some(points) = &self.points {
+            return points.clone();
+        }
         let Shape::Arcs(arcs) = &self.shape else { return Vec::new() };
         let mut points = vec![0; nodes + 1];
         for &owner in arcs.owners() {

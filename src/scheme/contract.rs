@@ -5,7 +5,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::{Changed, Deployment, Kind, Scheme, Size, kinds};
-use crate::cluster::{Change, Cluster, Node, Step, Transition};
+use crate::cluster::{Change, Cluster, Node, Step};
 use crate::error::Result;
 use crate::placement::{Placement, Shape};
 use crate::trial::Trial;
@@ -153,8 +153,9 @@ fn nothing_moves_needlessly_exactly_where_that_is_claimed() {
             for step in
                 [add(1), add(3), Step::Remove(0), Step::Remove(count - 1), Step::Replace(1), Step::Fail(1)]
             {
-                let transition = Transition::of_step(&cluster, step, Trial::default()).unwrap();
-                let Some(Changed { after, transition, .. }) = if_supported(before.follow(transition)) else {
+                let Some(Changed { after, transition, .. }) =
+                    if_supported(before.take_step(step, Trial::default()))
+                else {
                     continue;
                 };
                 let is_untouched =

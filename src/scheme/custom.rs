@@ -97,7 +97,7 @@ impl Algorithm for Custom {
         let vnodes = self.settings.get("vnodes").and_then(|text| text.parse().ok());
         let more_points = vnodes.map(|present| MorePoints::RaiseOption { option: "vnodes", present });
         Properties {
-            tuning: Tuning { more_points, ..Tuning::USUAL_HASHES },
+            tuning: Tuning { more_points, ..Tuning::TEXTBOOK },
             vnodes,
             advice_for_unowned_keys: Some("the lookup must return the index of a node of the cluster"),
             ..Properties::default()

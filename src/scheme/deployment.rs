@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use std::sync::Arc;
 
 use super::{ChangeFacts, History, Scheme, Size};
-use crate::cluster::{Change, Cluster, Transition};
+use crate::cluster::{Change, Cluster, Step, Transition};
 use crate::error::{Result, bail};
 use crate::memory;
 use crate::placement::Placement;
@@ -31,6 +31,9 @@ pub struct Deployment {
     cluster: Cluster,
     placement: Arc<Placement>,
     caveats: Vec<&'static str>,
+    /// The cluster on which the scheme was first laid out, and the changes that were made since.
+    start: Cluster,
+    steps: Vec<(Step, Trial)>,
 }
 
 /// A deployment just after one change, and what is known of that change.
@@ -45,7 +48,14 @@ impl Deployment {
     pub fn new(scheme: Scheme, cluster: Cluster) -> Result<Self> {
         check_memory(&scheme, &cluster)?;
         let placement = Arc::new(scheme.place(&cluster)?);
-        Ok(Self { scheme, cluster, placement, caveats: Vec::new() })
+        Ok(Self {
+            scheme,
+            start: cluster.clone(),
+            cluster,
+            placement,
+            caveats: Vec::new(),
+            steps: Vec::new(),
+        })
     }
 
     /// Returns the deployment after `change`, made as the scheme would make it. Nodes that join get
@@ -78,17 +88,45 @@ impl Deployment {
 
     /// Makes `change`. `busiest` is the node with most keys, if that is known.
     pub(crate) fn change(&self, change: &Change, busiest: Option<usize>, trial: Trial) -> Result<Changed> {
-        self.follow(Transition::of_change(&self.cluster, change, busiest, trial)?)
+        self.take_step(change.resolve(&self.cluster, busiest)?, trial)
     }
 
-    /// Follows a transition that starts from this deployment's cluster.
-    pub(crate) fn follow(&self, transition: Transition) -> Result<Changed> {
+    /// Makes a change whose node is known by its index.
+    pub(crate) fn take_step(&self, step: Step, trial: Trial) -> Result<Changed> {
+        let mut changed = self.follow(Transition::of_step(&self.cluster, step.clone(), trial)?)?;
+        changed.after.steps.push((step, trial));
+        Ok(changed)
+    }
+
+    /// Returns the deployment before its first change, if it has had any.
+    pub(crate) fn before_changes(&self) -> Option<Self> {
+        self.steps.first()?;
+        Self::new(self.scheme.clone(), self.start.clone()).ok()
+    }
+
+    /// Returns what there would be if `scheme` had been used from the start, and through the same changes.
+    pub(crate) fn as_if_under(&self, scheme: Scheme) -> Result<Self> {
+        if scheme.properties().history == History::None {
+            return Self::new(scheme, self.cluster.clone());
+        }
+        let is_same_kind = scheme.spec().kind == self.scheme.spec().kind;
+        let mut deployment =
+            Self::new(scheme, if is_same_kind { self.start.clone() } else { self.start.without_slot_map() })?;
+        for (step, trial) in &self.steps {
+            deployment = deployment.take_step(step.clone(), *trial)?.after;
+        }
+        Ok(deployment)
+    }
+
+    fn follow(&self, transition: Transition) -> Result<Changed> {
         let (placement, facts) = next_placement(&self.scheme, &self.placement, &transition)?;
         let after = Self {
             scheme: self.scheme.clone(),
             cluster: transition.after.clone(),
             placement: Arc::new(placement),
             caveats: self.caveats.iter().copied().chain(facts.caveat).collect(),
+            start: self.start.clone(),
+            steps: self.steps.clone(),
         };
         Ok(Changed { after, transition, facts })
     }

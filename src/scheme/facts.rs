@@ -44,38 +44,49 @@ pub(crate) enum History {
     Buckets,
 }
 
-/// Tuning is what a user can set to even the scheme out. `check` tries these as fixes.
+/// Tuning is what a user of the scheme can set to even it out. `check` and `advise` try these.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Tuning {
     /// Settings that give the scheme a sound hash, best first.
     pub sound_hashes: &'static [Setting],
     pub more_points: Option<MorePoints>,
+    /// Other settings that bring the nodes' shares closer to their weights.
+    pub even_shares: &'static [Setting],
+    /// Whether its users could move to hash slots. Those of a web proxy or of Kafka could not.
+    pub could_move_to_slots: bool,
 }
 
 impl Tuning {
-    /// The tuning of a scheme that takes the usual `hash` option and has no points.
-    pub const USUAL_HASHES: Self =
-        Self { sound_hashes: &[setting("hash", "xxh3"), setting("hash", "murmur3_32")], more_points: None };
+    /// The tuning of a textbook scheme that takes the usual `hash` option and has no points.
+    pub const TEXTBOOK: Self = Self {
+        sound_hashes: &[
+            setting("hash", "xxh3", "Change the hash (hash=xxh3)"),
+            setting("hash", "murmur3_32", "Change the hash (hash=murmur3_32)"),
+        ],
+        more_points: None,
+        even_shares: &[],
+        could_move_to_slots: true,
+    };
 }
 
-/// A setting is one option of a scheme, with a value.
+/// A setting is one option of a scheme with a value, and how to tell its user to set that.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Setting {
     pub option: &'static str,
     pub value: &'static str,
+    /// An imperative clause, in the words of the real system's own configuration.
+    pub action: &'static str,
 }
 
-pub(super) const fn setting(option: &'static str, value: &'static str) -> Setting {
-    Setting { option, value }
+pub(super) const fn setting(option: &'static str, value: &'static str, action: &'static str) -> Setting {
+    Setting { option, value, action }
 }
 
 /// How a user gives each node more points on the ring.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum MorePoints {
-    RaiseOption {
-        option: &'static str,
-        present: u64,
-    },
+    /// The option has the same name in the real system.
+    RaiseOption { option: &'static str, present: u64 },
     /// The system has a fixed number of points for each unit of weight.
     MultiplyWeights,
 }

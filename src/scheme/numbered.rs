@@ -112,7 +112,7 @@ impl<B: Buckets> Algorithm for Numbered<B> {
         Properties {
             claims: Claims { minimal: self.empty.renumbering().is_none(), ..Claims::default() },
             history: History::Buckets,
-            tuning: Tuning::USUAL_HASHES,
+            tuning: Tuning::TEXTBOOK,
             ..Properties::default()
         }
     }
@@ -164,12 +164,25 @@ impl<B: Buckets> Algorithm for Numbered<B> {
 
     fn change_facts(&self, transition: &Transition) -> Result<ChangeFacts> {
         match self.empty.renumbering() {
+            Some(_) if transition.step == Step::Relist && shifts_a_node(transition) => {
+                Ok(ChangeFacts { movement_law: None, caveat: Some(RENUMBERED_BY_LIST) })
+            }
             Some(caveat) if loses_an_inner_node(transition) => {
                 Ok(ChangeFacts { movement_law: None, caveat: Some(caveat) })
             }
             _ => Ok(ChangeFacts::following(MovementLaw::Ideal)),
         }
     }
+}
+
+const RENUMBERED_BY_LIST: &str = "buckets follow the new list, so nodes whose place in it changed are renumbered; \
+    to move less, put the last node in the place of one that leaves";
+
+/// Whether a node that stays has another place in the list afterwards.
+fn shifts_a_node(transition: &Transition) -> bool {
+    (0..)
+        .zip(&transition.successors)
+        .any(|(place, successor)| successor.is_some_and(|new_place| new_place != place))
 }
 
 /// Whether a node goes whose bucket may not be among the last.

@@ -3,9 +3,10 @@
 use super::share_theory::ShareTheory;
 use crate::cluster::{Cluster, Transition};
 use crate::error::Result;
-use crate::measure::{HashedKeys, Measurement};
+use crate::measure::{HashedKeys, Measurement, Movement, PlacedKeys};
 use crate::scheme::{Deployment, MovementLaw, Scheme};
-use crate::workload::{Measure, Skew};
+use crate::trial::Trial;
+use crate::workload::{Measure, Skew, TrialKeys};
 
 /// One trial of a cell. Workloads that share their keys are measured together, each with its own
 /// [`MeasureId`](crate::measure::MeasureId)s.
@@ -57,6 +58,8 @@ pub(super) struct ChangeInTheory<'a> {
     pub transition: &'a Transition,
     pub law: Option<MovementLaw>,
     pub after: ShareTheory<'a>,
+    /// What a scheme of slots moves of the space. Names play no part in that, so it is the same in every trial.
+    pub whole_slots: Option<Movement>,
 }
 
 impl<'a> SchemeInTheory<'a> {
@@ -66,11 +69,27 @@ impl<'a> SchemeInTheory<'a> {
             let law = scheme.change_facts(transition).ok().and_then(|facts| facts.movement_law);
             // A share law is of a fresh placement, which a change without a law may not lead to.
             let law_after = law.and_then(|_| share_law(&transition.after));
-            ChangeInTheory { transition, law, after: ShareTheory::new(&transition.after, law_after) }
+            let whole_slots = (law.is_some() && scheme.has_movable_slots())
+                .then(|| movement_of_space(scheme, transition))
+                .flatten();
+            ChangeInTheory {
+                transition,
+                law,
+                after: ShareTheory::new(&transition.after, law_after),
+                whole_slots,
+            }
         };
         Self {
             before: ShareTheory::new(cluster, share_law(cluster)),
             changes: transitions.iter().map(|transition| transition.as_ref().map(of_change)).collect(),
         }
     }
+}
+
+fn movement_of_space(scheme: &Scheme, transition: &Transition) -> Option<Movement> {
+    let no_keys = TrialKeys::none(Trial::default());
+    let before = Deployment::new(scheme.clone(), transition.before.clone()).ok()?;
+    let changed = before.take_step(transition.step.clone(), no_keys.trial()).ok()?;
+    let hashed = HashedKeys::unstored(&no_keys, scheme.key_hash());
+    PlacedKeys::new(&hashed, &before).movement_to(&changed.after, &changed.transition).space
 }

@@ -35,6 +35,9 @@ const TOP_HEIR: Metric = Metric::new("top_heir", Unit::Share, "the largest share
 const DONORS: Metric =
     Metric::new("donors", Unit::Plain, "how many nodes lose load to newcomers").higher_is_better();
 
+/// Whole slots move a little more or less than the ideal. Within this part of it, theory gives the ideal.
+const NEAR_IDEAL: f64 = 0.005;
+
 /// Its events are the changes.
 struct MovementStudy {
     changes: Vec<Change>,
@@ -72,9 +75,7 @@ impl Study for MovementStudy {
                     row.set(HEIRS, movement.heirs as f64);
                     row.set(TOP_HEIR, movement.top_heir);
                 }
-                if change.is_addition()
-                    && let Some(&donors) = outcome.donors.get(measure)
-                {
+                if let Some(&donors) = outcome.donors.as_ref().and_then(|donors| donors.get(measure)) {
                     row.set(DONORS, donors as f64);
                 }
             }
@@ -94,7 +95,12 @@ impl Study for MovementStudy {
         let transition = change.transition;
         let (moved, needless) = match change.law {
             None => (None, None),
-            Some(MovementLaw::Ideal) => (Some(transition.ideal), Some(0.0)),
+            Some(MovementLaw::Ideal) => match change.whole_slots {
+                Some(exact) if (exact.moved - transition.ideal).abs() > NEAR_IDEAL * transition.ideal => {
+                    (Some(exact.moved), Some(exact.needless))
+                }
+                _ => (Some(transition.ideal), Some(0.0)),
+            },
             Some(MovementLaw::Modulo) => {
                 let moved = moved_under_modulo(transition);
                 (moved, moved.map(|moved| (moved - transition.ideal).max(0.0)))

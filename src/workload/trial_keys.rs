@@ -78,6 +78,8 @@ pub(crate) struct TrialKeys {
     keys: KeySource,
     trial: Trial,
     pub weightings: Vec<Weights>,
+    /// Whether a user collected the keys, so that some may be missing. Otherwise a template made them.
+    pub are_collected: bool,
 }
 
 impl TrialKeys {
@@ -87,7 +89,7 @@ impl TrialKeys {
         trial: Trial,
     ) -> Self {
         let weightings = weightings.into_iter().map(|weighting| weighting.weights(trial)).collect();
-        Self { keys: keys.clone(), trial, weightings }
+        Self { keys: keys.clone(), trial, weightings, are_collected: keys.is_stored() && keys.count() > 0 }
     }
 
     /// With no keys, only the hash space can be measured.
@@ -99,6 +101,11 @@ impl TrialKeys {
     pub fn in_memory(&self) -> Result<Self> {
         self.keys.check_fits_in_memory()?;
         Ok(Self { keys: KeySource::Stored(self.listing()), ..self.clone() })
+    }
+
+    /// Returns the reasons to think that a file did not hold keys at all, as sentences.
+    pub fn doubts(&self) -> &[String] {
+        &[]
     }
 
     pub fn is_empty(&self) -> bool {

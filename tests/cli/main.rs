@@ -16,3 +16,4 @@ mod sandbox;
 mod stored;
 #[cfg(unix)]
 mod terminal;
+mod verdicts;

@@ -12,7 +12,9 @@ use crate::hash::KeyHash;
 use crate::hash::standard::XXH64;
 use crate::placement::{NO_OWNER, Placement, Shape, Table};
 use crate::scheme::preferences::{Preferences, prime_size};
-use crate::scheme::{Algorithm, ChangeFacts, Claims, Facts, Kind, Properties, ShareLaw, Size};
+use crate::scheme::{
+    Algorithm, ChangeFacts, Claims, Facts, Kind, Properties, Setting, ShareLaw, Size, Tuning, setting,
+};
 use crate::spec::option;
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -21,6 +23,9 @@ pub(in crate::scheme) const KIND: Kind = Kind {
     options: &[option("table_size", "65537", "a prime, at most 5000011")],
     build: |options| Ok(Arc::new(EnvoyMaglev { size: prime_size(options, "table_size", 5_000_011)? })),
 };
+
+const EVEN_SHARES: &[Setting] =
+    &[setting("table_size", "655373", "Set `table_size: 655373` in `maglev_lb_config`")];
 
 struct EnvoyMaglev {
     size: u64,
@@ -42,6 +47,7 @@ impl Algorithm for EnvoyMaglev {
     fn properties(&self) -> Properties {
         Properties {
             claims: Claims { minimal: false, weighted: true, order_free: true },
+            tuning: Tuning { even_shares: EVEN_SHARES, ..Tuning::default() },
             ..Properties::default()
         }
     }

@@ -73,7 +73,7 @@ impl Algorithm for EnvoyRing {
             MorePoints::RaiseOption { option: "minimum_ring_size", present: self.minimum as u64 };
         Properties {
             claims: Claims { minimal: false, weighted: true, order_free: false },
-            tuning: Tuning { sound_hashes: &[], more_points: Some(more_points) },
+            tuning: Tuning { more_points: Some(more_points), ..Tuning::default() },
             ..Properties::default()
         }
     }

@@ -44,14 +44,22 @@ const MOST_WEIGHT: u64 = 256;
 /// The points of id n are numbered from n times this, in 32 bits.
 const ID_STRIDE: u32 = (POINTS_PER_WEIGHT * MOST_WEIGHT) as u32;
 
-const SOUND_HASHES: &[Setting] = &[setting("avalanche", "true"), setting("hash", "crc32")];
-
 const PLACED_BY_POSITION: &str = "Servers without an `id` are placed by their position in the file, so deleting \
     a line renumbers the later ones and moves their keys. Give each server its present number as its `id`.";
 const AVALANCHE_IS_OFF: &str =
     "Naming a function in `hash-type` turns `avalanche` off, and similar keys then clump on the ring.";
 const MAP_MOVES_MOST: &str =
     "Under `hash-type map-based`, any server that joins, leaves or goes down moves most keys.";
+
+const SOUND_HASHES: &[Setting] = &[
+    setting("avalanche", "true", "End the `hash-type` line with `avalanche`"),
+    setting("hash", "crc32", "Name the function `crc32` in the `hash-type` line"),
+];
+const EVEN_SHARES: &[Setting] = &[setting(
+    "hash-type",
+    "map-based",
+    "Use `hash-type map-based`, though any server that later joins or fails then moves most keys",
+)];
 
 struct Haproxy {
     consistent: bool,
@@ -70,6 +78,8 @@ impl Algorithm for Haproxy {
             tuning: Tuning {
                 sound_hashes: SOUND_HASHES,
                 more_points: self.consistent.then_some(MorePoints::MultiplyWeights),
+                even_shares: EVEN_SHARES,
+                could_move_to_slots: false,
             },
             ..Properties::default()
         }

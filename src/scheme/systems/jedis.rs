@@ -5,15 +5,15 @@
 use std::sync::Arc;
 
 use super::{
-    MD5_OR_MURMUR, USUAL_WEIGHTS, change_to_labelled_ring, check_distinct, check_whole_weights, ring_facts,
-    weights,
+    USUAL_WEIGHTS, change_to_labelled_ring, check_distinct, check_whole_weights, ring_facts, weights,
 };
 use crate::cluster::{Cluster, Step, Transition};
 use crate::error::Result;
 use crate::hash::{HashFunction, KeyHash, Tag, memcached};
 use crate::placement::{Placement, Shape};
 use crate::scheme::{
-    Algorithm, ChangeFacts, Claims, Facts, Kind, LabelledPoints, MorePoints, Properties, Tuning, check_size,
+    Algorithm, ChangeFacts, Claims, Facts, Kind, LabelledPoints, MorePoints, Properties, Setting, Tuning,
+    check_size, setting,
 };
 use crate::spec::option;
 
@@ -41,6 +41,11 @@ const POINTS_PER_WEIGHT: u64 = 160;
 const PLACED_BY_POSITION: &str = "Unnamed shards are placed by their position in the list, so removing one \
     renumbers the later ones and moves their keys.";
 
+const SOUND_HASHES: &[Setting] = &[
+    setting("hash", "md5", "Pass `Hashing.MD5` to ShardedJedis"),
+    setting("hash", "murmur", "Pass `Hashing.MURMUR_HASH` to ShardedJedis"),
+];
+
 struct Jedis {
     hash: KeyHash,
     legacy: bool,
@@ -63,7 +68,12 @@ impl Algorithm for Jedis {
     fn properties(&self) -> Properties {
         Properties {
             claims: Claims { minimal: false, weighted: true, order_free: false },
-            tuning: Tuning { sound_hashes: MD5_OR_MURMUR, more_points: Some(MorePoints::MultiplyWeights) },
+            tuning: Tuning {
+                sound_hashes: SOUND_HASHES,
+                more_points: Some(MorePoints::MultiplyWeights),
+                even_shares: &[],
+                could_move_to_slots: true,
+            },
             ..Properties::default()
         }
     }

@@ -32,12 +32,19 @@ const PARTITIONERS: &[(&str, HashFunction)] = &[
     ("fnv1a", HashFunction::new("kafka fnv1a", 31, |key| (FNV1A_32.hash(key) as i32).unsigned_abs().into())),
 ];
 
-const SOUND_HASHES: &[Setting] = &[setting("partitioner", "murmur2"), setting("partitioner", "crc32")];
-
 const DEFAULTS_DIFFER: &str =
     "The Java, librdkafka and Sarama producers default to different partitioners; mixed, they split a key.";
 const REMOVAL_IS_HYPOTHETICAL: &str =
     "hypothetical: Kafka cannot remove a partition, so this is a new topic with one fewer";
+
+const SOUND_HASHES: &[Setting] = &[
+    setting(
+        "partitioner",
+        "murmur2",
+        "Use the Java producer's partitioner in every producer, which librdkafka calls `murmur2_random`",
+    ),
+    setting("partitioner", "crc32", "Use librdkafka's `partitioner=consistent_random` in every producer"),
+];
 
 struct Kafka(HashFunction);
 
@@ -48,7 +55,7 @@ impl Algorithm for Kafka {
 
     fn properties(&self) -> Properties {
         Properties {
-            tuning: Tuning { sound_hashes: SOUND_HASHES, more_points: None },
+            tuning: Tuning { sound_hashes: SOUND_HASHES, ..Tuning::default() },
             ..Properties::default()
         }
     }

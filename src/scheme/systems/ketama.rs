@@ -37,11 +37,12 @@ pub(super) fn by_weight<'a>(
     nodes.iter().map(member).collect()
 }
 
-pub(super) const ROUNDED_DOWN: &str = "At this node count ketama's rounding gives each node 156 points instead of 160, \
+const ROUNDED_DOWN: &str = "At this node count ketama's rounding gives each node 156 points instead of 160, \
     so the next resize also moves keys between nodes that stay.";
 
-pub(super) fn is_rounded_down(members: &[Member]) -> bool {
-    members.iter().all(|member| member.digests == DIGESTS - 1)
+/// Returns the pitfall of a ring whose equal nodes have lost a digest to rounding.
+pub(super) fn rounding_pitfall(members: &[Member]) -> Option<&'static str> {
+    members.iter().all(|member| member.digests == DIGESTS - 1).then_some(ROUNDED_DOWN)
 }
 
 /// Digest i of a node is the MD5 of `LABEL-i`, and gives four points. Of equal points the earlier member's wins.

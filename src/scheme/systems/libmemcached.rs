@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use super::ketama::{self, short_address};
 use super::{
-    MD5_OR_MURMUR, USUAL_WEIGHTS, change_to_labelled_ring, check_distinct, check_no_zero_weight,
-    check_whole_weights, ring_facts,
+    USUAL_WEIGHTS, change_to_labelled_ring, check_distinct, check_no_zero_weight, check_whole_weights,
+    ring_facts,
 };
 use crate::cluster::{Cluster, Node, Transition};
 use crate::error::Result;
 use crate::hash::{KeyHash, memcached};
 use crate::placement::{Placement, Shape, Table};
 use crate::scheme::{
-    Algorithm, ChangeFacts, Claims, Facts, Kind, LabelledPoints, MovementLaw, Properties, ShareLaw, Size,
-    Tuning,
+    Algorithm, ChangeFacts, Claims, Facts, Kind, LabelledPoints, MovementLaw, Properties, Setting, ShareLaw,
+    Size, Tuning, setting,
 };
 use crate::spec::{choose, option};
 
@@ -54,6 +54,13 @@ enum Distribution {
     KetamaWeighted,
 }
 
+const SOUND_HASHES: &[Setting] = &[
+    setting("hash", "md5", "Set `MEMCACHED_BEHAVIOR_HASH` to `MEMCACHED_HASH_MD5`"),
+    setting("hash", "murmur", "Set `MEMCACHED_BEHAVIOR_HASH` to `MEMCACHED_HASH_MURMUR`"),
+];
+const EVEN_SHARES: &[Setting] =
+    &[setting("distribution", "ketama_weighted", "Turn on `MEMCACHED_BEHAVIOR_KETAMA_WEIGHTED`")];
+
 struct Libmemcached {
     distribution: Distribution,
     key_hash: KeyHash,
@@ -93,7 +100,12 @@ impl Algorithm for Libmemcached {
                 weighted: is_ring,
                 order_free: is_ring,
             },
-            tuning: Tuning { sound_hashes: MD5_OR_MURMUR, more_points: None },
+            tuning: Tuning {
+                sound_hashes: SOUND_HASHES,
+                more_points: None,
+                even_shares: EVEN_SHARES,
+                could_move_to_slots: true,
+            },
             ..Properties::default()
         }
     }
@@ -133,7 +145,9 @@ impl Algorithm for Libmemcached {
                 ..ring_facts(cluster, vec![UNWEIGHTED_POINTS; cluster.len()])
             },
             Distribution::KetamaWeighted => {
-                ring_facts(cluster, ketama::point_counts(&self.md5_members(cluster), cluster.len()))
+                let members = self.md5_members(cluster);
+                let pitfalls = Vec::from_iter(ketama::rounding_pitfall(&members));
+                Facts { pitfalls, ..ring_facts(cluster, ketama::point_counts(&members, cluster.len())) }
             }
         }
     }

@@ -18,16 +18,13 @@ pub(super) mod twemproxy;
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
-use super::{ChangeFacts, Facts, MovementLaw, Setting, ShareLaw, Size, setting};
+use super::{ChangeFacts, Facts, MovementLaw, ShareLaw, Size};
 use crate::cluster::{Cluster, Step, Transition};
 use crate::error::{Result, error, unsupported};
 use crate::text::{excerpt, grouped};
 
 /// These weights are small enough that no system's 32-bit arithmetic on one weight overflows.
 const USUAL_WEIGHTS: RangeInclusive<u64> = 1..=10_000_000;
-
-/// The sound hashes that Jedis, twemproxy and libmemcached all offer.
-const MD5_OR_MURMUR: &[Setting] = &[setting("hash", "md5"), setting("hash", "murmur")];
 
 fn check_whole_weights(cluster: &Cluster, range: RangeInclusive<u64>) -> Result<()> {
     for node in cluster.nodes() {

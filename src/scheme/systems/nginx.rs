@@ -9,8 +9,8 @@ use crate::hash::memcached::CRC32_15;
 use crate::hash::{KeyHash, standard};
 use crate::placement::{Arcs, Lookup, NO_OWNER, Placement, Shape, Table};
 use crate::scheme::{
-    Algorithm, ChangeFacts, Claims, Facts, Kind, MorePoints, MovementLaw, Properties, Size, Tuning,
-    check_size,
+    Algorithm, ChangeFacts, Claims, Facts, Kind, MorePoints, MovementLaw, Properties, Setting, Size, Tuning,
+    check_size, setting,
 };
 use crate::spec::option;
 
@@ -27,6 +27,12 @@ const MOST_PICKS: usize = 21;
 
 const A_LINE_MOVES_MOST: &str = "Without `consistent`, adding or deleting a server line moves most keys; \
     marking a server `down` moves only its own.";
+
+const EVEN_SHARES: &[Setting] = &[setting(
+    "consistent",
+    "false",
+    "Drop `consistent` from the `hash` line, though any later resize then moves most keys",
+)];
 
 struct Nginx {
     consistent: bool,
@@ -49,8 +55,9 @@ impl Algorithm for Nginx {
         Properties {
             claims: Claims { minimal: self.consistent, weighted: true, order_free: self.consistent },
             tuning: Tuning {
-                sound_hashes: &[],
                 more_points: self.consistent.then_some(MorePoints::MultiplyWeights),
+                even_shares: EVEN_SHARES,
+                ..Tuning::default()
             },
             ..Properties::default()
         }
@@ -69,7 +76,11 @@ impl Algorithm for Nginx {
                 Shape::OpaqueOnKeys(Box::new(Rehash { table: Table::repeating(weights(cluster)), up }))
             }
         };
-        Ok(Placement::new(self.key_hash(), shape).without_owner_for_the_empty_key())
+        let placement = Placement::new(self.key_hash(), shape).without_owner_for_the_empty_key();
+        if self.consistent {
+            return Ok(placement.with_points_of_live_nodes(cluster, self.sizes(cluster)));
+        }
+        Ok(placement)
     }
 
     fn facts(&self, cluster: &Cluster) -> Facts {

@@ -12,7 +12,7 @@ use crate::cluster::{Cluster, Node, Transition};
 use crate::error::{Result, unsupported};
 use crate::hash::{KeyHash, memcached};
 use crate::placement::{Arcs, Lookup, Placement, Shape};
-use crate::scheme::{Algorithm, ChangeFacts, Claims, Facts, Kind, Properties};
+use crate::scheme::{Algorithm, ChangeFacts, Claims, Facts, Kind, Properties, Setting, Tuning, setting};
 use crate::spec::option;
 use crate::text::excerpt;
 
@@ -29,6 +29,11 @@ pub(in crate::scheme) const KIND: Kind = Kind {
         Ok(Arc::new(Spymemcached { has_short_labels, weighted: options.flag("weighted")? }))
     },
 };
+
+const EVEN_SHARES: &[Setting] =
+    &[setting("weighted", "true", "Pass the weights to `KetamaNodeLocator` (weighted=true)")];
+
+const WEIGHTS_ARE_IGNORED: &str = "The ketama locator ignores weights unless they are passed to it.";
 
 struct Spymemcached {
     has_short_labels: bool,
@@ -65,6 +70,11 @@ impl Algorithm for Spymemcached {
     fn properties(&self) -> Properties {
         Properties {
             claims: Claims { minimal: !self.weighted, weighted: self.weighted, order_free: true },
+            tuning: Tuning {
+                even_shares: if self.weighted { &[] } else { EVEN_SHARES },
+                could_move_to_slots: true,
+                ..Tuning::default()
+            },
             ..Properties::default()
         }
     }
@@ -86,7 +96,8 @@ impl Algorithm for Spymemcached {
     }
 
     fn place(&self, cluster: &Cluster) -> Result<Placement> {
-        let ring = ketama::ring(&self.members(cluster));
+        let members = self.members(cluster);
+        let ring = ketama::ring(&members);
         let shape = if cluster.is_whole() {
             Shape::Arcs(ring)
         } else {
@@ -95,11 +106,17 @@ impl Algorithm for Spymemcached {
                 up: cluster.nodes().iter().map(|node| node.up).collect(),
             }))
         };
-        Ok(Placement::new(self.key_hash(), shape))
+        let points = ketama::point_counts(&members, cluster.len());
+        Ok(Placement::new(self.key_hash(), shape).with_points_of_live_nodes(cluster, points))
     }
 
     fn facts(&self, cluster: &Cluster) -> Facts {
-        ring_facts(cluster, ketama::point_counts(&self.members(cluster), cluster.len()))
+        let members = self.members(cluster);
+        let mut pitfalls = Vec::from_iter(ketama::rounding_pitfall(&members));
+        if !self.weighted && !cluster.has_equal_weights() {
+            pitfalls.push(WEIGHTS_ARE_IGNORED);
+        }
+        Facts { pitfalls, ..ring_facts(cluster, ketama::point_counts(&members, cluster.len())) }
     }
 
     fn change_facts(&self, transition: &Transition) -> Result<ChangeFacts> {

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use super::{
-    MD5_OR_MURMUR, USUAL_WEIGHTS, change_to_labelled_ring, check_distinct, check_whole_weights, ketama,
-    ring_facts, weights,
+    USUAL_WEIGHTS, change_to_labelled_ring, check_distinct, check_whole_weights, ketama, ring_facts, weights,
 };
 use crate::cluster::{Cluster, Node, Transition};
 use crate::error::{Result, bail};
 use crate::hash::{KeyHash, Tag, memcached};
 use crate::placement::{Placement, Shape, Table};
-use crate::scheme::{Algorithm, ChangeFacts, Claims, Facts, Kind, Properties, Size, Tuning, check_size};
+use crate::scheme::{
+    Algorithm, ChangeFacts, Claims, Facts, Kind, Properties, Setting, Size, Tuning, check_size, setting,
+};
 use crate::spec::{choose, option};
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -47,6 +48,16 @@ const CRC32_IS_NARROW: &str =
 const PLACED_BY_ADDRESS: &str =
     "Servers without an alias are placed by their address, so a new address moves keys.";
 
+const SOUND_HASHES: &[Setting] = &[
+    setting("hash", "md5", "Set `hash: md5` in the pool"),
+    setting("hash", "murmur", "Set `hash: murmur` in the pool"),
+];
+const EVEN_SHARES: &[Setting] = &[setting(
+    "distribution",
+    "modula",
+    "Set `distribution: modula` in the pool, though any later resize then moves most keys",
+)];
+
 struct Twemproxy {
     is_ketama: bool,
     hash_name: String,
@@ -74,7 +85,12 @@ impl Algorithm for Twemproxy {
     fn properties(&self) -> Properties {
         Properties {
             claims: Claims { minimal: false, weighted: true, order_free: true },
-            tuning: Tuning { sound_hashes: MD5_OR_MURMUR, more_points: None },
+            tuning: Tuning {
+                sound_hashes: SOUND_HASHES,
+                more_points: None,
+                even_shares: EVEN_SHARES,
+                could_move_to_slots: true,
+            },
             ..Properties::default()
         }
     }
@@ -110,9 +126,7 @@ impl Algorithm for Twemproxy {
         if cluster.nodes().iter().any(|node| node.alias.is_none()) {
             pitfalls.push(PLACED_BY_ADDRESS);
         }
-        if ketama::is_rounded_down(&members) {
-            pitfalls.push(ketama::ROUNDED_DOWN);
-        }
+        pitfalls.extend(ketama::rounding_pitfall(&members));
         Facts { pitfalls, ..ring_facts(cluster, ketama::point_counts(&members, cluster.len())) }
     }
 

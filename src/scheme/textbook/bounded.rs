@@ -61,10 +61,9 @@ impl Algorithm for Bounded {
 
     fn place(&self, cluster: &Cluster) -> Result<Placement> {
         let limits = cluster.fair_shares().iter().map(|share| share * self.factor).collect();
-        Ok(Placement::new(
-            self.key_hash(),
-            Shape::Assigned(Box::new(Capped { ring: self.ring.arcs(cluster), limits })),
-        ))
+        let shape = Shape::Assigned(Box::new(Capped { ring: self.ring.arcs(cluster), limits }));
+        Ok(Placement::new(self.key_hash(), shape)
+            .with_points_of_live_nodes(cluster, self.ring.counts(cluster)))
     }
 
     fn facts(&self, cluster: &Cluster) -> Facts {

@@ -13,7 +13,9 @@ use crate::hash::{HashFunction, KeyHash};
 use crate::limits;
 use crate::placement::{NO_OWNER, Placement, Shape, Table};
 use crate::scheme::preferences::{Preferences, prime_size};
-use crate::scheme::{Algorithm, ChangeFacts, Claims, Facts, HASH, Kind, Properties, ShareLaw, Size, Tuning};
+use crate::scheme::{
+    Algorithm, ChangeFacts, Claims, Facts, HASH, Kind, Properties, Setting, ShareLaw, Size, Tuning, setting,
+};
 use crate::spec::option;
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -25,6 +27,8 @@ pub(in crate::scheme) const KIND: Kind = Kind {
         Ok(Arc::new(Maglev { key_hash, size: prime_size(options, "size", limits::POINTS)? }))
     },
 };
+
+const EVEN_SHARES: &[Setting] = &[setting("size", "655373", "Use a larger table (size=655373)")];
 
 struct Maglev {
     key_hash: KeyHash,
@@ -39,7 +43,7 @@ impl Algorithm for Maglev {
     fn properties(&self) -> Properties {
         Properties {
             claims: Claims { minimal: false, weighted: true, order_free: true },
-            tuning: Tuning::USUAL_HASHES,
+            tuning: Tuning { even_shares: EVEN_SHARES, ..Tuning::TEXTBOOK },
             ..Properties::default()
         }
     }

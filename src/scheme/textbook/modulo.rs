@@ -33,7 +33,7 @@ impl Algorithm for Modulo {
     fn properties(&self) -> Properties {
         Properties {
             claims: Claims { minimal: false, weighted: true, order_free: false },
-            tuning: Tuning::USUAL_HASHES,
+            tuning: Tuning::TEXTBOOK,
             ..Properties::default()
         }
     }

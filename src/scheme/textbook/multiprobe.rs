@@ -42,7 +42,7 @@ impl Algorithm for Multiprobe {
         let more_points = MorePoints::RaiseOption { option: "probes", present: self.probes };
         Properties {
             claims: Claims { minimal: true, weighted: false, order_free: true },
-            tuning: Tuning { more_points: Some(more_points), ..Tuning::USUAL_HASHES },
+            tuning: Tuning { more_points: Some(more_points), ..Tuning::TEXTBOOK },
             ..Properties::default()
         }
     }

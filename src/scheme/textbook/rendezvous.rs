@@ -34,7 +34,7 @@ impl Algorithm for Rendezvous {
     fn properties(&self) -> Properties {
         Properties {
             claims: Claims { minimal: true, weighted: true, order_free: true },
-            tuning: Tuning::USUAL_HASHES,
+            tuning: Tuning::TEXTBOOK,
             has_replica_order: true,
             ..Properties::default()
         }

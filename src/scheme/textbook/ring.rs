@@ -69,7 +69,7 @@ impl Algorithm for Ring {
         let more_points = MorePoints::RaiseOption { option: "vnodes", present: self.vnodes };
         Properties {
             claims: Claims { minimal: true, weighted: true, order_free: true },
-            tuning: Tuning { more_points: Some(more_points), ..Tuning::USUAL_HASHES },
+            tuning: Tuning { more_points: Some(more_points), ..Tuning::TEXTBOOK },
             vnodes: Some(self.vnodes),
             nested_points: Some(self.points.clone()),
             has_replica_order: true,

@@ -57,7 +57,7 @@ impl Algorithm for Slots {
         Properties {
             claims: Claims { minimal: true, weighted: true, order_free: false },
             history: History::Slots(self.count),
-            tuning: Tuning::USUAL_HASHES,
+            tuning: Tuning { could_move_to_slots: false, ..Tuning::TEXTBOOK },
             ..Properties::default()
         }
     }
@@ -209,7 +209,7 @@ mod tests {
                     .unwrap();
             let scheme: Scheme = format!("slots:slots={slots}").parse().unwrap();
             let before = Deployment::new(scheme, cluster.clone()).unwrap();
-            let after = before.follow(transition.clone()).unwrap().after;
+            let after = before.take_step(transition.step.clone(), Trial::default()).unwrap().after;
             let (before, after) = (before.placement(), after.placement());
 
             let old: Vec<&str> =

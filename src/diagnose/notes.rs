@@ -1,0 +1,87 @@
+//! What is worth knowing about a cluster, beside its verdicts.
+
+use super::cause::{Cause, Verdict};
+use super::evidence::Evidence;
+use super::hash_fault::HashFault;
+use super::wording::{and_list, fault_of_keys, fault_of_points, noun};
+use crate::measure::MeasuredLoads;
+use crate::text::{counted, excerpt, percent};
+use crate::workload::Measure;
+
+/// Returns the notes, as sentences. `verdicts` must have the worst first.
+pub(super) fn all(evidence: &Evidence, hash: &HashFault, verdicts: &[Verdict]) -> Vec<String> {
+    let mut notes = Vec::new();
+    if let Some(worst) = verdicts.first() {
+        notes.extend(unowned_load(evidence, worst.measured));
+        notes.extend(load_on_down_nodes(evidence, worst.measured));
+    }
+    notes.extend(nodes_without_space(evidence));
+
+    // A fault that is the cause of something has been told in that verdict.
+    let faults = Vec::from_iter(
+        [fault_of_points(hash.failed), fault_of_keys(evidence, hash.failed)].into_iter().flatten(),
+    );
+    let is_told = verdicts.iter().take(1).any(|verdict| verdict.cause == Cause::Defect && !verdict.is_even());
+    if faults.len() > 1 || !is_told {
+        notes.extend(faults);
+    }
+    if let Ok(facts) = evidence.deployment.scheme().facts(evidence.cluster) {
+        notes.extend(facts.pitfalls.into_iter().map(str::to_owned));
+    }
+    if evidence.keys.is_empty() && !verdicts.is_empty() {
+        notes.push("Only the layout was judged. Hot or big keys often matter more, so check again with your own keys.".into());
+    }
+    notes
+}
+
+fn unowned_load(evidence: &Evidence, measured: &MeasuredLoads) -> Option<String> {
+    let deployment = evidence.deployment;
+    let share = measured.loads.unowned() as f64 / measured.loads.total() as f64;
+    let (shown, of) = (percent(share), noun(measured.measure));
+    let slots = deployment
+        .placement()
+        .bucket_owners()
+        .iter()
+        .filter(|&&owner| deployment.name_of(owner).is_none())
+        .count();
+    if slots > 0 {
+        return Some(format!(
+            "{} unassigned, with {shown} of the {of}; assign every slot.",
+            counted(slots as u64, "slot")
+        ));
+    }
+    (share > 0.0).then(|| format!("{shown} of the {of} have no fixed owner."))
+}
+
+fn load_on_down_nodes(evidence: &Evidence, measured: &MeasuredLoads) -> Option<String> {
+    const MOST_NAMED: usize = 3;
+    let (mut names, mut unserved) = (Vec::new(), 0.0);
+    for (node, share) in evidence.cluster.nodes().iter().zip(measured.loads.shares()) {
+        if !node.up && share > 0.0 {
+            names.push(excerpt(&node.name));
+            unserved += share;
+        }
+    }
+    if names.len() > MOST_NAMED {
+        let others = names.split_off(MOST_NAMED).len();
+        names.push(counted(others as u64, "other"));
+    }
+    let (share, of) = (percent(unserved), noun(measured.measure));
+    (unserved > 0.0).then(|| {
+        format!(
+            "Nodes that are down leave {share} of the {of} unserved; restore or replace {}.",
+            and_list(&names)
+        )
+    })
+}
+
+fn nodes_without_space(evidence: &Evidence) -> Option<String> {
+    let space = evidence.of(Measure::Space)?;
+    let mut idle = evidence.live().filter(|&node| space.loads.by_owner[node] == 0);
+    let first = excerpt(&evidence.cluster.nodes()[idle.next()?].name);
+    let others = match idle.count() {
+        0 => String::new(),
+        count => format!(" or to {}", counted(count as u64, "other live node")),
+    };
+    Some(format!("No part of the hash space goes to {first}{others}."))
+}
