@@ -7,7 +7,7 @@ use crate::error::{Context, Result, bail, error};
 use crate::experiment::{Concurrency, Experiment, Footprint, PartWork, Progress, Runner, Shards};
 use crate::memory;
 use crate::report::{Report, timings};
-use crate::results::{Folder, Manifest, RunPart, SUMMARY, Snapshot, Timing, check_name, read_summary};
+use crate::results::{Folder, Manifest, RunPart, Timing, check_name, is_intact, read_results};
 
 /// How to run an experiment. None of this changes its numbers.
 #[derive(Clone, Debug)]
@@ -112,9 +112,8 @@ impl Job<'_> {
         let present = present.filter(|present| present.difference(&manifest).is_none());
         if let Some(present) = present {
             self.check_no_sibling(present.shard)?;
-            let is_whole =
-                present.shard == self.shard && present.files.iter().all(|name| path.join(name).exists());
-            if self.resumes && is_whole && !folder.checkpoint().exists() {
+            let has_finished = present.shard == self.shard && !folder.checkpoint().exists();
+            if self.resumes && has_finished && is_intact(&path, &present) {
                 drop(folder);
                 if charts && !present.files.contains(Report::PAGE) {
                     pool.install(|| redraw(&path, false))?;
@@ -189,9 +188,9 @@ pub(crate) fn redraw(path: &Path, png: bool) -> Result<Vec<&'static str>> {
     if let Some(shard) = manifest.shard {
         bail!("{} holds only shard {shard}; join the shards with `shardlab merge` first", path.display());
     }
-    let snapshot = Snapshot::read(path, &manifest)?;
+    let (rows, snapshot) = read_results(path, &manifest)?;
     let missing = snapshot.missing.clone();
-    let report = Report::new(manifest, read_summary(&path.join(SUMMARY))?, snapshot);
+    let report = Report::new(manifest, rows, snapshot);
     let png =
         png || report.manifest.files.iter().any(|name| name.ends_with(".png") && path.join(name).exists());
     let drawn = report.draw(png)?;

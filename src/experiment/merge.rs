@@ -13,7 +13,6 @@ use super::journal::Reader;
 use super::trial_files::{FormattedTrial, TrialFiles, write_summary};
 use super::trial_rows::{Expectations, Outline, SHARD_FILE, TrialResults, TrialRow};
 use crate::error::{Context, Error, Result, bail, error};
-use crate::files::digest_of_file;
 use crate::limits;
 use crate::results::{Folder, Manifest, RunPart, Snapshot, SummaryRow};
 use crate::study::STUDIES;
@@ -115,11 +114,8 @@ impl Shard {
             return Err(damaged(folder, SHARD_FILE));
         }
         // Only one file is read, but a half-copied folder should not pass for a whole one.
-        for (name, digest) in &manifest.digests {
-            let path = folder.join(name);
-            if !path.is_file() || digest_of_file(&path)? != *digest {
-                return Err(damaged(folder, name));
-            }
+        if let Some(name) = manifest.first_damaged(folder)? {
+            return Err(damaged(folder, name));
         }
         Ok(Self { folder: folder.to_owned(), manifest, part })
     }

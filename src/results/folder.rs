@@ -10,6 +10,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use super::Manifest;
@@ -161,12 +162,9 @@ impl Folder {
             .map(|entry| entry.name)
             .collect();
         self.check_free(manifest.files.iter().map(String::as_str))?;
-        if manifest.shard.is_some() {
-            manifest.digests.clear();
-            for name in &manifest.files {
-                manifest.digests.insert(name.clone(), digest_of_file(&self.staging().join(name))?);
-            }
-        }
+        let recorded = manifest.files.par_iter().filter(|name| manifest.records_digest_of(name));
+        let digests = recorded.map(|name| Ok((name.clone(), digest_of_file(&self.staging().join(name))?)));
+        manifest.digests = digests.collect::<Result<_>>()?;
         self.write(Manifest::FILE, &manifest.to_bytes()?)?;
         if self.live.exists() {
             fs::rename(self.staging(), self.swap()).in_file(&self.live)?;

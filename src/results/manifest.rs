@@ -6,12 +6,16 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::RunPart;
+use super::reader::damaged;
 use crate::error::{Context, Result, bail, error};
+use crate::files::digest_of_file;
 use crate::input::{parse_toml, read_file};
 use crate::text::counted;
 
 /// The version of experiment files and results folders that this release writes.
 pub(crate) const FORMAT: u64 = 1;
+/// This release recorded digests only for shards.
+const FIRST_RELEASE: &str = "0.1.0";
 
 /// A manifest records how a results folder was made, so that the run can be repeated, resumed or merged.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -32,7 +36,7 @@ pub(crate) struct Manifest {
     /// This holds the SHA-256 of each file that the experiment read.
     #[serde(default)]
     pub inputs: BTreeMap<String, String>,
-    /// This holds the SHA-256 of each of a shard's own files.
+    /// This holds the SHA-256 of each of the program's own files, apart from the charts and the page.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub digests: BTreeMap<String, String>,
 }
@@ -74,6 +78,35 @@ impl Manifest {
         let path = folder.join(Self::FILE);
         let text = read_file(&path)?;
         check_format(&text).and_then(|()| parse_toml(&text)).in_file(&path)
+    }
+
+    /// Says whether the digest of one of the program's files is to be recorded. Shards of the first
+    /// release merge to the very folder that it would have written.
+    pub(super) fn records_digest_of(&self, name: &str) -> bool {
+        self.shard.is_some() || (self.version != FIRST_RELEASE && name.ends_with(".csv"))
+    }
+
+    /// Returns the first file of a shard that is absent, has no digest, or differs from its digest.
+    pub fn first_damaged(&self, folder: &Path) -> Result<Option<&str>> {
+        for name in &self.files {
+            let path = folder.join(name);
+            if !path.is_file() || self.digests.get(name) != Some(&digest_of_file(&path)?) {
+                return Ok(Some(name));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Refuses a manifest that was cut between two lines, which leaves it valid TOML.
+    pub(super) fn check_whole(&self, folder: &Path) -> Result<()> {
+        let path = folder.join(Self::FILE);
+        let tables: toml::Table = parse_toml(&read_file(&path)?).in_file(&path)?;
+        let lacks_digest = |name: &String| self.records_digest_of(name) && !self.digests.contains_key(name);
+        let lacks_some_digests = tables.contains_key("digests") && self.files.iter().any(lacks_digest);
+        if !tables.contains_key("inputs") || lacks_some_digests {
+            return Err(damaged(error!("the end of the file is missing"))).in_file(&path);
+        }
+        Ok(())
     }
 
     /// Says what this run has that makes its numbers differ from those of `other`, if anything does.

@@ -93,7 +93,7 @@ pub(super) fn check_figures(figures: impl IntoIterator<Item = f64>) -> Result<()
     Ok(())
 }
 
-fn damaged(cause: Error) -> Error {
+pub(super) fn damaged(cause: Error) -> Error {
     error!("{cause}; restore the file, or run the experiment again")
 }
 

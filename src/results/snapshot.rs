@@ -9,8 +9,8 @@ use super::reader::{check_figures, original_text, read_rows};
 use super::{Cell, Folder, Line, Manifest};
 use crate::error::Result;
 
-const LOADS: &str = "loads.csv";
-const ARCS: &str = "arcs.csv";
+pub(super) const LOADS: &str = "loads.csv";
+pub(super) const ARCS: &str = "arcs.csv";
 
 /// A snapshot keeps one trial node by node and arc by arc, which the summary cannot show.
 #[derive(Default)]

@@ -1,12 +1,11 @@
 //! `timings.csv`: the results of the lookup benchmark, as `scripts/lookup-results.py` writes them.
 
-use std::fs::File;
 use std::path::Path;
 
 use serde::Deserialize;
 
-use crate::error::{Context, Result, bail};
-use crate::input::decoded;
+use crate::error::{Context, Result, bail, error};
+use crate::input::read_file;
 
 /// A timing is the median time that one implementation of a scheme takes for one operation.
 #[derive(Deserialize)]
@@ -58,7 +57,12 @@ impl Timing {
     pub const FILE: &str = "timings.csv";
 
     pub fn read(path: &Path) -> Result<Vec<Self>> {
-        let mut reader = csv::Reader::from_reader(decoded(File::open(path).in_file(path)?));
+        let text = read_file(path)?;
+        if !text.ends_with('\n') {
+            let cause = error!("the file stops within this line; write it again with scripts/bench-lookups.sh");
+            return Err(cause.at_line(text.lines().count().max(1))).in_file(path);
+        }
+        let mut reader = csv::Reader::from_reader(text.as_bytes());
         let mut timings = Vec::new();
         // The header is line 1.
         for (row, line) in reader.deserialize().zip(2u64..) {
