@@ -9,6 +9,9 @@ use crate::memory;
 use crate::report::{Report, timings};
 use crate::results::{Folder, Manifest, RunPart, Timing, check_name, is_intact, read_results};
 
+/// The charts are in this subfolder of the results.
+const CHARTS: &str = "charts";
+
 /// How to run an experiment. None of this changes its numbers.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -102,6 +105,9 @@ impl Job<'_> {
 
         let folder = Folder::claim(&path)?;
         folder.check_free(charts.then_some(Report::PAGE))?;
+        if charts {
+            folder.check_not_linked(CHARTS)?;
+        }
         let present = Manifest::read(&path).ok();
         if self.shard.is_some() && present.as_ref().is_some_and(|present| present.shard.is_none()) {
             bail!(
@@ -168,6 +174,9 @@ pub(crate) fn merge(shards: &[PathBuf], out: &Path, charts: bool) -> Result<(Pat
     check_name(&manifest.experiment.name)?;
     let path = out.join(&manifest.experiment.name);
     let folder = Folder::claim(&path)?;
+    if charts {
+        folder.check_not_linked(CHARTS)?;
+    }
     let (rows, snapshot) = shards.join(&folder)?;
     Ok((path, publish(folder, Report::new(manifest, rows, snapshot), charts)?))
 }
@@ -200,7 +209,7 @@ pub(crate) fn redraw(path: &Path, png: bool) -> Result<Vec<&'static str>> {
 
 /// Draws the results of the lookup benchmark, and returns the folder of the charts.
 pub(crate) fn draw_timings(folder: &Path, png: bool) -> Result<PathBuf> {
-    let charts = folder.join("charts");
+    let charts = folder.join(CHARTS);
     for (name, bytes) in timings::draw(&Timing::read(&folder.join(Timing::FILE))?, png)? {
         fs::create_dir_all(&charts).and_then(|()| fs::write(folder.join(name), bytes)).in_file(&charts)?;
     }

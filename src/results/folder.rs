@@ -32,6 +32,7 @@ pub(crate) fn check_name(name: &str) -> Result<()> {
 }
 
 const CHECKPOINT: &str = "checkpoint";
+const WAY_OUT: &str = "move it away, or use another output folder";
 
 fn work_folder(live: &Path) -> PathBuf {
     live.with_file_name(format!(".{}.work", live.file_name().unwrap_or_default().display()))
@@ -71,6 +72,7 @@ impl Folder {
             fs::remove_dir_all(folder.staging()).in_file(&folder.staging())?;
         }
         fs::create_dir(folder.staging()).in_file(&folder.staging())?;
+        copy_access(&folder.live, &folder.staging());
         Ok(folder)
     }
 
@@ -94,15 +96,27 @@ impl Folder {
 
     /// Refuses to go on if any of `names` would replace a file that the program did not write.
     pub fn check_free<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Result<()> {
-        let way_out = "move it away, or use another output folder";
         if self.live.exists() && !self.live.is_dir() {
-            bail!("{} is not a folder; {way_out}", self.live.display());
+            bail!("{} is not a folder; {WAY_OUT}", self.live.display());
         }
-        let own = own_files(&self.live).map_err(|error| error!("{error}; mend it, {way_out}"))?;
+        let own = own_files(&self.live).map_err(|error| error!("{error}; mend it, {WAY_OUT}"))?;
         for name in names.into_iter().filter(|name| !own.contains(*name)) {
             if let Some(taken) = obstacle(&self.live.join(name)) {
-                bail!("{} is in the way, and shardlab did not write it; {way_out}", taken.display());
+                bail!("{} is in the way, and shardlab did not write it; {WAY_OUT}", taken.display());
             }
+        }
+        Ok(())
+    }
+
+    /// Refuses a link in place of the subfolder `name`. New results could not trade places with what it leads to.
+    pub fn check_not_linked(&self, name: &str) -> Result<()> {
+        let path = self.live.join(name);
+        if path.is_symlink() {
+            bail!(
+                "{} is a link, and new results replace the folder whole; remove the link, and link to this \
+                 place from the other one instead",
+                path.display()
+            );
         }
         Ok(())
     }
@@ -150,6 +164,7 @@ impl Folder {
     fn replace_file(&self, name: &str, bytes: &[u8]) -> Result<()> {
         let destination = self.live.join(name);
         self.write(name, bytes)?;
+        copy_access(&destination, &self.staging().join(name));
         create_parent(&destination).in_file(&destination)?;
         fs::rename(self.staging().join(name), &destination).in_file(&destination)
     }
@@ -167,6 +182,7 @@ impl Folder {
         manifest.digests = digests.collect::<Result<_>>()?;
         self.write(Manifest::FILE, &manifest.to_bytes()?)?;
         if self.live.exists() {
+            self.prepare_to_replace()?;
             fs::rename(self.staging(), self.swap()).in_file(&self.live)?;
             self.exchange_swap_and_live().in_file(&self.live)?;
             self.clear_swap()?;
@@ -175,6 +191,21 @@ impl Folder {
         }
         // The checkpoint may be missing, since a merge writes none.
         let _ = fs::remove_file(self.checkpoint());
+        Ok(())
+    }
+
+    /// Gives each new file and subfolder the access of the one that it replaces, which must be of its kind.
+    fn prepare_to_replace(&self) -> Result<()> {
+        for entry in contents(&self.staging())? {
+            let old = self.live.join(&entry.name);
+            if entry.is_folder {
+                self.check_not_linked(&entry.name)?;
+            }
+            if old.symlink_metadata().is_ok_and(|old| old.is_dir() != entry.is_folder) {
+                bail!("{} is in the way, and shardlab did not write it; {WAY_OUT}", old.display());
+            }
+            copy_access(&old, &entry.path);
+        }
         Ok(())
     }
 
@@ -237,11 +268,12 @@ fn delete_or_move(entry: &Entry, own: &BTreeSet<String>, destination: &Path) -> 
         if !held_own_files {
             fs::create_dir_all(destination)?;
         }
+        copy_access(&entry.path, destination);
         fs::remove_dir(&entry.path)
     } else if own.contains(&entry.name) {
         fs::remove_file(&entry.path)
     } else if destination.symlink_metadata().is_ok() {
-        Err(io::ErrorKind::AlreadyExists.into())
+        Err(io::Error::other("that name is taken there; move one of the two away"))
     } else {
         create_parent(destination)?;
         fs::rename(&entry.path, destination)
@@ -256,6 +288,24 @@ fn obstacle(path: &Path) -> Option<&Path> {
         return Some(parent);
     }
     path.symlink_metadata().is_ok().then_some(path)
+}
+
+/// Gives `new` the mode and the group of `old`, as far as both exist and the file system allows.
+fn copy_access(old: &Path, new: &Path) {
+    #[cfg(unix)]
+    if let Ok(old) = old.symlink_metadata()
+        && let Ok(present) = new.symlink_metadata()
+        && old.file_type() == present.file_type()
+        && !old.is_symlink()
+    {
+        use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+        // The program must still be able to fill a folder, and to empty it.
+        let mode = if old.is_dir() { old.mode() | 0o700 } else { old.mode() };
+        let _ = chown(new, None, Some(old.gid()));
+        let _ = fs::set_permissions(new, fs::Permissions::from_mode(mode));
+    }
+    #[cfg(not(unix))]
+    let _ = (old, new);
 }
 
 fn create_parent(path: &Path) -> io::Result<()> {

@@ -123,3 +123,40 @@ fn a_manifest_cannot_make_the_program_delete_outside_its_folder() {
     sandbox.run("run e.toml --no-charts");
     assert_eq!(sandbox.read("e.toml"), SMALL);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_link_in_place_of_the_charts_is_refused_before_any_work() {
+    let sandbox = Sandbox::with("e.toml", SMALL);
+    sandbox.run("run e.toml");
+    sandbox.run("run e.toml --shard 1/1 --out shard");
+    sandbox.shell("mv results/e/charts www && ln -s ../../www results/e/charts");
+    let before = sandbox.files("");
+    for command in ["run e.toml --trials 1000000", "merge shard/e"] {
+        sandbox.refuse(command, &["charts is a link", "remove the link"]);
+        assert!(sandbox.files("") == before);
+    }
+    sandbox.shell("rm results/e/charts");
+    sandbox.run("run e.toml");
+}
+
+#[cfg(unix)]
+#[test]
+fn new_results_keep_the_modes_of_the_old() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let sandbox = Sandbox::with("e.toml", SMALL);
+    sandbox.run("run e.toml");
+    sandbox.write("results/e/private/notes.txt", "mine");
+    let modes = [("", 0o700), ("charts", 0o750), ("private", 0o710), ("summary.csv", 0o600), ("report.html", 0o640)];
+    let path = |name: &str| sandbox.path("results/e").join(name);
+    for (name, mode) in modes {
+        fs::set_permissions(path(name), fs::Permissions::from_mode(mode)).unwrap();
+    }
+    for command in ["run e.toml --seed 2", "plot results/e"] {
+        sandbox.run(command);
+        for (name, mode) in modes {
+            assert_eq!(path(name).metadata().unwrap().permissions().mode() & 0o777, mode, "{command}: {name}");
+        }
+    }
+}
