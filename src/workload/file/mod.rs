@@ -1,6 +1,7 @@
 //! Real keys, read from lists, tables, logs and traces. `docs/keys.md` describes them for users.
 
 mod batch;
+mod commands;
 mod counter;
 mod dialect;
 mod format;

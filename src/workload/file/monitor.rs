@@ -1,50 +1,106 @@
 //! The log of `redis-cli monitor`: `SECONDS.MICROS [DB CLIENT] "command" "argument"...`.
 //!
-//! Each key argument is one request. The positions of the keys are those of Redis 7.0.
+//! Each key argument is one request. A script, with all the commands that it runs, is one request for
+//! each key that it declares or touches.
 
-use std::iter::StepBy;
-use std::ops::Range;
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::batch::{Batch, KeyRecord};
-use super::format::{Evidence, Format, Outcome, Parser, amount, is_number};
+use super::commands::{self, Arguments, KeyPositions, Rule};
+use super::format::{Evidence, Format, Outcome, Parser, is_number};
 use super::quoted::unquote;
 use crate::error::{Result, bail, error};
+use crate::text::{counted, excerpt};
 
 pub(super) const FORMAT: Format = Format {
     name: "monitor",
     summary: "the log of redis-cli monitor",
     record_bytes: None,
     evidence: |head| {
-        Evidence::sure_if(head.top().any(|line| command(line).is_some()) || head.lines == [b"OK"])
+        Evidence::sure_if(head.top().any(|line| Entry::of(line).is_some()) || head.lines == [b"OK"])
     },
     parser: |head, _| {
         let titles = head.titles(|line| line == b"OK" || line[0].is_ascii_digit() && line.contains(&b'['));
-        Ok(Box::new(Monitor { titles, ..Monitor::default() }))
+        Ok(Box::new(Monitor { titles, rules: commands::rules(), ..Monitor::default() }))
     },
 };
+
+/// A warning names at most this many unknown commands.
+const MOST_NAMED: usize = 100;
 
 /// A `Monitor` parses the log, and keeps its buffers from one command to the next.
 #[derive(Default)]
 struct Monitor {
     /// This many more lines are to be skipped as titles.
     titles: usize,
-    /// The arguments of one command, unquoted, and where each lies.
-    text: Vec<u8>,
-    spans: Vec<Range<usize>>,
+    rules: FxHashMap<&'static [u8], Rule>,
+    arguments: Arguments,
+    /// Whether the last command from a client started a script.
+    is_in_script: bool,
+    /// These are the hashes of the keys that the script has been counted for.
+    script_keys: FxHashSet<u64>,
+    /// These commands are not known, so their keys were guessed, in this many rows.
+    guessed_commands: BTreeSet<String>,
+    guessed_rows: u64,
 }
 
-/// Returns what follows the time and the client.
-fn command(line: &[u8]) -> Option<&[u8]> {
-    let line = line.strip_prefix(b"+").unwrap_or(line);
-    let (time, rest) = line.split_at(memchr::memchr(b' ', line)?);
-    let is_time = time.contains(&b'.') && time.split(|&byte| byte == b'.').all(is_number);
-    let start = rest.windows(3).position(|three| three == b"] \"")? + 2;
-    (is_time && rest.starts_with(b" [")).then(|| &rest[start..])
+/// An `Entry` is one line of the log.
+struct Entry<'a> {
+    is_from_script: bool,
+    /// This is all that follows the time and the client.
+    command: &'a [u8],
+}
+
+impl<'a> Entry<'a> {
+    fn of(line: &'a [u8]) -> Option<Self> {
+        let line = line.strip_prefix(b"+").unwrap_or(line);
+        let (time, rest) = line.split_at(memchr::memchr(b' ', line)?);
+        let is_time = time.contains(&b'.') && time.split(|&byte| byte == b'.').all(is_number);
+        let (client, command) = rest.split_at(rest.windows(3).position(|three| three == b"] \"")? + 2);
+        (is_time && client.starts_with(b" ["))
+            .then(|| Self { is_from_script: client.ends_with(b" lua] "), command })
+    }
+}
+
+impl Monitor {
+    /// Unquotes the arguments, and puts the command's name in lower case.
+    fn read_arguments(&mut self, mut rest: &[u8]) -> Result<()> {
+        let Arguments { text, spans } = &mut self.arguments;
+        text.clear();
+        spans.clear();
+        while !rest.is_empty() {
+            let start = text.len();
+            let after = unquote(rest, text).ok_or_else(|| error!("an argument is cut short or badly quoted"))?;
+            spans.push(start..text.len());
+            rest = after.trim_ascii_start();
+        }
+        text[spans[0].clone()].make_ascii_lowercase();
+        Ok(())
+    }
+
+    /// An unknown command is taken to have its key first, as most do.
+    fn rule(&mut self) -> Result<Rule> {
+        let name = self.arguments.get(0);
+        if let Some(&rule) = self.rules.get(name) {
+            return Ok(rule);
+        }
+        let Ok(name) = str::from_utf8(name) else { bail!("the command's name is not text") };
+        if self.arguments.count() > 1 {
+            self.guessed_rows += 1;
+            if !self.guessed_commands.contains(name) && self.guessed_commands.len() < MOST_NAMED {
+                self.guessed_commands.insert(name.to_owned());
+            }
+        }
+        Ok(Rule::At(1))
+    }
 }
 
 impl Parser for Monitor {
     fn parse(&mut self, line: &[u8], batch: &mut Batch) -> Result<Outcome> {
-        let mut rest = match line.trim_ascii() {
+        let entry = match line.trim_ascii() {
             [] => return Ok(Outcome::Nothing),
             _ if self.titles > 0 => {
                 self.titles -= 1;
@@ -52,127 +108,43 @@ impl Parser for Monitor {
             }
             b"OK" | b"+OK" => return Ok(Outcome::Nothing),
             line => {
-                command(line).ok_or_else(|| error!("this is not a time, a client and a quoted command"))?
+                Entry::of(line).ok_or_else(|| error!("this is not a time, a client and a quoted command"))?
             }
         };
-        self.text.clear();
-        self.spans.clear();
-        while !rest.is_empty() {
-            let start = self.text.len();
-            let after = unquote(rest, &mut self.text)
-                .ok_or_else(|| error!("an argument is cut short or badly quoted"))?;
-            self.spans.push(start..self.text.len());
-            rest = after.trim_ascii_start();
+        self.read_arguments(entry.command)?;
+        let rule = self.rule()?;
+        // A script runs alone, so its commands follow it with none from a client in between.
+        if !entry.is_from_script {
+            if self.is_in_script {
+                self.script_keys.clear();
+                // One large script must not make every later one slow to clear.
+                self.script_keys.shrink_to(64);
+            }
+            self.is_in_script = rule == Rule::Script;
         }
-        self.text[self.spans[0].clone()].make_ascii_lowercase();
 
-        let argument = |index: usize| self.spans.get(index).map_or(&[][..], |span| &self.text[span.clone()]);
-        let KeyPositions { run, extra } = key_positions(&argument, self.spans.len())?;
+        let KeyPositions { run, extra } = self.arguments.key_positions(rule);
         let mut outcome = Outcome::Keyless;
-        for index in run.chain(extra).filter(|&index| index < self.spans.len()) {
-            batch.push(argument(index), KeyRecord::ONE_REQUEST);
+        for index in run.chain(extra).filter(|&index| index < self.arguments.count()) {
+            let key = self.arguments.get(index);
+            if !self.is_in_script || self.script_keys.insert(xxh3_64(key)) {
+                batch.push(key, KeyRecord::ONE_REQUEST);
+            }
             outcome = Outcome::Row;
         }
         Ok(outcome)
     }
-}
 
-/// `KeyPositions` says which arguments of a command are keys.
-struct KeyPositions {
-    run: StepBy<Range<usize>>,
-    /// Some commands have one more key apart from the run, such as where a result is stored.
-    extra: Option<usize>,
+    fn warnings(&self) -> Vec<String> {
+        if self.guessed_rows == 0 {
+            return Vec::new();
+        }
+        let names: Vec<String> = self.guessed_commands.iter().map(|name| excerpt(name)).collect();
+        vec![format!(
+            "the key of `{}` is not known, so in {} it is guessed to be the first argument; \
+             if it is not, leave those rows out",
+            names.join("`, `"),
+            counted(self.guessed_rows, "row")
+        )]
+    }
 }
-
-/// Finds the keys among `count` arguments. The command is argument 0, in lower case.
-fn key_positions<'a>(argument: &impl Fn(usize) -> &'a [u8], count: usize) -> Result<KeyPositions> {
-    let is = |index: usize, word: &str| argument(index).eq_ignore_ascii_case(word.as_bytes());
-    let after = |from: usize, word: &str| (from..count).find(|&index| is(index, word)).map(|index| index + 1);
-    // Some commands say how many keys follow. Redis logs a command before it checks that number,
-    // so a wrong one names no keys.
-    let counted_at = |index: usize| match amount("", argument(index)) {
-        Ok(keys) if keys < (count.saturating_sub(index)) as u64 => index + 1..index + 1 + keys as usize,
-        _ => 0..0,
-    };
-    let Ok(name) = str::from_utf8(argument(0)) else { bail!("the command's name is not text") };
-    let mut extra = None;
-    let run = match name {
-        "mset" | "msetnx" => return Ok(KeyPositions { run: (1..count).step_by(2), extra: None }),
-        "del" | "exists" | "mget" | "pfcount" | "pfmerge" | "sdiff" | "sdiffstore" | "sinter"
-        | "sinterstore" | "sunion" | "sunionstore" | "touch" | "unlink" | "watch" => 1..count,
-        "blpop" | "brpop" | "bzpopmax" | "bzpopmin" => 1..count - 1,
-        "blmove" | "brpoplpush" | "copy" | "geosearchstore" | "lcs" | "lmove" | "rename" | "renamenx"
-        | "rpoplpush" | "smove" | "zrangestore" => 1..3,
-        "bitop" => 2..count,
-        "object" | "xgroup" | "xinfo" => 2..3,
-        "memory" if is(1, "usage") => 2..3,
-        "lmpop" | "sintercard" | "zdiff" | "zinter" | "zintercard" | "zmpop" | "zunion" => counted_at(1),
-        "blmpop" | "bzmpop" | "eval" | "evalsha" | "eval_ro" | "evalsha_ro" | "fcall" | "fcall_ro" => {
-            counted_at(2)
-        }
-        "zdiffstore" | "zinterstore" | "zunionstore" => {
-            extra = Some(1);
-            counted_at(2)
-        }
-        "xread" | "xreadgroup" => {
-            // A group or a consumer may itself be called `streams`.
-            let from = if is(1, "group") { 4 } else { 1 };
-            after(from, "streams").map_or(0..0, |first| first..first + (count - first) / 2)
-        }
-        "sort" | "georadius" | "georadiusbymember" => {
-            let from = if name == "sort" { 2 } else { 5 };
-            extra = after(from, "store").or_else(|| after(from, "storedist"));
-            1..2
-        }
-        "migrate" if argument(3).is_empty() => after(6, "keys").map_or(0..0, |first| first..count),
-        "migrate" => 3..4,
-        _ if name.ends_with("subscribe") || KEYLESS.contains(&name) => 0..0,
-        _ => 1..2,
-    };
-    Ok(KeyPositions { run: run.step_by(1), extra })
-}
-
-const KEYLESS: &[&str] = &[
-    "acl",
-    "asking",
-    "auth",
-    "client",
-    "cluster",
-    "command",
-    "config",
-    "dbsize",
-    "discard",
-    "echo",
-    "exec",
-    "flushall",
-    "flushdb",
-    "function",
-    "hello",
-    "info",
-    "keys",
-    "lastsave",
-    "latency",
-    "lolwut",
-    "memory",
-    "module",
-    "multi",
-    "ping",
-    "publish",
-    "pubsub",
-    "quit",
-    "randomkey",
-    "readonly",
-    "readwrite",
-    "reset",
-    "role",
-    "scan",
-    "script",
-    "select",
-    "slowlog",
-    "spublish",
-    "swapdb",
-    "time",
-    "unwatch",
-    "wait",
-    "waitaof",
-];
