@@ -15,7 +15,7 @@ pub(crate) const OPTIONS: &[OptionInfo] = &[
     option("header", "false", "for `columns`: whether the first row is one"),
 ];
 
-const SEPARATORS: [(&str, u8); 5] =
+pub(super) const SEPARATORS: [(&str, u8); 5] =
     [("comma", b','), ("semicolon", b';'), ("tab", b'\t'), ("bar", b'|'), ("space", b' ')];
 
 /// A `Dialect` is all that the user said about how to read a key file.

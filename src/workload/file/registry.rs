@@ -2,7 +2,7 @@
 
 use super::format::{Evidence, Format, GivenAs, Head};
 use super::{lines, monitor, oracle_general, quoted, table, twitter, uniq};
-use crate::error::{Result, bail, unknown};
+use crate::error::{Error, Result, error, unknown};
 use crate::text::{excerpt, key_text};
 
 /// The order matters: the first format that finds any evidence in a file decides how it is read.
@@ -34,20 +34,30 @@ pub(super) fn detect(head: &Head, given_as: GivenAs) -> Result<&'static Format> 
         match (format.evidence)(head) {
             Evidence::None => {}
             Evidence::Sure => return Ok(format),
-            Evidence::Possible => {
-                let (verb, option) = match given_as {
-                    GivenAs::SpecOptions => ("set", "format="),
-                    GivenAs::Flags => ("pass", "--keys-format "),
-                };
-                bail!(
-                    "the file starts `{}`, and could be read in two ways; {verb} `{option}{}` ({}) \
-                     or `{option}lines` (each whole line is a key)",
-                    excerpt(&key_text(head.lines[0])),
-                    format.name,
-                    format.summary
-                );
-            }
+            Evidence::Possible => return Err(ambiguous(head, format, given_as)),
         }
     }
     Ok(&lines::FORMAT)
+}
+
+/// Returns the error that asks the user to choose between `format`, a plain list, and perhaps a table.
+fn ambiguous(head: &Head, format: &Format, given_as: GivenAs) -> Error {
+    let (verb, option) = match given_as {
+        GivenAs::SpecOptions => ("set", "format="),
+        GivenAs::Flags => ("pass", "--keys-format "),
+    };
+    let mut choices = vec![format!("`{option}{}` ({})", format.name, format.summary)];
+    if format.name == table::KEY_COUNT.name
+        && let Some(layout) = table::Layout::of(head)
+    {
+        let choice = format!("`{}` (each row is a request for the key in that column)", layout.as_format(given_as));
+        // A wide table is more likely a trace than a list of keys with separators in them.
+        choices.insert(if layout.width > 2 { 0 } else { 1 }, choice);
+    }
+    error!(
+        "the file starts `{}`, and could be read in {} ways; {verb} {} or `{option}lines` (each whole line is a key)",
+        excerpt(&key_text(head.lines[0])),
+        if choices.len() == 1 { "two" } else { "three" },
+        choices.join(", ")
+    )
 }

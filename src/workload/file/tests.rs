@@ -188,3 +188,25 @@ fn counts_equal_those_of_a_plain_map() {
         keys.iter().zip(keys.requests.as_deref().unwrap()).all(|(key, requests)| plain[key] == *requests)
     );
 }
+
+#[test]
+fn a_table_with_spaces_after_its_separators_gives_bare_keys() {
+    let trace = "# time, object, size\n0, 71, 7\n0,  8, 2\n1, \"71\", 7\n";
+    assert!(refusal("auto", trace).contains("pass `--keys-format columns:column=2,header=true`"));
+    assert_eq!(read_as("columns:column=2,header=true", trace.as_bytes()).unwrap().1, "71=2/0|8=1/0");
+    assert!(read_as("columns:column=2", trace.as_bytes()).unwrap().0.warnings[0].contains("header=true"));
+    assert_eq!(read_as("columns:separator=bar", b"a  | 1\nbb | 2\n").unwrap().1, "a=1/0|bb=1/0");
+    // A space that only some rows have is the key's own.
+    assert_eq!(read_as("columns:column=2", b"0,a\n1, a\n").unwrap().1, "a=1/0| a=1/0");
+}
+
+#[test]
+fn optional_columns_may_be_absent_or_unnamed() {
+    let (summary, found) = read_as("auto", b"key,op,size,op_count\n1,GET,8,2\n2,SET,9,3,60\n3,GET,7\n").unwrap();
+    assert_eq!(found, "1=2/8|2=3/9|3=1/7");
+    assert!(summary.warnings[0].contains("more cells than the header"));
+    assert!(refusal("auto", "key,op,size\n1,GET\n").contains("2 cells, not 3"));
+    assert_eq!(read_as("auto", b"key,count,note\na,2\nb,3,x\n").unwrap().1, "a=2/0|b=3/0");
+    let (summary, _) = read_as("auto", b"key,op,count\na,GET,1\nb,SET,3,60\n").unwrap();
+    assert!(summary.warnings[0].contains("`b,SET`"));
+}

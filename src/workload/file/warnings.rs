@@ -2,6 +2,7 @@
 
 use super::dialect::Dialect;
 use super::format::{Format, GivenAs, Head};
+use super::table::Layout;
 use super::{lines, uniq};
 use crate::error::{Result, bail};
 
@@ -53,18 +54,16 @@ fn json(head: &Head) -> Option<String> {
 
 /// Warns if every line has the same number of some separator.
 fn table(head: &Head, given_as: GivenAs) -> Option<String> {
-    let count = |line: &[u8], separator| memchr::memchr_iter(separator, line.trim_ascii_end()).count();
-    let first = head.lines.first().filter(|_| head.lines.len() > 2)?;
-    let is_regular = |&separator: &u8| {
-        count(first, separator) > 0
-            && head.lines.iter().all(|line| count(line, separator) == count(first, separator))
+    let layout = Layout::of(head).filter(|_| head.lines.len() > 2)?;
+    let verb = match given_as {
+        GivenAs::SpecOptions => "set",
+        GivenAs::Flags => "pass",
     };
-    let separator = b",;\t ".iter().copied().find(is_regular)?.escape_ascii();
-    let fix = match given_as {
-        GivenAs::SpecOptions => "set `format=columns` and `column=N`",
-        GivenAs::Flags => "pass --keys-format columns:column=N",
-    };
-    Some(format!("each whole line is read as one key, `{separator}` and all; if this is a table, {fix}"))
+    Some(format!(
+        "each whole line is read as one key, `{}` and all; if this is a table, {verb} {}",
+        layout.separator.escape_ascii(),
+        layout.as_format(given_as)
+    ))
 }
 
 fn padding(head: &Head) -> Option<String> {

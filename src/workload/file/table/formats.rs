@@ -1,7 +1,8 @@
 //! The key formats that are tables, and which columns each has.
 
 use super::header::{BYTES, KeyHeader, REQUESTS};
-use super::rows::{RowParser, TableShape};
+use super::layout;
+use super::rows::{RowParser, TableShape, Width};
 use crate::error::{Result, bail};
 use crate::input::delimited::Row;
 use crate::workload::file::format::{Evidence, Format, GivenAs, Head, Parser, Settings, is_number};
@@ -50,7 +51,7 @@ pub(in crate::workload::file) const META: Format = Format {
     evidence: |head| Evidence::sure_if(KeyHeader::require(head, &["op", "size"]).is_ok()),
     parser: |head, _| {
         let shape = KeyHeader::require(head, &["op", "size"])?.shape(&["op_count"], &["size"])?;
-        Ok(RowParser::boxed(TableShape { skips_unrequested: true, ..shape }))
+        Ok(RowParser::boxed(TableShape { skips_unrequested: true, width_rule: Width::Free, ..shape }))
     },
 };
 
@@ -106,12 +107,20 @@ fn columns_parser(head: &Head, settings: &Settings) -> Result<Box<dyn Parser>> {
             bail!("the first row has no column {}; check `column` and `separator`", settings.column + 1);
         }
     }
+    let mut warning = None;
+    if !settings.has_header && layout::has_header(head, settings.separator) {
+        warning = Some("the first row is read as a request; if it is a header, set `header=true`".to_owned());
+    }
+    let rows = head.lines.get(usize::from(settings.has_header)..).unwrap_or_default();
     Ok(RowParser::boxed(TableShape {
         separator: settings.separator,
         width,
         key: settings.column,
         rows_to_skip: usize::from(settings.has_header),
-        has_fixed_width: true,
+        header: head.lines.first().filter(|_| settings.has_header).map_or(Vec::new(), |line| line.to_vec()),
+        is_key_padded: layout::is_padded(rows, settings.separator),
+        width_rule: Width::Fixed,
+        warning,
         ..TableShape::default()
     }))
 }

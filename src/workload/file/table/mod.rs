@@ -2,6 +2,8 @@
 
 mod formats;
 mod header;
+mod layout;
 mod rows;
 
 pub(super) use formats::{COLUMNS, CSV, KEY_COUNT, META, RDB};
+pub(super) use layout::Layout;

@@ -25,15 +25,50 @@ pub(super) struct TableShape {
     pub rows_to_skip: usize,
     /// The header's line is skipped wherever it comes again, as it does where files were joined.
     pub header: Vec<u8>,
-    /// The header has a space before `key`, so that space is no part of a key.
+    /// The table has a space after each separator, which is no part of a key.
     pub is_key_padded: bool,
     /// A row with no requests does not add its key.
     pub skips_unrequested: bool,
     /// A row is a stored object, not a request, and its key is written exactly as it is.
     pub is_inventory: bool,
-    /// Every row has the same width, so a key is one cell even if it is not quoted.
-    pub has_fixed_width: bool,
+    pub width_rule: Width,
     pub warning: Option<String>,
+}
+
+/// `Width` says what it means when a row has more or fewer cells than the table has columns.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Width {
+    /// Further cells are parts of a key that holds the separator.
+    #[default]
+    KeyTakesSurplus,
+    /// The row is broken.
+    Fixed,
+    /// The columns at the end are optional, and further cells are not read.
+    Free,
+}
+
+impl TableShape {
+    /// Returns how many cells a row must have. It may leave off columns at its end that are not needed.
+    fn least_width(&self) -> usize {
+        let last_needed = self.key.max(self.bytes.unwrap_or(0));
+        match self.width_rule {
+            Width::Free => last_needed + 1,
+            Width::KeyTakesSurplus if !self.is_inventory => last_needed.max(self.requests.unwrap_or(0)) + 1,
+            _ => self.width,
+        }
+    }
+
+    /// Takes off the padding of a table that is typed with spaces, and the quotes that it hid.
+    fn unpadded<'a>(&self, cell: &'a [u8]) -> &'a [u8] {
+        let key = match self.width_rule {
+            Width::Fixed => cell.trim_ascii(),
+            _ => cell.strip_prefix(b" ").unwrap_or(cell),
+        };
+        match key {
+            [b'"', inner @ .., b'"'] if key.len() < cell.len() && !self.is_inventory && !inner.contains(&b'"') => inner,
+            _ => key,
+        }
+    }
 }
 
 /// A `RowParser` takes the lines of a table one by one, and adds the key of each row to a batch.
@@ -46,6 +81,8 @@ pub(super) struct RowParser {
     sum: u64,
     /// This is the first unquoted key with a space on both sides, which may be padding.
     spaced_key: Option<String>,
+    /// This is the key of the first row that has more cells than the header, where that may be a mistake.
+    long_row_key: Option<String>,
 }
 
 /// A `QuotedRow` measures what has been read of a row with quotes, which may span many lines.
@@ -66,6 +103,7 @@ impl RowParser {
             rows: 0,
             sum: 0,
             spaced_key: None,
+            long_row_key: None,
         })
     }
 
@@ -129,7 +167,11 @@ impl RowParser {
         let bytes = cells.amount("size", shape.bytes)?;
         let mut key = cells.key();
         if shape.is_key_padded {
-            key = key.strip_prefix(b" ").unwrap_or(key);
+            key = shape.unpadded(key);
+        }
+        // With two columns, or in an inventory, a key that holds the separator is the only likely cause.
+        if cells.spans.len() > shape.width && shape.width > 2 && !shape.is_inventory {
+            self.long_row_key.get_or_insert_with(|| excerpt(&key_text(key)));
         }
 
         let summed = requests.or(bytes);
@@ -189,6 +231,15 @@ impl Parser for RowParser {
                 "the spaces around `{key}` are read as part of the key; if they are not, trim the cells"
             ));
         }
+        if let Some(key) = &self.long_row_key {
+            warnings.push(match self.shape.width_rule {
+                Width::Free => format!("the row of `{key}` has more cells than the header; they are not read"),
+                _ => format!(
+                    "a row has more cells than the header, so its key is read as `{key}`; \
+                     if that is wrong, give every column a heading"
+                ),
+            });
+        }
         warnings
     }
 
@@ -209,11 +260,21 @@ struct Cells<'a> {
 impl<'a> Cells<'a> {
     #[inline]
     fn new(text: &'a [u8], spans: &'a [Range<usize>], shape: &TableShape, is_quoted: bool) -> Result<Self> {
-        let key_is_one_cell = is_quoted || shape.has_fixed_width;
-        if spans.len() < shape.width || (spans.len() > shape.width && key_is_one_cell) {
-            bail!("the row has {} cells, not {}", spans.len(), shape.width);
+        let mut surplus = 0;
+        if spans.len() != shape.width {
+            let is_sound = match shape.width_rule {
+                _ if spans.len() < shape.width => spans.len() >= shape.least_width(),
+                Width::KeyTakesSurplus => !is_quoted,
+                Width::Fixed => false,
+                Width::Free => true,
+            };
+            if !is_sound {
+                bail!("the row has {} cells, not {}", spans.len(), shape.width);
+            }
+            if shape.width_rule == Width::KeyTakesSurplus {
+                surplus = spans.len().saturating_sub(shape.width);
+            }
         }
-        let surplus = spans.len() - shape.width;
         // `a,9,000` is more likely 9,000 requests for `a` than none for `a,9`.
         if surplus > 0
             && let Some(after_key) = spans.get(shape.key + surplus + 1)
@@ -229,11 +290,12 @@ impl<'a> Cells<'a> {
         &self.text[self.spans[self.key].start..self.spans[self.key + self.surplus].end]
     }
 
-    /// Reads the number in a column, if the table has that column.
+    /// Reads the number in a column, if the table and the row have that column.
     #[inline]
     fn amount(&self, what: &str, column: Option<usize>) -> Result<Option<u64>> {
         let Some(column) = column else { return Ok(None) };
         let cell = if column > self.key { column + self.surplus } else { column };
-        amount(what, &self.text[self.spans[cell].clone()]).map(Some)
+        let Some(span) = self.spans.get(cell) else { return Ok(None) };
+        amount(what, &self.text[span.clone()]).map(Some)
     }
 }
