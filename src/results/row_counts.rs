@@ -28,7 +28,12 @@ const FOLLOWING_METRICS: [(&str, &str); 4] = [
 /// A ring with more arcs than this is left out of the snapshot.
 const MOST_ARCS: u64 = 5000;
 
-pub(super) fn check(folder: &Path, manifest: &Manifest, rows: &[SummaryRow], snapshot: &Snapshot) -> Result<()> {
+pub(super) fn check(
+    folder: &Path,
+    manifest: &Manifest,
+    rows: &[SummaryRow],
+    snapshot: &Snapshot,
+) -> Result<()> {
     let recipe = &manifest.experiment;
     let blame = |name: &str, outcome: Result<()>| outcome.map_err(damaged).in_file(&folder.join(name));
     blame(SUMMARY, check_cells(recipe, rows))?;
@@ -90,12 +95,17 @@ fn check_cells(recipe: &Recipe, rows: &[SummaryRow]) -> Result<()> {
     for row in rows {
         cells_by_cluster.entry(&row.cell.cluster).or_default().insert(Arc::as_ptr(&row.cell));
         if row.trials > recipe.trials {
-            bail!("a row has {} trials, and the manifest has {}", grouped(row.trials), grouped(recipe.trials));
+            bail!(
+                "a row has {} trials, and the manifest has {}",
+                grouped(row.trials),
+                grouped(recipe.trials)
+            );
         }
     }
     let workloads = count_specs(recipe, "workload").max(1);
     let on_each_cluster = count_specs(recipe, "scheme").max(1).saturating_mul(workloads);
-    let mut missing = count_clusters(recipe).saturating_sub(cells_by_cluster.len()).saturating_mul(on_each_cluster);
+    let mut missing =
+        count_clusters(recipe).saturating_sub(cells_by_cluster.len()).saturating_mul(on_each_cluster);
     for cells in cells_by_cluster.values() {
         missing = missing.saturating_add(on_each_cluster.saturating_sub(cells.len()));
     }
@@ -107,7 +117,8 @@ fn check_cells(recipe: &Recipe, rows: &[SummaryRow]) -> Result<()> {
 
 fn check_rows_of_cell(recipe: &Recipe, rows: &[SummaryRow]) -> Result<()> {
     let is_unsupported = rows.iter().any(|row| row.change.is_empty() && row.statistics.is_none());
-    if is_unsupported || (has_every_event(recipe, rows) && has_every_measure(rows) && ends_well(recipe, rows)) {
+    if is_unsupported || (has_every_event(recipe, rows) && has_every_measure(rows) && ends_well(recipe, rows))
+    {
         return Ok(());
     }
     Err(some_rows_missing(&rows[0].cell))
@@ -179,7 +190,10 @@ fn check_loads(recipe: &Recipe, rows: &[SummaryRow], snapshot: &Snapshot) -> Res
             }
         }
         let is_measured_in_every_trial = |row: &&SummaryRow| {
-            &*row.metric == "moved" && row.measure == "keys" && row.trials == recipe.trials && row.cell == *cell
+            &*row.metric == "moved"
+                && row.measure == "keys"
+                && row.trials == recipe.trials
+                && row.cell == *cell
         };
         if clusters < 1 + rows.iter().filter(is_measured_in_every_trial).count() {
             return Err(some_rows_missing(cell));
@@ -188,7 +202,10 @@ fn check_loads(recipe: &Recipe, rows: &[SummaryRow], snapshot: &Snapshot) -> Res
     let all_are_supported = !rows.iter().any(|row| row.change.is_empty() && row.statistics.is_none());
     let expected = count_values(&recipe.rest, "snapshot").unwrap_or(0);
     if all_are_supported && schemes < expected {
-        bail!("there are rows for {}, and the manifest's snapshot has {expected}", counted(schemes as u64, "scheme"));
+        bail!(
+            "there are rows for {}, and the manifest's snapshot has {expected}",
+            counted(schemes as u64, "scheme")
+        );
     }
     Ok(())
 }

@@ -59,7 +59,8 @@ impl Timing {
     pub fn read(path: &Path) -> Result<Vec<Self>> {
         let text = read_file(path)?;
         if !text.ends_with('\n') {
-            let cause = error!("the file stops within this line; write it again with scripts/bench-lookups.sh");
+            let cause =
+                error!("the file stops within this line; write it again with scripts/bench-lookups.sh");
             return Err(cause.at_line(text.lines().count().max(1))).in_file(path);
         }
         let mut reader = csv::Reader::from_reader(text.as_bytes());

@@ -82,7 +82,8 @@ fn absent_trials_and_the_line_ends_of_windows_are_not_damage() {
 #[test]
 fn a_stored_summary_that_lost_its_last_cell_is_refused() {
     let sandbox = Sandbox::new();
-    let stored = |name: &str| fs::read_to_string(repository(&format!("tests/fixtures/format-1/study/{name}")));
+    let stored =
+        |name: &str| fs::read_to_string(repository(&format!("tests/fixtures/format-1/study/{name}")));
     sandbox.write("study/manifest.toml", stored("manifest.toml").unwrap());
     sandbox.write("study/summary.csv", stored("summary.csv").unwrap().split_once("jump,").unwrap().0);
     sandbox.refuse("plot study", &["summary.csv", "1 cell of the experiment"]);

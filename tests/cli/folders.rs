@@ -148,7 +148,8 @@ fn new_results_keep_the_modes_of_the_old() {
     let sandbox = Sandbox::with("e.toml", SMALL);
     sandbox.run("run e.toml");
     sandbox.write("results/e/private/notes.txt", "mine");
-    let modes = [("", 0o700), ("charts", 0o750), ("private", 0o710), ("summary.csv", 0o600), ("report.html", 0o640)];
+    let modes =
+        [("", 0o700), ("charts", 0o750), ("private", 0o710), ("summary.csv", 0o600), ("report.html", 0o640)];
     let path = |name: &str| sandbox.path("results/e").join(name);
     for (name, mode) in modes {
         fs::set_permissions(path(name), fs::Permissions::from_mode(mode)).unwrap();
@@ -156,7 +157,11 @@ fn new_results_keep_the_modes_of_the_old() {
     for command in ["run e.toml --seed 2", "plot results/e"] {
         sandbox.run(command);
         for (name, mode) in modes {
-            assert_eq!(path(name).metadata().unwrap().permissions().mode() & 0o777, mode, "{command}: {name}");
+            assert_eq!(
+                path(name).metadata().unwrap().permissions().mode() & 0o777,
+                mode,
+                "{command}: {name}"
+            );
         }
     }
 }

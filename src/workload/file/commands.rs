@@ -15,10 +15,16 @@ pub(super) enum Rule {
     At(usize),
     FirstTwo,
     /// Every `step`th argument from `first` on is a key.
-    Rest { first: usize, step: usize },
+    Rest {
+        first: usize,
+        step: usize,
+    },
     AllButLast,
     /// The argument at `count_at` says how many keys follow it, `step` arguments apart.
-    Counted { count_at: usize, step: usize },
+    Counted {
+        count_at: usize,
+        step: usize,
+    },
     /// Argument 1 is where a result is stored, and argument 2 says how many keys follow it.
     StoreAndCounted,
     /// Argument 2 says how many keys a script declares.
@@ -28,7 +34,9 @@ pub(super) enum Rule {
     Streams,
     Sort,
     /// Argument 1 is a key, and so is what follows `STORE` or `STOREDIST` among the options.
-    Radius { options_at: usize },
+    Radius {
+        options_at: usize,
+    },
     Migrate,
 }
 
@@ -68,7 +76,10 @@ const COMMANDS: &[(Rule, &str)] = &[
     (Rule::Rest { first: 1, step: 2 }, "mset msetnx"),
     (Rule::Rest { first: 2, step: 1 }, "bitop"),
     (Rule::AllButLast, "blpop brpop bzpopmax bzpopmin"),
-    (Rule::FirstTwo, "blmove brpoplpush copy geosearchstore lcs lmove rename renamenx rpoplpush smove zrangestore"),
+    (
+        Rule::FirstTwo,
+        "blmove brpoplpush copy geosearchstore lcs lmove rename renamenx rpoplpush smove zrangestore",
+    ),
     (Rule::At(2), "object pfdebug xgroup xinfo"),
     (Rule::AfterSubcommand(&["usage"]), "memory"),
     (Rule::Counted { count_at: 1, step: 1 }, "lmpop sintercard zdiff zinter zintercard zmpop zunion"),
@@ -219,7 +230,8 @@ impl Arguments {
 
     /// Returns the place of the key that a result is stored in. Of several, the last counts.
     fn destination(&self, first: usize, values: &[(&str, usize)]) -> Option<usize> {
-        let stores = |&at: &usize| (self.is(at, "store") || self.is(at, "storedist")) && at + 1 < self.count();
+        let stores =
+            |&at: &usize| (self.is(at, "store") || self.is(at, "storedist")) && at + 1 < self.count();
         self.options(first, values).filter(stores).last().map(|at| at + 1)
     }
 }

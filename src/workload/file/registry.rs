@@ -50,7 +50,8 @@ fn ambiguous(head: &Head, format: &Format, given_as: GivenAs) -> Error {
     if format.name == table::KEY_COUNT.name
         && let Some(layout) = table::Layout::of(head)
     {
-        let choice = format!("`{}` (each row is a request for the key in that column)", layout.as_format(given_as));
+        let choice =
+            format!("`{}` (each row is a request for the key in that column)", layout.as_format(given_as));
         // A wide table is more likely a trace than a list of keys with separators in them.
         choices.insert(if layout.width > 2 { 0 } else { 1 }, choice);
     }
