@@ -55,6 +55,7 @@ enum Command {
 
 /// Runs the program on the process's arguments.
 pub fn main() -> ExitCode {
+    crate::memory::limit_thread_heaps();
     let outcome = match Arguments::parse().command {
         Command::Run(command) => command.execute(),
         Command::Merge(command) => command.execute(),
