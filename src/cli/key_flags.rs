@@ -14,9 +14,9 @@ use crate::error::{Context, Result, bail, error};
 use crate::group;
 use crate::probe::Probe;
 use crate::spec::Spec;
-use crate::text::{counted, grouped, printable};
+use crate::text::{counted, grouped, key_text, printable};
 use crate::trial::Trial;
-use crate::workload::file::{Dialect, FileSummary, KeyCounter, scan};
+use crate::workload::file::{Assumed, Dialect, FileSummary, KeyCounter, KeySet, scan};
 use crate::workload::{KeySource, Workload};
 
 #[derive(Args)]
@@ -39,21 +39,65 @@ pub(super) struct KeyFlags {
 /// The keys that a command was given, and where they came from.
 pub(super) struct Keys {
     workload: Workload,
-    /// It is empty for a workload that was named by its spec.
-    files: Vec<KeyFile>,
-}
-
-struct KeyFile {
-    name: String,
-    summary: FileSummary,
+    /// Whether the workload was named by its spec, rather than read from `--keys`.
+    is_from_spec: bool,
 }
 
 /// The `input` of a command's JSON.
 #[derive(Serialize)]
 #[serde(untagged)]
 pub(super) enum Input {
-    Workload { workload: String, keys: u64 },
-    Files { format: String, rows: u64, keyless: u64, skipped: u64, keys: u64, requests: Option<u64> },
+    Workload {
+        workload: String,
+        keys: u64,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        files: Vec<FileInput>,
+    },
+    Files {
+        format: String,
+        rows: u64,
+        keyless: u64,
+        skipped: u64,
+        keys: u64,
+        requests: Option<u64>,
+        /// This is `None` if no file has sizes.
+        keys_without_size: Option<u64>,
+        files: Vec<FileInput>,
+    },
+}
+
+/// What was taken from one file, as it stands in the JSON.
+#[derive(Serialize)]
+pub(super) struct FileInput {
+    name: String,
+    format: &'static str,
+    rows: u64,
+    keyless: u64,
+    skipped: u64,
+    keys: u64,
+    requests: Option<u64>,
+    sizes: bool,
+    assumed: Option<Assumed>,
+    sample: Vec<String>,
+    warnings: Vec<String>,
+}
+
+impl FileInput {
+    fn new(file: &FileSummary) -> Self {
+        Self {
+            name: file.name.clone(),
+            format: file.format,
+            rows: file.rows,
+            keyless: file.keyless,
+            skipped: file.skipped,
+            keys: file.keys,
+            requests: file.requests,
+            sizes: file.has_sizes(),
+            assumed: file.assumed,
+            sample: file.sample().iter().map(|key| key_text(key)).collect(),
+            warnings: file.warnings.clone(),
+        }
+    }
 }
 
 /// A command's JSON is its answer, and what was read.
@@ -80,10 +124,11 @@ impl KeyFlags {
         Ok(Some(workload))
     }
 
+    /// Gives `read` each file with its name, and returns the names.
     fn read_files(
         &self,
-        mut read: impl FnMut(&mut dyn Read, &Dialect) -> Result<FileSummary>,
-    ) -> Result<Vec<KeyFile>> {
+        mut read: impl FnMut(&str, &mut dyn Read, &Dialect) -> Result<()>,
+    ) -> Result<Vec<String>> {
         let format = self.keys_format.as_deref().unwrap_or("auto");
         let dialect = Dialect::from_flags(format, self.skip_bad_rows).at("--keys-format")?;
         let mut seen = HashSet::new();
@@ -92,20 +137,17 @@ impl KeyFlags {
                 bail!("--keys names {} twice, which would double its requests; keep one", path.display());
             }
         }
-        let mut files = Vec::new();
+        let mut names = Vec::new();
         for path in &self.keys {
             let name =
                 if path.as_os_str() == "-" { "standard input".into() } else { path.display().to_string() };
             if name.parse::<f64>().is_ok() && !path.exists() {
                 bail!("--keys names a file; for generated keys use --workload uniform:keys={name}");
             }
-            let summary = with_progress(path, &name, |input| read(input, &dialect)).at(&name)?;
-            for warning in &summary.warnings {
-                output::tell("warning", format_args!("{name}: {warning}"));
-            }
-            files.push(KeyFile { name, summary });
+            with_progress(path, &name, |input| read(&name, input, &dialect)).at(&name)?;
+            names.push(name);
         }
-        Ok(files)
+        Ok(names)
     }
 
     /// Returns the distinct keys with their weights, or `None` if no flag names any.
@@ -117,10 +159,18 @@ impl KeyFlags {
             return Ok(None);
         }
         let mut counter = KeyCounter::new();
-        let files = self.read_files(|input, dialect| counter.read(input, dialect))?;
-        let names: Vec<&str> = files.iter().map(|file| &*file.name).collect();
-        let workload = Workload::stored("file".parse()?, counter.finish().at(names.join(", "))?);
-        Ok(Some(Keys { workload, files }))
+        let names = self.read_files(|name, input, dialect| counter.read(name, input, dialect))?;
+        let keys = counter.finish().at(names.join(", "))?;
+        for file in &keys.files {
+            warn_of(&file.name, file);
+        }
+        for doubt in &keys.doubts {
+            output::tell("warning", doubt);
+        }
+        if let Some(missing) = missing_sizes(&keys) {
+            output::tell("warning", format_args!("{missing}; give a size for every key"));
+        }
+        Ok(Some(Keys { workload: Workload::stored("file".parse()?, keys), is_from_spec: false }))
     }
 
     /// How many keys `--workload` makes, where that is known without reading a file.
@@ -136,11 +186,32 @@ impl KeyFlags {
         if let Some(workload) = self.workload()? {
             return workload.keys().try_for_each(trial, visit);
         }
-        let stream = |input: &mut dyn Read, dialect: &_| {
-            scan(input, dialect, |batch| batch.iter().try_for_each(|row| visit(row.0)))
+        let stream = |name: &str, input: &mut dyn Read, dialect: &_| {
+            let summary = scan(input, dialect, |batch| batch.iter().try_for_each(|row| visit(row.0)))?;
+            warn_of(name, &summary);
+            Ok(())
         };
         self.read_files(stream).map(drop)
     }
+}
+
+fn warn_of(name: &str, file: &FileSummary) {
+    for warning in &file.warnings {
+        output::tell("warning", format_args!("{name}: {warning}"));
+    }
+}
+
+/// Says how many keys have no size, if some have one and others do not.
+fn missing_sizes(keys: &KeySet) -> Option<String> {
+    if keys.bytes.is_none() || keys.keys_without_size == 0 {
+        return None;
+    }
+    Some(format!(
+        "{} of the {} keys {} no known size, so the bytes are those of the rest",
+        grouped(keys.keys_without_size),
+        grouped(keys.len() as u64),
+        if keys.keys_without_size == 1 { "has" } else { "have" }
+    ))
 }
 
 fn with_progress<T>(path: &Path, name: &str, read: impl FnOnce(&mut dyn Read) -> Result<T>) -> Result<T> {
@@ -168,49 +239,72 @@ pub(super) fn probe(keys: Option<&Keys>, trial: Trial) -> Probe<'_> {
 /// Returns what was read, a line at a time.
 pub(super) fn describe(keys: Option<&Keys>) -> Vec<String> {
     let Some(keys) = keys else { return Vec::new() };
+    let mut lines: Vec<String> = keys.files().iter().map(describe_file).collect();
     let mut in_all = counted(keys.workload.keys().count(), "distinct key");
-    if keys.files.is_empty() {
-        return vec![format!("{in_all} from {}", keys.workload)];
-    }
-    if let Some(requests) = keys.requests() {
+    if keys.is_from_spec {
+        in_all += &format!(" from {}", keys.workload);
+    } else if let Some(requests) = keys.requests() {
         in_all += &format!(", {}", counted(requests, "request"));
     }
-    keys.files.iter().map(KeyFile::describe).chain([in_all]).collect()
+    lines.push(in_all);
+    lines.extend(keys.stored().and_then(missing_sizes));
+    lines
 }
 
-impl KeyFile {
-    fn describe(&self) -> String {
-        let FileSummary { format, rows, keyless, skipped, .. } = self.summary;
-        let mut line = format!("{}: read as `{format}`, {}", self.name, counted(rows, "row"));
-        if keyless > 0 {
-            line += &format!(", {} without a key", grouped(keyless));
-        }
-        if skipped > 0 {
-            line += &format!(", {} more broken and skipped", grouped(skipped));
-        }
-        line
+fn describe_file(file: &FileSummary) -> String {
+    let mut line = format!("{}: read as `{}`, {}", file.name, file.format, counted(file.rows, "row"));
+    if file.keyless > 0 {
+        line += &format!(", {} without a key", grouped(file.keyless));
     }
+    if file.skipped > 0 {
+        line += &format!(", {} more broken and skipped", grouped(file.skipped));
+    }
+    if file.keys == 0 {
+        return line + ". It gives no keys.";
+    }
+    line += match file.assumed {
+        Some(Assumed::Log) => ", assumed to be a log with a request on each",
+        Some(Assumed::Inventory) => ", assumed to be an inventory",
+        None => "",
+    };
+    let sizes = if file.has_sizes() { " with sizes" } else { "" };
+    let requests = file.requests.map_or("no requests".to_owned(), |requests| counted(requests, "request"));
+    format!(
+        "{line}. It gives {}{sizes} and {requests}, starting with {}.",
+        counted(file.keys, "key"),
+        file.examples()
+    )
 }
 
 impl Keys {
     /// Refuses a workload that is too large to hold.
     pub fn of_workload(workload: Workload) -> Result<Self> {
         workload.keys().check_fits_in_memory()?;
-        Ok(Self { workload, files: Vec::new() })
+        Ok(Self { workload, is_from_spec: true })
+    }
+
+    fn stored(&self) -> Option<&KeySet> {
+        let KeySource::Stored(keys) = self.workload.keys() else { return None };
+        Some(keys)
+    }
+
+    fn files(&self) -> &[FileSummary] {
+        self.stored().map_or(&[], |keys| &keys.files)
     }
 
     fn requests(&self) -> Option<u64> {
-        let KeySource::Stored(keys) = self.workload.keys() else { return None };
-        Some(keys.requests.as_ref()?.iter().sum())
+        Some(self.stored()?.requests.as_ref()?.iter().sum())
     }
 
     fn input(&self) -> Input {
         let keys = self.workload.keys().count();
-        if self.files.is_empty() {
-            return Input::Workload { workload: self.workload.to_string(), keys };
+        let files = self.files().iter().map(FileInput::new).collect();
+        if self.is_from_spec {
+            return Input::Workload { workload: self.workload.to_string(), keys, files };
         }
-        let summaries = || self.files.iter().map(|file| &file.summary);
+        let summaries = || self.files().iter();
         let formats = group::by_key(summaries(), |summary| summary.format);
+        let with_sizes = self.stored().filter(|keys| keys.bytes.is_some());
         Input::Files {
             format: formats.iter().map(|(format, _)| *format).collect::<Vec<_>>().join(","),
             rows: summaries().map(|summary| summary.rows).sum(),
@@ -218,6 +312,8 @@ impl Keys {
             skipped: summaries().map(|summary| summary.skipped).sum(),
             keys,
             requests: self.requests(),
+            keys_without_size: with_sizes.map(|keys| keys.keys_without_size),
+            files,
         }
     }
 }

@@ -171,8 +171,10 @@ impl Workload {
 /// Returns the distinct keys of a file, and the warnings about how it was read.
 fn read_keys(path: &Path, dialect: &Dialect) -> Result<(KeySet, Vec<String>)> {
     let mut counter = KeyCounter::new();
-    let summary = counter.read(File::open(path)?, dialect)?;
-    Ok((counter.finish()?, summary.warnings))
+    counter.read(&path.display().to_string(), File::open(path)?, dialect)?;
+    let keys = counter.finish()?;
+    let warnings = keys.files.iter().flat_map(|file| &file.warnings).chain(&keys.doubts).cloned().collect();
+    Ok((keys, warnings))
 }
 
 impl FromStr for Workload {

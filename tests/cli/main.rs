@@ -8,6 +8,7 @@ mod documents;
 mod extremes;
 mod failures;
 mod folders;
+mod key_files;
 mod locate;
 mod machines;
 mod numbers;

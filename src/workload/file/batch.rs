@@ -1,5 +1,7 @@
 //! A run of keys on their way from a parser to whatever takes them.
 
+use super::contents::Contents;
+
 /// A batch is large enough to be worth handing to another thread, and small enough to stay in the cache.
 const MOST_KEYS: usize = 8192;
 const MOST_TEXT: usize = 1 << 20;
@@ -21,8 +23,8 @@ impl KeyRecord {
 pub(crate) struct Batch {
     text: Vec<u8>,
     entries: Vec<Entry>,
-    /// Whether a repeated key is another object of that name, rather than the same one seen again.
-    pub(super) sizes_add_up: bool,
+    /// This describes the file that the rows come from.
+    pub(super) contents: Contents,
 }
 
 /// An `Entry` says where one key lies in the text of its batch.
@@ -45,6 +47,10 @@ impl Batch {
         self.entries
             .iter()
             .map(|&Entry { start, end, record }| (&self.text[start as usize..end as usize], record))
+    }
+
+    pub(super) fn text_bytes(&self) -> usize {
+        self.text.len()
     }
 
     pub(super) fn is_full(&self) -> bool {

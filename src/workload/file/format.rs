@@ -1,6 +1,7 @@
 //! What a key format consists of, and the helpers that the formats share.
 
 use super::batch::Batch;
+use super::contents::Contents;
 use crate::error::{Result, bail};
 use crate::input::delimited::is_blank_line;
 use crate::spec::whole_number;
@@ -12,6 +13,8 @@ pub(crate) struct Format {
     pub summary: &'static str,
     /// A binary format has records of this size. In any other, a record is a line.
     pub(super) record_bytes: Option<usize>,
+    /// This is `None` where it depends on the columns of a table, which the parser knows.
+    pub(super) contents: Option<Contents>,
     pub(super) evidence: fn(&Head) -> Evidence,
     pub(super) parser: fn(&Head, &Settings) -> Result<Box<dyn Parser>>,
 }
@@ -33,6 +36,16 @@ pub(super) enum GivenAs {
     SpecOptions,
     /// They are the flags that go with the command line's `--keys`.
     Flags,
+}
+
+impl GivenAs {
+    /// Returns the advice to name a format.
+    pub fn naming(self, format: &str) -> String {
+        match self {
+            Self::SpecOptions => format!("set `format={format}`"),
+            Self::Flags => format!("pass `--keys-format {format}`"),
+        }
+    }
 }
 
 /// `Evidence` says how strongly the first lines of a file point to a format.
@@ -67,6 +80,11 @@ pub(super) enum Outcome {
 pub(super) trait Parser {
     /// Adds the record's keys to `batch`. A broken record adds none.
     fn parse(&mut self, record: &[u8], batch: &mut Batch) -> Result<Outcome>;
+
+    /// Returns what the rows hold, for a format that does not say.
+    fn contents(&self) -> Contents {
+        Contents::LIST
+    }
 
     /// Returns what the user should know of how the file was read.
     fn warnings(&self) -> Vec<String> {

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use super::scan::FileSummary;
+
 /// A `KeySet` holds distinct keys in the order in which they first came, end to end in one buffer.
 #[derive(Debug)]
 pub(crate) struct KeySet {
@@ -12,11 +14,26 @@ pub(crate) struct KeySet {
     /// These two have an entry for each key, or are `None` where the files gave no such numbers.
     pub requests: Option<Arc<Vec<u64>>>,
     pub bytes: Option<Arc<Vec<u64>>>,
+    /// No file gave a size for this many keys, though some gave sizes for others. They have 0 `bytes`.
+    pub keys_without_size: u64,
+    /// These sentences say why the input is very likely not the keys that were meant.
+    pub doubts: Vec<String>,
+    /// These say what was taken from each file.
+    pub files: Vec<FileSummary>,
 }
 
 impl KeySet {
     pub fn new() -> Self {
-        Self { text: Vec::new(), bounds: vec![0], has_empty_key: false, requests: None, bytes: None }
+        Self {
+            text: Vec::new(),
+            bounds: vec![0],
+            has_empty_key: false,
+            requests: None,
+            bytes: None,
+            keys_without_size: 0,
+            doubts: Vec::new(),
+            files: Vec::new(),
+        }
     }
 
     /// Returns the key's index.

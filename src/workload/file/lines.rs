@@ -1,6 +1,7 @@
 //! One key a line, as raw bytes: `redis-cli --scan`, and libCacheSim's txt.
 
 use super::batch::{Batch, KeyRecord};
+use super::contents::Contents;
 use super::format::{Evidence, Format, Outcome};
 use crate::error::Result;
 
@@ -8,6 +9,7 @@ pub(super) const FORMAT: Format = Format {
     name: "lines",
     summary: "each whole line is a key, and a repeat is another request",
     record_bytes: None,
+    contents: Some(Contents::LIST),
     evidence: |_| Evidence::Sure,
     parser: |_, _| Ok(Box::new(parse)),
 };

@@ -2,12 +2,15 @@
 
 mod batch;
 mod commands;
+mod contents;
 mod counter;
 mod dialect;
+mod doubts;
 mod format;
 mod key_set;
 mod records;
 mod registry;
+mod reports;
 mod scan;
 #[cfg(test)]
 mod tests;
@@ -23,6 +26,7 @@ mod twitter;
 mod uniq;
 
 pub(crate) use batch::KeyRecord;
+pub(crate) use contents::Assumed;
 pub(crate) use counter::KeyCounter;
 pub(crate) use dialect::{Dialect, OPTIONS};
 pub(crate) use key_set::KeySet;

@@ -10,6 +10,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::batch::{Batch, KeyRecord};
 use super::commands::{self, Arguments, KeyPositions, Rule};
+use super::contents::Contents;
 use super::format::{Evidence, Format, Outcome, Parser, is_number};
 use super::quoted::unquote;
 use crate::error::{Result, bail, error};
@@ -19,6 +20,7 @@ pub(super) const FORMAT: Format = Format {
     name: "monitor",
     summary: "the log of redis-cli monitor",
     record_bytes: None,
+    contents: Some(Contents::REQUESTS),
     evidence: |head| {
         Evidence::sure_if(head.top().any(|line| Entry::of(line).is_some()) || head.lines == [b"OK"])
     },
@@ -73,7 +75,8 @@ impl Monitor {
         spans.clear();
         while !rest.is_empty() {
             let start = text.len();
-            let after = unquote(rest, text).ok_or_else(|| error!("an argument is cut short or badly quoted"))?;
+            let after =
+                unquote(rest, text).ok_or_else(|| error!("an argument is cut short or badly quoted"))?;
             spans.push(start..text.len());
             rest = after.trim_ascii_start();
         }

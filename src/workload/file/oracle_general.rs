@@ -4,6 +4,7 @@
 //! The key's text is gone, so the id in decimal stands for it.
 
 use super::batch::{Batch, KeyRecord};
+use super::contents::Contents;
 use super::format::{Evidence, Format, Head, Outcome};
 use crate::error::{Result, bail};
 use crate::hash::standard::little_endian;
@@ -14,6 +15,7 @@ pub(super) const FORMAT: Format = Format {
     name: "oracle-general",
     summary: "libCacheSim's binary records; the key is the id in decimal",
     record_bytes: Some(RECORD_BYTES),
+    contents: Some(Contents::REQUESTS_AND_SIZES),
     evidence,
     parser: |_, _| Ok(Box::new(parse)),
 };

@@ -1,6 +1,7 @@
 //! Redis's quoted strings, as `redis-cli --scan` prints them on a terminal or with `--no-raw`.
 
 use super::batch::{Batch, KeyRecord};
+use super::contents::Contents;
 use super::format::{Evidence, Format, Head, Outcome};
 use crate::error::{Result, bail};
 
@@ -8,6 +9,7 @@ pub(super) const FORMAT: Format = Format {
     name: "quoted",
     summary: "one key a line, quoted as by redis-cli --no-raw",
     record_bytes: None,
+    contents: Some(Contents::LIST),
     evidence,
     parser: |_, _| {
         let mut key = Vec::new();

@@ -3,17 +3,20 @@
 use std::io::Read;
 
 use super::batch::Batch;
+use super::contents::{Assumed, Contents};
 use super::dialect::Dialect;
 use super::format::{Format, GivenAs, Head, Outcome};
 use super::records::Records;
-use super::{registry, warnings};
+use super::{doubts, lines, registry, reports, warnings};
 use crate::error::{Error, Result, bail};
-use crate::text::counted;
+use crate::text::{counted, excerpt, key_text};
 
 /// A `FileSummary` says what one file turned out to hold.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct FileSummary {
+    pub name: String,
     pub format: &'static str,
+    pub(super) contents: Contents,
     /// Titles, headers and blank rows are not counted.
     pub rows: u64,
     /// This many of the rows name no key.
@@ -21,6 +24,42 @@ pub(crate) struct FileSummary {
     /// This many broken rows were passed over.
     pub skipped: u64,
     pub warnings: Vec<String>,
+    /// This ends a sentence about the lines of a plain list, if they do not read like keys.
+    pub(super) doubt_of_lines: Option<String>,
+
+    // The fields from here on are filled in when the keys are counted.
+    /// The file has this many distinct keys.
+    pub keys: u64,
+    /// These are its first few distinct keys.
+    pub(super) first_keys: Vec<Vec<u8>>,
+    /// Its rows would make this many requests, if they were all taken as such.
+    pub(super) mentions: u64,
+    /// This many requests were taken from it.
+    pub requests: Option<u64>,
+    pub assumed: Option<Assumed>,
+}
+
+impl FileSummary {
+    pub fn has_sizes(&self) -> bool {
+        self.contents.has_sizes
+    }
+
+    /// Returns a few of the keys, as they were read.
+    pub fn sample(&self) -> &[Vec<u8>] {
+        &self.first_keys[..self.first_keys.len().min(3)]
+    }
+
+    /// Returns the sample as a part of a sentence.
+    pub fn examples(&self) -> String {
+        let shown: Vec<String> =
+            self.sample().iter().map(|key| format!("`{}`", excerpt(&key_text(key)))).collect();
+        shown.join(", ")
+    }
+
+    /// Counts the rows of a list whose key an earlier row of it has.
+    pub(super) fn repeats(&self) -> u64 {
+        (self.rows - self.keyless).saturating_sub(self.keys)
+    }
 }
 
 /// Streams the keys of a file to `visit`, in order and with their repeats.
@@ -32,32 +71,52 @@ pub(crate) fn scan(
     let mut records = Records::open(input, dialect.format.and_then(|format| format.record_bytes))?;
     warnings::check_unpacked(records.head())?;
     let head = Head::new(records.head(), records.terminator());
+    let given_as = dialect.settings.given_as;
     let format = match dialect.format {
         Some(format) => format,
-        None => registry::detect(&head, dialect.settings.given_as)?,
+        None => {
+            reports::check_not_a_report(&head, given_as)?;
+            registry::detect(&head, given_as)?
+        }
     };
+    // A user who named the format has already said what the file is.
+    let is_taken_for_list = dialect.format.is_none() && format.name == lines::FORMAT.name;
+    let doubt_of_lines = if is_taken_for_list { doubts::of_lines(&head, given_as) } else { None };
     let mut parser = (format.parser)(&head, &dialect.settings)?;
+    let contents = format.contents.unwrap_or_else(|| parser.contents());
     let mut warnings = warnings::warnings(&head, format, dialect);
 
     let mut counts = RowCounts { format, dialect, rows: 0, keyless: 0, skipped: 0, first_skipped: None };
     let mut batch = Batch::default();
+    let mut pass_on = |batch: &mut Batch| {
+        batch.contents = contents;
+        visit(batch).map(|()| batch.clear())
+    };
     let last_number = records.for_each(|record, number| {
         counts.add(parser.parse(record, &mut batch), number)?;
         if batch.is_full() {
-            visit(&mut batch)?;
-            batch.clear();
+            pass_on(&mut batch)?;
         }
         Ok(())
     })?;
     counts.add(parser.finish(), last_number)?;
-    visit(&mut batch)?;
+    pass_on(&mut batch)?;
 
     let RowCounts { rows, keyless, skipped, first_skipped, .. } = counts;
     warnings.extend(parser.warnings());
     if let Some(first) = first_skipped {
         warnings.push(format!("skipped {}; the first is {first}", counted(skipped, "broken row")));
     }
-    Ok(FileSummary { format: format.name, rows, keyless, skipped, warnings })
+    Ok(FileSummary {
+        format: format.name,
+        contents,
+        rows,
+        keyless,
+        skipped,
+        warnings,
+        doubt_of_lines,
+        ..FileSummary::default()
+    })
 }
 
 /// `RowCounts` counts the records of a file by their outcome, and decides what a broken one leads to.

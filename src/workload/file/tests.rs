@@ -11,8 +11,9 @@ use crate::error::Result;
 /// Each distinct key as `key=requests/bytes`, parted by bars.
 fn read_as(format: &str, bytes: &[u8]) -> Result<(FileSummary, String)> {
     let mut counter = KeyCounter::new();
-    let summary = counter.read(bytes, &Dialect::from_flags(format, false)?)?;
+    counter.read("x.log", bytes, &Dialect::from_flags(format, false)?)?;
     let keys = counter.finish()?;
+    let summary = keys.files[0].clone();
     let amount = |column: &Option<std::sync::Arc<Vec<u64>>>, key: usize| {
         column.as_ref().map_or(0, |amounts| amounts[key])
     };
@@ -181,7 +182,7 @@ fn counts_equal_those_of_a_plain_map() {
     let mut plain = std::collections::HashMap::new();
     rows.iter().for_each(|key| *plain.entry(key.as_bytes()).or_insert(0) += 1);
     let mut counter = KeyCounter::new();
-    counter.read(rows.join("\n").as_bytes(), &Dialect::from_flags("auto", false).unwrap()).unwrap();
+    counter.read("x.log", rows.join("\n").as_bytes(), &Dialect::from_flags("auto", false).unwrap()).unwrap();
     let keys = counter.finish().unwrap();
     assert_eq!(keys.len(), plain.len());
     assert!(
@@ -202,11 +203,110 @@ fn a_table_with_spaces_after_its_separators_gives_bare_keys() {
 
 #[test]
 fn optional_columns_may_be_absent_or_unnamed() {
-    let (summary, found) = read_as("auto", b"key,op,size,op_count\n1,GET,8,2\n2,SET,9,3,60\n3,GET,7\n").unwrap();
+    let (summary, found) =
+        read_as("auto", b"key,op,size,op_count\n1,GET,8,2\n2,SET,9,3,60\n3,GET,7\n").unwrap();
     assert_eq!(found, "1=2/8|2=3/9|3=1/7");
     assert!(summary.warnings[0].contains("more cells than the header"));
     assert!(refusal("auto", "key,op,size\n1,GET\n").contains("2 cells, not 3"));
     assert_eq!(read_as("auto", b"key,count,note\na,2\nb,3,x\n").unwrap().1, "a=2/0|b=3/0");
     let (summary, _) = read_as("auto", b"key,op,count\na,GET,1\nb,SET,3,60\n").unwrap();
     assert!(summary.warnings[0].contains("`b,SET`"));
+}
+
+/// Turns lines of `CLIENT COMMAND ARGUMENT...` into a log.
+fn monitor_log(commands: &str) -> Vec<u8> {
+    let mut log = String::new();
+    for line in commands.lines() {
+        let (client, command) = line.trim().split_once(' ').unwrap();
+        log += &format!("1.5 [0 {client}] \"{}\"\n", command.replace(' ', "\" \""));
+    }
+    log.into_bytes()
+}
+
+/// The keys of the built-in commands are those that `COMMAND GETKEYS` gives. Those of modules are from their manuals.
+#[test]
+fn the_keys_of_a_command_are_where_redis_finds_them() {
+    for (command, keys) in [
+        ("MSETEX 2 a 1 b 2 EX 60", "a b"),
+        ("SORT a BY store ALPHA", "a"),
+        ("SORT a GET store LIMIT 0 1 STORE b", "a b"),
+        ("GEORADIUS a 1 1 1 km STOREDIST b", "a b"),
+        ("GEORADIUSBYMEMBER a store 1 km", "a"),
+        ("XREADGROUP GROUP streams streams COUNT 1 STREAMS a b > >", "a b"),
+        ("MIGRATE host 1  0 9 AUTH keys KEYS a b", "a b"),
+        ("HSETEX a FIELDS 1 f v", "a"),
+        ("JSON.MGET a b $.x", "a b"),
+        ("JSON.MSET a $ 1 b $ 2", "a b"),
+        ("JSON.DEBUG MEMORY a", "a"),
+        ("TS.MADD a * 1 b * 2", "a b"),
+        ("CMS.MERGE c 2 a b WEIGHTS 1 2", "a b c"),
+        ("TS.MRANGE - + FILTER x=y", ""),
+        ("FT.SEARCH index word", ""),
+        ("COMMANDLOG GET 1 slow", ""),
+    ] {
+        let (summary, found) = read_as("auto", &monitor_log(&format!("c:1 {command}\nc:1 GET end"))).unwrap();
+        assert_eq!(found.replace("=1/0|", " "), format!("{keys} end=1/0").trim_start(), "{command}");
+        assert!(summary.warnings.is_empty(), "{command}");
+    }
+    let (summary, found) =
+        read_as("auto", &monitor_log("c:1 NEW.GET a\nc:1 NEW.GET b\nc:1 NEW.PING")).unwrap();
+    assert_eq!(found, "a=1/0|b=1/0");
+    assert!(summary.warnings[0].contains("`new.get` is not known, so in 2 rows"));
+}
+
+#[test]
+fn a_script_is_one_request_for_each_of_its_keys() {
+    let script =
+        "c:1 EVALSHA 0f 2 a unused\nlua INCR a\nlua EXPIRE a 9\nlua GET undeclared\nlua GET undeclared";
+    let log = monitor_log(&format!("{script}\n{script}\nc:1 GET a"));
+    assert_eq!(read_as("auto", &log).unwrap().1, "a=3/0|unused=2/0|undeclared=2/0");
+}
+
+#[test]
+fn a_tools_report_is_refused_unless_the_format_is_named() {
+    let node = format!("{} 127.0.0.1:1@2 myself,master - 0 0 1 connected 0-16383\n", "ab".repeat(20));
+    for (text, phrase) in [
+        ("\n# Scanning the entire keyspace to find biggest keys as well as\n", "--memkeys"),
+        ("[00.00%] Hot key \"k\" found so far with counter 6\n", "--hotkeys"),
+        ("# Memory\r\nused_memory:1128552\r\n", "INFO"),
+        ("# Keyspace\r\ndb0:keys=95,expires=0,avg_ttl=0\r\n", "INFO"),
+        (&node, "CLUSTER NODES"),
+        ("NOAUTH Authentication required.\n", "an error message"),
+        ("key=a exp=-1 la=5 cas=2 fetch=no cls=1 size=63\n", "memcached"),
+    ] {
+        assert!(refusal("auto", text).contains(phrase), "{text}");
+        assert!(read_as("lines", text.as_bytes()).is_ok());
+    }
+}
+
+fn doubts_about(format: &str, text: &str) -> Vec<String> {
+    let mut counter = KeyCounter::new();
+    counter.read("x.log", text.as_bytes(), &Dialect::from_flags(format, false).unwrap()).unwrap();
+    counter.finish().unwrap().doubts
+}
+
+#[test]
+fn only_what_is_very_likely_not_keys_is_doubted() {
+    assert_eq!(
+        doubts_about("auto", &"200\n".repeat(5000)),
+        ["All 5,000 rows of x.log have the same key, `200`."]
+    );
+    let prose = "It was the best of times\nand it was also the worst\nof all the times there were\n";
+    for (text, phrase) in [
+        ("host\n".repeat(1000), "the same key"),
+        ("200\n404\n-\n".repeat(50), "status codes"),
+        ("   900 GET\n    80 POST\n".to_owned(), "methods"),
+        (prose.to_owned(), "prose"),
+        ("a\tx\nb\ty\nc\tz\n".to_owned(), "a table"),
+        ("{\"key\":\"a\"}\n".to_owned(), "JSON"),
+    ] {
+        assert!(doubts_about("auto", &text)[0].contains(phrase), "{text:.40}");
+    }
+    assert!(doubts_about("lines", prose).is_empty());
+    let numbers: String = (0..1000).map(|id| format!("{id}\n")).collect();
+    for text in
+        [&numbers, &"a\nb\n".repeat(5000), "key,count\nhot,9000\n", "New York\nSan Jose\nLos Angeles\n"]
+    {
+        assert!(doubts_about("auto", text).is_empty(), "{text:.40}");
+    }
 }

@@ -3,6 +3,7 @@
 //! Nothing is quoted, so the key is whatever lies between the first field and the last five.
 
 use super::batch::{Batch, KeyRecord};
+use super::contents::Contents;
 use super::format::{Evidence, Format, Head, Outcome, Parser, amount, is_number};
 use crate::error::{Result, bail};
 use crate::input::delimited::{SEPARATORS, is_blank_line};
@@ -11,6 +12,7 @@ pub(super) const FORMAT: Format = Format {
     name: "twitter",
     summary: "Twitter's cache traces",
     record_bytes: None,
+    contents: Some(Contents::REQUESTS_AND_SIZES),
     evidence: |head| Evidence::sure_if(separator(head).is_some()),
     parser: |head, _| Ok(Box::new(Twitter::new(head))),
 };

@@ -1,6 +1,7 @@
 //! The output of `sort | uniq -c`: blanks, a count, one space, and the key.
 
 use super::batch::{Batch, KeyRecord};
+use super::contents::Contents;
 use super::format::{Evidence, Format, Head, Outcome, amount, is_number};
 use crate::error::{Result, bail};
 
@@ -8,6 +9,7 @@ pub(super) const FORMAT: Format = Format {
     name: "uniq-c",
     summary: "a count, a space and the key, as from uniq -c",
     record_bytes: None,
+    contents: Some(Contents::REQUESTS),
     evidence,
     parser: |_, _| Ok(Box::new(parse)),
 };

@@ -45,9 +45,12 @@ pub(super) fn warnings(head: &Head, format: &Format, dialect: &Dialect) -> Vec<S
     warnings
 }
 
+pub(super) fn is_json(head: &Head) -> bool {
+    matches!(head.lines.first(), Some([b'[' | b'{'] | [b'[' | b'{', b'"', ..] | [b'[', b'{', ..]))
+}
+
 fn json(head: &Head) -> Option<String> {
-    let is_json = matches!(head.lines.first()?, [b'[' | b'{'] | [b'[' | b'{', b'"', ..] | [b'[', b'{', ..]);
-    is_json.then(|| {
+    is_json(head).then(|| {
         "this looks like JSON, but each whole line is read as one key; list the keys one a line".into()
     })
 }

@@ -5,12 +5,14 @@ use super::layout;
 use super::rows::{RowParser, TableShape, Width};
 use crate::error::{Result, bail};
 use crate::input::delimited::Row;
+use crate::workload::file::contents::Contents;
 use crate::workload::file::format::{Evidence, Format, GivenAs, Head, Parser, Settings, is_number};
 
 pub(in crate::workload::file) const CSV: Format = Format {
     name: "csv",
     summary: "a table with the header key, and perhaps requests or count, and bytes or size",
     record_bytes: None,
+    contents: None,
     evidence: csv_evidence,
     parser: csv_parser,
 };
@@ -48,6 +50,7 @@ pub(in crate::workload::file) const META: Format = Format {
     name: "meta",
     summary: "Meta's CacheLib kvcache traces",
     record_bytes: None,
+    contents: Some(Contents::REQUESTS_AND_SIZES),
     evidence: |head| Evidence::sure_if(KeyHeader::require(head, &["op", "size"]).is_ok()),
     parser: |head, _| {
         let shape = KeyHeader::require(head, &["op", "size"])?.shape(&["op_count"], &["size"])?;
@@ -59,6 +62,7 @@ pub(in crate::workload::file) const RDB: Format = Format {
     name: "rdb",
     summary: "the memory report of redis-rdb-tools",
     record_bytes: None,
+    contents: None,
     evidence: |head| Evidence::sure_if(KeyHeader::require(head, &["size_in_bytes"]).is_ok()),
     parser: |head, _| {
         let shape = KeyHeader::require(head, &["size_in_bytes"])?.shape(&[], &["size_in_bytes"])?;
@@ -70,6 +74,7 @@ pub(in crate::workload::file) const KEY_COUNT: Format = Format {
     name: "key-count",
     summary: "a key, a comma and a count, with no header",
     record_bytes: None,
+    contents: None,
     evidence: |head| Evidence::possible_if(separator_before_counts(head).is_some()),
     parser: key_count_parser,
 };
@@ -95,6 +100,7 @@ pub(in crate::workload::file) const COLUMNS: Format = Format {
     name: "columns",
     summary: "any table of requests, such as libCacheSim's csv: columns:column=2,separator=tab,header=true",
     record_bytes: None,
+    contents: Some(Contents::REQUESTS),
     evidence: |_| Evidence::None,
     parser: columns_parser,
 };

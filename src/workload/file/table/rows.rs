@@ -10,6 +10,7 @@ use crate::input::delimited::{Splitter, is_blank_line, is_total_label};
 use crate::limits;
 use crate::text::{excerpt, key_text, unguarded};
 use crate::workload::file::batch::{Batch, KeyRecord};
+use crate::workload::file::contents::{Contents, Kind};
 use crate::workload::file::format::{Outcome, Parser, amount};
 
 /// A `TableShape` says which column of a table holds what, and how its rows are to be taken.
@@ -65,7 +66,11 @@ impl TableShape {
             _ => cell.strip_prefix(b" ").unwrap_or(cell),
         };
         match key {
-            [b'"', inner @ .., b'"'] if key.len() < cell.len() && !self.is_inventory && !inner.contains(&b'"') => inner,
+            [b'"', inner @ .., b'"']
+                if key.len() < cell.len() && !self.is_inventory && !inner.contains(&b'"') =>
+            {
+                inner
+            }
             _ => key,
         }
     }
@@ -188,7 +193,6 @@ impl RowParser {
         self.sum = self.sum.saturating_add(summed.unwrap_or(0));
 
         let bytes = bytes.unwrap_or(0);
-        batch.sizes_add_up = shape.is_inventory;
         if shape.is_inventory {
             batch.push(key, KeyRecord { requests: requests.unwrap_or(0), bytes });
         } else {
@@ -224,6 +228,20 @@ impl Parser for RowParser {
         }
     }
 
+    fn contents(&self) -> Contents {
+        let has_sizes = self.shape.bytes.is_some();
+        let kind = if self.shape.is_inventory {
+            Kind::Inventory
+        } else if self.shape.requests.is_some() {
+            Kind::Requests
+        } else if has_sizes {
+            Kind::Sizes
+        } else {
+            Kind::List
+        };
+        Contents { kind, has_sizes }
+    }
+
     fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::from_iter(self.shape.warning.clone());
         if let Some(key) = &self.spaced_key {
@@ -233,7 +251,9 @@ impl Parser for RowParser {
         }
         if let Some(key) = &self.long_row_key {
             warnings.push(match self.shape.width_rule {
-                Width::Free => format!("the row of `{key}` has more cells than the header; they are not read"),
+                Width::Free => {
+                    format!("the row of `{key}` has more cells than the header; they are not read")
+                }
                 _ => format!(
                     "a row has more cells than the header, so its key is read as `{key}`; \
                      if that is wrong, give every column a heading"
