@@ -15,6 +15,8 @@ mod numbers;
 mod own_schemes;
 mod reports;
 mod sandbox;
+#[cfg(target_os = "linux")]
+mod scripts;
 mod stored;
 #[cfg(unix)]
 mod terminal;
