@@ -3,6 +3,7 @@
 //! Beyond its text a key costs 8 bytes each for its end, its requests and its size, and at most 32
 //! in the index while that doubles.
 
+use std::collections::TryReserveError;
 use std::hash::{BuildHasher, RandomState};
 use std::hint::{black_box, select_unpredictable};
 use std::io::{self, Read};
@@ -31,7 +32,6 @@ const MEASURING_BYTES: u64 = 48;
 const BUFFER_BYTES: u64 = 32 << 20;
 /// A full vector grows by this part of its length, since doubling could ask for far more than is needed.
 const SPARE_PART: usize = 8;
-const USE_A_SAMPLE: &str = "use a sample of the keys";
 /// Up to this many distinct keys of each file are kept, to show and to judge it by.
 const FIRST_KEYS: usize = 32;
 /// This many keys are fetched from memory together.
@@ -183,12 +183,12 @@ impl KeyCounter {
             self.requests.fill(0);
         }
         let gives_requests = kind == self.source;
-        self.make_room(batch)?;
+        self.make_room(batch).map_err(|_| self.out_of_memory())?;
         let mut rows = batch.iter();
         while rows.len() > 0 {
             // The index stays at most three quarters full.
             while 4 * (self.keys.len() + GROUP) > 3 * self.index.len() {
-                self.grow()?;
+                self.grow().map_err(|_| self.out_of_memory())?;
             }
             let mut hashes = [0; GROUP];
             for (hash, (key, _)) in hashes.iter_mut().zip(rows.clone()) {
@@ -213,7 +213,7 @@ impl KeyCounter {
     }
 
     /// Makes room for the keys of a batch, so that counting them allocates nothing.
-    fn make_room(&mut self, batch: &Batch) -> Result<()> {
+    fn make_room(&mut self, batch: &Batch) -> Result<(), TryReserveError> {
         let rows = batch.iter().len();
         reserve(&mut self.keys.text, batch.text_bytes())?;
         reserve(&mut self.keys.bounds, rows)?;
@@ -298,7 +298,7 @@ impl KeyCounter {
         index
     }
 
-    fn grow(&mut self) -> Result<()> {
+    fn grow(&mut self) -> Result<(), TryReserveError> {
         let mut doubled = Vec::new();
         reserve(&mut doubled, 2 * self.index.len())?;
         doubled.resize(2 * self.index.len(), 0);
@@ -326,7 +326,18 @@ impl KeyCounter {
                 size(held)
             );
         }
-        memory::check(self.memory_needed(), self.available_memory, USE_A_SAMPLE)
+        if self.memory_needed() > self.available_memory {
+            return Err(self.out_of_memory());
+        }
+        Ok(())
+    }
+
+    fn out_of_memory(&self) -> Error {
+        error!(
+            "the first {} distinct keys need all the {} of memory that is free; use a sample of the keys",
+            grouped(self.keys.len() as u64),
+            size(self.available_memory)
+        )
     }
 
     /// Returns the most memory that the keys so far will take, while they are counted or when they are measured.
@@ -368,13 +379,12 @@ impl KeyCounter {
     }
 }
 
-/// Makes room for `more` items, or refuses if the system will not give the memory.
-fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
-    let lacks_room = items.capacity() - items.len() < more;
-    if lacks_room && items.try_reserve_exact(more.max(items.len() / SPARE_PART)).is_err() {
-        bail!("the keys need more memory than this machine has free; {USE_A_SAMPLE}");
+/// Makes room for `more` items, or fails if the system will not give the memory.
+fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<(), TryReserveError> {
+    if items.capacity() - items.len() >= more {
+        return Ok(());
     }
-    Ok(())
+    items.try_reserve_exact(more.max(items.len() / SPARE_PART))
 }
 
 fn unless_all_zero(mut amounts: Vec<u64>) -> Option<Arc<Vec<u64>>> {
