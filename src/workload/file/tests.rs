@@ -310,3 +310,12 @@ fn only_what_is_very_likely_not_keys_is_doubted() {
         assert!(doubts_about("auto", text).is_empty(), "{text:.40}");
     }
 }
+
+#[test]
+fn a_stray_row_is_not_passed_over_or_taken_in_silence() {
+    assert!(refusal("auto", "NaN,a,1,1,1,get,0\n0,b,1,1,1,get,0\n").contains("line 1"));
+    assert!(refusal("auto", "0,,1,1,1,get,0\n").contains("the key is missing"));
+    assert!(read_as("auto", b"a\n  \nb\n").unwrap().0.warnings[0].contains("in 1 line"));
+    let (summary, _) = read_as("columns:column=2,header=true", b"May,\ntime,id\n0,7\n").unwrap();
+    assert!(summary.warnings[0].contains("`time,id` is read as a request"));
+}

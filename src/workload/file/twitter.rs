@@ -30,7 +30,10 @@ impl Twitter {
     fn new(head: &Head) -> Self {
         let separator = separator(head).unwrap_or(b',');
         // A first row that is merely broken must not pass for a title.
-        let titles = head.titles(|line| line[0].is_ascii_digit() && line.contains(&separator));
+        let titles = head.titles(|line| {
+            let numbers = line.split(|&byte| byte == separator).filter(|cell| is_number(cell)).count();
+            numbers > 2 || (line[0].is_ascii_digit() && line.contains(&separator))
+        });
         Self { separator, titles }
     }
 }
@@ -38,6 +41,9 @@ impl Twitter {
 impl Parser for Twitter {
     fn parse(&mut self, line: &[u8], batch: &mut Batch) -> Result<Outcome> {
         if let Some(request) = split(line, self.separator) {
+            if request.key.is_empty() {
+                bail!("the key is missing");
+            }
             let bytes = amount("value size", request.value_size)?;
             batch.push(request.key, KeyRecord { requests: 1, bytes });
             return Ok(Outcome::Row);

@@ -5,6 +5,7 @@ use super::layout;
 use super::rows::{RowParser, TableShape, Width};
 use crate::error::{Result, bail};
 use crate::input::delimited::Row;
+use crate::text::{excerpt, key_text};
 use crate::workload::file::contents::Contents;
 use crate::workload::file::format::{Evidence, Format, GivenAs, Head, Parser, Settings, is_number};
 
@@ -113,18 +114,20 @@ fn columns_parser(head: &Head, settings: &Settings) -> Result<Box<dyn Parser>> {
             bail!("the first row has no column {}; check `column` and `separator`", settings.column + 1);
         }
     }
-    let mut warning = None;
-    if !settings.has_header && layout::has_header(head, settings.separator) {
-        warning = Some("the first row is read as a request; if it is a header, set `header=true`".to_owned());
-    }
     let rows = head.lines.get(usize::from(settings.has_header)..).unwrap_or_default();
+    let mut warning = None;
+    if layout::has_header(rows, settings.separator) {
+        let fix = if settings.has_header { "remove the rows above it" } else { "set `header=true`" };
+        let row = excerpt(&key_text(rows[0]));
+        warning = Some(format!("the row `{row}` is read as a request; if it is a header, {fix}"));
+    }
     Ok(RowParser::boxed(TableShape {
         separator: settings.separator,
         width,
         key: settings.column,
         rows_to_skip: usize::from(settings.has_header),
         header: head.lines.first().filter(|_| settings.has_header).map_or(Vec::new(), |line| line.to_vec()),
-        is_key_padded: layout::is_padded(rows, settings.separator),
+        is_key_padded: layout::is_padded(rows, settings.separator, settings.column),
         width_rule: Width::Fixed,
         warning,
         ..TableShape::default()

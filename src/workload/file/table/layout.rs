@@ -25,7 +25,7 @@ impl Layout {
             // Plain keys often have bars in them.
             let separators = if separator == b'|' { 0 } else { count(first) };
             if separators > 0 && head.lines.iter().all(|line| count(line) == separators) {
-                let header = has_header(head, separator).then(|| Row::of_line(first, separator));
+                let header = has_header(&head.lines, separator).then(|| Row::of_line(first, separator));
                 return Some(Self { separator, separator_name, width: separators + 1, header });
             }
         }
@@ -61,17 +61,19 @@ impl Layout {
 }
 
 /// Returns whether the first row has no digit, while the second has a number.
-pub(super) fn has_header(head: &Head, separator: u8) -> bool {
-    let [first, second, ..] = head.lines[..] else { return false };
+pub(super) fn has_header(rows: &[&[u8]], separator: u8) -> bool {
+    let [first, second, ..] = rows else { return false };
     !first.iter().any(u8::is_ascii_digit)
         && Row::of_line(second, separator).cells().any(|cell| is_number(cell.trim_ascii()))
 }
 
-/// Returns whether every row has a space after each separator, which is then no part of a cell.
-pub(super) fn is_padded(rows: &[&[u8]], separator: u8) -> bool {
+/// Returns whether the rows have a space before the cell in `column`, or after every separator.
+pub(super) fn is_padded(rows: &[&[u8]], separator: u8, column: usize) -> bool {
     let is_padded_row = |line: &&[u8]| {
-        let mut later_cells = line.split(|&byte| byte == separator).skip(1);
-        line.contains(&separator) && later_cells.all(|cell| cell.is_empty() || cell.starts_with(b" "))
+        let cells = || line.split(|&byte| byte == separator);
+        let has_space = |cell: &[u8]| cell.starts_with(b" ");
+        cells().nth(column).is_some_and(has_space)
+            || (line.contains(&separator) && cells().skip(1).all(has_space))
     };
     // A few broken rows do not change how the others are read.
     separator != b' ' && 10 * rows.iter().copied().filter(is_padded_row).count() > 9 * rows.len()
