@@ -25,9 +25,10 @@ use crate::{limits, memory};
 
 /// The limit on expansion takes a key to cost this many bytes beyond its text.
 const OVERHEAD: u64 = 64;
-/// A key takes at most this many bytes of the index, and this many when it is measured afterwards.
+/// A key takes at most this many bytes of the index.
 const INDEX_BYTES: u64 = 32;
-const MEASURING_BYTES: u64 = 48;
+/// Measuring a key takes up to this many more bytes. The scheme `bounded`, which needs most, takes about 60.
+const MEASURING_BYTES: u64 = 64;
 /// This much is set aside for the blocks and batches of a large file, and for the allocator's waste.
 const BUFFER_BYTES: u64 = 32 << 20;
 /// A full vector grows by this part of its length, since doubling could ask for far more than is needed.
