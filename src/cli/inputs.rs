@@ -8,6 +8,7 @@ use super::output;
 use crate::cluster::Cluster;
 use crate::error::{Context, Result, bail, error};
 use crate::import::Config;
+use crate::input::could_be_thousands;
 use crate::limits;
 use crate::probe::Probe;
 use crate::scheme::{Deployment, Scheme};
@@ -58,6 +59,9 @@ impl Source {
 
     /// `text` is the value of `flag`: a count or a path.
     pub fn from_nodes(flag: &str, text: &str, trial: Trial) -> Result<Self> {
+        if could_be_thousands(text, '.') {
+            bail!("{flag}: `{text}` could be thousands or a fraction; write it without the point");
+        }
         if text.parse::<f64>().is_ok() {
             let count = whole_number(text, 1..=limits::NODES as u64).at(flag)?;
             let cluster = Cluster::generated(count as usize, trial)?;

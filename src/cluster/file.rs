@@ -2,6 +2,7 @@
 
 use super::{Node, check_count, parse_slot_range};
 use crate::error::{Context, Result, bail, error, unknown};
+use crate::input::could_be_thousands;
 use crate::input::delimited::{self, Row, SEPARATORS, find_header, is_total_label};
 use crate::spec::{choose, whole_number};
 use crate::text::excerpt;
@@ -23,7 +24,8 @@ pub(super) fn parse(text: &str) -> Result<Vec<Node>> {
     };
     let columns = column_names(&header.row).at_line(header.row.line)?;
     if let Some(column) = header.row.column("weight") {
-        check_decimal_marks(rows(&text, header.separator).skip(header.titles + 1), column)?;
+        let body = rows(&text, header.separator).skip(header.titles + 1);
+        check_decimal_marks(body, column, header.separator)?;
     }
     for row in rows(&text, header.separator).skip(header.titles + 1) {
         check_count(nodes.len() + 1)?;
@@ -128,7 +130,7 @@ fn node_of_table(row: &Row, columns: &[String]) -> Result<Node> {
             "zone" => node.zone = Some(cell),
             "state" => (node.up, _) = choose(&cell, &[("up", true), ("down", false)]).at("state")?,
             "slots" => node.slots = slots(&cell)?,
-            "id" => node.id = Some(whole_number(&cell, 0..=u32::MAX.into()).at("id")? as u32),
+            "id" => node.id = Some(id(&cell)?),
             "alias" => node.alias = Some(cell),
             "" => bail!(
                 "`{}` is in a column with no heading; name the column, or quote a value that holds the separator",
@@ -144,27 +146,37 @@ fn node_of_table(row: &Row, columns: &[String]) -> Result<Node> {
     Ok(node)
 }
 
-/// Refuses a weight such as `1.500` beside one such as `2,5`, since the point then groups thousands.
-fn check_decimal_marks(rows: impl Iterator<Item = Row>, weight_column: usize) -> Result<()> {
+/// Refuses a weight such as `1.500`, unless the file shows that its point is a decimal mark.
+///
+/// Commas between the cells show that, and so does a weight such as `2.5`. A weight such as `2,5`
+/// overrules both.
+fn check_decimal_marks(rows: impl Iterator<Item = Row>, weight_column: usize, separator: u8) -> Result<()> {
+    let mut has_decimal_point = separator == b',';
     let mut has_decimal_comma = false;
     let mut first_ambiguous = None;
     for row in rows {
         let cell = trimmed(row.cell(weight_column).unwrap_or_default());
-        has_decimal_comma |= cell.contains(',') && weight(&cell).is_ok();
-        if first_ambiguous.is_none() && could_be_thousands(&cell, '.') {
-            let fix = "write it without the point, or use one decimal mark for all weights";
-            let cause = error!("weight `{}` could be thousands or a fraction; {fix}", excerpt(&cell));
-            first_ambiguous = Some(cause.at_line(row.line));
+        if could_be_thousands(&cell, '.') {
+            first_ambiguous.get_or_insert((cell, row.line));
+        } else if weight(&cell).is_ok() {
+            has_decimal_point |= cell.contains('.');
+            has_decimal_comma |= cell.contains(',');
         }
     }
-    match first_ambiguous {
-        Some(cause) if has_decimal_comma => Err(cause),
-        _ => Ok(()),
+    if let Some((cell, line)) = first_ambiguous
+        && (has_decimal_comma || !has_decimal_point)
+    {
+        let fix = format!("write {} or {cell}0", cell.replace('.', ""));
+        return Err(error!("weight `{cell}` could be thousands or a fraction; {fix}").at_line(line));
     }
+    Ok(())
 }
 
-fn could_be_thousands(number: &str, mark: char) -> bool {
-    number.split_once(mark).is_some_and(|(whole, rest)| rest.len() == 3 && whole != "0")
+fn id(cell: &str) -> Result<u32> {
+    if could_be_thousands(cell, '.') {
+        bail!("id `{cell}` could be thousands or a fraction; write it without the point");
+    }
+    Ok(whole_number(cell, 0..=u32::MAX.into()).at("id")? as u32)
 }
 
 /// Reads a weight with a decimal point or a decimal comma.
@@ -202,6 +214,18 @@ mod tests {
     }
 
     #[test]
+    fn a_point_is_a_decimal_mark_where_the_file_shows_it() {
+        for (text, weight) in [
+            ("name,weight\na,1.500\nb,750\n", 1.5),
+            ("name;weight\na;1.500\nb;2.5\n", 1.5),
+            ("name;weight\na;1.500\nb;0.125\n", 1.5),
+            ("name;weight\na;1234.500\nb;1\n", 1234.5),
+        ] {
+            assert_eq!(read(text)[0].1, weight, "{text:?}");
+        }
+    }
+
+    #[test]
     fn doubtful_rows_are_refused_at_their_line() {
         for (text, message) in [
             ("a,1\nb,2\n", "line 1: `a,1` is not a single name"),
@@ -209,6 +233,10 @@ mod tests {
             ("name,wieght\na,1\n", "line 1: unknown column `wieght`; did you mean `weight`?"),
             ("name;weight\n\n\na;1,500\n", "line 4: weight `1,500` could be thousands"),
             ("name;weight\na;1.500\nb;2,5\n", "line 2: weight `1.500` could be thousands"),
+            ("name;weight\na;750\nb;1.500\n", "line 3: weight `1.500` could be thousands"),
+            ("name\tweight\na\t750\nb\t12.000\n", "line 3: weight `12.000` could be thousands"),
+            ("name,weight\na,1.500\nb,\"2,5\"\n", "line 2: weight `1.500` could be thousands"),
+            ("name;id\na;1.000\n", "line 2: id `1.000` could be thousands"),
             ("name,weight\na,1,5\n", "line 2: `5` is in a column with no heading"),
             ("name,weight\n\"a,1\nb,1\n", "line 2: a quoted value runs past"),
             ("name,slots\r\n\r\na,9-3\r\n", "line 3: the slot range 9-3 runs backwards"),

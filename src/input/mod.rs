@@ -48,3 +48,10 @@ pub(crate) fn parse_toml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T
 pub(crate) fn line_at(text: &[u8], offset: usize) -> usize {
     1 + text.iter().take(offset).filter(|&&byte| byte == b'\n').count()
 }
+
+/// Returns whether the one `mark` in a number could group thousands, as in `1.500` but not `0.500`.
+pub(crate) fn could_be_thousands(number: &str, mark: char) -> bool {
+    let Some((whole, rest)) = number.trim_start_matches('+').split_once(mark) else { return false };
+    let all_digits = whole.bytes().chain(rest.bytes()).all(|byte| byte.is_ascii_digit());
+    all_digits && (1..=3).contains(&whole.len()) && !whole.starts_with('0') && rest.len() == 3
+}
