@@ -50,13 +50,14 @@ def check_libmemcached(lab: Lab) -> None:
 
 def check_kafka(lab: Lab) -> None:
     library = CDLL(ctypes.util.find_library("rdkafka"))
-    for partitioner, name in {"murmur2": "murmur2", "crc32": "consistent", "fnv1a": "fnv1a"}.items():
+    own_names = [name + ending for name in ("consistent", "murmur2", "fnv1a") for ending in ("", "_random")]
+    for partitioner in ["crc32", *own_names]:
+        name = "consistent_random" if partitioner == "crc32" else partitioner
         partition_of = library[f"rd_kafka_msg_partitioner_{name}"]
         partition_of.argtypes = [c_void_p, c_char_p, c_size_t, c_int32, c_void_p, c_void_p]
         count = lab.rng.randint(2, 200)
         real: Owners = {
             key: str(partition_of(None, key.encode(), len(key.encode()), count, None, None)) for key in lab.keys(2000)
         }
-        nodes = lab.write("partitions.txt", "".join(f"{partition}\n" for partition in range(count)))
         scheme = f"kafka:partitioner={partitioner}"
-        lab.compare(f"{scheme}, {count} partitions", ["--scheme", scheme, "--nodes", nodes], real)
+        lab.compare(f"{scheme}, {count} partitions", ["--scheme", scheme, "--nodes", str(count)], real)

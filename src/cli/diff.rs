@@ -17,7 +17,7 @@ use crate::diagnose::{Difference, Flow, Quantity};
 use crate::error::{Context, Result};
 use crate::probe::Probe;
 use crate::report::TextTable;
-use crate::scheme::Deployment;
+use crate::scheme::{Deployment, Scheme};
 use crate::text::{counted, excerpt, key_text, percent, ratio};
 use crate::workload::Measure;
 
@@ -66,7 +66,7 @@ pub(super) struct Diff {
 
 impl Diff {
     pub fn execute(self) -> Result<()> {
-        let (before, trial) = (self.cluster.deployment()?, self.cluster.trial());
+        let (before, trial) = (self.start()?, self.cluster.trial());
         let target = self.target(&before)?;
         let mut keys = self.keys.load()?;
         let has_own_keys = keys.is_some();
@@ -109,10 +109,23 @@ impl Diff {
         gates.conclude(while_printing(|| self.print(&title, &difference, keys.as_ref())))
     }
 
+    fn to_scheme(&self) -> Result<Option<Scheme>> {
+        self.to_scheme.as_deref().map(str::parse).transpose().at("--to-scheme")
+    }
+
+    /// Returns the deployment before the change. If either side numbers its nodes, both do, so that they match.
+    fn start(&self) -> Result<Deployment> {
+        let mut source = self.cluster.source()?;
+        if let Some(scheme) = self.to_scheme()? {
+            source.cluster = scheme.with_own_names(source.cluster);
+        }
+        source.deployment()
+    }
+
     /// Returns the deployment that the `--to-…` flags name. Without them it is the one before.
     fn target(&self, before: &Deployment) -> Result<Deployment> {
-        let scheme = self.to_scheme.as_deref().map(str::parse).transpose().at("--to-scheme")?;
-        let source = match (&self.to_config, &self.to_nodes) {
+        let scheme = self.to_scheme()?;
+        let mut source = match (&self.to_config, &self.to_nodes) {
             (Some(path), _) => {
                 Source::from_config(path, self.to_pool.as_deref().or(self.cluster.pool.as_deref()))?
             }
@@ -122,6 +135,9 @@ impl Diff {
                 Source { scheme: None, cluster: before.cluster().clone(), origin: "--to-scheme".into() }
             }
         };
+        if before.cluster().is_named_by_number() {
+            source.cluster = source.cluster.named_by_number();
+        }
         let configured = source.scheme.as_ref().or(self.cluster.has_config().then_some(before.scheme()));
         warn_of_dropped_options("--to-scheme", scheme.as_ref(), configured);
         let scheme = scheme.or(source.scheme).unwrap_or_else(|| before.scheme().clone());

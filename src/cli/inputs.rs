@@ -76,6 +76,13 @@ impl Source {
             Err(cause) => Err(cause),
         }
     }
+
+    pub fn deployment(self) -> Result<Deployment> {
+        let Some(scheme) = self.scheme else {
+            bail!("--nodes needs a --scheme, such as ring:vnodes=100; `shardlab list` names them all");
+        };
+        Deployment::new(scheme, self.cluster).at(self.origin)
+    }
 }
 
 impl ClusterFlags {
@@ -94,14 +101,12 @@ impl ClusterFlags {
             None => Source::from_nodes("--nodes", self.nodes.as_deref().unwrap_or_default(), self.trial())?,
         };
         warn_of_dropped_options("--scheme", scheme.as_ref(), source.scheme.as_ref());
-        Ok(Source { scheme: scheme.or(source.scheme), ..source })
+        let Some(scheme) = scheme else { return Ok(source) };
+        Ok(Source { cluster: scheme.with_own_names(source.cluster), scheme: Some(scheme), ..source })
     }
 
     pub fn deployment(&self) -> Result<Deployment> {
-        match self.source()? {
-            Source { scheme: Some(scheme), cluster, origin } => Deployment::new(scheme, cluster).at(origin),
-            _ => bail!("--nodes needs a --scheme, such as ring:vnodes=100; `shardlab list` names them all"),
-        }
+        self.source()?.deployment()
     }
 }
 

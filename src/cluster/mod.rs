@@ -17,6 +17,8 @@ pub(crate) use slot_ranges::{parse_slot_range, slot_owners};
 pub(crate) use template::ClusterTemplate;
 pub(crate) use transition::Transition;
 
+use template::Naming;
+
 use crate::error::{Context, Error, Result, bail, error};
 use crate::input::read_file;
 use crate::text::{excerpt, grouped};
@@ -90,6 +92,7 @@ pub struct Cluster {
     has_unassigned_slots: bool,
     /// The names of the nodes that earlier changes took away. No newcomer is given one of them.
     departed: Arc<[String]>,
+    naming: Naming,
 }
 
 /// Clusters are equal if they are the same now, however they came about.
@@ -110,7 +113,12 @@ impl Cluster {
 
     fn allowing_blank_names(nodes: Vec<Node>) -> Result<Self> {
         check_nodes(&nodes)?;
-        Ok(Self { nodes: nodes.into(), has_unassigned_slots: false, departed: Arc::new([]) })
+        Ok(Self {
+            nodes: nodes.into(),
+            has_unassigned_slots: false,
+            departed: Arc::new([]),
+            naming: Naming::Given,
+        })
     }
 
     /// `count` equal nodes with the `ip:port` names that `trial` draws.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::template::fresh_names;
+use super::template::{Naming, fresh_names};
 use super::{Change, Cluster, NO_OWNER, Node, Step, check_count};
 use crate::error::{Result, bail, unknown};
 use crate::trial::Trial;
@@ -41,7 +41,8 @@ impl Transition {
     /// Takes `step`. Newcomers get the next names that `trial` draws.
     pub fn of_step(before: &Cluster, step: Step, trial: Trial) -> Result<Self> {
         let nodes = nodes_after(before, &step, trial)?;
-        let after = Cluster { nodes: nodes.into(), ..before.clone() };
+        let naming = if before.is_named_by_number() { Naming::Numbers } else { Naming::Given };
+        let after = Cluster { nodes: nodes.into(), naming, ..before.clone() };
         if after.live().next().is_none() {
             bail!("it would leave no live node; use a larger cluster, or drop the change");
         }
@@ -115,7 +116,7 @@ fn nodes_after(before: &Cluster, step: &Step, trial: Trial) -> Result<Vec<Node>>
             nodes.remove(index);
         }
         Step::Replace(index) => {
-            nodes[index].name = fresh_names(before, trial).take(1).collect();
+            nodes[index].name = fresh_names(before, index..index + 1, trial).remove(0);
             nodes[index].up = true;
         }
         Step::Reweight(index, weight) => nodes[index].weight = weight,
@@ -134,7 +135,7 @@ fn newcomers(before: &Cluster, count: usize, weight: f64, trial: Trial) -> Vec<N
         *zone_sizes.entry(zone).or_insert(0) += 1;
     }
     let mut newcomers = Vec::new();
-    for name in fresh_names(before, trial).take(count) {
+    for name in fresh_names(before, before.len()..before.len() + count, trial) {
         let mut node = Node { weight, alias: all_have_aliases.then(|| name.clone()), ..Node::new(name) };
         if let Some((&zone, size)) = zone_sizes.iter_mut().min_by_key(|(_, size)| **size) {
             node.zone = Some(zone.clone());

@@ -18,6 +18,11 @@ pub(crate) trait Algorithm: Send + Sync {
     /// Returns what is true of the scheme on any cluster.
     fn properties(&self) -> Properties;
 
+    /// Returns whether the system knows its nodes by their place in the list, and not by address.
+    fn numbers_its_nodes(&self) -> bool {
+        false
+    }
+
     /// Refuses a cluster that cannot be placed. It must be cheap, as it runs before any work starts.
     /// With `unsupported!` an experiment marks the cell and goes on; with `bail!` it stops.
     fn check(&self, cluster: &Cluster) -> Result<()>;

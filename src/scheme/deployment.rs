@@ -44,8 +44,9 @@ pub(crate) struct Changed {
 }
 
 impl Deployment {
-    /// Lays `scheme` out on `cluster`.
+    /// Lays `scheme` out on `cluster`. Under `kafka`, generated nodes are named by their partition numbers.
     pub fn new(scheme: Scheme, cluster: Cluster) -> Result<Self> {
+        let cluster = scheme.with_own_names(cluster);
         check_memory(&scheme, &cluster)?;
         let placement = Arc::new(scheme.place(&cluster)?);
         Ok(Self {

@@ -95,6 +95,11 @@ impl Scheme {
         &self.spec
     }
 
+    /// Returns `cluster` with the names that this scheme's system would give to unnamed nodes.
+    pub(crate) fn with_own_names(&self, cluster: Cluster) -> Cluster {
+        if self.algorithm.numbers_its_nodes() { cluster.named_by_number() } else { cluster }
+    }
+
     pub(crate) fn key_hash(&self) -> KeyHash {
         self.algorithm.key_hash()
     }

@@ -1,6 +1,6 @@
 //! Real systems' files in `locate` and in experiments.
 
-use crate::sandbox::{Sandbox, number, one, repository, select};
+use crate::sandbox::{Sandbox, number, one, parse_csv, repository, select};
 
 fn fixture(path: &str) -> Vec<u8> {
     std::fs::read(repository(&format!("tests/fixtures/systems/{path}"))).unwrap()
@@ -73,4 +73,46 @@ fn what_a_system_cannot_do_is_marked_and_the_rest_runs() {
         marked["note"].starts_with("unsupported") && marked["mean"].is_empty() && marked["trials"] == "0"
     );
     assert_eq!(one(&summary, "kind=nginx change=remove:last measure=keys metric=moved")["note"], "");
+}
+
+/// Returns the distinct values of one column of a command's CSV, in order.
+fn column(sandbox: &Sandbox, arguments: &str, name: &str) -> Vec<String> {
+    let rows = parse_csv(sandbox.run(&format!("{arguments} --format csv")).as_bytes());
+    let mut values: Vec<String> = rows.iter().map(|row| row[name].clone()).collect();
+    values.sort();
+    values.dedup();
+    values
+}
+
+#[test]
+fn kafkas_nodes_are_partition_numbers() {
+    let sandbox = Sandbox::with("partitions.txt", "0\n1\n2\n");
+    // Java's murmur2 of this key, modulo 50, is 11.
+    for nodes in ["50", "49 --change add:1", "partitions.txt --change add:47"] {
+        let locate = format!("locate --scheme kafka:partitioner=murmur2_random --nodes {nodes} order-17");
+        assert_eq!(column(&sandbox, &locate, "node"), ["11"]);
+    }
+    assert_eq!(column(&sandbox, "check --scheme kafka --nodes 3", "name"), ["0", "1", "2"]);
+    for sides in [
+        "--scheme kafka --to-nodes 4",
+        "--scheme kafka --change add:1",
+        "--scheme kafka --to-scheme modulo --to-nodes 4",
+        "--scheme modulo --to-scheme kafka --to-nodes 4",
+    ] {
+        let diff = format!("diff --nodes 3 --workload uniform:keys=500 {sides}");
+        assert_eq!(column(&sandbox, &diff, "from"), ["0", "1", "2"], "{sides}");
+        assert_eq!(column(&sandbox, &diff, "to"), ["0", "1", "2", "3"], "{sides}");
+    }
+    sandbox.refuse("locate --scheme kafka:partitioner=random --nodes 3 key", &["no fixed partition"]);
+}
+
+#[test]
+fn an_experiment_names_kafkas_partitions_by_number() {
+    let sandbox = Sandbox::new();
+    sandbox.summary(
+        "trials = 1\nnodes = 2\nchanges = 'add:1'\nsnapshot = ['kafka']
+         scheme = [{ kind = 'kafka' }]\nworkload = [{ kind = 'uniform', keys = 100 }]",
+    );
+    let loads = sandbox.rows("results/e/loads.csv");
+    assert_eq!(Vec::from_iter(loads.iter().map(|row| &row["node"])), ["0", "1", "0", "1", "2"]);
 }

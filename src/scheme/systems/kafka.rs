@@ -4,33 +4,51 @@ use std::sync::Arc;
 
 use super::check_no_zero_weight;
 use crate::cluster::{Cluster, Step, Transition};
-use crate::error::Result;
+use crate::error::{Result, bail};
 use crate::hash::standard::{CRC32, FNV1A_32};
 use crate::hash::{HashFunction, KeyHash};
 use crate::placement::{Placement, Shape, Table};
 use crate::scheme::{
     Algorithm, ChangeFacts, Facts, Kind, MovementLaw, Properties, Setting, ShareLaw, Size, Tuning, setting,
 };
-use crate::spec::option;
+use crate::spec::{choose, option};
 
 pub(in crate::scheme) const KIND: Kind = Kind {
     name: "kafka",
     summary: "Kafka's partitioners; nodes are partitions, and weights are ignored",
-    options: &[option("partitioner", "murmur2", "murmur2 (Java), crc32 (librdkafka) or fnv1a (Sarama)")],
-    build: |options| Ok(Arc::new(Kafka(options.choice("partitioner", PARTITIONERS)?))),
+    options: &[option(
+        "partitioner",
+        "murmur2",
+        "murmur2 (Java), crc32 (librdkafka), fnv1a (Sarama), or a name from librdkafka",
+    )],
+    build: |options| Ok(Arc::new(options.read("partitioner", partitioner)?)),
 };
 
-const PARTITIONERS: &[(&str, HashFunction)] = &[
-    (
-        "murmur2",
-        HashFunction::new("kafka murmur2", 31, |key| {
-            (murmur2::murmur2(key, 0x9747_b28c) & 0x7fff_ffff).into()
-        }),
-    ),
-    ("crc32", CRC32),
-    // One hash in 2^32 gives 2^31, just outside the range; a table places it all the same.
-    ("fnv1a", HashFunction::new("kafka fnv1a", 31, |key| (FNV1A_32.hash(key) as i32).unsigned_abs().into())),
+const MURMUR2: HashFunction =
+    HashFunction::new("kafka murmur2", 31, |key| (murmur2::murmur2(key, 0x9747_b28c) & 0x7fff_ffff).into());
+/// One hash in 2^32 gives 2^31, just outside the range; a table places it all the same.
+const FNV1A: HashFunction =
+    HashFunction::new("kafka fnv1a", 31, |key| (FNV1A_32.hash(key) as i32).unsigned_abs().into());
+
+/// Each name that is accepted, with the name that is printed and the hash.
+const PARTITIONERS: &[(&str, (&str, HashFunction))] = &[
+    ("murmur2", ("murmur2", MURMUR2)),
+    ("crc32", ("crc32", CRC32)),
+    ("fnv1a", ("fnv1a", FNV1A)),
+    ("consistent", ("consistent", CRC32)),
+    ("consistent_random", ("crc32", CRC32)),
+    ("murmur2_random", ("murmur2", MURMUR2)),
+    ("fnv1a_random", ("fnv1a", FNV1A)),
 ];
+
+fn partitioner(text: &str) -> Result<(Kafka, String)> {
+    if text.trim().eq_ignore_ascii_case("random") {
+        bail!("`random` gives a key no fixed partition; use one that hashes, such as murmur2_random");
+    }
+    let ((name, hash), _) = choose(text, PARTITIONERS)?;
+    // librdkafka's default sends an empty key to a random partition.
+    Ok((Kafka { hash, owns_the_empty_key: name != "crc32" }, name.to_owned()))
+}
 
 const DEFAULTS_DIFFER: &str =
     "The Java, librdkafka and Sarama producers default to different partitioners; mixed, they split a key.";
@@ -46,11 +64,18 @@ const SOUND_HASHES: &[Setting] = &[
     setting("partitioner", "crc32", "Use librdkafka's `partitioner=consistent_random` in every producer"),
 ];
 
-struct Kafka(HashFunction);
+struct Kafka {
+    hash: HashFunction,
+    owns_the_empty_key: bool,
+}
 
 impl Algorithm for Kafka {
     fn key_hash(&self) -> KeyHash {
-        KeyHash::new(self.0)
+        KeyHash::new(self.hash)
+    }
+
+    fn numbers_its_nodes(&self) -> bool {
+        true
     }
 
     fn properties(&self) -> Properties {
@@ -67,8 +92,7 @@ impl Algorithm for Kafka {
     fn place(&self, cluster: &Cluster) -> Result<Placement> {
         let placement =
             Placement::new(self.key_hash(), Shape::Table(Table::new((0..cluster.len() as u32).collect())));
-        // librdkafka's default sends an empty key to a random partition.
-        Ok(if self.0 == CRC32 { placement.without_owner_for_the_empty_key() } else { placement })
+        Ok(if self.owns_the_empty_key { placement } else { placement.without_owner_for_the_empty_key() })
     }
 
     fn facts(&self, cluster: &Cluster) -> Facts {
