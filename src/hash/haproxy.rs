@@ -17,6 +17,20 @@ pub(crate) const ALL: &[(&str, [HashFunction; 2])] = &[
     ("crc32", [CRC32, HashFunction::new("crc32 mixed", 32, |key| avalanche(crc32(key)).into())]),
 ];
 
+/// What `balance source` uses in place of a hash function, without and with the avalanche step.
+pub(crate) const SOURCE: [HashFunction; 2] = [
+    HashFunction::new("haproxy source", 32, fold_words),
+    HashFunction::new("haproxy source mixed", 32, |address| mixed(fold_words(address))),
+];
+
+fn fold_words(address: &[u8]) -> u64 {
+    let mut folded = 0;
+    for &word in address.as_chunks().0 {
+        folded ^= u32::from_be_bytes(word);
+    }
+    folded.into()
+}
+
 fn sdbm(key: &[u8]) -> u64 {
     polynomial(key, 0, 65599)
 }

@@ -2,7 +2,7 @@
 
 use super::function::{HashFunction, hash_each};
 use super::tag::Tag;
-use super::{standard, tuned};
+use super::{address, standard, tuned};
 
 /// A `KeyHash` is all that happens to a key before a placement sees it: the tag picks a part of the
 /// key, the function hashes that part, and the result may be cut to its low bits.
@@ -10,6 +10,8 @@ use super::{standard, tuned};
 pub(crate) struct KeyHash {
     function: HashFunction,
     tag: Tag,
+    /// Whether a key is an IP address, whose bytes are hashed in place of its text.
+    is_of_addresses: bool,
     bits: u32,
     mask: u64,
     inlined: Inlined,
@@ -25,12 +27,19 @@ enum Inlined {
 
 impl KeyHash {
     pub fn new(function: HashFunction) -> Self {
-        Self { function, tag: Tag::None, bits: function.bits(), mask: u64::MAX, inlined: Inlined::Neither }
+        let (bits, inlined) = (function.bits(), Inlined::Neither);
+        Self { function, tag: Tag::None, is_of_addresses: false, bits, mask: u64::MAX, inlined }
             .with_tag(Tag::None)
+    }
+
+    /// Hashes the bytes of the IP address that each key spells.
+    pub fn of_addresses(function: HashFunction) -> Self {
+        Self { is_of_addresses: true, inlined: Inlined::Neither, ..Self::new(function) }
     }
 
     pub fn with_tag(self, tag: Tag) -> Self {
         let inlined = match tag {
+            _ if self.is_of_addresses => Inlined::Neither,
             Tag::None if self.function == standard::XXH3 => Inlined::Xxh3,
             Tag::REDIS if self.function == standard::CRC16 => Inlined::Redis,
             _ => Inlined::Neither,
@@ -62,12 +71,20 @@ impl KeyHash {
     }
 
     fn through_pointer(&self, key: &[u8]) -> u64 {
-        self.function.hash(self.tag.hashed_part(key))
+        self.with_hashed_bytes(key, self.function.function)
+    }
+
+    /// Gives `then` the bytes that the hash function would get.
+    #[inline]
+    pub fn with_hashed_bytes<T>(&self, key: &[u8], then: impl FnOnce(&[u8]) -> T) -> T {
+        let part = self.tag.hashed_part(key);
+        if self.is_of_addresses { address::with_bytes(part, then) } else { then(part) }
     }
 
     /// Does what [`KeyHash::of`] does for each key, but faster.
     pub fn of_all(&self, keys: &[&[u8]], hashes: &mut [u64]) {
         match self.function.batch {
+            _ if self.is_of_addresses => hash_each(Tag::None, keys, hashes, |key| self.through_pointer(key)),
             Some(batch) => batch(self.tag, keys, hashes),
             None => hash_each(self.tag, keys, hashes, self.function.function),
         }

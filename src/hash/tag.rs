@@ -1,5 +1,7 @@
 //! Hash tags: the part of a key that is hashed, so that related keys share a node.
 
+use super::url::{self, UriCut};
+
 /// A `Tag` is the rule that picks the part of a key to hash. A key with no such part is hashed whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Tag {
@@ -8,6 +10,10 @@ pub(crate) enum Tag {
     Between(u8, u8),
     /// The part is the first match of the Java pattern `\{(.+?)\}`.
     Jedis,
+    /// The part is what HAProxy's `balance uri` keeps.
+    Uri(UriCut),
+    /// The part is what HAProxy's `use_domain_only` keeps of a host name.
+    Domain,
 }
 
 impl Tag {
@@ -20,6 +26,8 @@ impl Tag {
             Self::Between(open, _) if lacks(key, open) => key,
             Self::Between(open, close) => between(key, open, close).unwrap_or(key),
             Self::Jedis => jedis(key).unwrap_or(key),
+            Self::Uri(cut) => cut.of(key),
+            Self::Domain => url::domain(key),
         }
     }
 }

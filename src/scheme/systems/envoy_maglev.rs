@@ -1,15 +1,13 @@
-//! Envoy's Maglev, from its source.
+//! Envoy's Maglev.
 
 use std::sync::Arc;
 
 use xxhash_rust::xxh64::xxh64;
 
-use super::envoy_pool;
-use super::envoy_pool::Host;
+use super::envoy_pool::{self, FILTER, HASHTAGGING, Host};
 use crate::cluster::{Cluster, Transition};
 use crate::error::Result;
 use crate::hash::KeyHash;
-use crate::hash::standard::XXH64;
 use crate::placement::{NO_OWNER, Placement, Shape, Table};
 use crate::scheme::preferences::{Preferences, prime_size};
 use crate::scheme::{
@@ -20,14 +18,18 @@ use crate::spec::option;
 pub(in crate::scheme) const KIND: Kind = Kind {
     name: "envoy-maglev",
     summary: "Envoy's Maglev; uses weight, alias and state",
-    options: &[option("table_size", "65537", "a prime, at most 5000011")],
-    build: |options| Ok(Arc::new(EnvoyMaglev { size: prime_size(options, "table_size", 5_000_011)? })),
+    options: &[option("table_size", "65537", "a prime, at most 5000011"), FILTER, HASHTAGGING],
+    build: |options| {
+        let size = prime_size(options, "table_size", 5_000_011)?;
+        Ok(Arc::new(EnvoyMaglev { key_hash: envoy_pool::key_hash(options)?, size }))
+    },
 };
 
 const EVEN_SHARES: &[Setting] =
     &[setting("table_size", "655373", "Set `table_size: 655373` in `maglev_lb_config`")];
 
 struct EnvoyMaglev {
+    key_hash: KeyHash,
     size: u64,
 }
 
@@ -41,7 +43,7 @@ struct Filler<'a> {
 
 impl Algorithm for EnvoyMaglev {
     fn key_hash(&self) -> KeyHash {
-        KeyHash::new(XXH64)
+        self.key_hash
     }
 
     fn properties(&self) -> Properties {

@@ -1,8 +1,33 @@
-//! The hosts that Envoy's two hashing balancers build from.
+//! What Envoy's two hashing balancers share: how a key is hashed, and the hosts that they build from.
 
 use super::{USUAL_WEIGHTS, check_distinct, check_whole_weights};
 use crate::cluster::{Cluster, Node};
-use crate::error::Result;
+use crate::error::{Result, error};
+use crate::hash::standard::XXH64;
+use crate::hash::{HashFunction, KeyHash, Tag};
+use crate::spec::{OptionInfo, Options, option};
+
+/// libstdc++'s `std::hash` of a string.
+pub(super) const MURMUR: HashFunction =
+    HashFunction::new("envoy murmur", 64, |key| murmur2::murmur64a(key, 0xc70f_6907));
+
+pub(super) const FILTER: OptionInfo =
+    option("filter", "http", "http or redis_proxy, which hash keys differently");
+pub(super) const HASHTAGGING: OptionInfo =
+    option("enable_hashtagging", "false", "under filter=redis_proxy, hash only a key's {tag}");
+
+/// The filter hashes the key, and the balancer sees only the number.
+pub(super) fn key_hash(options: &mut Options) -> Result<KeyHash> {
+    let function = options.choice(FILTER.name, &[("http", XXH64), ("redis_proxy", MURMUR)])?;
+    if !options.flag(HASHTAGGING.name)? {
+        return Ok(KeyHash::new(function));
+    }
+    if function != MURMUR {
+        let cause = error!("only Envoy's Redis proxy has `enable_hashtagging`; add filter=redis_proxy");
+        return Err(cause.about_option(HASHTAGGING.name));
+    }
+    Ok(KeyHash::new(function).with_tag(Tag::REDIS))
+}
 
 pub(super) struct Host<'a> {
     pub index: u32,

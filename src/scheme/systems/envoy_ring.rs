@@ -1,13 +1,13 @@
-//! Envoy's ring hash, from its source. The size is a total, so more hosts get fewer points each.
+//! Envoy's ring hash. The size is a total, so more hosts get fewer points each.
 
 use std::sync::Arc;
 
-use super::envoy_pool::{self, Host};
+use super::envoy_pool::{self, FILTER, HASHTAGGING, Host, MURMUR};
 use super::{change_to_labelled_ring, ring_facts};
 use crate::cluster::{Cluster, Transition};
 use crate::error::{Result, bail};
+use crate::hash::KeyHash;
 use crate::hash::standard::XXH64;
-use crate::hash::{HashFunction, KeyHash};
 use crate::placement::{Placement, Shape};
 use crate::scheme::{
     Algorithm, ChangeFacts, Claims, Facts, Kind, LabelledPoints, MorePoints, Properties, Tuning,
@@ -21,6 +21,8 @@ pub(in crate::scheme) const KIND: Kind = Kind {
         option("minimum_ring_size", "1024", "points on the whole ring, at least"),
         option("maximum_ring_size", "8388608", "and at most"),
         option("hash_function", "xx_hash", "xx_hash or murmur_hash_2, for the points"),
+        FILTER,
+        HASHTAGGING,
     ],
     build: |options| {
         let minimum = options.integer("minimum_ring_size", 1..=LARGEST_RING)?;
@@ -30,18 +32,17 @@ pub(in crate::scheme) const KIND: Kind = Kind {
         }
         let hash = options.choice("hash_function", &[("xx_hash", XXH64), ("murmur_hash_2", MURMUR)])?;
         let points = LabelledPoints::new("{node}_{i}", 0, KeyHash::new(hash))?;
-        Ok(Arc::new(EnvoyRing { minimum: minimum as f64, maximum: maximum as f64, points }))
+        let key_hash = envoy_pool::key_hash(options)?;
+        Ok(Arc::new(EnvoyRing { key_hash, minimum: minimum as f64, maximum: maximum as f64, points }))
     },
 };
 
 const LARGEST_RING: u64 = 8_388_608;
-/// libstdc++'s `std::hash` of a string.
-const MURMUR: HashFunction =
-    HashFunction::new("envoy murmur", 64, |key| murmur2::murmur64a(key, 0xc70f_6907));
 
 const SIZE_IS_A_TOTAL: &str = "The ring's size is a total for all hosts, so a resize changes each host's points and moves keys needlessly.";
 
 struct EnvoyRing {
+    key_hash: KeyHash,
     minimum: f64,
     maximum: f64,
     points: LabelledPoints,
@@ -65,7 +66,7 @@ impl EnvoyRing {
 
 impl Algorithm for EnvoyRing {
     fn key_hash(&self) -> KeyHash {
-        KeyHash::new(XXH64)
+        self.key_hash
     }
 
     fn properties(&self) -> Properties {

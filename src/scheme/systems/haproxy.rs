@@ -8,13 +8,13 @@ use num_integer::Integer;
 use super::{check_distinct, check_whole_weights, weights};
 use crate::cluster::{Cluster, Transition};
 use crate::error::{Result, error, unsupported};
-use crate::hash::{KeyHash, haproxy};
+use crate::hash::{KeyHash, Tag, UriCut, haproxy};
 use crate::placement::{Arcs, Placement, Shape, Table};
 use crate::scheme::{
     Algorithm, ChangeFacts, Claims, Facts, Kind, MorePoints, Properties, Setting, Size, Tuning, check_size,
     setting,
 };
-use crate::spec::{choose, option};
+use crate::spec::{Options, choose, option};
 
 pub(in crate::scheme) const KIND: Kind = Kind {
     name: "haproxy",
@@ -23,6 +23,11 @@ pub(in crate::scheme) const KIND: Kind = Kind {
         option("hash-type", "map-based", "map-based or consistent"),
         option("hash", "sdbm", "sdbm, djb2, wt6 or crc32"),
         option("avalanche", "", "true by default only for consistent with no hash named"),
+        option("balance", "text", "what a key is: text, uri, domain, src (`balance hash src`) or source"),
+        option("depth", "0", "under balance=uri, hash this many directories; 0 means all"),
+        option("len", "0", "under balance=uri, hash this many bytes; 0 means all"),
+        option("whole", "false", "under balance=uri, hash the query too"),
+        option("path-only", "false", "under balance=uri, drop the scheme and the host"),
     ],
     build: |options| {
         let consistent = options.choice("hash-type", &[("map-based", false), ("consistent", true)])?;
@@ -34,10 +39,54 @@ pub(in crate::scheme) const KIND: Kind = Kind {
         Ok(Arc::new(Haproxy {
             consistent,
             avalanches: avalanche == 1,
-            key_hash: KeyHash::new(options.choice("hash", haproxy::ALL)?[avalanche]),
+            key_hash: key_hash(options, avalanche)?,
         }))
     },
 };
+
+/// A `Balance` says what a key is, and so which of its bytes are hashed.
+#[derive(Clone, Copy, PartialEq)]
+enum Balance {
+    Text,
+    Uri,
+    Domain,
+    /// The hash function gets the bytes of an address.
+    Src,
+    /// The address is its own hash.
+    Source,
+}
+
+const BALANCES: &[(&str, Balance)] = &[
+    ("text", Balance::Text),
+    ("uri", Balance::Uri),
+    ("domain", Balance::Domain),
+    ("src", Balance::Src),
+    ("source", Balance::Source),
+];
+
+/// `avalanche` is 1 for the function with that step, and 0 for the one without.
+fn key_hash(options: &mut Options, avalanche: usize) -> Result<KeyHash> {
+    let function = options.choice("hash", haproxy::ALL)?[avalanche];
+    let balance = options.choice("balance", BALANCES)?;
+    let cut = UriCut {
+        depth: options.integer("depth", 0..=i32::MAX as u64)? as u32,
+        len: options.integer("len", 0..=i32::MAX as u64)? as u32,
+        keeps_query: options.flag("whole")?,
+        path_only: options.flag("path-only")?,
+    };
+    for name in ["depth", "len", "whole", "path-only"] {
+        if balance != Balance::Uri && options.is_given(name) {
+            return Err(error!("option `{name}` cuts a URI; add balance=uri").about_option(name));
+        }
+    }
+    Ok(match balance {
+        Balance::Uri if cut != UriCut::NOTHING => KeyHash::new(function).with_tag(Tag::Uri(cut)),
+        Balance::Text | Balance::Uri => KeyHash::new(function),
+        Balance::Domain => KeyHash::new(function).with_tag(Tag::Domain),
+        Balance::Src => KeyHash::of_addresses(function),
+        Balance::Source => KeyHash::of_addresses(haproxy::SOURCE[avalanche]),
+    })
+}
 
 const POINTS_PER_WEIGHT: u64 = 16;
 const MOST_WEIGHT: u64 = 256;

@@ -17,8 +17,14 @@ use crate::spec::option;
 pub(in crate::scheme) const KIND: Kind = Kind {
     name: "nginx",
     summary: "nginx's upstream hash; uses weight and state",
-    options: &[option("consistent", "false", "as in `hash KEY consistent`")],
-    build: |options| Ok(Arc::new(Nginx { consistent: options.flag("consistent")? })),
+    options: &[
+        option("consistent", "false", "as in `hash KEY consistent`"),
+        option("binary_remote_addr", "false", "keys are IP addresses, and their bytes are hashed"),
+    ],
+    build: |options| {
+        let consistent = options.flag("consistent")?;
+        Ok(Arc::new(Nginx { consistent, hashes_addresses: options.flag("binary_remote_addr")? }))
+    },
 };
 
 const POINTS_PER_WEIGHT: u64 = 160;
@@ -36,6 +42,7 @@ const EVEN_SHARES: &[Setting] = &[setting(
 
 struct Nginx {
     consistent: bool,
+    hashes_addresses: bool,
 }
 
 impl Nginx {
@@ -48,7 +55,8 @@ impl Nginx {
 
 impl Algorithm for Nginx {
     fn key_hash(&self) -> KeyHash {
-        KeyHash::new(if self.consistent { standard::CRC32 } else { CRC32_15 })
+        let function = if self.consistent { standard::CRC32 } else { CRC32_15 };
+        if self.hashes_addresses { KeyHash::of_addresses(function) } else { KeyHash::new(function) }
     }
 
     fn properties(&self) -> Properties {
@@ -72,9 +80,11 @@ impl Algorithm for Nginx {
         let shape = match (self.consistent, cluster.is_whole()) {
             (true, _) => Shape::Arcs(ring(cluster, &up)),
             (false, true) => Shape::Table(Table::repeating(weights(cluster))),
-            (false, false) => {
-                Shape::OpaqueOnKeys(Box::new(Rehash { table: Table::repeating(weights(cluster)), up }))
-            }
+            (false, false) => Shape::OpaqueOnKeys(Box::new(Rehash {
+                key_hash: self.key_hash(),
+                table: Table::repeating(weights(cluster)),
+                up,
+            })),
         };
         let placement = Placement::new(self.key_hash(), shape).without_owner_for_the_empty_key();
         if self.consistent {
@@ -134,12 +144,13 @@ fn ring(cluster: &Cluster, up: &[bool]) -> Arcs {
 
 /// Plain `hash` with a server down: the key is hashed again, behind the number of the try.
 struct Rehash {
+    key_hash: KeyHash,
     table: Table,
     up: Vec<bool>,
 }
 
-impl Lookup<[u8]> for Rehash {
-    fn owner(&self, key: &[u8]) -> u32 {
+impl Rehash {
+    fn owner_of_bytes(&self, key: &[u8]) -> u32 {
         let mut hash = 0;
         for attempt in 0..MOST_PICKS {
             hash += match attempt {
@@ -152,6 +163,12 @@ impl Lookup<[u8]> for Rehash {
             }
         }
         NO_OWNER
+    }
+}
+
+impl Lookup<[u8]> for Rehash {
+    fn owner(&self, key: &[u8]) -> u32 {
+        self.key_hash.with_hashed_bytes(key, |bytes| self.owner_of_bytes(bytes))
     }
 
     fn bytes(&self) -> usize {
