@@ -2,6 +2,7 @@
 
 mod change;
 mod file;
+mod listings;
 mod slot_ranges;
 mod template;
 mod transition;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 
 pub use change::Change;
 pub(crate) use change::Step;
+pub(crate) use listings::Listed;
 pub(crate) use slot_ranges::{parse_slot_range, slot_owners};
 pub(crate) use template::ClusterTemplate;
 pub(crate) use transition::Transition;
@@ -47,13 +49,24 @@ pub struct Node {
     pub(crate) slots: Vec<RangeInclusive<u32>>,
     /// The line of the file that it came from, for messages.
     pub(crate) line: Option<usize>,
+    /// The lines that list it. This is empty unless its config lists some server more than once.
+    pub(crate) listings: Vec<listings::Listing>,
 }
 
 impl Node {
     /// A node that is up and has weight 1.
     pub fn new(name: impl Into<String>) -> Self {
-        let name = name.into();
-        Self { name, weight: 1.0, up: true, zone: None, alias: None, id: None, slots: Vec::new(), line: None }
+        Self {
+            name: name.into(),
+            weight: 1.0,
+            up: true,
+            zone: None,
+            alias: None,
+            id: None,
+            slots: Vec::new(),
+            line: None,
+            listings: Vec::new(),
+        }
     }
 
     /// The same node with another weight.

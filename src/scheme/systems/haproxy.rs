@@ -6,7 +6,7 @@ use std::sync::Arc;
 use num_integer::Integer;
 
 use super::{check_distinct, check_whole_weights, weights};
-use crate::cluster::{Cluster, Transition};
+use crate::cluster::{Cluster, Listed, Transition};
 use crate::error::{Result, error, unsupported};
 use crate::hash::{KeyHash, Tag, UriCut, haproxy};
 use crate::placement::{Arcs, Placement, Shape, Table};
@@ -135,6 +135,7 @@ impl Algorithm for Haproxy {
     }
 
     fn check(&self, cluster: &Cluster) -> Result<()> {
+        let cluster = &cluster.as_listed().lines;
         if let Some(node) = cluster.nodes().iter().find(|node| node.id == Some(0)) {
             return Err(node.blame(error!("HAProxy has no id 0; use one from 1, or leave it empty")));
         }
@@ -153,7 +154,8 @@ impl Algorithm for Haproxy {
     }
 
     fn place(&self, cluster: &Cluster) -> Result<Placement> {
-        let shape = if self.consistent { Shape::Arcs(ring(cluster)) } else { Shape::Table(map(cluster)) };
+        let listed = cluster.as_listed();
+        let shape = if self.consistent { Shape::Arcs(ring(&listed)) } else { Shape::Table(map(&listed)) };
         Ok(Placement::new(self.key_hash, shape))
     }
 
@@ -194,7 +196,8 @@ fn ids(cluster: &Cluster) -> Vec<u32> {
 
 /// A key goes to the nearest point on either side, and on a tie to the one before it.
 /// So each point's arc ends halfway to the next point.
-fn ring(cluster: &Cluster) -> Arcs {
+fn ring(listed: &Listed) -> Arcs {
+    let cluster = &listed.lines;
     let ids = ids(cluster);
     let mut points = Vec::new();
     for (index, node) in cluster.live() {
@@ -207,13 +210,14 @@ fn ring(cluster: &Cluster) -> Arcs {
     for (place, &(point, node)) in points.iter().enumerate() {
         let (next_point, _) = points[(place + 1) % points.len()];
         let halfway = point.wrapping_add(next_point.wrapping_sub(point) / 2);
-        arc_ends.push((u64::from(halfway), node));
+        arc_ends.push((u64::from(halfway), listed.node_of(node)));
     }
     Arcs::new(arc_ends)
 }
 
 /// The map lists the servers in the order in which a weighted round robin would pick them.
-fn map(cluster: &Cluster) -> Table {
+fn map(listed: &Listed) -> Table {
+    let cluster = &listed.lines;
     let unit = weights(cluster).fold(0, |unit: u64, (_, weight)| unit.gcd(&weight)) as i64;
     let (nodes, weights): (Vec<u32>, Vec<i64>) =
         cluster.live().map(|(index, node)| (index, node.weight as i64 / unit)).unzip();
@@ -230,7 +234,7 @@ fn map(cluster: &Cluster) -> Table {
             }
         }
         scores[best] -= total;
-        table.push(nodes[best]);
+        table.push(listed.node_of(nodes[best]));
     }
     Table::new(table)
 }

@@ -62,7 +62,7 @@ pub(super) fn ring(members: &[Member]) -> Arcs {
 pub(super) fn point_counts(members: &[Member], nodes: usize) -> Vec<u64> {
     let mut counts = vec![0; nodes];
     for member in members {
-        counts[member.index as usize] = member.digests * POINTS_PER_DIGEST;
+        counts[member.index as usize] += member.digests * POINTS_PER_DIGEST;
     }
     counts
 }

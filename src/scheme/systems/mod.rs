@@ -19,7 +19,7 @@ use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
 use super::{ChangeFacts, Facts, MovementLaw, ShareLaw, Size};
-use crate::cluster::{Cluster, Step, Transition};
+use crate::cluster::{Cluster, Listed, Step, Transition};
 use crate::error::{Result, error, unsupported};
 use crate::text::{excerpt, grouped};
 
@@ -48,6 +48,11 @@ fn check_no_zero_weight(cluster: &Cluster) -> Result<()> {
 /// Returns each node's index, with its weight as a whole number.
 fn weights(cluster: &Cluster) -> impl Iterator<Item = (u32, u64)> + Clone {
     (0..).zip(cluster.nodes().iter().map(|node| node.weight as u64))
+}
+
+/// Returns the weight of each line of a config, with the index of the line's node.
+fn listed_weights(listed: &Listed) -> impl Iterator<Item = (u32, u64)> {
+    weights(&listed.lines).map(|(line, weight)| (listed.node_of(line), weight))
 }
 
 /// Refuses two nodes with the same label, as they would have the same points.

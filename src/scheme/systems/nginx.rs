@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{USUAL_WEIGHTS, check_whole_weights, ring_facts, weights};
-use crate::cluster::{Cluster, Transition};
+use super::{USUAL_WEIGHTS, check_whole_weights, listed_weights, ring_facts, weights};
+use crate::cluster::{Cluster, Listed, Transition};
 use crate::error::Result;
 use crate::hash::memcached::CRC32_15;
 use crate::hash::{KeyHash, standard};
@@ -72,17 +72,19 @@ impl Algorithm for Nginx {
     }
 
     fn check(&self, cluster: &Cluster) -> Result<()> {
-        check_whole_weights(cluster, USUAL_WEIGHTS).and_then(|()| check_size(self.sizes(cluster)))
+        check_whole_weights(&cluster.as_listed().lines, USUAL_WEIGHTS)?;
+        check_size(self.sizes(cluster))
     }
 
     fn place(&self, cluster: &Cluster) -> Result<Placement> {
         let up: Vec<bool> = cluster.nodes().iter().map(|node| node.up).collect();
+        let listed = cluster.as_listed();
         let shape = match (self.consistent, cluster.is_whole()) {
-            (true, _) => Shape::Arcs(ring(cluster, &up)),
-            (false, true) => Shape::Table(Table::repeating(weights(cluster))),
+            (true, _) => Shape::Arcs(ring(&listed, &up)),
+            (false, true) => Shape::Table(Table::repeating(listed_weights(&listed))),
             (false, false) => Shape::OpaqueOnKeys(Box::new(Rehash {
                 key_hash: self.key_hash(),
-                table: Table::repeating(weights(cluster)),
+                table: Table::repeating(listed_weights(&listed)),
                 up,
             })),
         };
@@ -118,9 +120,9 @@ fn host_and_port(name: &str) -> (&str, &str) {
 }
 
 /// Servers that are down keep their points, and pass the keys on to the next one that is up.
-fn ring(cluster: &Cluster, up: &[bool]) -> Arcs {
+fn ring(listed: &Listed, up: &[bool]) -> Arcs {
     let mut points = Vec::new();
-    for ((index, weight), node) in weights(cluster).zip(cluster.nodes()) {
+    for ((index, weight), node) in listed_weights(listed).zip(listed.lines.nodes()) {
         let (host, port) = host_and_port(&node.name);
         // Each point is the CRC of the host, a zero, the port and the point before.
         let mut input = [host.as_bytes(), &[0], port.as_bytes(), &[0; 4]].concat();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{
     USUAL_WEIGHTS, change_to_labelled_ring, check_distinct, check_whole_weights, ketama, ring_facts, weights,
 };
-use crate::cluster::{Cluster, Node, Transition};
+use crate::cluster::{Cluster, Listed, Node, Transition};
 use crate::error::{Result, bail};
 use crate::hash::{KeyHash, Tag, memcached};
 use crate::placement::{Placement, Shape, Table};
@@ -65,14 +65,45 @@ struct Twemproxy {
     ejects: bool,
 }
 
+/// A server is one line of the pool.
+struct Server {
+    /// The index of its node in the cluster.
+    index: u32,
+    line: Node,
+}
+
+/// Returns every line of the pool, in its configured order.
+fn servers_of(listed: &Listed) -> Vec<Server> {
+    let mut servers = Vec::new();
+    for (number, line) in listed.lines.numbered() {
+        let mut line = line.clone();
+        // A socket has no port, but its label keeps the colon that would come before one.
+        if line.alias.is_none() && line.name.starts_with('/') {
+            line.alias = Some(format!("{}:", line.name));
+        }
+        servers.push(Server { index: listed.node_of(number), line });
+    }
+    servers
+}
+
 fn label(node: &Node) -> &str {
     node.alias.as_deref().unwrap_or_else(|| ketama::short_address(node))
 }
 
+fn members(servers: &[Server]) -> Vec<ketama::Member<'_>> {
+    let lines: Vec<(u32, &Node)> = servers.iter().map(|server| (server.index, &server.line)).collect();
+    ketama::by_weight(&lines, label)
+}
+
 impl Twemproxy {
-    fn servers<'a>(&self, cluster: &'a Cluster) -> Vec<(u32, &'a Node)> {
-        let mut servers: Vec<_> = cluster.numbered().filter(|(_, node)| node.up || !self.ejects).collect();
-        servers.sort_by_key(|(_, node)| (label(node).len(), label(node)));
+    /// Returns the servers that get keys, in twemproxy's order.
+    fn servers(&self, cluster: &Cluster) -> Vec<Server> {
+        let mut servers = servers_of(&cluster.as_listed());
+        servers.retain(|server| server.line.up || !self.ejects);
+        servers.sort_by(|a, b| {
+            let (a, b) = (label(&a.line), label(&b.line));
+            (a.len(), a).cmp(&(b.len(), b))
+        });
         servers
     }
 }
@@ -96,17 +127,21 @@ impl Algorithm for Twemproxy {
     }
 
     fn check(&self, cluster: &Cluster) -> Result<()> {
-        check_distinct(cluster, "label", cluster.nodes().iter().map(|node| Some(label(node))))?;
-        check_whole_weights(cluster, USUAL_WEIGHTS)?;
+        let listed = cluster.as_listed();
+        let servers = servers_of(&listed);
+        check_distinct(&listed.lines, "label", servers.iter().map(|server| Some(label(&server.line))))?;
+        check_whole_weights(&listed.lines, USUAL_WEIGHTS)?;
         if self.is_ketama { Ok(()) } else { check_size(weights(cluster).map(|(_, weight)| weight)) }
     }
 
     fn place(&self, cluster: &Cluster) -> Result<Placement> {
         let servers = self.servers(cluster);
         let shape = if self.is_ketama {
-            Shape::Arcs(ketama::ring(&ketama::by_weight(&servers, label)))
+            Shape::Arcs(ketama::ring(&members(&servers)))
         } else {
-            Shape::Table(Table::repeating(servers.iter().map(|&(index, node)| (index, node.weight as u64))))
+            Shape::Table(Table::repeating(
+                servers.iter().map(|server| (server.index, server.line.weight as u64)),
+            ))
         };
         Ok(Placement::new(self.key_hash, shape))
     }
@@ -116,7 +151,8 @@ impl Algorithm for Twemproxy {
             let entries = weights(cluster).map(|(_, weight)| weight).sum();
             return Facts { size: Size::Entries(entries), share_law: None, pitfalls: Vec::new() };
         }
-        let members = ketama::by_weight(&self.servers(cluster), label);
+        let servers = self.servers(cluster);
+        let members = members(&servers);
         let mut pitfalls = Vec::new();
         match self.hash_name.as_str() {
             "fnv1a_64" => pitfalls.push(FNV_CLUMPS),
