@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use crate::error::{Context, Result};
+use crate::error::{Context, Result, error};
 use crate::input;
 
 /// `Files` finds the files that a spec or an experiment names, and records a digest of each for the
@@ -30,14 +30,40 @@ impl<'a> Files<'a> {
         Self { embedded, ..Self::default() }
     }
 
-    /// The text of a nodes file or config.
+    /// The text of a nodes file.
     pub fn text(&self, name: &str) -> Result<String> {
+        self.read_with(name, input::read_file)
+    }
+
+    /// The text of a system's config.
+    pub fn config(&self, name: &str) -> Result<String> {
+        self.read_with(name, input::read_config)
+    }
+
+    /// The names of the files that match a shell's pattern, sorted. A relative one starts in `within`.
+    pub fn matching(&self, within: &Path, pattern: &str) -> Result<Vec<String>> {
+        let start = glob::Pattern::escape(&self.folder.join(within).to_string_lossy());
+        let whole_pattern = Path::new(&start).join(pattern);
+        let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+        let paths = glob::glob_with(&whole_pattern.to_string_lossy(), options)
+            .map_err(|cause| error!("this is not a pattern of file names: {}", cause.msg))?;
+        // The matches have no `./` at their start.
+        let folder = self.folder.strip_prefix(".").unwrap_or(&self.folder);
+        let mut names = Vec::new();
+        for path in paths.flatten().filter(|path| path.is_file()) {
+            let path = path.strip_prefix(".").unwrap_or(&path);
+            names.push(path.strip_prefix(folder).unwrap_or(path).to_string_lossy().into_owned());
+        }
+        Ok(names)
+    }
+
+    fn read_with(&self, name: &str, read: fn(&Path) -> Result<String>) -> Result<String> {
         if let Some((_, text)) = self.embedded.iter().find(|(embedded, _)| *embedded == name) {
             self.record(name, digest(text.as_bytes())?);
             return Ok((*text).to_owned());
         }
         // Read first, as that refuses a huge file at once.
-        let text = input::read_file(&self.folder.join(name))?;
+        let text = read(&self.folder.join(name))?;
         // Asking for the path records the digest.
         self.path(name)?;
         Ok(text)

@@ -127,7 +127,7 @@ impl Diff {
         let scheme = self.to_scheme()?;
         let mut source = match (&self.to_config, &self.to_nodes) {
             (Some(path), _) => {
-                Source::from_config(path, self.to_pool.as_deref().or(self.cluster.pool.as_deref()))?
+                Source::from_config(path, "--to-pool", self.to_pool.as_deref(), self.cluster.pool.as_deref())?
             }
             (None, Some(nodes)) => Source::from_nodes("--to-nodes", nodes, self.cluster.trial())?,
             (None, None) if scheme.is_none() => return Ok(before.clone()),

@@ -7,8 +7,9 @@ use clap::Args;
 use super::output;
 use crate::cluster::Cluster;
 use crate::error::{Context, Result, bail, error};
-use crate::import::Config;
-use crate::input::could_be_thousands;
+use crate::files::Files;
+use crate::import::{self, Config};
+use crate::input::{could_be_thousands, read_config};
 use crate::limits;
 use crate::probe::Probe;
 use crate::scheme::{Deployment, Scheme};
@@ -45,9 +46,19 @@ pub(super) struct Source {
 }
 
 impl Source {
-    pub fn from_config(path: &Path, pool: Option<&str>) -> Result<Self> {
-        let config = Config::from_file(path, pool).map_err(|cause| match cause.option() {
-            Some("pool") => error!("{cause}; pass it with --pool"),
+    /// `pool_flag` is the flag that picks a pool of this config. Without it the pool is `inherited`,
+    /// if this kind of config has pools.
+    pub fn from_config(
+        path: &Path,
+        pool_flag: &str,
+        pool: Option<&str>,
+        inherited: Option<&str>,
+    ) -> Result<Self> {
+        let text = read_config(path)?;
+        let pool = pool.or(inherited.filter(|_| import::has_pools(&text)));
+        let config = Config::from_text_of(path, &text, pool, &Files::default()).in_file(path);
+        let config = config.map_err(|cause| match cause.option() {
+            Some("pool") => error!("{cause}; pass it with {pool_flag}"),
             _ => cause,
         })?;
         let origin = path.display().to_string();
@@ -69,7 +80,7 @@ impl Source {
         }
         match Cluster::from_file(text, trial) {
             Ok(cluster) => Ok(Self { scheme: None, cluster, origin: text.to_owned() }),
-            Err(_) if Path::new(text).is_file() && Config::from_file(text, None).is_ok() => {
+            Err(_) if is_config(Path::new(text)) => {
                 let config_flag = flag.replace("nodes", "config");
                 bail!("{text} is a system's own config, not a nodes file; give it as {config_flag}")
             }
@@ -85,6 +96,11 @@ impl Source {
     }
 }
 
+/// A pipe is not looked at, since it can be read only once.
+fn is_config(path: &Path) -> bool {
+    path.is_file() && read_config(path).is_ok_and(|text| import::is_config(&text))
+}
+
 impl ClusterFlags {
     pub fn trial(&self) -> Trial {
         Trial::new(self.seed, 0)
@@ -97,7 +113,7 @@ impl ClusterFlags {
     pub fn source(&self) -> Result<Source> {
         let scheme = self.scheme.as_deref().map(str::parse).transpose().at("--scheme")?;
         let source = match &self.config {
-            Some(path) => Source::from_config(path, self.pool.as_deref())?,
+            Some(path) => Source::from_config(path, "--pool", self.pool.as_deref(), None)?,
             None => Source::from_nodes("--nodes", self.nodes.as_deref().unwrap_or_default(), self.trial())?,
         };
         warn_of_dropped_options("--scheme", scheme.as_ref(), source.scheme.as_ref());

@@ -1,6 +1,6 @@
 //! The nodes file: a table with a `name` column, or just names, one a line.
 
-use super::{Node, check_count, parse_slot_range};
+use super::{Node, check_count, parse_slot_range, without_password};
 use crate::error::{Context, Result, bail, error, unknown};
 use crate::input::could_be_thousands;
 use crate::input::delimited::{self, Row, SEPARATORS, find_header, is_total_label};
@@ -73,10 +73,14 @@ fn node_of_list(row: &Row) -> Result<Node> {
     let name = &cells[0];
     let is_separator = |c: char| c.is_whitespace() || SEPARATORS.map(char::from).contains(&c);
     if cells[1..].iter().any(|cell| !cell.is_empty()) || name.contains(is_separator) {
+        // Only the first word is shown, since a file given by mistake may have a password after it.
+        let text = cells.join(",");
+        let shown =
+            text.split_once(char::is_whitespace).map_or(text.clone(), |(word, _)| format!("{word} …"));
         bail!(
             "`{}` is not a single name, and no header has a `name` column; \
              start the file with a header such as `name,weight`, or list only names, one a line",
-            excerpt(&cells.join(","))
+            excerpt(&without_password(&shown))
         );
     }
     if OTHER_HEADINGS.iter().any(|heading| name.eq_ignore_ascii_case(heading)) {

@@ -87,12 +87,20 @@ impl Node {
     pub(crate) fn blame(&self, error: Error) -> Error {
         let error = match self.name.as_str() {
             "" => error,
-            name => error.at(format_args!("node `{}`", excerpt(name))),
+            name => error.at(format_args!("node `{}`", excerpt(&without_password(name)))),
         };
         match self.line {
             Some(line) => error.at_line(line),
             None => error,
         }
+    }
+}
+
+/// Hides the `user:password` of a URL such as `redis://user:password@host`, for a message.
+fn without_password(text: &str) -> String {
+    match (text.split_once("://"), text.rsplit_once('@')) {
+        (Some((protocol, rest)), Some((_, host))) if rest.contains('@') => format!("{protocol}://…@{host}"),
+        _ => text.to_owned(),
     }
 }
 

@@ -273,8 +273,8 @@ fn read_configs(
             if names.is_empty() { vec![None] } else { names.iter().map(|name| Some(&**name)).collect() };
         for path in fields.each("config", |path| Ok(path.to_owned()))? {
             for &pool in &pools {
-                let config =
-                    files.text(&path).and_then(|text| Config::parse(&text, pool).at(&path)).at_line(line)?;
+                let read = |text: String| Config::from_text_of(path.as_ref(), &text, pool, files).at(&path);
+                let config = files.config(&path).and_then(read).at_line(line)?;
                 warnings.extend(config.warnings.iter().map(|warning| format!("{path}: {warning}")));
                 let label = pool.map_or(path.clone(), |pool| format!("{path}#{pool}"));
                 let cluster =

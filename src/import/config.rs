@@ -1,9 +1,11 @@
 //! What every reader of a config returns, and the steps that the readers share.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
 use crate::cluster::{Cluster, Node};
 use crate::error::{Error, Result, bail, error, unknown};
+use crate::files::Files;
 use crate::scheme::Scheme;
 use crate::text::excerpt;
 
@@ -19,12 +21,37 @@ pub struct Config {
     pub warnings: Vec<String>,
 }
 
+/// The warning for a config that hashes the bytes of an address.
+pub(super) const KEYS_ARE_ADDRESSES: &str =
+    "this config hashes IP addresses, so give those as the keys; any other key stands for a random address";
+
 /// A `Reader` reads one system's kind of file.
 pub(super) struct Reader {
-    /// Returns whether a line, without its indentation and comment, could only be from this kind of file.
+    /// Returns whether a text, which has lost its comments, could only be this kind of file.
     pub recognises: fn(&str) -> bool,
-    /// Reads the whole text. The second argument names the pool that is wanted.
-    pub read: fn(&str, Option<&str>) -> Result<Config>,
+    pub has_pools: bool,
+    pub read: fn(&Input) -> Result<Config>,
+}
+
+/// An `Input` is a config to read.
+pub(super) struct Input<'a> {
+    /// Its lines end in line feeds.
+    pub text: &'a str,
+    /// The name of the pool that is wanted.
+    pub pool: Option<&'a str>,
+    /// This is `None` if the text came from no file.
+    pub folder: Option<Folder<'a>>,
+}
+
+/// A `Folder` is where a config lies, and so where the files that it includes are looked for.
+#[derive(Clone, Copy)]
+pub(super) struct Folder<'a> {
+    pub files: &'a Files<'a>,
+    pub path: &'a Path,
+}
+
+pub(super) fn with_line_feeds(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// Returns the pool that was asked for, or the only one. `noun` is the system's own word for a pool.
@@ -48,26 +75,61 @@ pub(super) fn pick<T>(pools: Vec<(String, T)>, wanted: Option<&str>, noun: &str)
         return Err(cause.about_option("pool"));
     };
     if matches.is_empty() {
-        return Err(unknown(noun, wanted, names.iter().map(String::as_str)));
+        return Err(unknown(noun, wanted, names.iter().map(String::as_str)).about_option("pool"));
     }
     bail!("more than one {noun} is named `{}`; copy one into a file of its own", excerpt(wanted))
 }
 
 /// Returns the error for a setting that moves keys in a way that no scheme here follows.
-pub(super) fn not_modelled(setting: &str, line: usize) -> Error {
-    let fix = "to see the placement without it, remove it from a copy of the file";
-    error!("`{}` changes where keys go and is not modelled; {fix}", excerpt(setting)).at_line(line)
+pub(super) fn not_modelled(setting: &str) -> Error {
+    not_modelled_but(setting, "to see the placement without it, remove it from a copy of the file")
 }
 
-/// Makes a cluster of the servers of a proxy, which must each have their own address.
-pub(super) fn servers(nodes: Vec<Node>) -> Result<Cluster> {
-    let mut seen = HashMap::new();
-    for node in &nodes {
-        if let Some(Some(line)) = seen.insert(&node.name, node.line) {
-            let cause =
-                error!("line {line} has this address too, which is not modelled; list each address once");
-            return Err(node.blame(cause));
+/// Does what [`not_modelled`] does, for a setting that cannot simply be removed.
+pub(super) fn not_modelled_but(setting: &str, fix: &str) -> Error {
+    error!("`{}` changes where keys go and is not modelled; {fix}", excerpt(setting))
+}
+
+/// A `ServerLine` is one server as a proxy's config lists it.
+pub(super) struct ServerLine {
+    /// It is named by its address.
+    pub node: Node,
+    /// This tells it from other lines with the same address.
+    pub label: String,
+}
+
+/// Makes a cluster of a proxy's servers. The live lines of one address become one node.
+///
+/// A line that gets no keys still holds its place in the list. If its address is listed again,
+/// as a spare's often is, it is named `ADDRESS/LABEL`.
+pub(super) fn servers(lines: Vec<ServerLine>, warnings: &mut Vec<String>) -> Result<Cluster> {
+    let mut times_listed: HashMap<String, usize> = HashMap::new();
+    for ServerLine { node, .. } in &lines {
+        let mut texts = node.alias.iter().chain([&node.name]);
+        if texts.any(|text| text.contains(char::REPLACEMENT_CHARACTER)) {
+            return Err(node.blame(error!("this is not UTF-8 text; save the file as UTF-8")));
         }
+        *times_listed.entry(node.name.clone()).or_default() += 1;
     }
-    Cluster::new(nodes)
+    let mut nodes = Vec::new();
+    let mut names = HashSet::new();
+    let mut first_repeated = None;
+    for ServerLine { mut node, label } in lines {
+        if times_listed[&node.name] > 1 && !node.is_live() {
+            node.name += &format!("/{label}");
+        }
+        if !names.insert(node.name.clone()) {
+            if !node.is_live() {
+                return Err(node.blame(error!("this server is listed twice; keep one line")));
+            }
+            first_repeated.get_or_insert_with(|| excerpt(&node.name));
+        }
+        nodes.push(node);
+    }
+    if let Some(address) = first_repeated {
+        warnings.push(format!(
+            "an address that is listed more than once, such as `{address}`, is one node with the weight of all its lines"
+        ));
+    }
+    Cluster::from_lines(nodes)
 }

@@ -15,19 +15,23 @@ use std::path::Path;
 
 pub use config::Config;
 
-use crate::error::{Context, Result};
-use crate::input::read_file;
+use config::{Folder, Input, with_line_feeds};
+
+use crate::error::{Context, Result, bail};
+use crate::files::Files;
+use crate::input::read_config;
 
 impl Config {
     /// Reads the output of `CLUSTER NODES`, a `nodes.conf`, a `nutcracker.yml`, an nginx config or
     /// an `haproxy.cfg`, whatever the file is called. `pool` picks a pool, upstream or backend.
+    /// The files that an nginx config includes are read too.
     pub fn from_file(path: impl AsRef<Path>, pool: Option<&str>) -> Result<Self> {
         let path = path.as_ref();
-        Self::parse(&read_file(path)?, pool).in_file(path)
+        Self::from_text_of(path, &read_config(path)?, pool, &Files::default()).in_file(path)
     }
 
     /// Reads a config that is already in memory, as [`Config::from_file`] reads a file. The text may
-    /// start with a byte order mark, and have any kind of line end.
+    /// start with a byte order mark, and have any kind of line end. No other file is opened.
     ///
     /// ```
     /// let text = "upstream cache { hash $uri consistent; server 10.0.0.1:80; server 10.0.0.2:80; }";
@@ -36,13 +40,31 @@ impl Config {
     /// # Ok::<(), shardlab::Error>(())
     /// ```
     pub fn from_text(text: &str, pool: Option<&str>) -> Result<Self> {
-        Self::parse(text.strip_prefix('\u{feff}').unwrap_or(text), pool)
+        let text = with_line_feeds(text.strip_prefix('\u{feff}').unwrap_or(text));
+        read(&Input { text: &text, pool, folder: None })
     }
 
-    /// Reads text that has no byte order mark.
-    pub(crate) fn parse(text: &str, pool: Option<&str>) -> Result<Self> {
-        let text = text.replace("\r\n", "\n").replace('\r', "\n");
-        let reader = registry::reader_for(&text)?;
-        (reader.read)(&text, pool)
+    /// Reads `text`, which came from `path`. The files that it includes are found through `files`.
+    pub(crate) fn from_text_of(path: &Path, text: &str, pool: Option<&str>, files: &Files) -> Result<Self> {
+        let folder = Folder { files, path: path.parent().unwrap_or(path) };
+        read(&Input { text: &with_line_feeds(text), pool, folder: Some(folder) })
     }
+}
+
+fn read(input: &Input) -> Result<Config> {
+    let reader = registry::reader_for(input.text)?;
+    if input.pool.is_some() && !reader.has_pools {
+        bail!("a Redis Cluster has no pools; leave the pool out");
+    }
+    (reader.read)(input)
+}
+
+/// Returns whether `text` is of a system's own config, sound or not.
+pub(crate) fn is_config(text: &str) -> bool {
+    registry::reader_for(&with_line_feeds(text)).is_ok()
+}
+
+/// Returns whether `text` is of a kind of config that can hold several pools.
+pub(crate) fn has_pools(text: &str) -> bool {
+    registry::reader_for(&with_line_feeds(text)).is_ok_and(|reader| reader.has_pools)
 }

@@ -4,14 +4,20 @@ use super::config::Reader;
 use super::{haproxy, nginx, redis, twemproxy};
 use crate::error::{Result, bail};
 
-/// The first reader that recognises any line of a file reads it.
-const READERS: &[Reader] = &[redis::READER, twemproxy::READER, nginx::READER, haproxy::READER];
+/// The first reader that recognises a file reads it.
+const READERS: &[Reader] = &[redis::READER, nginx::READER, twemproxy::READER, haproxy::READER];
 
 pub(super) fn reader_for(text: &str) -> Result<&'static Reader> {
-    for reader in READERS {
-        if text.lines().map(without_comment).any(reader.recognises) {
-            return Ok(reader);
-        }
+    let lines: Vec<&str> = text.lines().map(without_comment).collect();
+    let text = lines.join("\n");
+    if let Some(reader) = READERS.iter().find(|reader| (reader.recognises)(&text)) {
+        return Ok(reader);
+    }
+    if text.contains("lb_policy") {
+        bail!(
+            "Envoy's config is not read; list its hosts in a nodes file and use the scheme envoy-ring or \
+             envoy-maglev, with filter=redis_proxy if the keys pass through that filter"
+        );
     }
     bail!(
         "this is not CLUSTER NODES output, a nutcracker.yml with `servers`, an nginx config with an \

@@ -3,16 +3,21 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use serde_saphyr::Spanned;
+use serde_saphyr::{NonFiniteFloatPolicy, Spanned};
 
-use super::config::{Config, Reader, not_modelled, pick, servers};
+use super::config::{Config, Input, Reader, ServerLine, not_modelled, pick, servers};
 use crate::cluster::Node;
 use crate::error::{Context, Result, bail, error, unknown};
 use crate::scheme::Scheme;
 use crate::spec::{Spec, whole_number};
 use crate::text::excerpt;
 
-pub(super) const READER: Reader = Reader { recognises: |line| line.starts_with("servers:"), read };
+pub(super) const READER: Reader =
+    Reader { recognises: |text| text.lines().any(starts_the_servers), has_pools: true, read };
+
+fn starts_the_servers(line: &str) -> bool {
+    line.split_once(':').is_some_and(|(name, _)| name.trim_end().trim_matches(['"', '\'']) == "servers")
+}
 
 type Setting = Option<Spanned<String>>;
 
@@ -30,12 +35,12 @@ fn line_of<T>(value: &Spanned<T>) -> usize {
     value.defined.line() as usize
 }
 
-fn read(text: &str, wanted: Option<&str>) -> Result<Config> {
+fn read(&Input { text, pool: wanted, .. }: &Input) -> Result<Config> {
     let pools = parse_yaml(text)?;
     check_spelling(text)?;
     let pool = pick(pools.into_iter().filter(|(_, pool)| pool.servers.is_some()).collect(), wanted, "pool")?;
     if let Some(random) = pool.distribution.as_ref().filter(|distribution| distribution.value == "random") {
-        return Err(not_modelled("distribution: random", line_of(random)));
+        return Err(not_modelled("distribution: random").at_line(line_of(random)));
     }
 
     let mut spec: Spec = "twemproxy:auto_eject_hosts=false".parse()?;
@@ -53,22 +58,34 @@ fn read(text: &str, wanted: Option<&str>) -> Result<Config> {
         }
     }
     let scheme = Scheme::from_spec(&spec)?;
-    let mut nodes = Vec::new();
+    let mut lines = Vec::new();
     for entry in pool.servers.iter().flatten() {
         let line = line_of(entry);
-        nodes.push(server(&entry.value, line).at_line(line)?);
+        lines.push(ServerLine { node: server(&entry.value, line).at_line(line)?, label: line.to_string() });
     }
-    Ok(Config { scheme, cluster: servers(nodes)?, warnings: Vec::new() })
+    let mut warnings = Vec::new();
+    let cluster = servers(lines, &mut warnings)?;
+    Ok(Config { scheme, cluster, warnings })
 }
 
 fn parse_yaml(text: &str) -> Result<BTreeMap<String, Pool>> {
-    serde_saphyr::from_str(text).map_err(|cause| {
-        // The parser's advice is meant for a programmer, and a user cannot follow it.
-        let advice = ", set DuplicateKeyPolicy in Options if acceptable";
-        let cause = cause.without_snippet().to_string().replace(advice, "");
-        let fix =
-            "the file must be YAML that maps each pool's name to its settings (a hash tag goes in quotes)";
-        error!("{cause}; {fix}")
+    // To twemproxy every value is text, even a password such as 12e4567890.
+    let options = serde_saphyr::options! { non_finite_float_policy: NonFiniteFloatPolicy::AsString };
+    serde_saphyr::from_str_with_options(text, options).map_err(|cause| {
+        // The parser's own message is not shown, since it may quote a password.
+        let message = match cause.without_snippet() {
+            serde_saphyr::Error::DuplicateMappingKey { key: Some(name), .. } => {
+                error!("duplicate name `{}`; keep one", excerpt(name))
+            }
+            _ => error!(
+                "the file must be YAML that maps each pool's name to its settings (a hash tag goes in quotes); \
+                 check it with `nutcracker -t`"
+            ),
+        };
+        match cause.location() {
+            Some(location) => message.at_line(location.line()),
+            None => message,
+        }
     })
 }
 
@@ -95,14 +112,11 @@ fn server(entry: &str, line: usize) -> Result<Node> {
     let Some((name, weight)) =
         address.rsplit_once(':').filter(|(name, _)| is_socket || has_port(name) && !name.contains(' '))
     else {
-        bail!("`{}` is not a server; write host:port:weight, and then perhaps an alias", excerpt(entry));
+        // The entry is not shown, since some forks put a password in it.
+        bail!("this is not a server; write host:port:weight, and then perhaps an alias");
     };
-    if is_socket && alias.is_none() {
-        bail!(
-            "the label of a socket path without an alias is not modelled; give `{}` an alias",
-            excerpt(name)
-        );
-    }
-    let weight = whole_number(weight, 1..=i32::MAX as u64).at("weight")? as f64;
-    Ok(Node { weight, alias: alias.map(str::to_owned), line: Some(line), ..Node::new(name) })
+    let Ok(weight) = whole_number(weight, 1..=i32::MAX as u64) else {
+        bail!("the weight is not allowed; use a whole number from 1, as in host:port:1");
+    };
+    Ok(Node { weight: weight as f64, alias: alias.map(str::to_owned), line: Some(line), ..Node::new(name) })
 }

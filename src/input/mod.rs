@@ -16,17 +16,26 @@ pub(crate) fn decoded(input: impl Read) -> impl Read {
     DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)
 }
 
-/// Reads an experiment file, nodes file or config.
+/// Reads an experiment file or a nodes file.
 pub(crate) fn read_file(path: &Path) -> Result<String> {
-    read_text(path).in_file(path)
+    read_bytes(path).and_then(utf8).in_file(path)
 }
 
-fn read_text(path: &Path) -> Result<String> {
+/// Reads a system's config, whose comments may be in any encoding. Bytes that are not UTF-8 become U+FFFD.
+pub(crate) fn read_config(path: &Path) -> Result<String> {
+    Ok(String::from_utf8_lossy(&read_bytes(path).in_file(path)?).into_owned())
+}
+
+fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     decoded(File::open(path)?).take(limits::CONFIG_BYTES + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > limits::CONFIG_BYTES {
         bail!("the file is over the limit of {} MiB; is it the right one?", limits::CONFIG_BYTES >> 20);
     }
+    Ok(bytes)
+}
+
+fn utf8(bytes: Vec<u8>) -> Result<String> {
     String::from_utf8(bytes).map_err(|bad| {
         let line = line_at(bad.as_bytes(), bad.utf8_error().valid_up_to());
         error!("this is not UTF-8 text; save the file as UTF-8").at_line(line)

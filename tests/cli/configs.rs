@@ -85,6 +85,38 @@ fn column(sandbox: &Sandbox, arguments: &str, name: &str) -> Vec<String> {
 }
 
 #[test]
+fn nginx_includes_are_followed_from_the_main_files_folder() {
+    let main = b"# M\xfcller\nhttp { include mime.types; include conf.d/*.conf; }";
+    let sandbox = Sandbox::with("etc/nginx.conf", main);
+    sandbox.refuse("check --config etc/nginx.conf", &["no upstream", "line 2", "include conf.d/*.conf"]);
+    sandbox.write("etc/conf.d/pool.conf", "upstream pool {\nhash $uri; include servers/*; }");
+    sandbox.write("etc/conf.d/.pool.conf", "an editor's copy");
+    sandbox.refuse("check --config etc/nginx.conf", &["pool.conf: line 2", "include servers/*"]);
+    sandbox.write("etc/servers/b", "server 10.0.0.1;");
+    sandbox.write("etc/servers/a", "server 10.0.0.2;");
+    let nodes = sandbox.json("check --config ./etc/nginx.conf")["nodes"].clone();
+    assert_eq!(nodes.as_array().unwrap().len(), 2);
+    // The CRC-32 of `a` is 0xe8b7be43, so nginx picks entry 0x68b7 modulo 2, from the second file.
+    assert_eq!(column(&sandbox, "locate --config etc/nginx.conf a", "node"), ["10.0.0.1"]);
+
+    sandbox.summary("config = 'etc/nginx.conf'\ntrials = 1\nworkload = [{ kind = 'uniform', keys = 9 }]");
+    assert!(sandbox.read("results/e/manifest.toml").contains("servers/a\" = \""));
+    sandbox.write("etc/servers/c", "include servers/c;");
+    sandbox.refuse("check --config etc/nginx.conf", &["include itself"]);
+}
+
+#[test]
+fn each_side_of_a_diff_is_asked_for_its_own_pool() {
+    let sandbox = Sandbox::with("one.yml", "a:\n  servers: ['a:1:1']\n");
+    sandbox.write("two.yml", "b:\n  servers: ['a:1:1']\nc:\n  servers: ['a:1:1']\n");
+    sandbox.write("nodes.txt", format!("{:040x} a:1 master - 0 0 1 connected 0-16383\n", 1));
+    sandbox.refuse("diff --config one.yml --to-config two.yml", &["b, c", "--to-pool"]);
+    sandbox.refuse("diff --config one.yml --pool a --to-config two.yml", &["b, c", "--to-pool"]);
+    sandbox.run("diff --config two.yml --pool b --to-config nodes.txt --workload uniform:keys=9");
+    sandbox.refuse("check --scheme ring --nodes two.yml", &["give it as --config"]);
+}
+
+#[test]
 fn kafkas_nodes_are_partition_numbers() {
     let sandbox = Sandbox::with("partitions.txt", "0\n1\n2\n");
     // Java's murmur2 of this key, modulo 50, is 11.

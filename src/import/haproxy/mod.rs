@@ -1,18 +1,21 @@
 //! `haproxy.cfg`: what a backend's directives mean for placement.
 
+mod balance;
 mod sections;
 
 use std::collections::BTreeMap;
 
-use super::config::{Config, Reader, not_modelled, pick, servers};
+use super::config::{Config, Input, Reader, ServerLine, not_modelled, not_modelled_but, pick, servers};
 use crate::cluster::Node;
 use crate::error::{Context, Error, Result, error};
 use crate::scheme::Scheme;
 use crate::spec::{Spec, whole_number};
 use crate::text::excerpt;
+use balance::Balance;
 use sections::Line;
 
-pub(super) const READER: Reader = Reader { recognises: starts_a_backend, read };
+pub(super) const READER: Reader =
+    Reader { recognises: |text| text.lines().any(starts_a_backend), has_pools: true, read };
 
 fn starts_a_backend(line: &str) -> bool {
     let words: Vec<&str> = line.split_whitespace().collect();
@@ -60,13 +63,25 @@ const TAKE_A_NAME: [&str; 12] = [
     "agent-send",
 ];
 
+const OTHER_RING: &str = "HAProxy 3.0 to 3.2 built another ring until a fix of October 2025, and those \
+    releases place most keys differently; check `haproxy -v`";
+
 /// A `Server` is one `server` or `default-server` line, with what it inherits.
 #[derive(Clone)]
 struct Server {
     node: Node,
+    /// The name that the config gives it.
+    label: String,
     is_backup: bool,
-    /// This is set if the server has a `hash-key` other than `id`, which is not modelled.
+    /// This is set if the server has a `hash-key` other than `id`, which is not modelled on a ring.
     refusal: Option<Error>,
+}
+
+/// A `Method` is a `balance` line. Its refusal waits, since a later line can undo an inherited one.
+struct Method {
+    name: String,
+    line: usize,
+    balance: Result<Balance>,
 }
 
 /// A `Backend` collects the settings of one backend while its lines are applied in order.
@@ -74,8 +89,9 @@ struct Server {
 struct Backend {
     /// The scheme that the last `hash-type` asks for.
     scheme: Option<Result<Scheme>>,
-    /// The last `balance` method that hashes, and its line.
-    method: Option<(String, usize)>,
+    /// The last `balance` line.
+    method: Option<Method>,
+    uses_all_backups: bool,
     is_http: Option<bool>,
     default_server: Option<Server>,
     servers: Vec<Server>,
@@ -84,8 +100,8 @@ struct Backend {
     warnings: Vec<String>,
 }
 
-fn read(text: &str, wanted: Option<&str>) -> Result<Config> {
-    let section = pick(sections::backends(text)?, wanted, "backend")?;
+fn read(input: &Input) -> Result<Config> {
+    let section = pick(sections::backends(input.text)?, input.pool, "backend")?;
     let mut backend = Backend::default();
     for line in section.lines().iter().filter(|line| KEYWORDS.contains(&line.keyword())) {
         backend.apply(line)?;
@@ -100,33 +116,33 @@ impl Backend {
         let number = line.number;
         let mut refuse = |setting: &str, is_on: bool| {
             if is_on {
-                self.refusals.insert(setting.to_owned(), not_modelled(&words.join(" "), number));
+                self.refusals.insert(setting.to_owned(), refusal(&words).at_line(number));
             } else {
                 self.refusals.remove(setting);
             }
         };
         match words[..] {
-            ["option", option @ ("allbackups" | "transparent" | "persist"), ..] => refuse(option, true),
-            ["no", "option", option @ ("allbackups" | "transparent" | "persist"), ..] => {
-                refuse(option, false)
-            }
+            ["option", "allbackups", ..] => self.uses_all_backups = true,
+            ["no", "option", "allbackups", ..] => self.uses_all_backups = false,
+            ["option", option @ ("transparent" | "persist"), ..] => refuse(option, true),
+            ["no", "option", option @ ("transparent" | "persist"), ..] => refuse(option, false),
             ["option" | "no", ..] => return Ok(()),
             ["defaults" | "backend" | "listen", ..] => {}
             ["mode", mode] => self.is_http = Some(mode == "http"),
-            ["balance", method, ..] => {
-                let hashes = ["uri", "url_param", "hash"].contains(&method) || method.starts_with("hdr(");
-                refuse("balance", !hashes);
-                self.method = Some((method.to_owned(), number));
+            ["balance", ref words @ ..] => {
+                let (name, arguments) = words.split_first().unwrap_or((&"roundrobin", &[]));
+                let balance = Balance::parse(name, arguments).at_line(number);
+                self.method = Some(Method { name: (*name).to_owned(), line: number, balance });
             }
             ["hash-type", ref arguments @ ..] => self.scheme = Some(hash_type(arguments, number)),
             [setting @ "hash-balance-factor", "0"]
             | [setting @ "hash-preserve-affinity", "always"]
             | [setting @ "load-server-state-from-file", "none"] => refuse(setting, false),
             ["default-server", ref options @ ..] => {
-                self.default_server = Some(self.server("", options, number)?)
+                self.default_server = Some(self.server("", "", options, number)?)
             }
-            ["server", _, address, ref options @ ..] => {
-                let server = self.server(address, options, number)?;
+            ["server", label, address, ref options @ ..] => {
+                let server = self.server(label, address, options, number)?;
                 self.servers.push(server);
             }
             ["server", ..] => {
@@ -135,18 +151,21 @@ impl Backend {
             _ => refuse(line.keyword(), true),
         }
         if line.is_conditional {
-            return Err(not_modelled(".if", number));
+            return Err(not_modelled_but(".if", "keep only the branch that applies in a copy of the file")
+                .at_line(number));
         }
         Ok(())
     }
 
-    fn server(&mut self, address: &str, options: &[&str], line: usize) -> Result<Server> {
+    fn server(&mut self, label: &str, address: &str, options: &[&str], line: usize) -> Result<Server> {
         let mut server = self.default_server.clone().unwrap_or(Server {
             node: Node::new(""),
+            label: String::new(),
             is_backup: false,
             refusal: None,
         });
         (server.node.name, server.node.line) = (address.to_owned(), Some(line));
+        server.label = label.to_owned();
         let mut options = options.iter().copied();
         while let Some(option) = options.next() {
             let mut number =
@@ -158,7 +177,7 @@ impl Backend {
                 "backup" | "no-backup" => server.is_backup = option == "backup",
                 "hash-key" => {
                     let key = options.next().filter(|&key| key != "id");
-                    server.refusal = key.map(|key| not_modelled(&format!("hash-key {key}"), line));
+                    server.refusal = key.map(|key| not_modelled(&format!("hash-key {key}")).at_line(line));
                 }
                 "slowstart" | "agent-check" => {
                     self.warnings.push(format!(
@@ -173,46 +192,93 @@ impl Backend {
     }
 
     fn finish(mut self, heading: usize) -> Result<Config> {
-        let of_servers = self.servers.iter().filter_map(|server| server.refusal.clone());
-        if let Some(refusal) = self.refusals.into_values().chain(of_servers).next() {
-            return Err(refusal);
+        let mut spec = self.scheme.take().unwrap_or_else(|| "haproxy".parse())?.spec().clone();
+        let is_ring = spec.options.get("hash-type").is_some_and(|method| method == "consistent");
+        self.check_refusals(is_ring)?;
+        let balance = self.balance(heading)?;
+        for (option, value) in &balance.options {
+            spec = spec.with(option, value);
         }
-        match (&self.method, self.is_http) {
-            (None, _) => {
-                let fix = "add `balance uri`, `url_param`, `hdr()` or `hash`";
-                return Err(error!("this backend has no `balance`, so keys have no fixed server; {fix}")
-                    .at_line(heading));
-            }
-            (Some((method, line)), Some(false)) if method != "hash" => {
-                let cause =
-                    error!("`balance {}` is round robin outside `mode http`; set that mode", excerpt(method));
-                return Err(cause.at_line(line));
-            }
-            (Some((method, _)), None) if method != "hash" => {
-                self.warnings
-                    .push("`mode http` is assumed; without it HAProxy uses round robin here".to_owned());
-            }
-            _ => {}
+        self.warnings.extend(balance.warning);
+        if is_ring {
+            self.warnings.push(OTHER_RING.to_owned());
         }
-        if self.servers.iter().any(|server| server.is_backup) {
-            self.warnings.push(
-                "`backup` servers get weight 0: they take up an id, but no keys while another is up"
-                    .to_owned(),
-            );
-        }
-        let nodes = self
-            .servers
-            .into_iter()
-            .map(|Server { node, is_backup, .. }| if is_backup { node.with_weight(0.0) } else { node });
-        let scheme = self.scheme.unwrap_or_else(|| "haproxy".parse())?;
-        Ok(Config { scheme, cluster: servers(nodes.collect())?, warnings: self.warnings })
+        self.set_backups_aside();
+        let lines = self.servers.into_iter().map(|Server { node, label, .. }| ServerLine { node, label });
+        let cluster = servers(lines.collect(), &mut self.warnings)?;
+        Ok(Config { scheme: Scheme::from_spec(&spec)?, cluster, warnings: self.warnings })
     }
+
+    /// `hash-balance-factor` and `hash-key` have a meaning only on a ring.
+    fn check_refusals(&mut self, is_ring: bool) -> Result<()> {
+        if !is_ring {
+            self.refusals.remove("hash-balance-factor");
+        }
+        let of_servers = self.servers.iter().filter_map(|server| server.refusal.as_ref()).filter(|_| is_ring);
+        match self.refusals.values().chain(of_servers).next() {
+            Some(refusal) => Err(refusal.clone()),
+            None => Ok(()),
+        }
+    }
+
+    /// Returns the method, if it hashes in this backend's mode.
+    fn balance(&mut self, heading: usize) -> Result<Balance> {
+        let Some(Method { name, line, balance }) = self.method.take() else {
+            let fix = "add `balance uri`, `source`, `url_param`, `hdr()` or `hash`";
+            let cause = error!("this backend has no `balance`, so keys have no fixed server; {fix}");
+            return Err(cause.at_line(heading));
+        };
+        let balance = balance?;
+        if balance.needs_http && self.is_http == Some(false) {
+            let cause =
+                error!("`balance {}` is round robin outside `mode http`; set that mode", excerpt(&name));
+            return Err(cause.at_line(line));
+        }
+        if balance.needs_http && self.is_http.is_none() {
+            self.warnings.push("`mode http` is assumed; without it HAProxy uses round robin here".to_owned());
+        }
+        Ok(balance)
+    }
+
+    /// Gives weight 0 to each backup server that gets no keys. Backups serve only if no other server is live.
+    fn set_backups_aside(&mut self) {
+        let mut is_served = self.servers.iter().any(|server| !server.is_backup && server.node.is_live());
+        let all_serve = !is_served && self.uses_all_backups;
+        let mut has_idle_backup = false;
+        for server in self.servers.iter_mut().filter(|server| server.is_backup && !all_serve) {
+            if is_served {
+                server.node.weight = 0.0;
+                has_idle_backup = true;
+            }
+            is_served |= server.node.is_live();
+        }
+        if has_idle_backup {
+            let warning =
+                "`backup` servers get weight 0: they take up an id, but no keys while another is up";
+            self.warnings.push(warning.to_owned());
+        }
+    }
+}
+
+/// Returns the error for a line that is not modelled. A condition in braces may hold a password, so it is left out.
+fn refusal(words: &[&str]) -> Error {
+    let shown: Vec<&str> = words.iter().copied().take_while(|word| !word.ends_with('{')).collect();
+    let setting = shown.join(" ");
+    if words.first() == Some(&"server-template") {
+        return not_modelled_but(
+            &setting,
+            "write a `server` line for each of its servers in a copy of the file",
+        );
+    }
+    not_modelled(&setting)
 }
 
 fn hash_type(arguments: &[&str], line: usize) -> Result<Scheme> {
     let spec: Spec = "haproxy".parse()?;
     let spec = match *arguments {
-        [_, "none", ..] => return Err(not_modelled(&format!("hash-type {}", arguments.join(" ")), line)),
+        [_, "none", ..] => {
+            return Err(not_modelled(&format!("hash-type {}", arguments.join(" "))).at_line(line));
+        }
         [method] => spec.with("hash-type", method),
         [method, function] => spec.with("hash-type", method).with("hash", function),
         [method, function, "avalanche"] => {
