@@ -35,7 +35,7 @@ pub(super) struct Diff {
     /// A change such as add:1, remove:NAME or fail:NAME; may be repeated
     #[arg(long = "change", value_name = "CHANGE", group = "after")]
     changes: Vec<String>,
-    /// The scheme afterwards
+    /// The scheme afterwards [default: a --scheme beside --config, or else that of --to-config]
     #[arg(long, value_name = "SPEC", group = "after")]
     to_scheme: Option<String>,
     /// The nodes afterwards; nodes are the same if their names are
@@ -137,6 +137,9 @@ impl Diff {
         };
         if before.cluster().is_named_by_number() {
             source.cluster = source.cluster.named_by_number();
+        }
+        if scheme.is_none() && self.cluster.overrides_config() {
+            source.scheme = None;
         }
         let configured = source.scheme.as_ref().or(self.cluster.has_config().then_some(before.scheme()));
         warn_of_dropped_options("--to-scheme", scheme.as_ref(), configured);

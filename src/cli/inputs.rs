@@ -110,6 +110,11 @@ impl ClusterFlags {
         self.config.is_some()
     }
 
+    /// Returns whether `--scheme` takes the place of a config's own.
+    pub fn overrides_config(&self) -> bool {
+        self.has_config() && self.scheme.is_some()
+    }
+
     pub fn source(&self) -> Result<Source> {
         let scheme = self.scheme.as_deref().map(str::parse).transpose().at("--scheme")?;
         let source = match &self.config {

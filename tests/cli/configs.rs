@@ -148,3 +148,14 @@ fn an_experiment_names_kafkas_partitions_by_number() {
     let loads = sandbox.rows("results/e/loads.csv");
     assert_eq!(Vec::from_iter(loads.iter().map(|row| &row["node"])), ["0", "1", "0", "1", "2"]);
 }
+
+#[test]
+fn a_scheme_beside_two_configs_applies_to_both() {
+    let pool = "p:\n  servers:\n   - a:1:1\n   - b:1:1\n   - c:1:1\n";
+    let sandbox = Sandbox::with("a.yml", pool);
+    sandbox.write("b.yml", format!("{pool}   - d:1:1\n"));
+    let diff = "diff --config a.yml --scheme ring --to-config b.yml --workload uniform:keys=500";
+    // On a ring, keys move only to the newcomer.
+    assert_eq!(column(&sandbox, diff, "to"), ["d:1"]);
+    assert_eq!(column(&sandbox, &format!("{diff} --to-scheme twemproxy:hash=md5"), "to").len(), 4);
+}
