@@ -34,10 +34,12 @@ fn assert_placements(case: &Path, scheme: &Scheme, cluster: &Cluster) {
     let placement = scheme.place(cluster).unwrap();
     let captured = rows(&case.join("placements.csv"));
     assert!(captured.len() >= 50);
-    for row in captured {
+    for row in &captured {
         let owner = placement.locate(&row["key"]).map(|index| &cluster.nodes()[index].name);
         assert_eq!(owner, Some(&row["node"]), "{}: {}", case.display(), row["key"]);
     }
+    let keys: Vec<&String> = captured.iter().map(|row| &row["key"]).collect();
+    assert!(placement.locate_all(&keys).into_iter().eq(keys.iter().map(|key| placement.locate(key))));
 }
 
 #[test]
@@ -61,6 +63,18 @@ fn every_case_matches_from_the_programs_own_config() {
             let config = Config::from_file(case.join(file), None).unwrap();
             assert_placements(&case, &config.scheme, &config.cluster);
         }
+    }
+}
+
+/// No nodes file can list an address twice, so these cases have only a config.
+#[test]
+fn configs_with_repeated_addresses_and_key_settings_match() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/configs");
+    let cases: Vec<PathBuf> = fs::read_dir(folder).unwrap().map(|case| case.unwrap().path()).collect();
+    assert!(cases.len() >= 7);
+    for case in cases {
+        let config = Config::from_file(case.join("config"), None).unwrap();
+        assert_placements(&case, &config.scheme, &config.cluster);
     }
 }
 
