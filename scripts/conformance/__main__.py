@@ -11,7 +11,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from . import diagnosis, libraries, redis, twemproxy, web
+from . import diagnosis, envoy, libraries, redis, twemproxy, web
 from .lab import Lab
 
 # Each check, the programs or libraries that it needs, and their Debian packages.
@@ -21,6 +21,7 @@ SYSTEMS = {
     "twemproxy": (twemproxy.check, ["nutcracker", "memcached"], "nutcracker memcached"),
     "nginx": (web.check_nginx, ["nginx"], "nginx"),
     "haproxy": (web.check_haproxy, ["haproxy", "nginx"], "haproxy nginx"),
+    "envoy": (envoy.check, ["envoy", "nginx", "redis-server", "redis-cli"], "nginx redis-server"),
     "libmemcached": (libraries.check_libmemcached, ["libmemcached"], "libmemcached11"),
     "kafka": (libraries.check_kafka, ["librdkafka"], "librdkafka1"),
 }
@@ -42,6 +43,8 @@ def main() -> int:
     missing = [SYSTEMS[name][2] for name in names if not all(map(is_installed, SYSTEMS[name][1]))]
     if missing:
         print(f"programs are missing; on Debian: apt-get install {' '.join(missing)}", file=sys.stderr)
+        if "envoy" in names and not is_installed("envoy"):
+            print("Debian has no Envoy; put an `envoy` on the PATH, or leave it out with --only", file=sys.stderr)
         return 2
 
     # Leave by an exception, so that the servers are stopped.

@@ -17,12 +17,18 @@ Address = tuple[str, int]
 Owners = dict[str, str | None]
 
 
-def name_of(address: Address) -> str:
-    return f"{address[0]}:{address[1]}"
+def name_of(address: Address | str) -> str:
+    """A socket's path is its own name."""
+    return address if isinstance(address, str) else f"{address[0]}:{address[1]}"
 
 
-def connect(address: Address) -> socket.socket:
-    return socket.create_connection(address, timeout=30)
+def connect(address: Address | str) -> socket.socket:
+    if not isinstance(address, str):
+        return socket.create_connection(address, timeout=30)
+    link = socket.socket(socket.AF_UNIX)
+    link.settimeout(30)
+    link.connect(address)
+    return link
 
 
 def is_free(address: Address) -> bool:
@@ -77,7 +83,7 @@ class Lab:
         return str(self.folder / name)
 
     @contextmanager
-    def running(self, command: list[str], address: Address) -> Iterator[None]:
+    def running(self, command: list[str], address: Address | str) -> Iterator[None]:
         """Runs a server until the block ends, having waited for it to listen."""
         log_path = self.folder / f"{name_of(address)}.log"
         with log_path.open("w") as log:
@@ -90,7 +96,7 @@ class Lab:
                 try:
                     connect(address).close()
                     break
-                except ConnectionRefusedError:
+                except (ConnectionRefusedError, FileNotFoundError):
                     time.sleep(0.01)
             yield
         finally:

@@ -1,5 +1,6 @@
 """Stores keys through nutcracker, and asks each memcached which of them it holds."""
 
+import getpass
 import itertools
 
 from .lab import Address, Lab, Owners, connect, name_of
@@ -18,7 +19,7 @@ def store(proxy: Address, keys: list[str]) -> None:
                 raise RuntimeError(f"nutcracker answered {reply!r} for {key}")
 
 
-def take_keys(server: Address, keys: list[str]) -> list[str]:
+def take_keys(server: Address | str, keys: list[str]) -> list[str]:
     """Deletes `keys` from a server, and returns those that it had."""
     with connect(server) as link, link.makefile("rb") as replies:
         link.sendall("".join(f"delete {key}\r\n" for key in keys).encode())
@@ -51,3 +52,25 @@ def check(lab: Lab) -> None:
             for server in pool:
                 real.update(dict.fromkeys(take_keys(server, keys), name_of(server)))
             lab.compare(f"twemproxy {distribution} {function}, {len(pool)} servers", ["--config", config], real)
+        check_sockets_and_repeats(lab, distribution, servers[:3])
+
+
+def check_sockets_and_repeats(lab: Lab, distribution: str, servers: list[Address]) -> None:
+    """Each address is listed twice, and sockets are listed without an alias."""
+    paths = [str(lab.folder / lab.word()) for _ in range(3)]
+    for path in paths:
+        lab.servers.enter_context(lab.running(["memcached", "-s", path, "-t", "1", "-u", getpass.getuser()], path))
+    proxy, stats = lab.address(), lab.address()
+    entries = [f"{path}:{lab.rng.randint(1, 3)}" for path in paths]
+    entries += [f"{name_of(server)}:{lab.rng.randint(1, 3)} {lab.word()}" for server in servers * 2]
+    settings = f"pool:\n  listen: {name_of(proxy)}\n  hash: md5\n  distribution: {distribution}\n  servers:\n"
+    config = lab.write("nutcracker.yml", settings + "".join(f"   - {entry}\n" for entry in entries))
+
+    keys = lab.keys(1000)
+    with lab.running(["nutcracker", "-c", config, "-a", stats[0], "-s", str(stats[1])], proxy):
+        store(proxy, keys)
+    real: Owners = dict.fromkeys(keys)
+    pool: list[Address | str] = [*paths, *servers]
+    for server in pool:
+        real.update(dict.fromkeys(take_keys(server, keys), name_of(server)))
+    lab.compare(f"twemproxy {distribution}, sockets and repeated addresses", ["--config", config], real)
