@@ -57,6 +57,10 @@ impl<'a> Files<'a> {
         Ok(names)
     }
 
+    pub fn has_folder(&self, path: &Path) -> bool {
+        Path::new(".").join(&self.folder).join(path).is_dir()
+    }
+
     fn read_with(&self, name: &str, read: fn(&Path) -> Result<String>) -> Result<String> {
         if let Some((_, text)) = self.embedded.iter().find(|(embedded, _)| *embedded == name) {
             self.record(name, digest(text.as_bytes())?);

@@ -280,6 +280,9 @@ fn nginx_words_end_where_nginx_ends_them() {
          http {{ include u.conf; }}\n# configuration file u.conf:\n{UPSTREAM}"
     );
     assert_eq!(read(&dump, None), expected);
+    let dump = "# configuration file /etc/n.conf:\nupstream u { hash $k; include s/*; include t/*; }\n\
+                # configuration file /etc/s/b:\nserver b;\n# configuration file /etc/s/a:\nserver a;\n";
+    assert_eq!(read(dump, None), "nginx a*1 b*1");
 }
 
 #[test]

@@ -89,7 +89,10 @@ fn nginx_includes_are_followed_from_the_main_files_folder() {
     let main = b"# M\xfcller\nhttp { include mime.types; include conf.d/*.conf; }";
     let sandbox = Sandbox::with("etc/nginx.conf", main);
     sandbox.refuse("check --config etc/nginx.conf", &["no upstream", "line 2", "include conf.d/*.conf"]);
-    sandbox.write("etc/conf.d/pool.conf", "upstream pool {\nhash $uri; include servers/*; }");
+    sandbox.write(
+        "etc/conf.d/pool.conf",
+        "upstream pool {\nhash $uri; include servers/*; include conf.d/*.none; }",
+    );
     sandbox.write("etc/conf.d/.pool.conf", "an editor's copy");
     sandbox.refuse("check --config etc/nginx.conf", &["pool.conf: line 2", "include servers/*"]);
     sandbox.write("etc/servers/b", "server 10.0.0.1;");

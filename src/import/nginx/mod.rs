@@ -13,7 +13,6 @@ use crate::cluster::Node;
 use crate::error::{Context, Error, Result, bail, error};
 use crate::spec::whole_number;
 use crate::text::excerpt;
-use includes::Includer;
 use syntax::Directive;
 
 pub(super) const READER: Reader = Reader { recognises: has_an_nginx_block, has_pools: true, read };
@@ -41,8 +40,6 @@ const HARMLESS: [&str; 9] = [
     "ntlm",
     "queue",
 ];
-/// `nginx -T` prints every file of a config, each under a comment that starts like this.
-const DUMP_HEADING: &str = "# configuration file ";
 
 /// Looks for `upstream NAME {`, `http {` or `stream {`, without relying on the rest of the file.
 fn has_an_nginx_block(text: &str) -> bool {
@@ -61,7 +58,7 @@ fn has_an_nginx_block(text: &str) -> bool {
 }
 
 fn read(input: &Input) -> Result<Config> {
-    let directives = directives(input)?;
+    let directives = includes::directives(input)?;
     let (mut upstreams, mut unread) = (Vec::new(), Vec::new());
     collect(&directives, &mut upstreams, &mut unread);
     if upstreams.is_empty()
@@ -75,20 +72,6 @@ fn read(input: &Input) -> Result<Config> {
         settings.apply(directive)?;
     }
     settings.finish(upstream)
-}
-
-/// Returns the directives of the file, and of the files that it includes.
-fn directives(input: &Input) -> Result<Vec<Directive>> {
-    if input.text.lines().any(|line| line.starts_with(DUMP_HEADING) && line.ends_with(':')) {
-        // A dump holds the included files already, and may start with the verdict of nginx's test.
-        let lines = input.text.lines().map(|line| if line.starts_with("nginx: ") { "" } else { line });
-        return syntax::parse(&Vec::from_iter(lines).join("\n"), None);
-    }
-    let directives = syntax::parse(input.text, None)?;
-    match input.folder {
-        Some(folder) => Includer::new(folder).expand(directives, 0),
-        None => Ok(directives),
-    }
 }
 
 /// Collects each upstream with its name, and each `include` that could hold one but was not read.
@@ -109,8 +92,8 @@ fn collect<'a>(
 
 fn unread_include(include: &Directive) -> Error {
     let pattern = excerpt(&include.arguments.join(" "));
-    let fix = "give the main nginx.conf with its files beside it, or put their lines in its place";
-    error!("`include {pattern}` leads to no file that was read; {fix}").at(include.place())
+    let fix = "give the main nginx.conf where it lies, or the output of `nginx -T`";
+    error!("`include {pattern}` names files that cannot be read from here; {fix}").at(include.place())
 }
 
 /// A `Hash` is what a `hash` directive says.
