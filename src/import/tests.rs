@@ -291,6 +291,7 @@ fn what_may_differ_at_run_time_is_a_warning() {
         ("upstream u { hash $k; server 10.0.0.1 max_conns=9; }", "`max_conns`"),
         ("upstream u { hash $k consistent; server app.invalid resolve; }", "round robin"),
         ("upstream u { hash $binary_remote_addr; server 10.0.0.1; }", "IP addresses"),
+        ("upstream u { hash $uri; server 10.0.0.1; }", "without its query"),
         (HAPROXY, "3.0 to 3.2"),
     ] {
         let warnings = Config::from_text(text, None).unwrap().warnings;

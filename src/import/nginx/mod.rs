@@ -101,6 +101,8 @@ fn unread_include(include: &Directive) -> Error {
 struct Hash {
     is_consistent: bool,
     is_of_addresses: bool,
+    /// Whether the key is `$uri`, which is easily taken for the URI as it was sent.
+    is_of_paths: bool,
 }
 
 /// An `Upstream` collects the settings of one block while its directives are applied in order.
@@ -163,7 +165,7 @@ impl Upstream {
 
     fn finish(self, upstream: &Directive) -> Result<Config> {
         let Self { method, servers: mut nodes, has_max_conns, mut warnings } = self;
-        let Some(Hash { is_consistent, is_of_addresses }) = method.transpose()? else {
+        let Some(Hash { is_consistent, is_of_addresses, is_of_paths }) = method.transpose()? else {
             let cause = error!("this upstream has no `hash`, so keys have no fixed server; add one");
             return Err(cause.at(upstream.place()));
         };
@@ -176,6 +178,11 @@ impl Upstream {
         }
         if is_of_addresses {
             warnings.push(KEYS_ARE_ADDRESSES.to_owned());
+        }
+        if is_of_paths {
+            warnings.push(
+                "`$uri` is the decoded path without its query, so give the keys in that form".to_owned(),
+            );
         }
         let lines = (1..).zip(nodes).map(|(number, node)| ServerLine { node, label: format!("{number}") });
         let cluster = servers(lines.collect(), &mut warnings)?;
@@ -197,7 +204,7 @@ fn hash(arguments: &[String]) -> Result<Hash> {
         let fix = "only a key that is that variable alone can be read from text";
         return Err(not_modelled_but("$binary_remote_addr", fix));
     }
-    Ok(Hash { is_consistent, is_of_addresses })
+    Ok(Hash { is_consistent, is_of_addresses, is_of_paths: key == "$uri" || key == "${uri}" })
 }
 
 /// Lines with one name make the same points on a ring, so only the greatest of their weights counts.
