@@ -103,6 +103,7 @@ fn twemproxy_refuses_what_it_cannot_model() {
     assert_refused(&NUTCRACKER.replace("6379:2", "6379"), &["line 9", "host:port:weight"]);
     assert_refused(&NUTCRACKER.replace("murmur", "murmur3"), &["line 4", "did you mean `murmur`"]);
     assert_refused(&NUTCRACKER.replace("\"{}\"", "{}"), &["line 5", "in quotes"]);
+    assert_refused(&NUTCRACKER.replace("  listen", "\tlisten"), &["line 3", "a tab"]);
 }
 
 const UPSTREAM: &str = "upstream cache { # the only one

@@ -73,17 +73,22 @@ fn parse_yaml(text: &str) -> Result<BTreeMap<String, Pool>> {
     let options = serde_saphyr::options! { non_finite_float_policy: NonFiniteFloatPolicy::AsString };
     serde_saphyr::from_str_with_options(text, options).map_err(|cause| {
         // The parser's own message is not shown, since it may quote a password.
+        let line = cause.location().map(|location| location.line() as usize);
+        let faulty = line.and_then(|line| text.lines().nth(line.saturating_sub(1))).unwrap_or_default();
         let message = match cause.without_snippet() {
             serde_saphyr::Error::DuplicateMappingKey { key: Some(name), .. } => {
                 error!("duplicate name `{}`; keep one", excerpt(name))
+            }
+            _ if faulty.contains(['\t', '\u{a0}']) => {
+                error!("YAML needs plain spaces, and this line has a tab or a no-break space; replace it")
             }
             _ => error!(
                 "the file must be YAML that maps each pool's name to its settings (a hash tag goes in quotes); \
                  check it with `nutcracker -t`"
             ),
         };
-        match cause.location() {
-            Some(location) => message.at_line(location.line()),
+        match line {
+            Some(line) => message.at_line(line),
             None => message,
         }
     })
