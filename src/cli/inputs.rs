@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::output;
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Node};
 use crate::error::{Context, Result, bail, error};
 use crate::files::Files;
 use crate::import::{self, Config};
@@ -141,7 +141,18 @@ pub(super) fn after_changes(
         let next = text.parse().and_then(|change| probe.after(&deployment, &change));
         deployment = next.at(format_args!("--change {text}"))?;
     }
+    if !changes.is_empty() && has_gap_in_numbers(deployment.cluster()) {
+        let note =
+            "the partitions keep their old names here, though Kafka would number them from 0 in list order";
+        output::tell("note", note);
+    }
     Ok(deployment)
+}
+
+fn has_gap_in_numbers(cluster: &Cluster) -> bool {
+    let is_misplaced =
+        |(place, node): (u32, &Node)| node.name.parse().is_ok_and(|number: u32| number != place);
+    cluster.is_named_by_number() && cluster.numbered().any(is_misplaced)
 }
 
 /// A spec is whole, but beside a config it is easily meant as a change to one option.

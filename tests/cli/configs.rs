@@ -138,6 +138,7 @@ fn kafkas_nodes_are_partition_numbers() {
         assert_eq!(column(&sandbox, &diff, "from"), ["0", "1", "2"], "{sides}");
         assert_eq!(column(&sandbox, &diff, "to"), ["0", "1", "2", "3"], "{sides}");
     }
+    assert!(sandbox.warnings("locate --scheme kafka --nodes 3 --change remove:0 key").contains("old names"));
     sandbox.refuse("locate --scheme kafka:partitioner=random --nodes 3 key", &["no fixed partition"]);
 }
 
