@@ -277,7 +277,8 @@ fn nginx_words_end_where_nginx_ends_them() {
     assert_eq!(read(&UPSTREAM.replace("upstream cache {", "upstream\n cache\n\n{"), None), expected);
     assert_eq!(read(&UPSTREAM.replace("server 10.0.0.9 backup", "least_conn"), None), expected);
     let dump = format!(
-        "nginx: configuration file n.conf test is successful\n# configuration file n.conf:\n\
+        "2026/01/01 00:00:00 [warn] 7#7: load balancing method redefined in u.conf:1\n\
+         nginx: configuration file n.conf test is successful\n# configuration file n.conf:\n\
          http {{ include u.conf; }}\n# configuration file u.conf:\n{UPSTREAM}"
     );
     assert_eq!(read(&dump, None), expected);

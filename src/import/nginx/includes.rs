@@ -18,12 +18,15 @@ const DUMP_HEADING: &str = "# configuration file ";
 /// Returns the directives of a config, with those of the files that it includes.
 pub(super) fn directives(input: &Input) -> Result<Vec<Directive>> {
     let dumped = files_of_dump(input.text);
-    let (source, main) = if let Some((name, text)) = dumped.first() {
-        (Source::Dump(&dumped), syntax::parse(text, Some(name)).at(name)?)
-    } else if let Some(folder) = input.folder {
-        (Source::Disk(folder), syntax::parse(input.text, None)?)
-    } else {
-        return syntax::parse(input.text, None);
+    let main = match dumped.first() {
+        Some((name, text)) => syntax::parse(text, Some(name)).at(name)?,
+        None => syntax::parse(input.text, None)?,
+    };
+    // A lone heading may have been copied along with its file.
+    let source = match input.folder {
+        _ if dumped.len() > 1 => Source::Dump(&dumped),
+        Some(folder) => Source::Disk(folder),
+        None => return Ok(main),
     };
     Includer { source, files_read: 0, bytes_read: 0 }.expand(main, 0)
 }
@@ -37,7 +40,8 @@ fn files_of_dump(text: &str) -> Vec<(String, String)> {
             files.push((name.to_owned(), String::new()));
         } else if let Some((_, text)) = files.last_mut() {
             text.extend([line, "\n"]);
-        } else if !line.trim().is_empty() {
+        } else if line.contains([';', '{']) {
+            // Only nginx's warnings, or the command that was typed, come before a dump's first file.
             break;
         }
     }
