@@ -60,11 +60,13 @@ fn read(input: &Input) -> Result<Config> {
 }
 
 /// Returns whether `text` is of a system's own config, sound or not.
+#[cfg(feature = "cli")]
 pub(crate) fn is_config(text: &str) -> bool {
     registry::reader_for(&with_line_feeds(text)).is_ok()
 }
 
 /// Returns whether `text` is of a kind of config that can hold several pools.
+#[cfg(feature = "cli")]
 pub(crate) fn has_pools(text: &str) -> bool {
     registry::reader_for(&with_line_feeds(text)).is_ok_and(|reader| reader.has_pools)
 }
