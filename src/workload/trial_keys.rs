@@ -105,7 +105,10 @@ impl TrialKeys {
 
     /// Returns the reasons to think that a file did not hold keys at all, as sentences.
     pub fn doubts(&self) -> &[String] {
-        &[]
+        match &self.keys {
+            KeySource::Stored(keys) => &keys.doubts,
+            _ => &[],
+        }
     }
 
     pub fn is_empty(&self) -> bool {
