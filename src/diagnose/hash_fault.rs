@@ -106,12 +106,21 @@ fn p_value_of_ring(evidence: &Evidence) -> f64 {
     test_ring(&Vec::from_iter(evidence.points.iter().copied().zip(evidence.layout.by_owner.iter().copied())))
 }
 
+/// Tests a ring with many more points, and one with twice as many again, since a fault grows with the points.
 fn p_value_of_finer_ring(evidence: &Evidence) -> Option<f64> {
     if evidence.points.is_empty() {
         return None;
     }
+    let no_keys = TrialKeys::none(evidence.keys.trial());
+    let test = |ring: &Variant| Evidence::of_other(&no_keys, &ring.deployment, p_value_of_ring);
     let finer = Variant::with_many_more_points(evidence.deployment)?;
-    Evidence::of_other(&TrialKeys::none(evidence.keys.trial()), &finer.deployment, p_value_of_ring)
+    let p_value = test(&finer)?;
+    // The second ring is costly, and worth building only if the first is suspect.
+    if p_value >= 0.05 {
+        return Some(p_value);
+    }
+    let finest = Variant::with_more_points(&finer.deployment, 2.0).and_then(|ring| test(&ring));
+    Some(finest.map_or(p_value, |other| 2.0 * p_value.min(other)))
 }
 
 /// Tests counts of key groups against the layout, among the owners that are `included`.
