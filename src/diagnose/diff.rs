@@ -160,13 +160,9 @@ impl Difference {
         let hashed = HashedKeys::unstored(keys, before.placement().key_hash());
         let old_owners = PlacedKeys::new(&hashed, before).owners().into_owned();
         let new_owners = PlacedKeys::new(&hashed, after).owners().into_owned();
-        listing.iter().zip(old_owners.into_iter().zip(new_owners)).filter_map(|(key, (from, to))| {
-            flows.is_move(from, to).then(|| MovedKey {
-                key,
-                from: before.name_of(from),
-                to: after.name_of(to),
-            })
-        })
+        let owners = old_owners.into_iter().zip(new_owners);
+        let moved = listing.iter().zip(owners).filter(|&(_, (from, to))| flows.is_move(from, to));
+        moved.map(|(key, (from, to))| MovedKey { key, from: before.name_of(from), to: after.name_of(to) })
     }
 }
 

@@ -82,6 +82,11 @@ impl<'a> Evidence<'a> {
         self.measured.iter().find(|each| each.measure == measure)
     }
 
+    /// If keys are grouped because a setting cuts them, and not by hash tags, returns how to turn that off.
+    pub fn how_to_hash_whole_keys(&self) -> Option<&'static str> {
+        self.deployment.placement().key_hash().tag().how_to_hash_whole_keys()
+    }
+
     /// Returns the indices of the live nodes.
     pub fn live(&self) -> impl Iterator<Item = usize> {
         self.cluster.live().map(|(node, _)| node as usize)

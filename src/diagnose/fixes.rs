@@ -209,6 +209,10 @@ impl FixTrial<'_> {
     /// Hashes the keys of the heaviest tags whole. If that is not enough, it does so for every tag.
     fn drop_tags(&self, tags: &[HeavyKey]) -> Option<Fix> {
         let (Evidence { placed, groups, .. }, measured) = (self.evidence, self.verdict.measured);
+        if let Some(action) = self.evidence.how_to_hash_whole_keys() {
+            let loads = groups.loads_without_tags(placed, None, measured.id, &measured.loads);
+            return Some(self.giving(action.to_owned(), &loads));
+        }
         let heavy = self.worth_naming(tags);
         let without = |which: String, dropped: Option<&[KeyGroup]>| {
             let action = format!("Drop or split {which}, unless commands need those keys on one node");

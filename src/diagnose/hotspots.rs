@@ -23,15 +23,27 @@ pub enum Spot {
     Key(Vec<u8>),
     /// All the keys that have this hash tag.
     Tag(Vec<u8>),
+    /// All the keys that a setting cuts down to this part, as HAProxy's `balance uri depth 1` does.
+    Part(Vec<u8>),
     /// All the keys in the slot of this number.
     Slot(usize),
 }
 
 impl Spot {
+    /// Returns the spot of all the keys of which `hashed_part` is hashed.
+    fn of_group(evidence: &Evidence, hashed_part: Vec<u8>) -> Self {
+        if evidence.how_to_hash_whole_keys().is_some() {
+            Self::Part(hashed_part)
+        } else {
+            Self::Tag(hashed_part)
+        }
+    }
+
     pub(crate) fn kind(&self) -> &'static str {
         match self {
             Self::Key(_) => "key",
             Self::Tag(_) => "tag",
+            Self::Part(_) => "part",
             Self::Slot(_) => "slot",
         }
     }
@@ -39,7 +51,7 @@ impl Spot {
     /// Returns enough of it to be recognised in a sentence or a table.
     pub(crate) fn label(&self) -> String {
         match self {
-            Self::Key(key) => excerpt(&key_text(key)),
+            Self::Key(key) | Self::Part(key) => excerpt(&key_text(key)),
             Self::Tag(tag) => format!("{{{}}}", excerpt(&key_text(tag))),
             Self::Slot(slot) => slot.to_string(),
         }
@@ -51,7 +63,7 @@ impl Serialize for Spot {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut fields = serializer.serialize_map(None)?;
         match self {
-            Self::Key(text) | Self::Tag(text) => {
+            Self::Key(text) | Self::Tag(text) | Self::Part(text) => {
                 let (name, value) = KeyText(text).field();
                 fields.serialize_entry(name, &value)?;
             }
@@ -104,7 +116,7 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Hotspot> {
         let hash_of =
             |group: &KeyGroup| deployment.placement().hash_key(placed.hashed.listing().key(group.key));
         for tag in &tags {
-            let spot = Spot::Tag(groups.hashed_part(tag).to_vec());
+            let spot = Spot::of_group(evidence, groups.hashed_part(tag).to_vec());
             let is_repeat =
                 keys.iter().any(|key| hash_of(key) == hash_of(tag) && 2 * key.amount > tag.amount);
             let hotspot = Hotspot::new(evidence, measured, spot, owners[tag.key], |id| {
@@ -178,31 +190,27 @@ pub(super) struct HeavyKey {
 
 impl HeavyKeys {
     pub fn find(evidence: &Evidence, measured: &MeasuredLoads, busiest: usize) -> Self {
-        let heaviest =
-            |groups: &KeyGroups, is_notable: &dyn Fn(&KeyGroup) -> bool, spot: fn(Vec<u8>) -> Spot| {
-                let owner = |group: &KeyGroup| evidence.owners[group.key] as usize;
-                let mut found = groups.heaviest(measured.id, MOST_OF_A_KIND, |group| {
-                    is_notable(group) && owner(group) == busiest
-                });
-                found.extend(groups.heaviest(measured.id, MOST_OF_A_KIND, |group| {
-                    is_notable(group) && owner(group) != busiest
-                }));
-                let describe = |group: KeyGroup| HeavyKey {
-                    label: spot(groups.hashed_part(&group).to_vec()).label(),
-                    owner: owner(&group),
-                    share: group.amount as f64 / measured.loads.total() as f64,
-                    group,
-                };
-                found.into_iter().map(describe).collect()
-            };
         let mean = measured.loads.total() / evidence.keys.len().max(1) as Amount;
-        Self {
-            keys: heaviest(
-                &KeyGroups::new(evidence.keys, Tag::None),
-                &|key| Amount::from(key.amount) > mean,
-                Spot::Key,
-            ),
-            tags: heaviest(&evidence.groups, &|group| group.size > 1, Spot::Tag),
+        let (single_keys, groups) = (KeyGroups::new(evidence.keys, Tag::None), &evidence.groups);
+        let owner = |group: &KeyGroup| evidence.owners[group.key] as usize;
+        let describe = |group: KeyGroup, spot: Spot| HeavyKey {
+            label: spot.label(),
+            owner: owner(&group),
+            share: group.amount as f64 / measured.loads.total() as f64,
+            group,
+        };
+
+        let mut heavy = Self { keys: Vec::new(), tags: Vec::new() };
+        for is_on_busiest in [true, false] {
+            let is_here = |group: &KeyGroup| (owner(group) == busiest) == is_on_busiest;
+            let is_heavy_key = |key: &KeyGroup| Amount::from(key.amount) > mean && is_here(key);
+            for key in single_keys.heaviest(measured.id, MOST_OF_A_KIND, is_heavy_key) {
+                heavy.keys.push(describe(key, Spot::Key(single_keys.hashed_part(&key).to_vec())));
+            }
+            for tag in groups.heaviest(measured.id, MOST_OF_A_KIND, |tag| tag.size > 1 && is_here(tag)) {
+                heavy.tags.push(describe(tag, Spot::of_group(evidence, groups.hashed_part(&tag).to_vec())));
+            }
         }
+        heavy
     }
 }

@@ -111,7 +111,7 @@ fn sources(verdict: &Verdict) -> String {
     let weight_of_keys = match verdict.measured.measure {
         Measure::Requests => "how hot its keys are",
         Measure::Bytes => "how big its keys are",
-        Measure::Space | Measure::Keys => "how many keys its tags have",
+        Measure::Space | Measure::Keys => "keys that stay together",
     };
     let mut parts = Vec::new();
     for (part, source) in [
@@ -171,7 +171,7 @@ pub(super) fn fault_of_points(failed: FailedTests) -> Option<String> {
             "The hash spreads the points of these nodes worse than at random: a sound hash does this {rarity}."
         ),
         None => format!(
-            "More points alone will not even this ring out: with ten times as many it is worse than a sound hash makes it, which happens by chance {rarity}."
+            "More points alone will not even this ring out: with many more it is worse than a sound hash makes it, which happens by chance {rarity}."
         ),
     })
 }
@@ -211,15 +211,14 @@ fn workload(evidence: &Evidence, verdict: &Verdict) -> String {
         .first()
         .filter(|tag| tag.owner == busiest && key.is_none_or(|key| tag.share >= 2.0 * key.share));
     let is_to_blame = |share: f64| share / evidence.fair[busiest] >= (max_mean - 1.0) / 4.0;
+    let are_cut = evidence.how_to_hash_whole_keys().is_some();
     let (mut text, share) = match (tag, key) {
         (Some(tag), _) if is_to_blame(tag.share) => {
             let keys = counted(tag.group.size, "key");
+            let grouped_as = if are_cut { "that are cut to" } else { "tagged" };
+            let (label, share) = (&tag.label, percent(tag.share));
             (
-                format!(
-                    "The {keys} tagged {} stay together on it, and are {} of the {of}.",
-                    tag.label,
-                    percent(tag.share)
-                ),
+                format!("The {keys} {grouped_as} {label} stay together on it, and are {share} of the {of}."),
                 tag.share,
             )
         }
@@ -229,12 +228,15 @@ fn workload(evidence: &Evidence, verdict: &Verdict) -> String {
         (Some(_), _) => {
             let (keys, groups) =
                 (counted(evidence.keys.len() as u64, "key"), grouped(evidence.groups.len() as u64));
-            return format!(
-                "No one tag is to blame, but tags bunch the {keys} into {groups} groups, which fall less evenly."
-            );
+            let reason = if are_cut {
+                "Only a part of each key is hashed, which bunches"
+            } else {
+                "No one tag is to blame, but tags bunch"
+            };
+            return format!("{reason} the {keys} into {groups} groups, which fall less evenly.");
         }
         (None, _) if measured.measure == Measure::Keys => {
-            return "Hash tags bunch the keys, so they fall less evenly.".into();
+            return "Keys that have the same hashed part stay together, so they fall less evenly.".into();
         }
         (None, _) => {
             let heavier = if measured.measure == Measure::Bytes { "bigger" } else { "hotter" };

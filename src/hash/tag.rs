@@ -30,6 +30,15 @@ impl Tag {
             Self::Domain => url::domain(key),
         }
     }
+
+    /// If a setting cuts every key, and no tag is written in the keys, returns how to turn that off.
+    pub fn how_to_hash_whole_keys(self) -> Option<&'static str> {
+        match self {
+            Self::Uri(_) => Some("Hash the whole URI, with `balance uri whole` and no `depth` or `len`"),
+            Self::Domain => Some("Hash the whole host name, by dropping `use_domain_only`"),
+            Self::None | Self::Between(..) | Self::Jedis => None,
+        }
+    }
 }
 
 /// True only if `byte` is not in `key`. Most keys have no tag, and this tells eight bytes at a time.
