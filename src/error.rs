@@ -19,6 +19,7 @@ enum Kind {
     Unsupported,
     ClosedPipe,
     /// A `--max-…` limit does not hold.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     OverLimit,
 }
 
@@ -41,14 +42,17 @@ impl Error {
         self.kind == Kind::Unsupported
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn is_closed_pipe(&self) -> bool {
         self.kind == Kind::ClosedPipe
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn over_limit(message: String) -> Self {
         Self { kind: Kind::OverLimit, ..Self::new(message) }
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn is_over_limit(&self) -> bool {
         self.kind == Kind::OverLimit
     }
@@ -57,6 +61,7 @@ impl Error {
         Self { option: Some(option.to_owned()), ..self }
     }
 
+    #[cfg(feature = "experiments")]
     pub(crate) fn option(&self) -> Option<&str> {
         self.option.as_deref()
     }

@@ -22,15 +22,18 @@ pub(crate) struct Files<'a> {
 }
 
 impl<'a> Files<'a> {
+    #[cfg(feature = "experiments")]
     pub fn in_folder(folder: &Path) -> Self {
         Self { folder: folder.to_owned(), ..Self::default() }
     }
 
+    #[cfg(feature = "experiments")]
     pub fn embedded(embedded: &'a [(&'a str, &'a str)]) -> Self {
         Self { embedded, ..Self::default() }
     }
 
     /// The text of a nodes file.
+    #[cfg(feature = "experiments")]
     pub fn text(&self, name: &str) -> Result<String> {
         self.read_with(name, input::read_file)
     }
@@ -88,6 +91,7 @@ impl<'a> Files<'a> {
     }
 
     /// The SHA-256 of each file that was asked for.
+    #[cfg(feature = "experiments")]
     pub fn digests(&self) -> BTreeMap<String, String> {
         self.digests.borrow().clone()
     }

@@ -43,7 +43,6 @@ mod cluster;
 mod diagnose;
 mod error;
 mod files;
-mod group;
 mod hash;
 mod import;
 mod input;
@@ -64,6 +63,8 @@ mod workload;
 
 #[cfg(feature = "experiments")]
 mod experiment;
+#[cfg(feature = "experiments")]
+mod group;
 #[cfg(feature = "experiments")]
 mod report;
 #[cfg(feature = "experiments")]

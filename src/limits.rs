@@ -7,12 +7,17 @@ pub(crate) const NODES: usize = 100_000;
 pub(crate) const POINTS: u64 = 100_000_000;
 pub(crate) const KEYS: u64 = 1_000_000_000;
 pub(crate) const REQUESTS: u64 = 1_000_000_000_000_000;
+#[cfg(feature = "experiments")]
 pub(crate) const TRIALS: RangeInclusive<u64> = 1..=10_000_000;
 /// A seed must fit a TOML integer, which is signed.
+#[cfg(feature = "experiments")]
 pub(crate) const SEEDS: RangeInclusive<u64> = 0..=i64::MAX as u64;
 /// This limits the combinations of scheme, cluster and workload in one experiment.
+#[cfg(feature = "experiments")]
 pub(crate) const CELLS: u64 = 1_000_000;
+#[cfg(feature = "experiments")]
 pub(crate) const RESULT_ROWS: u64 = 100_000_000;
+#[cfg(feature = "experiments")]
 pub(crate) const SHARDS: u32 = 1_000_000;
 pub(crate) const LINE_BYTES: u64 = 1 << 20;
 /// This limits experiment files, nodes files and configs.

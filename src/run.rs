@@ -1,16 +1,15 @@
-//! The whole jobs: run an experiment into a results folder, merge shards into one, and redraw one.
+//! The whole jobs: run an experiment into a results folder, and redraw one.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::error::{Context, Result, bail, error};
-use crate::experiment::{Concurrency, Experiment, Footprint, PartWork, Progress, Runner, Shards};
+use crate::error::{Result, bail, error};
+use crate::experiment::{Concurrency, Experiment, Footprint, PartWork, Progress, Runner};
 use crate::memory;
-use crate::report::{Report, timings};
-use crate::results::{Folder, Manifest, RunPart, Timing, check_name, is_intact, read_results};
+use crate::report::Report;
+use crate::results::{Folder, Manifest, RunPart, is_intact, read_results};
 
 /// The charts are in this subfolder of the results.
-const CHARTS: &str = "charts";
+pub(crate) const CHARTS: &str = "charts";
 
 /// How to run an experiment. None of this changes its numbers.
 #[derive(Clone, Debug)]
@@ -66,7 +65,9 @@ pub(crate) struct Job<'a> {
 }
 
 pub(crate) enum Outcome {
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     Whole(Box<Report>),
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     RunPart(RunPart),
     /// A resumed run found its results finished.
     NothingLeft,
@@ -160,25 +161,12 @@ impl Job<'_> {
     }
 }
 
-fn publish(folder: Folder, report: Report, charts: bool) -> Result<Report> {
+/// Draws the charts if they are wanted, and replaces the old results with the new.
+pub(crate) fn publish(folder: Folder, report: Report, charts: bool) -> Result<Report> {
     if charts {
         report.draw(false)?.iter().try_for_each(|(name, bytes)| folder.write(name, bytes))?;
     }
     folder.publish(report.manifest.clone()).map(|()| report)
-}
-
-/// Joins the results folders of shards into `out/NAME`, and returns that with its report.
-pub(crate) fn merge(shards: &[PathBuf], out: &Path, charts: bool) -> Result<(PathBuf, Report)> {
-    let shards = Shards::gather(shards)?;
-    let manifest = shards.manifest();
-    check_name(&manifest.experiment.name)?;
-    let path = out.join(&manifest.experiment.name);
-    let folder = Folder::claim(&path)?;
-    if charts {
-        folder.check_not_linked(CHARTS)?;
-    }
-    let (rows, snapshot) = shards.join(&folder)?;
-    Ok((path, publish(folder, Report::new(manifest, rows, snapshot), charts)?))
 }
 
 /// Redraws the charts and `report.html` of a results folder from its summary, and returns the
@@ -205,13 +193,4 @@ pub(crate) fn redraw(path: &Path, png: bool) -> Result<Vec<&'static str>> {
     let drawn = report.draw(png)?;
     folder.revise(report.manifest, &drawn, Report::is_drawn)?;
     Ok(missing)
-}
-
-/// Draws the results of the lookup benchmark, and returns the folder of the charts.
-pub(crate) fn draw_timings(folder: &Path, png: bool) -> Result<PathBuf> {
-    let charts = folder.join(CHARTS);
-    for (name, bytes) in timings::draw(&Timing::read(&folder.join(Timing::FILE))?, png)? {
-        fs::create_dir_all(&charts).and_then(|()| fs::write(folder.join(name), bytes)).in_file(&charts)?;
-    }
-    Ok(charts)
 }

@@ -85,6 +85,7 @@ pub(crate) struct OptionInfo {
     pub name: &'static str,
     /// The default is in canonical form. It is empty where there is none, or where it depends on another option.
     pub default: &'static str,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub help: &'static str,
 }
 

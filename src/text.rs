@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 /// Spells out control characters, so that text cannot steer a terminal or break an SVG file.
+#[cfg(feature = "experiments")]
 pub(crate) fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {

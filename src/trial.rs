@@ -18,7 +18,9 @@ pub(crate) enum Purpose {
     Uuids = 1,
     Popularity = 2,
     Requests = 3,
+    #[cfg_attr(not(feature = "experiments"), expect(dead_code))]
     Failures = 4,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     Advice = 5,
 }
 

@@ -1,10 +1,14 @@
 //! `shardlab merge`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 
 use crate::error::Result;
+use crate::experiment::Shards;
+use crate::report::Report;
+use crate::results::{Folder, check_name};
+use crate::run::{CHARTS, publish};
 
 /// Join the results of `run --shard` into those of a whole run
 #[derive(Args)]
@@ -24,7 +28,21 @@ pub(super) struct Merge {
 
 impl Merge {
     pub fn execute(self) -> Result<()> {
-        let (folder, report) = crate::run::merge(&self.shards, &self.out, !self.no_charts)?;
+        let (folder, report) = merge(&self.shards, &self.out, !self.no_charts)?;
         super::run::print(&folder, &report, !self.no_charts)
     }
+}
+
+/// Joins the results folders of shards into `out/NAME`, and returns that with its report.
+fn merge(shards: &[PathBuf], out: &Path, charts: bool) -> Result<(PathBuf, Report)> {
+    let shards = Shards::gather(shards)?;
+    let manifest = shards.manifest();
+    check_name(&manifest.experiment.name)?;
+    let path = out.join(&manifest.experiment.name);
+    let folder = Folder::claim(&path)?;
+    if charts {
+        folder.check_not_linked(CHARTS)?;
+    }
+    let (rows, snapshot) = shards.join(&folder)?;
+    Ok((path, publish(folder, Report::new(manifest, rows, snapshot), charts)?))
 }

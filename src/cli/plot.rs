@@ -1,14 +1,15 @@
 //! `shardlab plot`
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 
 use super::output;
-use crate::error::Result;
-use crate::report::Report;
+use crate::error::{Context, Result};
+use crate::report::{Report, timings};
 use crate::results::{Manifest, Timing};
-use crate::run::{draw_timings, redraw};
+use crate::run::{CHARTS, redraw};
 
 /// Redraw the charts and the report of results folders, without running anything
 #[derive(Args)]
@@ -46,4 +47,13 @@ impl Plot {
         }
         Ok(format!("Report: {}", folder.join(Report::PAGE).display()))
     }
+}
+
+/// Draws the results of the lookup benchmark, and returns the folder of the charts.
+fn draw_timings(folder: &Path, png: bool) -> Result<PathBuf> {
+    let charts = folder.join(CHARTS);
+    for (name, bytes) in timings::draw(&Timing::read(&folder.join(Timing::FILE))?, png)? {
+        fs::create_dir_all(&charts).and_then(|()| fs::write(folder.join(name), bytes)).in_file(&charts)?;
+    }
+    Ok(charts)
 }

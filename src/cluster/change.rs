@@ -123,6 +123,7 @@ impl Change {
         }
     }
 
+    #[cfg(feature = "experiments")]
     pub(crate) fn is_failure(&self) -> bool {
         self.0.is_failure()
     }

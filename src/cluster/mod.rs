@@ -186,6 +186,7 @@ impl Cluster {
     }
 
     /// The index of a live node of the greatest weight.
+    #[cfg(feature = "experiments")]
     pub(crate) fn heaviest(&self) -> usize {
         let heaviest = self.live().max_by(|(_, a), (_, b)| a.weight.total_cmp(&b.weight));
         heaviest.map_or(0, |(index, _)| index as usize)

@@ -60,6 +60,7 @@ impl ClusterTemplate {
         Cluster::allowing_blank_names(file::parse(text)?).map(Self)
     }
 
+    #[cfg(feature = "experiments")]
     pub fn len(&self) -> usize {
         self.0.len()
     }

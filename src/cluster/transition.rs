@@ -34,6 +34,7 @@ impl Transition {
     }
 
     /// As [`Transition::of_change`] before any key is counted: the heaviest node stands for the busiest.
+    #[cfg(feature = "experiments")]
     pub fn likely(before: &Cluster, change: &Change, trial: Trial) -> Result<Self> {
         Self::of_change(before, change, Some(before.heaviest()), trial)
     }

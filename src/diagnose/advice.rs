@@ -12,7 +12,7 @@ use crate::limits;
 use crate::measure::{HashedKeys, KeyGroups, KeyProfile, PlacedKeys};
 use crate::placement::{Arcs, Shape};
 use crate::scheme::{Changed, Deployment, MovementLaw, Scheme, ShareLaw, TEXTBOOK, points_for};
-use crate::theory::balance::hottest_key_floor;
+use crate::theory::floor::hottest_key_floor;
 use crate::trial::Trial;
 use crate::workload::{Measure, TrialKeys, Workload};
 

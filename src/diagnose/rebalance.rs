@@ -10,7 +10,7 @@ use crate::error::{Result, bail};
 use crate::measure::{Loads, MeasureId, PlacedKeys};
 use crate::scheme::Deployment;
 use crate::text::excerpt;
-use crate::theory::balance::hottest_key_floor;
+use crate::theory::floor::hottest_key_floor;
 use crate::workload::Measure;
 
 /// A slot plan is the moves that bring one measure's max/mean down to a target.

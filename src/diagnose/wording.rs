@@ -7,7 +7,7 @@ use super::hotspots::HeavyKeys;
 use crate::measure::MeasureId;
 use crate::scheme::ShareLaw;
 use crate::text::{counted, excerpt, grouped, percent, ratio};
-use crate::theory::balance::hottest_key_floor;
+use crate::theory::floor::hottest_key_floor;
 use crate::workload::Measure;
 
 pub(super) fn noun(measure: Measure) -> &'static str {

@@ -29,7 +29,9 @@ pub(crate) use footprint::{Concurrency, Footprint};
 pub(crate) use merge::Shards;
 pub(crate) use part_work::PartWork;
 pub(crate) use plan::Plan;
-pub(crate) use runner::{Progress, ProgressEvent, Runner};
+#[cfg(feature = "cli")]
+pub(crate) use runner::ProgressEvent;
+pub(crate) use runner::{Progress, Runner};
 
 use crate::error::{Context, Result, unknown};
 use crate::files::Files;

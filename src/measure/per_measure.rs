@@ -33,6 +33,7 @@ impl MeasureId {
     }
 
     /// Returns `keys`, and then each measure that weighs them. With no keys there are none.
+    #[cfg(feature = "experiments")]
     pub fn all_of_keys(keys: &TrialKeys) -> Vec<Self> {
         if keys.is_empty() {
             return Vec::new();

@@ -74,6 +74,7 @@ pub(crate) trait Lookup<Input: ?Sized>: std::any::Any + Send + Sync {
     }
 
     /// The live nodes from the owner down, where the scheme has such an order.
+    #[cfg(feature = "experiments")]
     fn ranking(&self, _input: &Input) -> Vec<u32> {
         Vec::new()
     }
@@ -244,6 +245,7 @@ impl Placement {
     }
 
     /// The nodes in the order in which they would take the key. A node may come more than once.
+    #[cfg(feature = "experiments")]
     pub(crate) fn ranking(&self, hash: u64) -> Box<dyn Iterator<Item = u32> + '_> {
         match &self.shape {
             Shape::Arcs(arcs) => Box::new(arcs.clockwise(hash)),

@@ -17,17 +17,20 @@ struct Detail {
     shows_intervals: bool,
 }
 
+#[cfg(feature = "cli")]
 const TERMINAL: Detail =
     Detail { most_schemes: 24, most_changes: 3, shows_needless: false, shows_intervals: false };
 const PAGE: Detail =
     Detail { most_schemes: 100, most_changes: 12, shows_needless: true, shows_intervals: true };
 
 /// Returns the table for a terminal, which has one cluster and only means.
+#[cfg(feature = "cli")]
 pub(super) fn short(data: &Data) -> TextTable {
     table(data, data.main_cluster(), &TERMINAL)
 }
 
 /// Returns a sentence to print under the short table, if that leaves clusters or workloads out.
+#[cfg(feature = "cli")]
 pub(super) fn left_out(data: &Data) -> Option<String> {
     if data.clusters.len() <= 1 && data.key_loads().len() <= 1 && data.weighted_loads().len() <= 1 {
         return None;

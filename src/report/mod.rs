@@ -13,6 +13,7 @@ mod page;
 mod published;
 mod sweep;
 mod table;
+#[cfg(feature = "cli")]
 pub(crate) mod timings;
 
 use rayon::prelude::*;
@@ -45,12 +46,14 @@ impl Report {
     }
 
     /// Returns the main figures, short enough for a terminal, and a note if they leave clusters or workloads out.
+    #[cfg(feature = "cli")]
     pub fn headline(&self) -> (TextTable, Option<String>) {
         let data = Data::new(self);
         (headline::short(&data), headline::left_out(&data))
     }
 
     /// Counts the cells and changes that are marked unsupported.
+    #[cfg(feature = "cli")]
     pub fn unsupported(&self) -> usize {
         self.rows.iter().filter(|row| row.statistics.is_none()).count()
     }

@@ -77,6 +77,7 @@ impl Folder {
     }
 
     /// Says whether a run into `path` is going on, or was stopped.
+    #[cfg(feature = "cli")]
     pub fn is_interrupted(path: &Path) -> bool {
         work_folder(path).join(CHECKPOINT).exists()
     }

@@ -11,6 +11,7 @@ mod run_part;
 mod snapshot;
 mod stored;
 mod summary;
+#[cfg(feature = "cli")]
 mod timings;
 
 pub(crate) use folder::{Folder, check_name};
@@ -23,4 +24,5 @@ pub(crate) use snapshot::{ArcRow, LoadRow, Snapshot};
 pub(crate) use stored::{is_intact, read_results};
 use summary::read_summary;
 pub(crate) use summary::{SUMMARY, Statistics, SummaryRow};
+#[cfg(feature = "cli")]
 pub(crate) use timings::{Implementation, Operation, Timing};

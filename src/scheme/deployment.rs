@@ -40,6 +40,7 @@ pub struct Deployment {
 pub(crate) struct Changed {
     pub after: Deployment,
     pub transition: Transition,
+    #[cfg_attr(not(feature = "experiments"), expect(dead_code))]
     pub facts: ChangeFacts,
 }
 
@@ -134,6 +135,7 @@ impl Deployment {
 
     /// Moves to any other scheme and nodes. The same scheme keeps its history, unless the new nodes
     /// bring a slot map of their own.
+    #[cfg(feature = "cli")]
     pub(crate) fn turned_into(&self, scheme: Scheme, cluster: &Cluster) -> Result<Self> {
         let transition = Transition::between(&self.cluster, cluster);
         if scheme.spec() != self.scheme.spec() || cluster.has_slot_map() || cluster.has_unassigned_slots() {

@@ -13,8 +13,10 @@ pub(crate) struct Properties {
     pub vnodes: Option<u64>,
     /// Set if the placement is just the ring of each live node's first
     /// [`points_for`](super::points_for) points. All counts of virtual nodes are then measured together.
+    #[cfg_attr(not(feature = "experiments"), expect(dead_code))]
     pub nested_points: Option<LabelledPoints>,
     /// Whether [`Placement::ranking`](crate::Placement::ranking) says where further copies of a key go.
+    #[cfg_attr(not(feature = "experiments"), expect(dead_code))]
     pub has_replica_order: bool,
     /// The advice to print if a key has no owner, where that can only mean bad input.
     pub advice_for_unowned_keys: Option<&'static str>,
@@ -25,10 +27,12 @@ pub(crate) struct Properties {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Claims {
     /// Among equal nodes, no change moves a key between two nodes that it did not touch.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub minimal: bool,
     /// Shares follow the weights.
     pub weighted: bool,
     /// The order in which nodes are listed does not matter.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub order_free: bool,
 }
 
@@ -137,6 +141,7 @@ impl ShareLaw {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct ChangeFacts {
     /// Where this is `None`, the rows of the change have no `theory`.
+    #[cfg_attr(not(feature = "experiments"), expect(dead_code))]
     pub movement_law: Option<MovementLaw>,
     /// What readers must know of how the change was modelled.
     pub caveat: Option<&'static str>,

@@ -29,7 +29,9 @@ pub(crate) use facts::{
     ChangeFacts, Claims, Facts, History, MorePoints, MovementLaw, Properties, Setting, ShareLaw, Size, Tuning,
 };
 pub(crate) use labels::{LabelledPoints, points_for};
-pub(crate) use registry::{Kind, TEXTBOOK, kinds};
+#[cfg(feature = "cli")]
+pub(crate) use registry::TEXTBOOK;
+pub(crate) use registry::{Kind, kinds};
 pub(crate) use systems::redis_cluster::SLOTS as REDIS_SLOTS;
 
 use crate::cluster::{Change, Cluster, Transition};

@@ -69,6 +69,7 @@ const RESERVED_NAMES: [&str; 22] = [
 pub(crate) struct Kind {
     pub name: &'static str,
     /// One line for `shardlab list`.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub summary: &'static str,
     pub options: &'static [OptionInfo],
     /// Reads the options, and returns the algorithm that they set.

@@ -4,7 +4,8 @@ use std::cell::OnceCell;
 
 use crate::cluster::Cluster;
 use crate::scheme::ShareLaw;
-use crate::theory::balance::{Share, dealt_shares, hottest_key_floor, mean_cv, ring_max_mean};
+use crate::theory::balance::{Share, dealt_shares, mean_cv, ring_max_mean};
+use crate::theory::floor::hottest_key_floor;
 use crate::workload::Skew;
 
 /// Share theory gives the mean balance of one cluster under one share law.

@@ -109,11 +109,6 @@ fn gamma_tails(shape: u64, xs: &[f64]) -> Vec<f64> {
     sums.iter().zip(xs).map(|(sum, x)| (sum * (-x).exp()).min(1.0)).collect()
 }
 
-/// No placement that keeps a key on one node has a lower max/mean.
-pub(crate) fn hottest_key_floor(hottest_share: f64, largest_fair_share: f64) -> f64 {
-    (hottest_share / largest_fair_share).max(1.0)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -190,10 +185,5 @@ mod tests {
             let area: f64 = (0..12_000).map(|at| step * any_exceeds((f64::from(at) + 0.5) * step)).sum();
             assert_near(ring_max_mean(nodes as usize, vnodes), area / shape, 1e-5);
         }
-    }
-
-    #[test]
-    fn the_hottest_key_sets_a_floor_once_it_outgrows_a_fair_share() {
-        assert_eq!([hottest_key_floor(0.375, 0.125), hottest_key_floor(0.01, 0.125)], [3.0, 1.0]);
     }
 }

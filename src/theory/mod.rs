@@ -1,6 +1,11 @@
 //! Closed forms and statistics. `docs/method.md` gives each formula and how far it holds.
 
-pub(crate) mod balance;
-pub(crate) mod movement;
-pub(crate) mod statistics;
+pub(crate) mod floor;
 pub(crate) mod tails;
+
+#[cfg(feature = "experiments")]
+pub(crate) mod balance;
+#[cfg(feature = "experiments")]
+pub(crate) mod movement;
+#[cfg(feature = "experiments")]
+pub(crate) mod statistics;

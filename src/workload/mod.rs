@@ -18,7 +18,9 @@ use std::sync::Arc;
 
 pub(crate) use keys::KeySource;
 pub use measure::Measure;
-pub(crate) use popularity::{Skew, Weights};
+#[cfg(feature = "experiments")]
+pub(crate) use popularity::Skew;
+pub(crate) use popularity::Weights;
 pub(crate) use trial_keys::{TrialKeys, Weighting};
 
 use crate::error::{Context, Error, Result, unknown};
@@ -32,6 +34,7 @@ use popularity::Popularity;
 /// A `WorkloadKind` is a name that a workload's spec can start with, and the options that it takes.
 pub(crate) struct WorkloadKind {
     pub name: &'static str,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub summary: &'static str,
     pub options: &'static [OptionInfo],
 }
@@ -63,6 +66,7 @@ pub struct Workload {
     keys: KeySource,
     /// Requests are left out where every key has just one, since they would only repeat the count of keys.
     weightings: Vec<Weighting>,
+    #[cfg_attr(not(feature = "experiments"), expect(dead_code))]
     warnings: Vec<String>,
 }
 
@@ -151,18 +155,22 @@ impl Workload {
     }
 
     /// Returns what the user should know of how its file was read.
+    #[cfg(feature = "experiments")]
     pub(crate) fn warnings(&self) -> &[String] {
         &self.warnings
     }
 
+    #[cfg(feature = "experiments")]
     pub(crate) fn spec(&self) -> &Spec {
         &self.spec
     }
 
+    #[cfg(feature = "experiments")]
     pub(crate) fn keys(&self) -> &KeySource {
         &self.keys
     }
 
+    #[cfg(feature = "experiments")]
     pub(crate) fn weightings(&self) -> &[Weighting] {
         &self.weightings
     }

@@ -32,6 +32,7 @@ pub(crate) struct Weights {
 
 /// Skew is what theory needs to know of how a measure falls on the keys.
 #[derive(Clone, Copy, Debug)]
+#[cfg(feature = "experiments")]
 pub(crate) struct Skew {
     /// The expected sum of the keys' squared shares.
     pub collision: f64,
@@ -46,6 +47,7 @@ impl Popularity {
         Self { keys, exponent, sampled_requests, odds: OnceLock::new() }
     }
 
+    #[cfg(feature = "experiments")]
     pub fn is_sampled(&self) -> bool {
         self.sampled_requests.is_some()
     }
@@ -71,6 +73,7 @@ impl Popularity {
         }
     }
 
+    #[cfg(feature = "experiments")]
     pub fn skew(&self) -> Skew {
         let odds = self.odds();
         let exact: f64 = odds.iter().rev().map(|&odds| (odds as f64 / CERTAINTY).powi(2)).sum();

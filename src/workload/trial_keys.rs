@@ -8,7 +8,9 @@ use rayon::prelude::*;
 use super::file::KeySet;
 use super::keys::KeySource;
 use super::measure::Measure;
-use super::popularity::{Popularity, Skew, Weights, shuffle_into_ranks};
+#[cfg(feature = "experiments")]
+use super::popularity::Skew;
+use super::popularity::{Popularity, Weights, shuffle_into_ranks};
 use crate::error::Result;
 use crate::memory;
 use crate::trial::Trial;
@@ -23,6 +25,7 @@ pub(crate) enum Weighting {
 }
 
 impl Weighting {
+    #[cfg(feature = "experiments")]
     pub fn measure(&self) -> Measure {
         match self {
             Self::Drawn(_) => Measure::Requests,
@@ -40,22 +43,26 @@ impl Weighting {
     }
 
     /// Returns the bytes for each key that all trials share.
+    #[cfg(feature = "experiments")]
     pub fn shared_bytes_per_key(&self) -> u64 {
         if matches!(self, Self::Drawn(_)) { 8 } else { 0 }
     }
 
     /// Returns the bytes for each key that every trial in flight holds for itself.
+    #[cfg(feature = "experiments")]
     pub fn trial_bytes_per_key(&self) -> u64 {
         if matches!(self, Self::Drawn(popularity) if popularity.is_sampled()) { 8 } else { 0 }
     }
 
     /// Does the work that all trials share.
+    #[cfg(feature = "experiments")]
     pub fn prepare(&self) {
         if let Self::Drawn(popularity) = self {
             popularity.odds();
         }
     }
 
+    #[cfg(feature = "experiments")]
     pub fn skew(&self) -> Skew {
         match self {
             Self::Drawn(popularity) => popularity.skew(),

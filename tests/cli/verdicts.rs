@@ -263,7 +263,7 @@ fn skewed_table(seed: u64, keys: usize) -> String {
     let mut rng = ChaCha8Rng::seed_from_u64(seed);
     let row = |key: usize| {
         let [requests, bytes] = [0; 2].map(|_| (10.0 * rng.random_range(0.0002f64..1.0).powf(-0.6)) as u64);
-        let tag = if key % 3 == 0 {
+        let tag = if key.is_multiple_of(3) {
             format!("{{t{}}}", rng.random_range(0..4 << (3 * (seed % 3))))
         } else {
             String::new()

@@ -2,7 +2,6 @@
 //!
 //! Every node scores every key, so a lookup takes n steps. Shares follow the weights exactly.
 
-use std::cmp::Reverse;
 use std::sync::Arc;
 
 use crate::cluster::{Cluster, Transition};
@@ -107,9 +106,11 @@ impl Lookup<u64> for Scorer {
         }
     }
 
+    #[cfg(feature = "experiments")]
     fn ranking(&self, &hash: &u64) -> Vec<u32> {
-        let mut scored: Vec<_> =
-            (0..self.seeds.len()).map(|member| (Reverse(self.score(hash, member)), member)).collect();
+        let mut scored: Vec<_> = (0..self.seeds.len())
+            .map(|member| (std::cmp::Reverse(self.score(hash, member)), member))
+            .collect();
         scored.sort_unstable();
         scored.into_iter().map(|(_, member)| self.nodes[member]).collect()
     }

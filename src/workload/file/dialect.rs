@@ -3,7 +3,7 @@
 use super::format::{Format, GivenAs, Settings};
 use super::{registry, table};
 use crate::error::{Result, bail};
-use crate::spec::{OptionInfo, Options, Spec, option};
+use crate::spec::{OptionInfo, Options, option};
 
 /// The options of the `file` workload.
 pub(crate) const OPTIONS: &[OptionInfo] = &[
@@ -52,8 +52,9 @@ impl Dialect {
     }
 
     /// Reads the command line's flags. `format` is written `FORMAT[:option=value,...]`.
+    #[cfg(feature = "cli")]
     pub fn from_flags(format: &str, skips_bad_rows: bool) -> Result<Self> {
-        let given: Spec = format.parse()?;
+        let given: crate::spec::Spec = format.parse()?;
         let spec = given.with("format", &given.kind);
         let all_but_path = &OPTIONS[1..];
         let mut dialect = Self::from_options(&mut Options::new(&spec, all_but_path, &Default::default())?)?;

@@ -35,6 +35,7 @@ pub(super) enum GivenAs {
     /// They are the options of a `file:` workload, in a program, an experiment or `--workload`.
     SpecOptions,
     /// They are the flags that go with the command line's `--keys`.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     Flags,
 }
 

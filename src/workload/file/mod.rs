@@ -26,9 +26,12 @@ mod twitter;
 mod uniq;
 
 pub(crate) use batch::KeyRecord;
+#[cfg(feature = "cli")]
 pub(crate) use contents::Assumed;
 pub(crate) use counter::KeyCounter;
 pub(crate) use dialect::{Dialect, OPTIONS};
 pub(crate) use key_set::KeySet;
+#[cfg(feature = "cli")]
 pub(crate) use registry::FORMATS;
+#[cfg(feature = "cli")]
 pub(crate) use scan::{FileSummary, scan};

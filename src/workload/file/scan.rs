@@ -15,6 +15,7 @@ use crate::text::{counted, excerpt, key_text};
 #[derive(Clone, Debug, Default)]
 pub(crate) struct FileSummary {
     pub name: String,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub format: &'static str,
     pub(super) contents: Contents,
     /// Titles, headers and blank rows are not counted.
@@ -22,6 +23,7 @@ pub(crate) struct FileSummary {
     /// This many of the rows name no key.
     pub keyless: u64,
     /// This many broken rows were passed over.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub skipped: u64,
     pub warnings: Vec<String>,
     /// This ends a sentence about the lines of a plain list, if they do not read like keys.
@@ -40,6 +42,7 @@ pub(crate) struct FileSummary {
 }
 
 impl FileSummary {
+    #[cfg(feature = "cli")]
     pub fn has_sizes(&self) -> bool {
         self.contents.has_sizes
     }
