@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use rand::RngExt;
 use rand::seq::SliceRandom;
 use rand_distr::{Binomial, Distribution};
 use rayon::prelude::*;
@@ -112,8 +113,25 @@ fn multinomial(odds: &[u64], requests: u64, trial: Trial) -> Arc<Vec<u64>> {
 }
 
 /// Decides which keys are hot. The permutation depends only on the trial and the length.
+///
+/// It is rand's shuffle, step for step. Drawing a batch of partners before swapping lets the swaps
+/// wait for memory together, which saves a quarter of a sweep under Zipf keys.
 pub(super) fn shuffle_into_ranks<T>(values: &mut [T], trial: Trial) {
-    values.shuffle(&mut trial.rng(Purpose::Popularity));
+    /// Past this place, rand's shuffle draws one number for each value.
+    const HEAD: usize = 1 << 17;
+    const BATCH: usize = 256;
+    let (mut rng, length) = (trial.rng(Purpose::Popularity), values.len());
+    values[..length.min(HEAD)].shuffle(&mut rng);
+    let mut partners = [0; BATCH];
+    for start in (HEAD..length).step_by(BATCH) {
+        let places = start..length.min(start + BATCH);
+        for (place, partner) in places.clone().zip(&mut partners) {
+            *partner = rng.random_range(..place as u32 + 1);
+        }
+        for (place, partner) in places.zip(partners) {
+            values.swap(place, partner as usize);
+        }
+    }
 }
 
 #[cfg(test)]
@@ -146,6 +164,15 @@ mod tests {
         let pearson: f64 =
             expected.zip(&*counts).map(|(mean, &count)| (count as f64 - mean).powi(2) / mean).sum();
         assert!((0.001..0.999).contains(&ChiSquared::new(199.0).unwrap().cdf(pearson)), "{pearson}");
+    }
+
+    #[test]
+    fn the_shuffle_is_that_of_rand() {
+        let mut ours = Vec::from_iter(0..300_001u32);
+        let mut plain = ours.clone();
+        shuffle_into_ranks(&mut ours, Trial::default());
+        plain.shuffle(&mut Trial::default().rng(Purpose::Popularity));
+        assert!(ours == plain);
     }
 
     #[test]
