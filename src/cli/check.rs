@@ -62,7 +62,7 @@ impl Check {
             output::tell("note", caveat);
         }
         for warning in &diagnosis.warnings {
-            output::tell("warning", warning);
+            output::warn_once(warning);
         }
         let (title, inputs) = (deployment.to_string(), key_flags::describe(keys.as_ref()));
         if let Some(path) = &self.html {

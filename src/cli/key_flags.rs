@@ -164,8 +164,8 @@ impl KeyFlags {
         for file in &keys.files {
             warn_of(&file.name, file);
         }
-        for doubt in &keys.doubts {
-            output::tell("warning", doubt);
+        if !keys.doubts.is_empty() {
+            output::warn_once(&keys.doubts.join(" "));
         }
         if let Some(missing) = missing_sizes(&keys) {
             output::tell("warning", format_args!("{missing}; give a size for every key"));

@@ -1,12 +1,15 @@
 //! Printing for the terminal.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
+use std::sync::Mutex;
 
 use clap::{Args, ValueEnum};
 use unicode_width::UnicodeWidthStr;
 
 use crate::error::{Result, error};
+use crate::lock::locked;
 use crate::report::TextTable;
 use crate::text::{guarded, key_text, printable};
 
@@ -32,6 +35,14 @@ pub(super) struct FormatFlag {
 /// Prints a warning or an error on standard error. If that is closed there is no one to tell.
 pub(super) fn tell(kind: &str, message: impl Display) {
     let _ = writeln!(io::stderr(), "{kind}: {}", printable(&message.to_string()));
+}
+
+/// Prints a warning, unless it was printed before. Reading the keys and judging them can raise the same doubt.
+pub(super) fn warn_once(message: &str) {
+    static PRINTED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if locked(&PRINTED).insert(message.to_owned()) {
+        tell("warning", message);
+    }
 }
 
 /// Prints a line on standard output.

@@ -57,7 +57,7 @@ impl Rebalance {
             })
         })?;
         for warning in warnings {
-            output::tell("warning", warning);
+            output::warn_once(&warning);
         }
         if !plan.reached {
             let (best, least, target) =
