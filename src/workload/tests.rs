@@ -47,7 +47,7 @@ fn messages_about_a_file_name_its_options_and_no_flag() {
         ("a,1\nb,2\n", "`format=key-count`"),
         ("key,count\na,x\n", "`skip_bad_rows=true`"),
         ("key,share\na,1\n", "use that workload"),
-        ("a b\nc d\ne f\n", "`format=columns`"),
+        ("a b\nc d\ne f\n", "format=columns,column=N"),
     ] {
         let message = match from_file(text) {
             Ok(workload) => workload.warnings().concat(),
