@@ -28,7 +28,7 @@ pub(crate) const MOST_SORTED: u64 = 1 << 27;
 /// passes, more rings are likely to follow, and the keys are sorted.
 pub(crate) const PASSES_BEFORE_SORTING: usize = if cfg!(test) { 4 } else { 12 };
 /// Keys are counted in blocks whose cell numbers stay in the first-level cache.
-const BLOCK: usize = 1024;
+pub(super) const BLOCK: usize = 1024;
 /// The most buckets, over all sizes of table, whose amounts are remembered.
 const MOST_BUCKETS: usize = 1 << 21;
 

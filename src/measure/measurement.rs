@@ -32,7 +32,8 @@ pub(crate) struct ChangeOutcome {
 }
 
 impl ChangeOutcome {
-    /// Takes the donors to be the nodes that hold less than before, which is so unless anything moved needlessly.
+    /// Unless they were counted, the donors are taken to be the nodes that hold less than before,
+    /// which is so if nothing moved needlessly.
     pub(super) fn new(
         before: &PerMeasure<Loads>,
         moved: &PerMeasure<MovedAmounts>,
@@ -41,8 +42,11 @@ impl ChangeOutcome {
     ) -> Self {
         Self {
             movement: moved.map(|moved| Movement::new(moved, transition)),
-            donors: matches!(transition.step, Step::Add { .. })
-                .then(|| moved.zip(before, |moved, before| count_smaller(before, &moved.after))),
+            donors: matches!(transition.step, Step::Add { .. }).then(|| {
+                moved.zip(before, |moved, before| {
+                    moved.donors.unwrap_or_else(|| count_smaller(before, &moved.after))
+                })
+            }),
             caveat,
         }
     }
@@ -74,9 +78,9 @@ fn measure_change(placed: &PlacedKeys, loads: &PerMeasure<Loads>, change: &Chang
     let pieces = Pieces::new(placed, &after);
     let moved = pieces.moved(&transition);
     let mut outcome = ChangeOutcome::new(loads, &moved, &transition, facts.caveat);
-    if outcome.donors.is_some()
-        && moved.iter().any(|(_, moved)| moved.needless > 0 || moved.inherited.total() > 0)
-    {
+    let hides_donors =
+        |moved: &MovedAmounts| moved.donors.is_none() && (moved.needless > 0 || moved.inherited.total() > 0);
+    if outcome.donors.is_some() && moved.iter().any(|(_, moved)| hides_donors(moved)) {
         // A node can then give to a newcomer and still gain in all.
         let count_givers = |given: &Vec<Amount>| {
             given[..transition.before.len()].iter().filter(|&&amount| amount > 0).count()

@@ -1,10 +1,12 @@
 //! How much of a measure a change moves, and by which way.
 
+use std::hint::select_unpredictable;
+
 use serde::Serialize;
 
 use super::loads::Loads;
 use super::per_measure::Amount;
-use crate::cluster::{NO_OWNER, Transition};
+use crate::cluster::{NO_OWNER, Step, Transition};
 
 /// Moved amounts say exactly where one measure went in a change.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,24 +18,29 @@ pub(crate) struct MovedAmounts {
     pub needless: Amount,
     /// What each untouched node took over from nodes that the change touched.
     pub inherited: Loads,
+    /// How many nodes gave anything to newcomers, where the way of counting tells that.
+    pub donors: Option<usize>,
 }
 
 impl MovedAmounts {
     pub fn empty(transition: &Transition) -> Self {
         let none = Loads::empty(transition.after.len());
-        Self { after: none.clone(), moved: 0, needless: 0, inherited: none }
+        Self { after: none.clone(), moved: 0, needless: 0, inherited: none, donors: None }
     }
 }
 
 /// A route is one of three ways to end up on a node: by staying there, by leaving an untouched
 /// node, or by leaving any other. Routes are numbered, so that amounts can be summed by route.
 /// That takes three cells for each node, where a sum by old and new owner would take one for each pair.
+/// A lone newcomer has a route from each old node instead, so that its donors need no second pass.
 pub(super) struct Routes<'a> {
     transition: &'a Transition,
     /// One for each node before the change, and then one for what had no owner.
     origins: Vec<Origin>,
     /// The count of nodes after the change, and one more for what has no owner.
     destinations: u32,
+    /// The one node that the change adds, or else `NO_OWNER`.
+    newcomer: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -55,19 +62,23 @@ impl<'a> Routes<'a> {
             origins.push(Origin { home: successor.unwrap_or(NO_OWNER), first_route_away });
         }
         origins.push(Origin { home: destinations - 1, first_route_away: from_other });
-        Self { transition, origins, destinations }
+        let adds_one = matches!(transition.step, Step::Add { count: 1, .. });
+        let newcomer = if adds_one { transition.before.len() as u32 } else { NO_OWNER };
+        Self { transition, origins, destinations, newcomer }
     }
 
     pub fn count(&self) -> usize {
-        3 * self.destinations as usize
+        let to_newcomer = if self.newcomer == NO_OWNER { 0 } else { self.origins.len() };
+        3 * self.destinations as usize + to_newcomer
     }
 
     /// Returns the route of something with these owners before and after.
     #[inline]
     pub fn between(&self, from: u32, to: u32) -> u32 {
-        let origin = self.origins[(from as usize).min(self.origins.len() - 1)];
-        let to = to.min(self.destinations - 1);
-        to + std::hint::select_unpredictable(origin.home == to, 0, origin.first_route_away)
+        let (from, to) = (from.min(self.origins.len() as u32 - 1), to.min(self.destinations - 1));
+        let origin = self.origins[from as usize];
+        let usual_route = to + select_unpredictable(origin.home == to, 0, origin.first_route_away);
+        select_unpredictable(to == self.newcomer, 3 * self.destinations + from, usual_route)
     }
 
     /// Sums pieces of the key space, given each one's owner before, owner after and amount.
@@ -83,7 +94,8 @@ impl<'a> Routes<'a> {
     pub fn totals(&self, by_route: &[Amount]) -> MovedAmounts {
         let destinations = self.destinations as usize;
         let (stayed, moved) = by_route.split_at(destinations);
-        let (from_untouched, from_other) = moved.split_at(destinations);
+        let (from_untouched, others) = moved.split_at(destinations);
+        let (from_other, to_newcomer) = others.split_at(destinations);
         let mut totals = MovedAmounts::empty(self.transition);
         for to in 0..destinations {
             let arrived = from_untouched[to] + from_other[to];
@@ -93,6 +105,12 @@ impl<'a> Routes<'a> {
                 totals.needless += from_untouched[to];
                 totals.inherited.by_owner[to] = from_other[to];
             }
+        }
+        if let Some((_from_nobody, from_nodes)) = to_newcomer.split_last() {
+            let arrived = to_newcomer.iter().sum();
+            totals.after.add(self.newcomer, arrived);
+            totals.moved += arrived;
+            totals.donors = Some(from_nodes.iter().filter(|&&amount| amount > 0).count());
         }
         totals
     }
@@ -137,7 +155,7 @@ impl Movement {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cluster::{Cluster, Node, Step};
+    use crate::cluster::{Cluster, Node};
     use crate::trial::Trial;
 
     #[test]

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::flows::{Flows, PairSums, SpaceFlows};
+use super::hashed_keys::BLOCK;
 use super::movement::{MovedAmounts, Movement, Routes};
 use super::per_measure::{Amounts, PerMeasure};
 use super::placed_keys::PlacedKeys;
@@ -104,10 +105,10 @@ impl<'a> Pieces<'a> {
     /// Looks every key up on both sides, and sums it into the class that its two owners give.
     fn sum_key_by_key(&self, classes: usize, class_of: impl Fn(u32, u32) -> u32 + Sync) -> Amounts {
         self.before.hashed.sum_by_block(classes, |block, cells| {
-            let mut new_owners = vec![0; cells.len()];
+            let new_owners = &mut [0; BLOCK][..cells.len()];
             self.before.owners_in(block, cells);
-            self.after.owners_in(block, &mut new_owners);
-            for (cell, to) in cells.iter_mut().zip(new_owners) {
+            self.after.owners_in(block, new_owners);
+            for (cell, &mut to) in cells.iter_mut().zip(new_owners) {
                 *cell = class_of(*cell, to);
             }
         })

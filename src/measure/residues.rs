@@ -12,7 +12,7 @@ use super::loads::Loads;
 use super::movement::MovedAmounts;
 use super::per_measure::Amount;
 use super::space;
-use crate::cluster::{NO_OWNER, Transition};
+use crate::cluster::{NO_OWNER, Step, Transition};
 
 /// Every pair of buckets is visited only while the pattern repeats within this many hashes.
 const LONGEST_CYCLE: usize = 1 << 24;
@@ -102,11 +102,16 @@ impl TablePair {
         for node in (0..nodes).filter(|&node| transition.untouched[node]) {
             needless += after.by_owner[node] - stayed.by_owner[node] - inherited.by_owner[node];
         }
-        MovedAmounts { moved: self.space - stayed.total(), needless, after, inherited }
+        let mut donors = None;
+        if let Step::Add { count, .. } = transition.step {
+            let old_nodes = transition.before.len();
+            let given = self.given_to(old_nodes as u32..(old_nodes + count) as u32, old_nodes);
+            donors = Some(given.of_nodes().iter().filter(|&&amount| amount > 0).count());
+        }
+        MovedAmounts { moved: self.space - stayed.total(), needless, after, inherited, donors }
     }
 
     /// Returns how much each of the `old_nodes` gives to the new owners in `takers`.
-    #[cfg(feature = "experiments")]
     pub fn given_to(&self, takers: std::ops::Range<u32>, old_nodes: usize) -> Loads {
         let mut of_takers = vec![Vec::new(); self.gcd];
         for bucket in (0..self.new_owners.len()).filter(|&bucket| takers.contains(&self.new_owners[bucket])) {

@@ -136,5 +136,5 @@ fn moved_amounts(after: &Loads, moved: Amount, kept: &Loads, transition: &Transi
     for node in (0..transition.after.len()).filter(|&node| transition.untouched[node]) {
         inherited.by_owner[node] = after.by_owner[node].saturating_sub(kept.by_owner[node]);
     }
-    MovedAmounts { after: after.clone(), moved, needless: 0, inherited }
+    MovedAmounts { after: after.clone(), moved, needless: 0, inherited, donors: None }
 }
