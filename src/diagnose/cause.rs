@@ -1,7 +1,8 @@
 //! Names the cause of the load on the busiest node, in one measure. `docs/method.md` gives the rule.
 //!
 //! That node's excess over its fair load has three sources, which `terms.rs` finds. They are taken
-//! from the largest down, and the first that can account for the quoted max/mean names the cause.
+//! from the largest down, and each either names the cause or passes. The luck of a ring or of the keys
+//! is named only if it alone would give the node's whole max/mean at least once in 1,000.
 
 use std::fmt::{self, Display};
 
@@ -9,10 +10,10 @@ use serde::Serialize;
 
 use super::evidence::{EVEN, Evidence, NOTABLY_UNSERVED};
 use super::hash_fault::{HashFault, SIGNIFICANCE};
+use super::luck::{chance_from_keys, chance_from_ring};
 use super::terms::{Source, Terms};
 use crate::measure::{MeasureId, MeasuredLoads};
 use crate::placement::Shape;
-use crate::theory::tails::{count_at_least, ring_share_above};
 
 /// A cause is the main reason why the busiest node has more than its fair load.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -21,9 +22,9 @@ use crate::theory::tails::{count_at_least, ring_share_above};
 pub enum Cause {
     /// The hash does worse than random on these names or keys, and a sound hash does not.
     Defect,
-    /// The ring is sound, but has too few points to come out even.
+    /// The hash is sound, but the ring has too few points, or probes, to come out even.
     Points,
-    /// The hash space is shared out in other proportions than the weights.
+    /// The shares are dealt, not drawn: by slots, a table or weights. An even table has this cause too.
     Assignment,
     /// Some keys are hot or big, or are bunched under hash tags.
     Workload,
@@ -107,12 +108,12 @@ impl Question<'_> {
         }
         if is_even && terms.largest_first().is_empty() {
             // The load is exactly even. A table is that by design, and anything else by luck.
-            let is_bare_table =
+            let is_space_of_table =
                 matches!(self.shape(), Shape::Table(_)) && self.measured.id == MeasureId::Space;
-            return if is_bare_table { Cause::Assignment } else { Cause::Chance };
+            return if is_space_of_table { Cause::Assignment } else { Cause::Chance };
         }
-        // Luck cannot account for the figure. If a sound hash does no better, it lies in the keys themselves.
-        if self.hash.has_any_cure(self.evidence) { Cause::Defect } else { Cause::Workload }
+        // No one source accounts for the figure. If the keys fail the tests under a sound hash too, it lies in them.
+        if self.hash.is_cured_by_some_hash(self.evidence) { Cause::Defect } else { Cause::Workload }
     }
 
     /// Returns `None` if the layout is a sound ring, and such rings are hardly ever this uneven.
@@ -120,22 +121,22 @@ impl Question<'_> {
         let Self { evidence, hash, .. } = self;
         let properties = evidence.deployment.scheme().properties();
         let ignores_weights = !properties.claims.weighted && !evidence.cluster.has_equal_weights();
-        if evidence.points.is_empty() {
+        if !evidence.is_ring() {
             // A scheme that is no ring may still have a random layout that can be made finer, as multi-probe has.
             let is_random =
                 properties.tuning.more_points.is_some() && !matches!(self.shape(), Shape::Table(_));
             return Some(if is_random && !ignores_weights { Cause::Points } else { Cause::Assignment });
         }
-        if ignores_weights && self.is_due_its_excess() {
+        if ignores_weights && self.has_too_many_points() {
             return Some(Cause::Assignment);
         }
-        if hash.failed.of_points().is_some() && hash.cure.is_some() && self.fault_shows_in_this_ring() {
+        if hash.failed.of_points().is_some() && hash.own_cure.is_some() && self.fault_shows_in_this_ring() {
             return Some(Cause::Defect);
         }
         if chance_from_ring(evidence, self.max_mean) >= SIGNIFICANCE {
             return Some(Cause::Points);
         }
-        (hash.failed.ring.is_some() && hash.has_any_cure(evidence)).then_some(Cause::Defect)
+        (hash.failed.ring.is_some() && hash.is_cured_by_some_hash(evidence)).then_some(Cause::Defect)
     }
 
     /// Returns `None` if the keys are too many to fall this unevenly, and nothing else about them is at fault.
@@ -144,7 +145,7 @@ impl Question<'_> {
         let is_even = is_even(self.max_mean);
         let hash_has_failed =
             if is_even { hash.failed.counts.is_some() } else { hash.failed.of_keys().is_some() };
-        if hash_has_failed && hash.has_any_cure(evidence) {
+        if hash_has_failed && hash.is_cured_by_some_hash(evidence) {
             return Some(Cause::Defect);
         }
         // Tags are to blame outright if they at least double the variance of the counts.
@@ -159,19 +160,23 @@ impl Question<'_> {
         evidence.groups.has_shared_tags().then_some(Cause::Workload)
     }
 
-    /// Whether the busiest node's count of points explains more of its share than their luck does.
-    fn is_due_its_excess(&self) -> bool {
+    /// Whether most of the busiest node's excess comes from having more points than its weight calls
+    /// for, and the smaller part from where those points fell.
+    fn has_too_many_points(&self) -> bool {
         let Evidence { points, fair, layout, .. } = self.evidence;
         let share_of_points = points[self.busiest] as f64 / points.iter().sum::<u64>() as f64;
         share_of_points - fair[self.busiest] >= layout.by_owner[self.busiest] - share_of_points
     }
 
-    /// A fault that only a finer ring shows is the cause here too, if its cure makes this ring more even.
+    /// The hash may pass on this ring and fail only on one with many more points. It is then to blame
+    /// here only if another hash makes this ring more even.
     fn fault_shows_in_this_ring(&self) -> bool {
         if self.hash.failed.ring.is_some() {
             return true;
         }
-        let Some(cure) = self.hash.cure.as_ref().filter(|_| !is_even(self.max_mean)) else { return false };
+        let Some(cure) = self.hash.own_cure.as_ref().filter(|_| !is_even(self.max_mean)) else {
+            return false;
+        };
         let max_mean_of =
             |other: &Evidence| Some(other.of(self.measured.measure)?.loads.max_mean(other.cluster));
         let cured = Evidence::of_other(self.evidence.keys, &cure.deployment, max_mean_of).flatten();
@@ -181,28 +186,4 @@ impl Question<'_> {
     fn shape(&self) -> &Shape {
         self.evidence.deployment.placement().shape()
     }
-}
-
-/// Returns how often a sound ring with these points gives some node `max_mean` times its fair share.
-pub(super) fn chance_from_ring(evidence: &Evidence, max_mean: f64) -> f64 {
-    let (points, total) = (&evidence.points, evidence.points.iter().sum());
-    chance_of_any(
-        evidence.live().map(|node| ring_share_above(points[node], total, max_mean * evidence.fair[node])),
-    )
-}
-
-/// Returns how often as many equal, untagged keys give some node `max_mean` times its fair share on this layout.
-pub(super) fn chance_from_keys(evidence: &Evidence, max_mean: f64) -> f64 {
-    let keys = evidence.keys.len() as u64;
-    let chance_for = |node: usize| {
-        // Rounding must not ask for one key more than the busiest node has.
-        let needed = (max_mean * evidence.fair[node] * keys as f64 * (1.0 - 1e-12)).ceil() as u64;
-        if needed > keys { 0.0 } else { count_at_least(needed, keys, evidence.layout.by_owner[node]) }
-    };
-    chance_of_any(evidence.live().map(chance_for))
-}
-
-/// Takes the nodes to be independent. One node's gain is another's loss, so the true chance is a little higher.
-fn chance_of_any(chances: impl Iterator<Item = f64>) -> f64 {
-    1.0 - chances.map(|chance| 1.0 - chance).product::<f64>()
 }

@@ -87,6 +87,10 @@ impl<'a> Evidence<'a> {
         self.deployment.placement().key_hash().tag().how_to_hash_whole_keys()
     }
 
+    pub fn is_ring(&self) -> bool {
+        !self.points.is_empty()
+    }
+
     /// Returns the indices of the live nodes.
     pub fn live(&self) -> impl Iterator<Item = usize> {
         self.cluster.live().map(|(node, _)| node as usize)

@@ -65,7 +65,7 @@ impl Fixes {
         if uneven.is_empty() {
             return all;
         }
-        if let Some(cure) = &hash.cure {
+        if let Some(cure) = &hash.own_cure {
             // A hash that fails its test is worth changing even where something else matters more today.
             all.fixes = helpful(evidence, cure, &uneven);
             if all.fixes.is_empty() {
@@ -94,7 +94,7 @@ impl Fixes {
         };
         let stuck: Vec<&Verdict> = uneven.iter().copied().filter(is_stuck).collect();
         let tuning = evidence.deployment.scheme().properties().tuning;
-        let has_no_more_points = tuning.more_points.is_none() && !evidence.points.is_empty();
+        let has_no_more_points = tuning.more_points.is_none() && evidence.is_ring();
         let candidates = if has_no_more_points && !of_layout.is_empty() { &of_layout } else { &stuck };
         if tuning.could_move_to_slots
             && evidence.cluster.is_whole()
@@ -108,13 +108,13 @@ impl Fixes {
 
     /// Tries more points and the system's other settings, on top of a sound hash if the present one has failed.
     fn mend_layout(&mut self, evidence: &Evidence, hash: &HashFault, verdicts: &[&Verdict]) {
-        let base = hash.cure.as_ref().map_or(evidence.deployment, |cure| &cure.deployment);
+        let base = hash.own_cure.as_ref().map_or(evidence.deployment, |cure| &cure.deployment);
         let settings = base.scheme().properties().tuning.even_shares;
         let after_cure = self.fixes.clone();
         for mut variant in
             Variant::with_many_more_points(base).into_iter().chain(Variant::with_each(base, settings))
         {
-            if let Some(cure) = &hash.cure {
+            if let Some(cure) = &hash.own_cure {
                 variant = cure.then(variant);
             }
             let beats_the_cure = |fix: &Fix| {

@@ -1,6 +1,7 @@
 //! Tests whether the hash does worse than a sound one, which would place points and keys at random.
 
 use super::evidence::{EVEN, Evidence};
+use super::luck::chance_from_ring;
 use super::variants::Variant;
 use crate::placement::Shape;
 use crate::scheme::Deployment;
@@ -31,7 +32,7 @@ pub(super) struct FailedTests {
 pub(super) struct HashFault {
     pub failed: FailedTests,
     /// A setting of the user's own system under which the same names and keys pass every test.
-    pub cure: Option<Variant>,
+    pub own_cure: Option<Variant>,
 }
 
 impl HashFault {
@@ -48,13 +49,13 @@ impl HashFault {
             // A fault of a ring that the user does not have matters only if it can be mended.
             failed.finer_ring = None;
         }
-        Self { failed, cure }
+        Self { failed, own_cure: cure }
     }
 
     /// Whether a sound hash passes on these names and keys, even if the user's system offers none.
-    pub fn has_any_cure(&self, evidence: &Evidence) -> bool {
+    pub fn is_cured_by_some_hash(&self, evidence: &Evidence) -> bool {
         let on_slots = || Variant::on_hash_slots(evidence.deployment);
-        self.cure.is_some()
+        self.own_cure.is_some()
             || on_slots().is_some_and(|variant| cures(evidence, &variant.deployment, self.failed))
     }
 }
@@ -67,7 +68,7 @@ fn cures(evidence: &Evidence, other: &Deployment, failed: FailedTests) -> bool {
 
 impl FailedTests {
     fn of(evidence: &Evidence) -> Self {
-        let ring = below(SIGNIFICANCE, p_value_of_ring(evidence));
+        let ring = below(SIGNIFICANCE, p_value_of_ring(evidence).min(p_value_of_busiest_share(evidence)));
         let is_uneven =
             evidence.of(Measure::Space).is_some_and(|space| space.loads.max_mean(evidence.cluster) > EVEN);
         let finer_ring = if ring.is_none() && is_uneven { p_value_of_finer_ring(evidence) } else { None };
@@ -106,9 +107,19 @@ fn p_value_of_ring(evidence: &Evidence) -> f64 {
     test_ring(&Vec::from_iter(evidence.points.iter().copied().zip(evidence.layout.by_owner.iter().copied())))
 }
 
+/// A ring too uneven to be put down to its points has failed, so that another hash is tried and offered.
+fn p_value_of_busiest_share(evidence: &Evidence) -> f64 {
+    match evidence.of(Measure::Space) {
+        Some(space) if evidence.is_ring() => {
+            chance_from_ring(evidence, space.loads.max_mean(evidence.cluster))
+        }
+        _ => 1.0,
+    }
+}
+
 /// Tests a ring with many more points, and one with twice as many again, since a fault grows with the points.
 fn p_value_of_finer_ring(evidence: &Evidence) -> Option<f64> {
-    if evidence.points.is_empty() {
+    if !evidence.is_ring() {
         return None;
     }
     let no_keys = TrialKeys::none(evidence.keys.trial());

@@ -15,6 +15,7 @@ mod forecast;
 mod hash_fault;
 mod hotspots;
 mod key_text;
+mod luck;
 mod missing_keys;
 mod node_loads;
 mod notes;

@@ -1,9 +1,10 @@
 //! The verdicts in plain words.
 
-use super::cause::{Cause, Verdict, chance_from_keys, chance_from_ring};
+use super::cause::{Cause, Verdict};
 use super::evidence::{Evidence, NOTABLY_UNSERVED};
 use super::hash_fault::{FailedTests, HashFault};
 use super::hotspots::HeavyKeys;
+use super::luck::{chance_from_keys, chance_from_ring};
 use crate::measure::MeasureId;
 use crate::scheme::ShareLaw;
 use crate::text::{counted, excerpt, grouped, percent, ratio};
@@ -86,6 +87,10 @@ fn explain(evidence: &Evidence, hash: &HashFault, verdict: &Verdict) -> String {
     let why = match cause {
         Cause::Defect => defect(evidence, hash.failed, verdict),
         Cause::Points => too_few_points(evidence, verdict),
+        Cause::Assignment if evidence.cluster.has_equal_weights() => format!(
+            "The hash space is not dealt evenly: an equal share would be {}.",
+            percent(evidence.fair[busiest])
+        ),
         Cause::Assignment => format!(
             "The layout does not follow the weights, which call for {}.",
             percent(evidence.fair[busiest])

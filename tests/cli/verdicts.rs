@@ -36,6 +36,13 @@ fn pool(settings: &str, servers: &[&str]) -> String {
 }
 
 #[test]
+fn a_ring_too_unlucky_for_its_points_is_offered_another_hash() {
+    // The busiest node has 43.8%. With 10 points of 50, any of five has that 8 times in 10,000.
+    let said = Sandbox::new().shell("shardlab check --scheme ring:vnodes=10 --nodes 5 --seed 1358");
+    assert!(said.contains("Cause: defect") && said.contains("Change the hash"), "{said}");
+}
+
+#[test]
 fn one_hot_or_big_key_among_many_is_the_workload_and_gets_advice() {
     let sandbox = Sandbox::new();
     for (measure, keys, nodes, [first, rest], advice) in [
