@@ -10,7 +10,7 @@ pub(crate) struct Table {
 }
 
 impl Table {
-    /// `owners` must not be empty.
+    /// `owners` must not be empty. A hash goes to the entry at its remainder by their number.
     pub fn new(owners: Vec<u32>) -> Self {
         Self { modulus: StrengthReducedU64::new(owners.len() as u64), owners }
     }

@@ -36,7 +36,7 @@ impl Metric {
         Self { name, meaning, unit, title: name, axis: name, is_lower_better: true }
     }
 
-    /// Gives the metric its words for charts.
+    /// Gives the metric its words for charts. Only `report/choose/` decides what is drawn.
     pub const fn charted(self, title: &'static str, axis: &'static str) -> Self {
         Self { title, axis, ..self }
     }

@@ -45,6 +45,7 @@ pub(crate) trait Algorithm: Send + Sync {
 /// The `hash` option, which most textbook schemes share.
 pub(super) const HASH: OptionInfo = option("hash", "xxh3", "hashes keys, and names where they matter");
 
+/// A scheme without weights calls this in `check`, so that it refuses unequal ones and does not ignore them.
 pub(super) fn check_equal_weights(cluster: &Cluster) -> Result<()> {
     if !cluster.has_equal_weights() {
         unsupported!("this scheme has no weights; give every live node the same");

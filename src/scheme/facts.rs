@@ -31,7 +31,7 @@ pub(crate) struct Claims {
     pub minimal: bool,
     /// Shares follow the weights.
     pub weighted: bool,
-    /// The order in which nodes are listed does not matter.
+    /// The order in which nodes are listed does not matter, so keys are placed by the nodes' names.
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub order_free: bool,
 }

@@ -1,4 +1,4 @@
-//! The one list of schemes. Specs, `list`, the contract suite and the benchmarks all read it.
+//! The list of schemes, in two parts. Specs, `list`, the contract suite and the benchmarks all read it.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use super::{Algorithm, custom, systems, textbook};
 use crate::error::{Result, unknown};
 use crate::spec::{OptionInfo, Options};
 
-/// Schemes from the literature.
+/// Schemes from the literature. `advise` offers each of these that meets its target.
 pub(crate) const TEXTBOOK: &[Kind] = &[
     textbook::modulo::KIND,
     textbook::ring::KIND,
