@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-pub(crate) const NODES: usize = 100_000;
+pub(crate) const NODES: usize = 1_000_000;
 /// This limits the points on one ring, and the entries in one table.
 pub(crate) const POINTS: u64 = 100_000_000;
 pub(crate) const KEYS: u64 = 1_000_000_000;

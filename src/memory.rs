@@ -79,3 +79,9 @@ pub(crate) fn check(needed: u64, available: u64, fix: &str) -> Result<()> {
     }
     Ok(())
 }
+
+/// Returns what a hash table of the standard library holds once it has made room for `entries`.
+/// Its slots are a power of two, at most seven eighths full, and each has a byte beside it.
+pub(crate) fn hash_table_bytes<Entry>(entries: usize) -> usize {
+    if entries == 0 { 0 } else { (entries * 8).div_ceil(7).next_power_of_two() * (size_of::<Entry>() + 1) }
+}

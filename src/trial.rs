@@ -22,6 +22,7 @@ pub(crate) enum Purpose {
     Failures = 4,
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     Advice = 5,
+    ChangedNodes = 6,
 }
 
 impl Trial {

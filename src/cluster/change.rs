@@ -3,43 +3,38 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
-use super::{Cluster, check_weight};
-use crate::error::{Error, Result, bail, error, unknown};
-use crate::limits;
-use crate::spec::whole_number;
+use super::count::Count;
+#[cfg(feature = "experiments")]
+use super::who::Order;
+use super::who::{Among, Who};
+use super::{Cluster, Step, check_weight};
+use crate::error::{Error, Result, bail, unknown};
 use crate::text::excerpt;
+use crate::trial::Trial;
 
-const FORMS: &str = "add:K, add:K=W, remove:WHO, replace:WHO, reweight:WHO=W, fail:WHO or fail-zone:ZONE";
-const VERBS: [&str; 6] = ["add", "remove", "replace", "reweight", "fail", "fail-zone"];
+const FORMS: &str = "add:K, add:K=W, remove:WHO, replace:WHO, reweight:WHO=W, fail:WHO, fail-zone:ZONE, \
+                     recover:WHO or set:OPTION=VALUE";
+const VERBS: [&str; 8] = ["add", "remove", "replace", "reweight", "fail", "fail-zone", "recover", "set"];
 
-/// A change to a cluster: `add:K`, `add:K=W`, `remove:WHO`, `replace:WHO`, `reweight:WHO=W`,
-/// `fail:WHO` or `fail-zone:ZONE`. WHO is a node's name, `first`, `middle`, `last` or `busiest`.
+/// A change to a deployment: `add:K`, `add:K=W`, `remove:WHO`, `replace:WHO`, `reweight:WHO=W`,
+/// `fail:WHO`, `fail-zone:ZONE`, `recover:WHO`, `recover:all` or `set:OPTION=VALUE`.
+///
+/// WHO is a node's name, `first`, `middle`, `last`, `busiest` or `random`. Several nodes are `K@first`,
+/// `K@last` or `K@random`. K is a count, or a percentage of the nodes that there were before any change.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Change(Action<String>);
+pub struct Change(Action);
 
-/// A step is a change whose node has been found, and is named by its index before the change.
-pub(crate) type Step = Action<usize>;
-
-/// An action is what a change does. `Who` is how it names a node.
+/// An action is what a change does. Its WHO stays text, since a node may be named like any of the forms.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Action<Who> {
-    Add {
-        count: usize,
-        weight: f64,
-    },
-    Remove(Who),
-    Replace(Who),
-    Reweight(Who, f64),
-    Fail(Who),
+enum Action {
+    Add { count: Count, weight: f64 },
+    Remove(String),
+    Replace(String),
+    Reweight(String, f64),
+    Fail(String),
     FailZone(String),
-    /// Any other list of nodes takes the place of this one. No [`Change`] spells it.
-    Relist,
-}
-
-impl<Who> Action<Who> {
-    pub fn is_failure(&self) -> bool {
-        matches!(self, Self::Fail(_) | Self::FailZone(_))
-    }
+    Recover(String),
+    Set { option: String, value: String },
 }
 
 impl FromStr for Change {
@@ -64,15 +59,22 @@ impl FromStr for Change {
             },
             "fail" => Action::Fail(target.to_owned()),
             "fail-zone" => Action::FailZone(target.to_owned()),
+            "recover" => Action::Recover(target.to_owned()),
+            "set" => match target.split_once('=') {
+                Some((option, value)) => {
+                    Action::Set { option: option.trim().to_owned(), value: value.trim().to_owned() }
+                }
+                None => bail!("`{}` has no new value; write it like set:vnodes=200", excerpt(text)),
+            },
             verb => return Err(unknown("change", verb, VERBS)),
         };
         Ok(Self(action))
     }
 }
 
-fn parse_count(text: &str) -> Result<usize> {
-    match whole_number(text, 1..=limits::NODES as u64) {
-        Ok(count) => Ok(count as usize),
+fn parse_count(text: &str) -> Result<Count> {
+    match text.parse() {
+        Ok(count) => Ok(count),
         Err(cause) => bail!("{cause}. To name a new node, give `diff` an edited copy of the file"),
     }
 }
@@ -94,70 +96,185 @@ impl Display for Change {
             Action::Reweight(who, weight) => write!(f, "reweight:{who}={weight}"),
             Action::Fail(who) => write!(f, "fail:{who}"),
             Action::FailZone(zone) => write!(f, "fail-zone:{zone}"),
-            Action::Relist => f.write_str("another list"),
+            Action::Recover(who) => write!(f, "recover:{who}"),
+            Action::Set { option, value } => write!(f, "set:{option}={value}"),
         }
     }
 }
 
 impl Change {
-    /// Finds the node that the change names. `busiest` is the node with most keys, if that is known.
-    pub(crate) fn resolve(&self, cluster: &Cluster, busiest: Option<usize>) -> Result<Step> {
+    /// Finds the nodes that the change names. `busiest` is the node with most keys, if that is known.
+    pub(crate) fn resolve(&self, cluster: &Cluster, busiest: Option<usize>, trial: Trial) -> Result<Step> {
+        let find = |who: &str, among| Who::read(who, cluster)?.nodes(among, cluster, busiest, trial);
         Ok(match &self.0 {
-            &Action::Add { count, weight } => Step::Add { count, weight },
-            Action::Remove(who) => Step::Remove(find(who, cluster, busiest)?),
-            Action::Replace(who) => Step::Replace(find(who, cluster, busiest)?),
-            Action::Reweight(who, weight) => Step::Reweight(find(who, cluster, busiest)?, *weight),
-            Action::Fail(who) => Step::Fail(find(who, cluster, busiest)?),
+            &Action::Add { count, weight } => Step::Add { count: count.on(cluster), weight },
+            Action::Remove(who) => Step::Remove(find(who, Among::All)?.into()),
+            Action::Replace(who) => Step::Replace(find(who, Among::All)?.into()),
+            Action::Reweight(who, weight) => match find(who, Among::All)?[..] {
+                [node] => Step::Reweight(node, *weight),
+                _ => bail!("`reweight` takes one node; write a change for each"),
+            },
+            Action::Fail(who) => Step::Fail(find(who, Among::Up)?.into()),
             Action::FailZone(zone) => Step::FailZone(zone.clone()),
-            Action::Relist => Step::Relist,
+            Action::Recover(who) => Step::Recover(recovering(who, cluster, busiest, trial)?.into()),
+            Action::Set { option, value } => Step::Set { option: option.clone(), value: value.clone() },
         })
+    }
+
+    fn who(&self) -> Option<&str> {
+        match &self.0 {
+            Action::Remove(who)
+            | Action::Replace(who)
+            | Action::Reweight(who, _)
+            | Action::Fail(who)
+            | Action::Recover(who) => Some(who),
+            Action::Add { .. } | Action::FailZone(_) | Action::Set { .. } => None,
+        }
     }
 
     /// Whether the keys must be counted before the change's node can be found.
     pub(crate) fn names_the_busiest(&self, cluster: &Cluster) -> bool {
-        match &self.0 {
-            Action::Remove(who) | Action::Replace(who) | Action::Reweight(who, _) | Action::Fail(who) => {
-                who == "busiest" && cluster.nodes.iter().all(|node| node.name != *who)
-            }
-            Action::Add { .. } | Action::FailZone(_) | Action::Relist => false,
-        }
-    }
-
-    #[cfg(feature = "experiments")]
-    pub(crate) fn is_failure(&self) -> bool {
-        self.0.is_failure()
+        self.who().is_some_and(|who| who == "busiest" && matches!(Who::read(who, cluster), Ok(Who::Busiest)))
     }
 }
 
-/// A node's name wins over the words for a position, and those win over an alias.
-fn find(who: &str, cluster: &Cluster, busiest: Option<usize>) -> Result<usize> {
-    if let Some(index) = cluster.nodes.iter().position(|node| node.name == who) {
-        return Ok(index);
+#[cfg(feature = "experiments")]
+impl Change {
+    pub(crate) fn is_failure(&self) -> bool {
+        matches!(self.0, Action::Fail(_) | Action::FailZone(_))
     }
-    match who {
-        "first" => Ok(0),
-        "middle" => Ok(cluster.len() / 2),
-        "last" => Ok(cluster.len() - 1),
-        "busiest" => busiest.ok_or_else(|| error!("`busiest` needs keys to go by; name the node instead")),
-        _ => cluster.nodes.iter().position(|node| node.alias.as_deref() == Some(who)).ok_or_else(|| {
-            let (who, example) = (excerpt(who), excerpt(&cluster.nodes[0].name));
-            error!(
-                "no node is named `{who}`; use a name such as `{example}`, or first, middle, last or busiest"
-            )
-        }),
+
+    /// Whether the change picks other nodes in each trial.
+    pub(crate) fn is_random(&self, cluster: &Cluster) -> bool {
+        self.who().is_some_and(|who| matches!(Who::read(who, cluster), Ok(Who::Several(_, Order::Random))))
     }
+
+    /// Returns the option and the value of a `set`.
+    pub(crate) fn setting(&self) -> Option<(&str, &str)> {
+        match &self.0 {
+            Action::Set { option, value } => Some((option, value)),
+            _ => None,
+        }
+    }
+
+    /// Returns how many nodes the change adds to the list, less those that it removes, without making it.
+    pub(crate) fn growth(&self, start: &Cluster) -> isize {
+        match &self.0 {
+            Action::Add { count, .. } => count.on(start) as isize,
+            Action::Remove(who) => match Who::read(who, start) {
+                Ok(Who::Several(count, _)) => -(count.on(start) as isize),
+                _ => -1,
+            },
+            _ => 0,
+        }
+    }
+}
+
+/// Returns the nodes that `recover:WHO` brings back. There `first` and `last` are of those that are down.
+fn recovering(who: &str, cluster: &Cluster, busiest: Option<usize>, trial: Trial) -> Result<Vec<usize>> {
+    let down = Among::Down.nodes_of(cluster);
+    if down.is_empty() {
+        bail!("no node is down, so none can recover; let one fail first");
+    }
+    let is_name = cluster.nodes.iter().any(|node| node.name == who || node.alias.as_deref() == Some(who));
+    let nodes = match who {
+        "all" if !is_name => latest_failure_first(cluster, down),
+        "first" if !is_name => vec![down[0]],
+        "last" if !is_name => vec![down[down.len() - 1]],
+        _ => Who::read(who, cluster)?.nodes(Among::Down, cluster, busiest, trial)?,
+    };
+    if let Some(node) = nodes.iter().map(|&index| &cluster.nodes[index]).find(|node| node.up) {
+        bail!("`{}` is not down; name a node that is, or write recover:all", excerpt(&node.name));
+    }
+    Ok(nodes)
+}
+
+/// In this order a scheme that hands out its latest free bucket gives each node its own back.
+fn latest_failure_first(cluster: &Cluster, mut down: Vec<usize>) -> Vec<usize> {
+    let mut turn_of = vec![usize::MAX; cluster.len()];
+    for (turn, &node) in cluster.past.failures.iter().rev().enumerate() {
+        turn_of[node as usize] = turn;
+    }
+    down.sort_by_key(|&node| turn_of[node]);
+    down
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cluster::Node;
+    use crate::cluster::{Node, Transition};
+
+    fn cluster_of(names: &str) -> Cluster {
+        Cluster::new(names.split(' ').map(Node::new).collect()).unwrap()
+    }
+
+    /// Makes each change in turn, and lists the nodes that are left, with `!` after those that are down.
+    fn after(names: &str, changes: &str) -> Result<String> {
+        let mut cluster = cluster_of(names);
+        for change in changes.split(' ') {
+            cluster = Transition::of_change(&cluster, &change.parse()?, None, Trial::default())?.after;
+        }
+        let shown =
+            cluster.nodes().iter().map(|node| format!("{}{}", node.name, if node.up { "" } else { "!" }));
+        Ok(Vec::from_iter(shown).join(" "))
+    }
 
     #[test]
     fn middle_rounds_down_and_names_may_hold_colons() {
-        let cluster = Cluster::new(["a:1", "b:1", "c:1", "d:1", "e:1"].map(Node::new).to_vec()).unwrap();
-        let step = |text: &str| text.parse::<Change>().unwrap().resolve(&cluster, None).unwrap();
-        assert_eq!(step("remove:middle"), Step::Remove(2));
+        let cluster = cluster_of("a:1 b:1 c:1 d:1 e:1");
+        let step =
+            |text: &str| text.parse::<Change>().unwrap().resolve(&cluster, None, Trial::default()).unwrap();
+        assert_eq!(step("remove:middle"), Step::Remove([2].into()));
         assert_eq!(step("reweight:d:1=0.5"), Step::Reweight(3, 0.5));
+    }
+
+    #[test]
+    fn several_nodes_are_counted_from_the_start() {
+        for (changes, left) in [
+            ("remove:2@first", "c d e f g h i j"),
+            ("remove:30%@last remove:30%@last", "a b c d"),
+            ("remove:15%@last remove:1%@first", "b c d e f g h"),
+            ("fail:2@last fail:2@last", "a b c d e f g! h! i! j!"),
+            ("fail:c fail:e fail:g recover:first recover:last", "a b c d e! f g h i j"),
+            ("fail:5@random recover:all", "a b c d e f g h i j"),
+        ] {
+            assert_eq!(after("a b c d e f g h i j", changes).unwrap(), left, "{changes}");
+        }
+        assert_eq!(after("a b c d", "add:50% add:50%").unwrap().split(' ').count(), 8);
+    }
+
+    #[test]
+    fn random_nodes_are_the_same_together_as_one_by_one() {
+        for verb in ["remove", "fail"] {
+            let one_by_one = format!("{verb}:random {verb}:random {verb}:random");
+            assert_eq!(
+                after("a b c d e f g h", &format!("{verb}:3@random")),
+                after("a b c d e f g h", &one_by_one)
+            );
+        }
+    }
+
+    #[test]
+    fn a_name_wins_over_every_form() {
+        assert_eq!(after("a random 2@last b", "remove:random remove:2@last").unwrap(), "a b");
+        assert_eq!(after("all b c", "fail:all fail:b recover:all").unwrap(), "all b! c");
+    }
+
+    #[test]
+    fn what_cannot_be_done_is_refused_with_its_cause() {
+        for (changes, cause) in [
+            ("remove:4@first", "4 nodes, of 3 in the cluster"),
+            ("remove:100%@last", "no live node"),
+            ("fail:a fail:3@random", "of 2 that are up"),
+            ("remove:0%@last", "above 0"),
+            ("remove:2@middle", "3@first"),
+            ("recover:all", "no node is down"),
+            ("fail:a recover:b", "`b` is not down"),
+            ("reweight:2@first=2", "takes one node"),
+            ("set:vnodes", "no new value"),
+        ] {
+            let message = after("a b c", changes).unwrap_err().to_string();
+            assert!(message.contains(cause), "{changes}: {message}");
+        }
     }
 }

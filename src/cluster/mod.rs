@@ -1,11 +1,16 @@
 //! Nodes, their weights, and changes to them.
 
 mod change;
+mod count;
 mod file;
 mod listings;
+mod past;
+mod random_nodes;
 mod slot_ranges;
+mod step;
 mod template;
 mod transition;
+mod who;
 
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
@@ -13,12 +18,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use change::Change;
-pub(crate) use change::Step;
 pub(crate) use listings::Listed;
 pub(crate) use slot_ranges::{parse_slot_range, slot_owners};
+pub(crate) use step::Step;
 pub(crate) use template::ClusterTemplate;
 pub(crate) use transition::Transition;
 
+use past::Past;
 use template::Naming;
 
 use crate::error::{Context, Error, Result, bail, error};
@@ -108,11 +114,10 @@ fn without_password(text: &str) -> String {
 /// It is cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Cluster {
-    nodes: Arc<[Node]>,
+    nodes: Arc<Vec<Node>>,
     /// A real Redis Cluster can have slots that nobody owns; a nodes file cannot.
     has_unassigned_slots: bool,
-    /// The names of the nodes that earlier changes took away. No newcomer is given one of them.
-    departed: Arc<[String]>,
+    past: Arc<Past>,
     naming: Naming,
 }
 
@@ -135,9 +140,9 @@ impl Cluster {
     fn allowing_blank_names(nodes: Vec<Node>) -> Result<Self> {
         check_nodes(&nodes)?;
         Ok(Self {
+            past: Past::starting_with(nodes.len()).into(),
             nodes: nodes.into(),
             has_unassigned_slots: false,
-            departed: Arc::new([]),
             naming: Naming::Given,
         })
     }
@@ -166,6 +171,16 @@ impl Cluster {
 
     pub(crate) fn len(&self) -> usize {
         self.nodes.len()
+    }
+
+    /// Returns how many nodes there were before any change.
+    pub(crate) fn nodes_at_start(&self) -> usize {
+        self.past.nodes_at_start
+    }
+
+    /// Whether the live nodes are the first of the list, and have been after every change.
+    pub(crate) fn has_never_had_gap(&self) -> bool {
+        !self.past.has_had_gap && self.nodes.is_sorted_by_key(|node| !node.is_live())
     }
 
     /// Returns every node, with its index.
@@ -212,7 +227,7 @@ impl Cluster {
 
     pub(crate) fn without_slot_map(&self) -> Self {
         let nodes = self.nodes.iter().map(Node::without_slots).collect();
-        Self { nodes, has_unassigned_slots: false, ..self.clone() }
+        Self { nodes: Arc::new(nodes), has_unassigned_slots: false, ..self.clone() }
     }
 
     pub(crate) fn has_slot_map(&self) -> bool {

@@ -1,11 +1,11 @@
 //! Node names that are drawn afresh in each trial.
 
-use std::collections::HashSet;
-use std::ops::Range;
 use std::sync::Arc;
 
 use rand::Rng;
+use rustc_hash::FxHashSet;
 
+use super::past::Past;
 use super::{Cluster, Node, check_count, file};
 use crate::error::Result;
 use crate::trial::{Purpose, Trial};
@@ -26,9 +26,8 @@ impl Cluster {
     pub(crate) fn named_by_number(&self) -> Self {
         let mut nodes = self.nodes.to_vec();
         if let Naming::Drawn(indices) = &self.naming {
-            let mut used = names_in_use(self);
-            for &index in indices.iter() {
-                nodes[index].name = number_name(index, &mut used);
+            for (&index, name) in indices.iter().zip(number_names(self, indices)) {
+                nodes[index].name = name;
             }
         }
         Self { nodes: nodes.into(), naming: Naming::Numbers, ..self.clone() }
@@ -69,45 +68,68 @@ impl ClusterTemplate {
     pub fn draw(&self, trial: Trial) -> Cluster {
         let mut nodes = self.0.nodes.to_vec();
         let blanks: Vec<usize> = (0..nodes.len()).filter(|&index| nodes[index].name.is_empty()).collect();
-        for (&index, name) in blanks.iter().zip(fresh_addresses(&self.0, trial)) {
+        let mut past = Past::clone(&self.0.past);
+        for (&index, name) in blanks.iter().zip(fresh_addresses(&self.0, blanks.len(), trial, &mut past)) {
             nodes[index].name = name;
         }
-        Cluster { nodes: nodes.into(), naming: Naming::Drawn(blanks.into()), ..self.0.clone() }
+        Cluster {
+            nodes: nodes.into(),
+            naming: Naming::Drawn(blanks.into()),
+            past: past.into(),
+            ..self.0.clone()
+        }
     }
 }
 
-/// Returns names for the new nodes that will stand at `places` in the list.
-pub(super) fn fresh_names(cluster: &Cluster, places: Range<usize>, trial: Trial) -> Vec<String> {
-    if !cluster.is_named_by_number() {
-        return fresh_addresses(cluster, trial).take(places.len()).collect();
+/// Returns names for the new nodes that will stand at `places` in the list, and notes in `past` what was drawn.
+pub(super) fn fresh_names(cluster: &Cluster, places: &[usize], trial: Trial, past: &mut Past) -> Vec<String> {
+    if cluster.is_named_by_number() {
+        number_names(cluster, places)
+    } else {
+        fresh_addresses(cluster, places.len(), trial, past)
     }
-    let mut used = names_in_use(cluster);
-    places.map(|place| number_name(place, &mut used)).collect()
 }
 
 /// Returns the names that `cluster` has or once had.
-fn names_in_use(cluster: &Cluster) -> HashSet<String> {
+fn names_in_use(cluster: &Cluster) -> FxHashSet<&str> {
     let present = cluster.nodes.iter().map(|node| &node.name);
-    present.chain(cluster.departed.iter()).cloned().collect()
+    let departed = cluster.past.departed.iter().flat_map(|names| names.iter());
+    present.chain(departed).map(String::as_str).collect()
 }
 
 /// Nodes are the same if their names are, so a number that is in use gets a mark, as in `3-new`.
-fn number_name(place: usize, used: &mut HashSet<String>) -> String {
-    let mut name = place.to_string();
-    while !used.insert(name.clone()) {
-        name += "-new";
+fn number_names(cluster: &Cluster, places: &[usize]) -> Vec<String> {
+    let used = names_in_use(cluster);
+    let mut names = Vec::with_capacity(places.len());
+    for place in places {
+        let mut name = place.to_string();
+        while used.contains(name.as_str()) {
+            name += "-new";
+        }
+        names.push(name);
     }
-    name
+    names
 }
 
-/// Returns the trial's distinct addresses, less those in use. All clusters of a trial draw from the
-/// same sequence, so 10 nodes and a newcomer are the trial's cluster of 11.
-fn fresh_addresses(cluster: &Cluster, trial: Trial) -> impl Iterator<Item = String> {
-    let mut used = names_in_use(cluster);
-    let mut rng = trial.rng(Purpose::NodeNames);
-    let draw = move || {
-        let [a, b, c, _] = rng.next_u32().to_le_bytes();
-        format!("10.{a}.{b}.{c}:6379")
+/// Returns the trial's next `count` distinct addresses that are not in use. All clusters of a trial draw
+/// from the same sequence, so 10 nodes and a newcomer are the trial's cluster of 11.
+fn fresh_addresses(cluster: &Cluster, count: usize, trial: Trial, past: &mut Past) -> Vec<String> {
+    let used = names_in_use(cluster);
+    let mut draws = match past.addresses_drawn {
+        Some((earlier, draws)) if earlier == trial => draws,
+        _ => 0,
     };
-    std::iter::repeat_with(draw).filter(move |name| used.insert(name.clone()))
+    let mut rng = trial.rng(Purpose::NodeNames);
+    rng.set_word_pos(draws.into());
+    let (mut names, mut seen) = (Vec::with_capacity(count), FxHashSet::default());
+    while names.len() < count {
+        let [a, b, c, _] = rng.next_u32().to_le_bytes();
+        draws += 1;
+        let name = format!("10.{a}.{b}.{c}:6379");
+        if seen.insert([a, b, c]) && !used.contains(name.as_str()) {
+            names.push(name);
+        }
+    }
+    past.addresses_drawn = Some((trial, draws));
+    names
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::past::Past;
 use super::template::{Naming, fresh_names};
 use super::{Change, Cluster, NO_OWNER, Node, Step, check_count};
 use crate::error::{Result, bail, unknown};
@@ -30,7 +31,7 @@ impl Transition {
         busiest: Option<usize>,
         trial: Trial,
     ) -> Result<Self> {
-        Self::of_step(before, change.resolve(before, busiest)?, trial)
+        Self::of_step(before, change.resolve(before, busiest, trial)?, trial)
     }
 
     /// As [`Transition::of_change`] before any key is counted: the heaviest node stands for the busiest.
@@ -41,49 +42,80 @@ impl Transition {
 
     /// Takes `step`. Newcomers get the next names that `trial` draws.
     pub fn of_step(before: &Cluster, step: Step, trial: Trial) -> Result<Self> {
-        let nodes = nodes_after(before, &step, trial)?;
+        let successors = successors_in(&step, before.len());
+        let mut past = Past::clone(&before.past);
+        let nodes = nodes_after(before, &step, &successors, trial, &mut past)?;
         let naming = if before.is_named_by_number() { Naming::Numbers } else { Naming::Given };
         let after = Cluster { nodes: nodes.into(), naming, ..before.clone() };
         if after.live().next().is_none() {
             bail!("it would leave no live node; use a larger cluster, or drop the change");
         }
-        Ok(Self::matching_names(before, step, after))
+        Ok(Self::new(before, step, after, successors, past))
     }
 
     /// Goes from one cluster to any other. Nodes are the same if their names are.
     pub fn between(before: &Cluster, after: &Cluster) -> Self {
-        Self::matching_names(before, Step::Relist, after.clone())
-    }
-
-    fn matching_names(before: &Cluster, step: Step, mut after: Cluster) -> Self {
         let by_name: HashMap<&str, u32> =
             after.numbered().map(|(index, node)| (&*node.name, index)).collect();
-        let successors: Vec<Option<u32>> =
-            before.nodes.iter().map(|node| by_name.get(node.name.as_str()).copied()).collect();
+        let successors = before.nodes.iter().map(|node| by_name.get(node.name.as_str()).copied()).collect();
+        let past = Past { addresses_drawn: None, has_had_gap: false, ..Past::clone(&before.past) };
+        Self::new(before, Step::Relist, after.clone(), successors, past)
+    }
 
+    fn new(before: &Cluster, step: Step, after: Cluster, successors: Vec<Option<u32>>, past: Past) -> Self {
         let mut untouched = vec![false; after.len()];
         let mut gains = after.fair_shares();
-        let mut departed = before.departed.to_vec();
         for ((node, share), successor) in before.nodes.iter().zip(before.fair_shares()).zip(&successors) {
-            let Some(index) = successor.map(|index| index as usize) else {
-                departed.push(node.name.clone());
-                continue;
-            };
+            let Some(index) = successor.map(|index| index as usize) else { continue };
             untouched[index] = node.weight == after.nodes[index].weight && node.up == after.nodes[index].up;
             gains[index] -= share;
         }
-        after.departed = departed.into();
         // Gains and losses balance, so the gains alone are half the summed change.
         let ideal = gains.iter().map(|gain| gain.max(0.0)).sum::<f64>().min(1.0);
-        Self { step, before: before.clone(), after, successors, untouched, ideal }
+        let mut transition = Self { step, before: before.clone(), after, successors, untouched, ideal };
+        transition.after.past = transition.remembered_in(past).into();
+        transition
+    }
+
+    /// Returns the past of the cluster after the step.
+    fn remembered_in(&self, mut past: Past) -> Past {
+        let leavers =
+            self.before.nodes.iter().zip(&self.successors).filter(|(_, successor)| successor.is_none());
+        let departed = Vec::from_iter(leavers.map(|(node, _)| node.name.clone()));
+        if !departed.is_empty() {
+            past.departed.push(departed.into());
+        }
+        if let Step::Fail(nodes) = &self.step {
+            past.failures
+                .extend(nodes.iter().filter(|&&node| self.before.nodes[node].up).map(|&node| node as u32));
+        }
+        let still_there = past.failures.iter().filter_map(|&node| self.successors[node as usize]);
+        past.failures = still_there.filter(|&node| !self.after.nodes[node as usize].up).collect();
+        past.nodes_picked += self.step.nodes().len() as u64;
+        if self.step != Step::Relist {
+            past.has_had_gap = !self.before.has_never_had_gap() || !self.only_the_last_go();
+        }
+        past
+    }
+
+    /// Whether every node that leaves the list or goes down comes after all that stay live, and goes in its turn.
+    pub fn only_the_last_go(&self) -> bool {
+        let is_last_first = match &self.step {
+            Step::Remove(nodes) | Step::Fail(nodes) => nodes.is_sorted_by(|a, b| a > b),
+            _ => true,
+        };
+        is_last_first && (0..self.before.len() as u32).is_sorted_by_key(|node| !self.stays_live(node))
+    }
+
+    /// Whether the place of `node` is held by a live node afterwards.
+    pub fn stays_live(&self, node: u32) -> bool {
+        self.taker_of(node).is_some_and(|taker| self.after.nodes[taker as usize].is_live())
     }
 
     /// Returns the node afterwards that takes the place of `node`: itself, or its replacement.
     pub fn taker_of(&self, node: u32) -> Option<u32> {
-        if self.step == Step::Replace(node as usize) {
-            return Some(node);
-        }
-        self.successors.get(node as usize).copied().flatten()
+        let successor = self.successors.get(node as usize)?;
+        if matches!(self.step, Step::Replace(_)) { Some(node) } else { *successor }
     }
 
     /// Returns a list of owners in the new cluster's indices. What a removed node had has no owner.
@@ -105,38 +137,74 @@ impl Transition {
     }
 }
 
-fn nodes_after(before: &Cluster, step: &Step, trial: Trial) -> Result<Vec<Node>> {
-    // Where the slots go is the scheme's business, so the old map must not linger.
-    let mut nodes: Vec<Node> = before.nodes.iter().map(Node::without_slots).collect();
-    match *step {
-        Step::Add { count, weight } => {
-            check_count(nodes.len() + count)?;
-            nodes.extend(newcomers(before, count, weight, trial));
+/// Returns the index that each of `nodes` has after `step`, if it is still there.
+fn successors_in(step: &Step, nodes: usize) -> Vec<Option<u32>> {
+    let mut successors = Vec::from_iter((0..nodes as u32).map(Some));
+    if let Step::Remove(leavers) | Step::Replace(leavers) = step {
+        for &leaver in leavers.iter() {
+            successors[leaver] = None;
         }
-        Step::Remove(index) => {
-            nodes.remove(index);
+    }
+    if matches!(step, Step::Remove(_)) {
+        for (index, successor) in (0..).zip(successors.iter_mut().flatten()) {
+            *successor = index;
         }
-        Step::Replace(index) => {
-            nodes[index].name = fresh_names(before, index..index + 1, trial).remove(0);
-            nodes[index].up = true;
+    }
+    successors
+}
+
+fn nodes_after(
+    before: &Cluster,
+    step: &Step,
+    successors: &[Option<u32>],
+    trial: Trial,
+    past: &mut Past,
+) -> Result<Vec<Node>> {
+    let count_after = match step {
+        Step::Add { count, .. } => before.len() + count,
+        Step::Remove(leavers) => before.len() - leavers.len(),
+        _ => before.len(),
+    };
+    check_count(count_after.max(1))?;
+    let mut nodes = Vec::with_capacity(count_after);
+    for (node, successor) in before.nodes.iter().zip(successors) {
+        if successor.is_some() || !matches!(step, Step::Remove(_)) {
+            // Where the slots go is the scheme's business, so the old map must not linger.
+            nodes.push(node.without_slots());
         }
-        Step::Reweight(index, weight) => nodes[index].weight = weight,
-        Step::Fail(index) => nodes[index].up = false,
-        Step::FailZone(ref zone) => fail_zone(&mut nodes, zone)?,
-        Step::Relist => {}
+    }
+    match step {
+        Step::Add { weight, .. } => {
+            let names = fresh_names(before, &Vec::from_iter(before.len()..count_after), trial, past);
+            nodes.extend(newcomers(before, names, *weight));
+        }
+        Step::Replace(places) => {
+            for (&place, name) in places.iter().zip(fresh_names(before, places, trial, past)) {
+                nodes[place].name = name;
+                nodes[place].up = true;
+            }
+        }
+        Step::Reweight(index, weight) => nodes[*index].weight = *weight,
+        Step::Fail(indices) | Step::Recover(indices) => {
+            for &index in indices.iter() {
+                nodes[index].up = !step.is_failure();
+            }
+        }
+        Step::FailZone(zone) => fail_zone(&mut nodes, zone)?,
+        Step::Remove(_) | Step::Set { .. } | Step::Relist => {}
     }
     Ok(nodes)
 }
 
 /// Each newcomer joins the zone that is smallest by then, and has an alias if all the others do.
-fn newcomers(before: &Cluster, count: usize, weight: f64, trial: Trial) -> Vec<Node> {
+fn newcomers(before: &Cluster, names: Vec<String>, weight: f64) -> Vec<Node> {
     let all_have_aliases = before.nodes.iter().all(|node| node.alias.is_some());
     let mut zone_sizes = BTreeMap::new();
     for zone in before.nodes.iter().filter_map(|node| node.zone.as_ref()) {
         *zone_sizes.entry(zone).or_insert(0) += 1;
     }
     let mut newcomers = Vec::new();
-    for name in fresh_names(before, before.len()..before.len() + count, trial) {
+    for name in names {
         let mut node = Node { weight, alias: all_have_aliases.then(|| name.clone()), ..Node::new(name) };
         if let Some((&zone, size)) = zone_sizes.iter_mut().min_by_key(|(_, size)| **size) {
             node.zone = Some(zone.clone());

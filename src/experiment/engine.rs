@@ -111,7 +111,11 @@ impl<'a> Engine<'a> {
 }
 
 fn jobs_of<'a>(plan: &'a Plan, schemes: &[usize]) -> Vec<Job<'a>> {
-    let nested_points = |&scheme: &usize| plan.schemes[scheme].scheme.properties().nested_points.as_ref();
+    // A new option gives a ring other points than those that the sweep shares.
+    let sets_an_option = plan.changes.iter().any(|change| change.setting().is_some());
+    let nested_points = |&scheme: &usize| {
+        plan.schemes[scheme].scheme.properties().nested_points.as_ref().filter(|_| !sets_an_option)
+    };
     let mut jobs = Vec::new();
     for on_one_cluster in schemes.chunk_by(|&a, &b| plan.schemes[a].cluster == plan.schemes[b].cluster) {
         for (sweep, schemes) in group::by_key(on_one_cluster.iter().copied(), nested_points) {

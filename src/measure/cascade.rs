@@ -47,7 +47,7 @@ pub(crate) fn cascade(
     while survivors.contains(&None) && current.cluster().live().count() > 1 {
         let Changed { after, facts, .. } = match most_overloaded {
             None => current.change(trigger, Some(loads_at_start.keys.busiest()), trial)?,
-            Some(node) => current.take_step(Step::Fail(node), trial)?,
+            Some(node) => current.take_step(Step::Fail([node].into()), trial)?,
         };
         current = after;
         let cluster = current.cluster();

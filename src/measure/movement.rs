@@ -161,7 +161,7 @@ mod tests {
     #[test]
     fn movement_of_a_case_worked_by_hand() {
         let cluster = Cluster::new(["a", "b", "c", "d"].map(Node::new).to_vec()).unwrap();
-        let transition = Transition::of_step(&cluster, Step::Remove(0), Trial::default()).unwrap();
+        let transition = Transition::of_step(&cluster, Step::Remove([0].into()), Trial::default()).unwrap();
         // a to b, a to c, b stays, c to d, d stays, d to nobody.
         let (before, after) = ([0, 0, 1, 2, 3, 3], [0, 1, 0, 2, 2, NO_OWNER]);
         let flows = Routes::new(&transition).sum(&before, &after, &[10, 20, 30, 15, 20, 5]);

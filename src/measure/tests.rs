@@ -36,8 +36,8 @@ impl Case {
                     (*weights.choose(&mut rng).unwrap(), !seed.is_multiple_of(4) || rng.random());
             }
         }
-        let growing = "add:1 add:2=2 replace:middle replace:busiest reweight:first=3 reweight:busiest=2";
-        let shrinking = "remove:first remove:last remove:busiest reweight:middle=0 fail:middle fail-zone:z1";
+        let growing = "add:1 add:2=2 replace:middle replace:busiest reweight:first=3 reweight:busiest=2 add:30% replace:100%@random set:hash=md5";
+        let shrinking = "remove:first remove:last remove:busiest reweight:middle=0 fail:middle fail-zone:z1 remove:random";
         let changes = growing.split(' ').chain(shrinking.split(' ').filter(|_| nodes.len() > 1));
         let keys = [1, 4, 300, 2500].choose(&mut rng).unwrap();
         Self {

@@ -96,13 +96,14 @@ fn moved_on_each(
     let (old_nodes, new_nodes) = (transition.before.nodes(), transition.after.nodes());
     let afters = finest.loads_at(new_nodes, &counts);
     let mut moved = Vec::new();
-    if let Step::Replace(leaver) = transition.step {
-        // On a ring that has both, the leaver and the newcomer hold exactly what moves.
-        let both = [old_nodes, &new_nodes[leaver..=leaver]].concat();
-        let newcomer = old_nodes.len();
+    if let Step::Replace(places) = &transition.step {
+        // On a ring that has both, the leavers and the newcomers hold exactly what moves.
+        let mut both = old_nodes.to_vec();
+        both.extend(places.iter().map(|&place| new_nodes[place].clone()));
+        let movers = Vec::from_iter(places.iter().copied().chain(old_nodes.len()..both.len()));
         for (after, with_both) in afters.iter().zip(finest.loads_at(&both, &counts)) {
             moved.push(after.zip(&with_both, |after, with_both| {
-                let amount = with_both.by_owner[leaver] + with_both.by_owner[newcomer];
+                let amount = movers.iter().map(|&node| with_both.by_owner[node]).sum();
                 moved_amounts(after, amount, &carried_over(with_both, transition), transition)
             }));
         }

@@ -69,6 +69,7 @@ impl PointIndex {
         for prefix in 1..starts.len() {
             starts[prefix] += starts[prefix - 1];
         }
+        points.reserve_exact(1);
         points.push(u64::MAX);
         Self { points, starts, shift }
     }

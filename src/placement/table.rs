@@ -11,7 +11,8 @@ pub(crate) struct Table {
 
 impl Table {
     /// `owners` must not be empty. A hash goes to the entry at its remainder by their number.
-    pub fn new(owners: Vec<u32>) -> Self {
+    pub fn new(mut owners: Vec<u32>) -> Self {
+        owners.shrink_to_fit();
         Self { modulus: StrengthReducedU64::new(owners.len() as u64), owners }
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::{ChangeFacts, History, Scheme, Size};
 use crate::cluster::{Change, Cluster, Step, Transition};
-use crate::error::{Result, bail};
+use crate::error::{Result, bail, error};
 use crate::memory;
 use crate::placement::Placement;
 use crate::text::counted;
@@ -31,7 +31,8 @@ pub struct Deployment {
     cluster: Cluster,
     placement: Arc<Placement>,
     caveats: Vec<&'static str>,
-    /// The cluster on which the scheme was first laid out, and the changes that were made since.
+    /// The scheme and the cluster as they were first laid out, and the changes that were made since.
+    scheme_at_start: Scheme,
     start: Cluster,
     steps: Vec<(Step, Trial)>,
 }
@@ -51,6 +52,7 @@ impl Deployment {
         check_memory(&scheme, &cluster)?;
         let placement = Arc::new(scheme.place(&cluster)?);
         Ok(Self {
+            scheme_at_start: scheme.clone(),
             scheme,
             start: cluster.clone(),
             cluster,
@@ -90,12 +92,12 @@ impl Deployment {
 
     /// Makes `change`. `busiest` is the node with most keys, if that is known.
     pub(crate) fn change(&self, change: &Change, busiest: Option<usize>, trial: Trial) -> Result<Changed> {
-        self.take_step(change.resolve(&self.cluster, busiest)?, trial)
+        self.take_step(change.resolve(&self.cluster, busiest, trial)?, trial)
     }
 
     /// Makes a change whose node is known by its index.
     pub(crate) fn take_step(&self, step: Step, trial: Trial) -> Result<Changed> {
-        let mut changed = self.follow(Transition::of_step(&self.cluster, step.clone(), trial)?)?;
+        let mut changed = self.follow(Transition::of_step(&self.cluster, step.clone(), trial)?, trial)?;
         changed.after.steps.push((step, trial));
         Ok(changed)
     }
@@ -103,12 +105,16 @@ impl Deployment {
     /// Returns the deployment before its first change, if it has had any.
     pub(crate) fn before_changes(&self) -> Option<Self> {
         self.steps.first()?;
-        Self::new(self.scheme.clone(), self.start.clone()).ok()
+        Self::new(self.scheme_at_start.clone(), self.start.clone()).ok()
+    }
+
+    fn has_had_option_set(&self) -> bool {
+        self.steps.iter().any(|(step, _)| matches!(step, Step::Set { .. }))
     }
 
     /// Returns what there would be if `scheme` had been used from the start, and through the same changes.
     pub(crate) fn as_if_under(&self, scheme: Scheme) -> Result<Self> {
-        if scheme.properties().history == History::None {
+        if scheme.properties().history == History::None || self.has_had_option_set() {
             return Self::new(scheme, self.cluster.clone());
         }
         let is_same_kind = scheme.spec().kind == self.scheme.spec().kind;
@@ -120,13 +126,17 @@ impl Deployment {
         Ok(deployment)
     }
 
-    fn follow(&self, transition: Transition) -> Result<Changed> {
-        let (placement, facts) = next_placement(&self.scheme, &self.placement, &transition)?;
+    fn follow(&self, transition: Transition, trial: Trial) -> Result<Changed> {
+        let facts = self.scheme.change_facts(&transition)?;
+        let scheme = self.scheme.after(&transition.step)?;
+        let placement = next_placement(&self.scheme, &self.placement, &transition, trial)?;
+        let new_caveat = facts.caveat.filter(|caveat| !self.caveats.contains(caveat));
         let after = Self {
-            scheme: self.scheme.clone(),
+            scheme,
             cluster: transition.after.clone(),
             placement: Arc::new(placement),
-            caveats: self.caveats.iter().copied().chain(facts.caveat).collect(),
+            caveats: self.caveats.iter().copied().chain(new_caveat).collect(),
+            scheme_at_start: self.scheme_at_start.clone(),
             start: self.start.clone(),
             steps: self.steps.clone(),
         };
@@ -141,7 +151,7 @@ impl Deployment {
         if scheme.spec() != self.scheme.spec() || cluster.has_slot_map() || cluster.has_unassigned_slots() {
             return Self::new(scheme, transition.after);
         }
-        Ok(self.follow(transition)?.after)
+        Ok(self.follow(transition, Trial::default())?.after)
     }
 
     /// Returns the name of an owner, or `None` if it stands for nobody.
@@ -172,19 +182,51 @@ pub(super) fn change_parts(
 ) -> Result<(Cluster, Placement)> {
     check_origin(scheme, cluster, placement)?;
     let transition = Transition::of_change(cluster, change, None, trial)?;
-    let (placement, _) = next_placement(scheme, placement, &transition)?;
+    scheme.change_facts(&transition)?;
+    let placement = next_placement(scheme, placement, &transition, trial)?;
     Ok((transition.after, placement))
 }
 
+/// `scheme` is the one before the change, and must have accepted it.
 fn next_placement(
     scheme: &Scheme,
     before: &Placement,
     transition: &Transition,
-) -> Result<(Placement, ChangeFacts)> {
-    let facts = scheme.change_facts(transition)?;
-    check_memory(scheme, &transition.after)?;
-    let placement = scheme.algorithm.place_after(before, transition)?;
-    Ok((placement.with_origin(scheme.origin_on(&transition.after)), facts))
+    trial: Trial,
+) -> Result<Placement> {
+    let next = scheme.after(&transition.step)?;
+    check_memory(&next, &transition.after)?;
+    let placement = match &transition.step {
+        Step::Set { .. } if !scheme.hands_slots_to(&next) => next.algorithm.place(&transition.after)?,
+        Step::Remove(nodes) | Step::Replace(nodes) if nodes.len() > 1 && scheme.has_movable_slots() => {
+            place_node_by_node(scheme, before, transition, trial)?
+        }
+        _ => next.algorithm.place_after(before, transition)?,
+    };
+    Ok(placement.with_origin(next.origin_on(&transition.after)))
+}
+
+/// Slots are dealt anew after each node that goes, so several nodes cannot go at once.
+fn place_node_by_node(
+    scheme: &Scheme,
+    before: &Placement,
+    whole: &Transition,
+    trial: Trial,
+) -> Result<Placement> {
+    let (mut cluster, mut placement) = (whole.before.clone(), None);
+    let nodes = whole.step.nodes();
+    for (done, &node) in nodes.iter().enumerate() {
+        let step = if matches!(whole.step, Step::Remove(_)) {
+            let gone_from_before_it = nodes[..done].iter().filter(|&&gone| gone < node).count();
+            Step::Remove([node - gone_from_before_it].into())
+        } else {
+            Step::Replace([node].into())
+        };
+        let single = Transition::of_step(&cluster, step, trial)?;
+        placement = Some(scheme.algorithm.place_after(placement.as_ref().unwrap_or(before), &single)?);
+        cluster = single.after;
+    }
+    placement.ok_or_else(|| error!("the change names no node"))
 }
 
 /// Refuses a placement whose history would mean nothing to this scheme on this cluster.

@@ -127,6 +127,8 @@ pub(crate) enum ShareLaw {
     Buckets(u128),
     /// Each node has exactly its fair share.
     Fair,
+    /// Equal nodes have these shares, in the order of their buckets.
+    Unequal(Vec<f64>),
 }
 
 impl ShareLaw {
@@ -168,4 +170,6 @@ pub(crate) enum MovementLaw {
     Modulo,
     /// Nodes compete for each key, and win in proportion to their points or weights.
     Contest,
+    /// Buckets of unequal shares come or go at the end, and only what they hold moves.
+    LastBuckets,
 }

@@ -1,6 +1,8 @@
 //! Schemes: each turns a cluster into a placement.
 
 mod algorithm;
+mod capacity;
+mod contiguous;
 #[cfg(test)]
 pub(crate) mod contract;
 mod custom;
@@ -8,6 +10,7 @@ mod deployment;
 mod facts;
 mod labels;
 mod numbered;
+mod numbering;
 mod preferences;
 mod registry;
 mod systems;
@@ -34,8 +37,8 @@ pub(crate) use registry::TEXTBOOK;
 pub(crate) use registry::{Kind, kinds};
 pub(crate) use systems::redis_cluster::SLOTS as REDIS_SLOTS;
 
-use crate::cluster::{Change, Cluster, Transition};
-use crate::error::{Error, Result, bail};
+use crate::cluster::{Change, Cluster, Step, Transition};
+use crate::error::{Error, Result, bail, unknown, unsupported};
 use crate::files::Files;
 use crate::placement::{Origin, Placement};
 use crate::spec::{Options, Spec};
@@ -128,9 +131,41 @@ impl Scheme {
 
     /// Returns what is true of a change, or why the scheme cannot make it.
     pub(crate) fn change_facts(&self, transition: &Transition) -> Result<ChangeFacts> {
+        if matches!(transition.step, Step::Set { .. }) {
+            let next = self.after(&transition.step)?;
+            next.check(&transition.after)?;
+            let loses_history = self.properties.history != History::None && !self.hands_slots_to(&next);
+            let caveat = "with a new option the scheme is laid out afresh, whatever changes came before";
+            return Ok(ChangeFacts { movement_law: None, caveat: loses_history.then_some(caveat) });
+        }
         let facts = self.algorithm.change_facts(transition)?;
         self.check(&transition.after)?;
         Ok(facts)
+    }
+
+    /// Returns the scheme after `step`, which is this one unless the step sets an option.
+    pub(crate) fn after(&self, step: &Step) -> Result<Self> {
+        match step {
+            Step::Set { option, value } => self.with_option(option, value),
+            _ => Ok(self.clone()),
+        }
+    }
+
+    pub(crate) fn with_option(&self, option: &str, value: &str) -> Result<Self> {
+        let names = Vec::from_iter(Kind::named(&self.spec.kind)?.options.iter().map(|option| option.name));
+        if !names.contains(&option) {
+            // In an experiment, the option may be meant for its other schemes.
+            unsupported!("{}", unknown(&format!("{} option", self.spec.kind), option, names));
+        }
+        if names.contains(&"path") {
+            unsupported!("a placement that was read from a file has no options to set; compare two files");
+        }
+        Self::from_spec(&self.spec.with(option, value))
+    }
+
+    /// Whether `next` has the same slots, so that each can stay with its owner.
+    fn hands_slots_to(&self, next: &Self) -> bool {
+        self.has_movable_slots() && self.properties.history == next.properties.history
     }
 
     /// Refuses `count` keys without an owner, where that means bad input rather than unserved keys.

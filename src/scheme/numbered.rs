@@ -3,20 +3,20 @@
 //! Nodes are numbered from 0 in list order. A node that is down or has weight 0 is removed
 //! at once, the last first, and a replacement takes over the old number.
 
-use std::any::Any;
 use std::sync::Arc;
 
+use super::numbering::Numbering;
 use super::{
     Algorithm, ChangeFacts, Claims, Facts, History, MovementLaw, Properties, ShareLaw, Size, Tuning,
     check_equal_weights,
 };
-use crate::cluster::{Cluster, Node, Step, Transition};
-use crate::error::{Result, bail};
+use crate::cluster::{Cluster, Step, Transition};
+use crate::error::Result;
 use crate::hash::{HashFunction, KeyHash};
-use crate::placement::{Lookup, NO_OWNER, Placement, Shape};
+use crate::placement::{Placement, Shape};
 use crate::spec::Options;
 
-/// A set of live buckets. It starts empty.
+/// A set of live buckets. It starts empty, and changes in place.
 pub(super) trait Buckets: Clone + Send + Sync + 'static {
     fn bucket(&self, hash: u64) -> u32;
 
@@ -29,14 +29,42 @@ pub(super) trait Buckets: Clone + Send + Sync + 'static {
     /// Adds a bucket, and returns its number.
     fn add(&mut self) -> Result<u32>;
 
-    /// Removes a bucket. `nodes` gives each bucket's node, for a scheme that must renumber them.
-    fn remove(&mut self, bucket: u32, nodes: &mut Vec<u32>);
+    fn remove(&mut self, bucket: u32);
 
+    /// Returns the bytes that it holds on the heap, or will once it has a bucket.
     fn bytes(&self) -> usize;
 
-    /// If only the last bucket can go, returns a note on how the loss of any other is modelled.
-    fn renumbering(&self) -> Option<&'static str> {
+    /// Returns the empty set for a cluster that starts with this many nodes. It must be cheap.
+    fn sized_for(&self, _nodes: usize) -> Result<Self> {
+        Ok(self.clone())
+    }
+
+    /// If only the last bucket can go, says how the loss of any other is modelled.
+    fn renumbering(&self) -> Option<Renumbering> {
         None
+    }
+
+    /// Returns the share of each of `live` buckets, if they are not all the same.
+    fn unequal_shares(&self, _live: usize) -> Option<Vec<f64>> {
+        None
+    }
+}
+
+/// What happens when an inner node goes, under a scheme that can only lose its last bucket.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Renumbering {
+    /// The last node takes the lost one's number.
+    Swap,
+    /// Every later node moves up.
+    Close,
+}
+
+impl Renumbering {
+    fn caveat(self) -> &'static str {
+        match self {
+            Self::Swap => "only the last bucket can go, so the last node takes the lost one's number",
+            Self::Close => "only the last bucket can go, so every later node is renumbered",
+        }
     }
 }
 
@@ -48,59 +76,6 @@ pub(super) fn scheme(options: &mut Options, empty: impl Buckets) -> Result<Arc<d
 struct Numbered<B> {
     key_hash: KeyHash,
     empty: B,
-}
-
-/// A numbering is a set of buckets, and the node that each stands for.
-#[derive(Clone)]
-struct Numbering<B> {
-    buckets: B,
-    /// The node of each bucket, or `NO_OWNER` for a bucket that was removed.
-    nodes: Vec<u32>,
-}
-
-impl<B: Buckets> Numbering<B> {
-    fn of(placement: &Placement) -> Result<&Self> {
-        if let Shape::Opaque(lookup) = placement.shape()
-            && let Some(numbering) = (&**lookup as &dyn Any).downcast_ref()
-        {
-            return Ok(numbering);
-        }
-        bail!("the placement was made by another scheme; give one of this scheme's")
-    }
-
-    fn add(&mut self, node: u32) -> Result<()> {
-        let bucket = self.buckets.add()? as usize;
-        self.nodes.resize(self.nodes.len().max(bucket + 1), NO_OWNER);
-        self.nodes[bucket] = node;
-        Ok(())
-    }
-
-    fn remove_where(&mut self, must_go: impl Fn(u32) -> bool) {
-        for bucket in (0..self.nodes.len()).rev() {
-            if self.nodes[bucket] != NO_OWNER && must_go(self.nodes[bucket]) {
-                self.nodes[bucket] = NO_OWNER;
-                self.buckets.remove(bucket as u32, &mut self.nodes);
-            }
-        }
-    }
-}
-
-impl<B: Buckets> Lookup<u64> for Numbering<B> {
-    #[inline]
-    fn owner(&self, hash: &u64) -> u32 {
-        self.nodes[self.buckets.bucket(*hash) as usize]
-    }
-
-    fn owners(&self, hashes: &[u64], owners: &mut [u32]) {
-        self.buckets.buckets(hashes, owners);
-        for owner in owners.iter_mut() {
-            *owner = self.nodes[*owner as usize];
-        }
-    }
-
-    fn bytes(&self) -> usize {
-        self.buckets.bytes()
-    }
 }
 
 impl<B: Buckets> Algorithm for Numbered<B> {
@@ -118,15 +93,12 @@ impl<B: Buckets> Algorithm for Numbered<B> {
     }
 
     fn check(&self, cluster: &Cluster) -> Result<()> {
+        self.empty.sized_for(cluster.nodes_at_start())?;
         check_equal_weights(cluster)
     }
 
     fn place(&self, cluster: &Cluster) -> Result<Placement> {
-        let mut numbering = Numbering { buckets: self.empty.clone(), nodes: Vec::new() };
-        for (node, _) in cluster.numbered() {
-            numbering.add(node)?;
-        }
-        numbering.remove_where(|node| !cluster.nodes()[node as usize].is_live());
+        let numbering = Numbering::new(self.empty.sized_for(cluster.nodes_at_start())?, cluster)?;
         Ok(Placement::new(self.key_hash, Shape::Opaque(Box::new(numbering))))
     }
 
@@ -136,41 +108,33 @@ impl<B: Buckets> Algorithm for Numbered<B> {
             return self.place(&transition.after);
         }
         let mut numbering = Numbering::<B>::of(before)?.clone();
-        let after = transition.after.nodes();
-        numbering.remove_where(|node| {
-            !transition.taker_of(node).is_some_and(|taker| after[taker as usize].is_live())
-        });
-        numbering.nodes = transition.carry_over(&numbering.nodes);
-
-        let mut has_bucket = vec![false; after.len()];
-        for &node in numbering.nodes.iter().filter(|&&node| node != NO_OWNER) {
-            has_bucket[node as usize] = true;
-        }
-        for (node, _) in transition.after.live() {
-            if !has_bucket[node as usize] {
-                numbering.add(node)?;
-            }
-        }
+        numbering.follow(transition)?;
         Ok(Placement::new(self.key_hash, Shape::Opaque(Box::new(numbering))))
     }
 
-    fn facts(&self, _cluster: &Cluster) -> Facts {
+    fn facts(&self, cluster: &Cluster) -> Facts {
+        let bytes = self.empty.sized_for(cluster.nodes_at_start()).map_or(0, |buckets| buckets.bytes());
+        let shares = self.empty.unequal_shares(cluster.live().count());
         Facts {
-            size: Size::Lookup(self.empty.bytes() as u64),
-            share_law: Some(ShareLaw::Fair),
+            size: Size::Lookup(bytes as u64),
+            share_law: Some(shares.map_or(ShareLaw::Fair, ShareLaw::Unequal)),
             pitfalls: Vec::new(),
         }
     }
 
     fn change_facts(&self, transition: &Transition) -> Result<ChangeFacts> {
+        let is_even = |cluster: &Cluster| self.empty.unequal_shares(cluster.live().count()).is_none();
         match self.empty.renumbering() {
             Some(_) if transition.step == Step::Relist && shifts_a_node(transition) => {
                 Ok(ChangeFacts { movement_law: None, caveat: Some(RENUMBERED_BY_LIST) })
             }
-            Some(caveat) if loses_an_inner_node(transition) => {
-                Ok(ChangeFacts { movement_law: None, caveat: Some(caveat) })
+            Some(renumbering) if loses_an_inner_node(transition) => {
+                Ok(ChangeFacts { movement_law: None, caveat: Some(renumbering.caveat()) })
             }
-            _ => Ok(ChangeFacts::following(MovementLaw::Ideal)),
+            _ if is_even(&transition.before) && is_even(&transition.after) => {
+                Ok(ChangeFacts::following(MovementLaw::Ideal))
+            }
+            _ => Ok(ChangeFacts::following(MovementLaw::LastBuckets)),
         }
     }
 }
@@ -187,17 +151,10 @@ fn shifts_a_node(transition: &Transition) -> bool {
 
 /// Whether a node goes whose bucket may not be among the last.
 fn loses_an_inner_node(transition: &Transition) -> bool {
-    if transition.step == Step::Relist {
-        return false;
-    }
-    let mut is_lost = Vec::new();
-    for (node, _) in transition.before.live() {
-        let taker = transition.taker_of(node).map(|taker| &transition.after.nodes()[taker as usize]);
-        is_lost.push(!taker.is_some_and(Node::is_live));
-    }
-    // Buckets follow the list only while every node is live.
-    let only_the_last_go = is_lost.len() == transition.before.len() && is_lost.is_sorted();
-    is_lost.contains(&true) && !only_the_last_go
+    let loses_any = transition.before.live().any(|(node, _)| !transition.stays_live(node));
+    // Buckets follow the list only until it has had a gap.
+    let only_the_last_go = transition.before.has_never_had_gap() && transition.only_the_last_go();
+    transition.step != Step::Relist && loses_any && !only_the_last_go
 }
 
 /// Checks rows of `key_u64`, `buckets` and the answer, and perhaps `capacity` and `ops`.
@@ -212,7 +169,7 @@ pub(super) fn assert_vectors<B: Buckets>(csv: &str, answer: &str, empty: impl Fn
         (0..row["buckets"].parse().unwrap()).for_each(|_| drop(buckets.add()));
         for operation in row.get("ops").into_iter().flat_map(|ops| ops.split_whitespace()) {
             match operation.strip_prefix('r') {
-                Some(bucket) => buckets.remove(bucket.parse().unwrap(), &mut Vec::new()),
+                Some(bucket) => buckets.remove(bucket.parse().unwrap()),
                 None => drop(buckets.add()),
             }
         }

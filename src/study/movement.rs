@@ -1,5 +1,7 @@
 //! Movement: what each of the experiment's `changes` does to a fresh cluster.
 
+use num_integer::Integer;
+
 use super::balance::{MAX_MEAN, UNSERVED};
 use super::cell::ChangeInTheory;
 use super::share_theory::ShareTheory;
@@ -105,6 +107,10 @@ impl Study for MovementStudy {
                 let moved = moved_under_modulo(transition);
                 (moved, moved.map(|moved| (moved - transition.ideal).max(0.0)))
             }
+            Some(MovementLaw::LastBuckets) => {
+                let moved = moved_with_last_buckets(before, change);
+                (moved, moved.map(|_| 0.0))
+            }
             Some(MovementLaw::Contest) => {
                 let moved = moved_in_contest(before, change);
                 (moved, moved.map(|_| 0.0))
@@ -142,6 +148,15 @@ fn moved_in_contest(before: &ShareTheory, change: &ChangeInTheory) -> Option<f64
     Some(contest(&strengths))
 }
 
+fn moved_with_last_buckets(before: &ShareTheory, change: &ChangeInTheory) -> Option<f64> {
+    let (from, to) = (before.cluster.live().count(), change.after.cluster.live().count());
+    match change.transition.step {
+        Step::Replace(_) => None,
+        _ if to > from => change.after.share_of_buckets_from(from),
+        _ => before.share_of_buckets_from(to),
+    }
+}
+
 fn moved_under_modulo(transition: &Transition) -> Option<f64> {
     let (before, after) = (&transition.before, &transition.after);
     let (from, to) = (before.live().count(), after.live().count());
@@ -150,9 +165,11 @@ fn moved_under_modulo(transition: &Transition) -> Option<f64> {
     }
     match transition.step {
         Step::Add { .. } => Some(modulo_resize(from, to)),
-        // Wherever the gap is closed, as much moves as if the last node had gone.
-        Step::Remove(_) | Step::Fail(_) => Some(modulo_resize(from, to)),
+        // Unless the counts have a common divisor, as much moves as if the last nodes had gone.
+        Step::Remove(_) | Step::Fail(_) if from.gcd(&to) == 1 || transition.only_the_last_go() => {
+            Some(modulo_resize(from, to))
+        }
         Step::Replace(_) => Some(transition.ideal),
-        Step::Reweight(..) | Step::FailZone(_) | Step::Relist => None,
+        _ => None,
     }
 }

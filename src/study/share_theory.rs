@@ -47,6 +47,7 @@ impl<'a> ShareTheory<'a> {
                 dealt_shares(*buckets, live().count()).map(Share::fixed).collect()
             }
             Some(ShareLaw::Fair) => live().map(|node| Share::fixed(fair[node])).collect(),
+            Some(ShareLaw::Unequal(shares)) => shares.iter().copied().map(Share::fixed).collect(),
             None => Vec::new(),
         };
         let nodes = shares
@@ -101,6 +102,12 @@ impl<'a> ShareTheory<'a> {
             Some(ShareLaw::Points(points)) => points.iter().map(|&points| points as f64).collect(),
             _ => self.cluster.nodes().iter().map(|node| if node.up { node.weight } else { 0.0 }).collect(),
         }
+    }
+
+    /// Returns the share of the buckets from `first` on, if theirs is known.
+    pub fn share_of_buckets_from(&self, first: usize) -> Option<f64> {
+        self.law.as_ref()?;
+        Some(self.nodes.iter().skip(first).map(|node| node.of_space.mean).sum())
     }
 
     /// Returns the points of each live node, if this is a ring on which all have the same.

@@ -80,8 +80,8 @@ fn check_distinct<'a>(
 /// The usual laws hold only while every node is up; after that each system goes its own way.
 /// A newcomer that takes over an alias takes over its points as well, which is no contest.
 fn change_to_labelled_ring(transition: &Transition) -> ChangeFacts {
-    let keeps_alias =
-        matches!(transition.step, Step::Replace(node) if transition.before.nodes()[node].alias.is_some());
+    let has_alias = |&node: &usize| transition.before.nodes()[node].alias.is_some();
+    let keeps_alias = matches!(&transition.step, Step::Replace(nodes) if nodes.iter().any(has_alias));
     ChangeFacts::following_if(transition.is_whole() && !keeps_alias, MovementLaw::Contest)
 }
 

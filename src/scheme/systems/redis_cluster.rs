@@ -207,12 +207,14 @@ impl Algorithm for RedisCluster {
         match transition.step {
             Step::Add { .. } => self.rebalance(&mut owners, serving(&transition.after), true)?,
             Step::Reweight(..) => self.rebalance(&mut owners, serving(&transition.after), self.uses_empty)?,
-            Step::Remove(leaver) => {
-                let drained = |(index, weight)| (index, if index as usize == leaver { 0.0 } else { weight });
+            Step::Remove(_) => {
+                let drained = |(index, weight)| {
+                    (index, if transition.taker_of(index).is_none() { 0.0 } else { weight })
+                };
                 self.rebalance(&mut owners, serving(&transition.before).map(drained), self.uses_empty)?;
                 owners = transition.carry_over(&owners);
             }
-            Step::Replace(_) | Step::Fail(_) | Step::FailZone(_) => {}
+            Step::Replace(_) | Step::Fail(_) | Step::FailZone(_) | Step::Recover(_) | Step::Set { .. } => {}
             Step::Relist if transition.keeps_weights() => owners = transition.carry_over(&owners),
             Step::Relist => owners = self.relist(owners, transition)?,
         }

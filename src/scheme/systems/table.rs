@@ -12,6 +12,7 @@ use crate::hash::{KeyHash, standard};
 use crate::input::decoded;
 use crate::input::delimited::{self, Row, find_header};
 use crate::limits;
+use crate::memory::hash_table_bytes;
 use crate::placement::{Lookup, NO_OWNER, Placement, Shape};
 use crate::scheme::{Algorithm, ChangeFacts, Claims, Facts, Kind, Properties, Size};
 use crate::spec::option;
@@ -154,8 +155,9 @@ impl Lookup<[u8]> for OnCluster {
         self.rows.owners.get(key).map_or(NO_OWNER, |&node| self.indices[node as usize])
     }
 
-    /// The table's own content, which says nothing of the program that made it.
+    /// This is our table of the file's rows, which says nothing of the program that made the file.
     fn bytes(&self) -> usize {
-        self.rows.owners.keys().map(|key| key.len() + size_of::<u32>()).sum()
+        let keys: usize = self.rows.owners.keys().map(|key| key.len()).sum();
+        keys + hash_table_bytes::<(Box<[u8]>, u32)>(self.rows.owners.capacity()) + size_of_val(&*self.indices)
     }
 }

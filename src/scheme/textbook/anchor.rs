@@ -4,24 +4,25 @@
 
 use crate::error::{Result, unsupported};
 use crate::hash::splitmix::draw;
+use crate::scheme::capacity::{CAPACITY, Capacity};
 use crate::scheme::numbered::{self, Buckets};
 use crate::scheme::{HASH, Kind, tuned};
-use crate::spec::option;
 use crate::vector::Vectors;
 
 pub(in crate::scheme) const KIND: Kind = Kind {
     name: "anchor",
     summary: "AnchorHash; no weights, and no more nodes than its capacity",
-    options: &[HASH, option("capacity", "1024", "the most nodes there will ever be")],
+    options: &[HASH, CAPACITY],
     build: |options| {
-        let capacity = options.integer("capacity", 1..=10_000_000)? as u32;
-        numbered::scheme(options, Anchor { capacity, ..Anchor::default() })
+        let capacity = Capacity::from_options(options)?;
+        numbered::scheme(options, Anchor::empty(capacity, 0))
     },
 };
 
 /// The paper's arrays A, K, W and L, and its stack R. They are filled at the first `add`.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 struct Anchor {
+    option: Capacity,
     capacity: u32,
     /// For a removed bucket, how many were left just after it went. For a live one it is 0.
     left_after: Vec<u32>,
@@ -30,17 +31,32 @@ struct Anchor {
     /// The live buckets come first.
     working: Vec<u32>,
     place_in_working: Vec<u32>,
+    /// The removed buckets, from the one that will come back last. Only `capacity - live` are in use.
     removed: Vec<u32>,
+    live: usize,
 }
 
 impl Anchor {
-    fn live_count(&self) -> usize {
-        self.capacity as usize - self.removed.len()
+    fn empty(option: Capacity, capacity: u32) -> Self {
+        Self {
+            option,
+            capacity,
+            left_after: Vec::new(),
+            stand_in: Vec::new(),
+            working: Vec::new(),
+            place_in_working: Vec::new(),
+            removed: Vec::new(),
+            live: 0,
+        }
+    }
+
+    fn removed_count(&self) -> usize {
+        self.capacity as usize - self.live
     }
 }
 
 impl Buckets for Anchor {
-    #[inline]
+    #[inline(always)]
     fn bucket(&self, hash: u64) -> u32 {
         let mut bucket = (hash % u64::from(self.capacity)) as usize;
         while let left @ 1.. = self.left_after[bucket] {
@@ -76,10 +92,11 @@ impl Buckets for Anchor {
                 ..*self
             };
         }
-        let live = self.live_count();
-        let Some(bucket) = self.removed.pop() else {
+        if self.removed_count() == 0 {
             unsupported!("all {} buckets of the anchor are in use; raise `capacity`", self.capacity);
-        };
+        }
+        let (live, bucket) = (self.live, self.removed[self.removed_count() - 1]);
+        self.live += 1;
         self.left_after[bucket as usize] = 0;
         self.stand_in[bucket as usize] = bucket;
         self.place_in_working[self.working[live] as usize] = live as u32;
@@ -87,9 +104,11 @@ impl Buckets for Anchor {
         Ok(bucket)
     }
 
-    fn remove(&mut self, bucket: u32, _nodes: &mut Vec<u32>) {
-        self.removed.push(bucket);
-        let live = self.live_count();
+    fn remove(&mut self, bucket: u32) {
+        let top = self.removed_count();
+        self.removed[top] = bucket;
+        self.live -= 1;
+        let live = self.live;
         let (last, place) = (self.working[live], self.place_in_working[bucket as usize]);
         self.left_after[bucket as usize] = live as u32;
         self.stand_in[bucket as usize] = last;
@@ -100,11 +119,15 @@ impl Buckets for Anchor {
     fn bytes(&self) -> usize {
         5 * size_of::<u32>() * self.capacity as usize
     }
+
+    fn sized_for(&self, nodes: usize) -> Result<Self> {
+        Ok(Self::empty(self.option, self.option.buckets_for(nodes)?))
+    }
 }
 
 #[test]
 fn matches_the_authors_implementation() {
-    let empty = |capacity| Anchor { capacity, ..Anchor::default() };
+    let empty = |capacity| Anchor::empty(Capacity::PerNode(1), capacity);
     numbered::assert_vectors(include_str!("../../../tests/fixtures/algorithms/anchor.csv"), "bucket", empty);
 }
 
@@ -112,9 +135,9 @@ fn matches_the_authors_implementation() {
 fn every_vector_path_equals_the_plain_one() {
     let hashes = tuned::some_hashes();
     for (capacity, nodes) in [(1, 1), (1024, 10), (1000, 1000), (10_000_000, 50)] {
-        let mut anchor = Anchor { capacity, ..Anchor::default() };
+        let mut anchor = Anchor::empty(Capacity::PerNode(1), capacity);
         (0..nodes).for_each(|_| drop(anchor.add()));
-        (1..nodes).step_by(3).for_each(|bucket| anchor.remove(bucket, &mut Vec::new()));
+        (1..nodes).step_by(3).for_each(|bucket| anchor.remove(bucket));
         let plain = Vec::from_iter(hashes.iter().map(|&hash| anchor.bucket(hash)));
         for vectors in Vectors::available() {
             let mut buckets = vec![0; hashes.len()];

@@ -1,21 +1,21 @@
 //! JumpBackHash (Ertl, arXiv:2403.18682) with SplitMix64: jump's guarantees in constant expected time.
 
-use super::jump::{OPTIONS, Pick, contiguous};
 use crate::hash::splitmix::draw;
 use crate::scheme::Kind;
+use crate::scheme::contiguous::{self, OPTIONS, Pick};
 
 pub(in crate::scheme) const KIND: Kind = Kind {
     name: "jumpback",
     summary: "as jump, in constant time",
     options: OPTIONS,
-    build: |options| contiguous(options, JumpBack),
+    build: |options| contiguous::scheme(options, JumpBack),
 };
 
 #[derive(Clone)]
 struct JumpBack;
 
 impl Pick for JumpBack {
-    #[inline]
+    #[inline(always)]
     fn one(&self, hash: u64, count: u32) -> u32 {
         jump_back(hash, count)
     }
@@ -23,7 +23,7 @@ impl Pick for JumpBack {
 
 /// Each set bit of `ranges` says that the key jumps somewhere between that power of two and
 /// the next. The answer is its last jump below `buckets`.
-#[inline]
+#[inline(always)]
 fn jump_back(key: u64, buckets: u32) -> u32 {
     let word = |index: u64| (draw(key, index / 2) >> (index % 2 * 32)) as u32;
     let (low, high) = (word(0), word(1));
@@ -46,10 +46,9 @@ fn jump_back(key: u64, buckets: u32) -> u32 {
 
 #[test]
 fn matches_hash4j() {
-    let empty = |_| super::jump::Contiguous { pick: JumpBack, count: 0, swaps: true };
-    crate::scheme::numbered::assert_vectors(
+    contiguous::assert_vectors(
         include_str!("../../../tests/fixtures/algorithms/jumpback.csv"),
         "bucket",
-        empty,
+        JumpBack,
     );
 }

@@ -1,10 +1,12 @@
 //! MementoHash (Coluzzi et al., arXiv:2306.09783): jump, and a memory of the buckets removed.
 
-use std::collections::BTreeMap;
+use rustc_hash::FxHashMap;
 
-use super::jump::{Jump, Pick};
+use super::jump::Jump;
 use crate::error::Result;
 use crate::hash::splitmix::draw;
+use crate::memory::hash_table_bytes;
+use crate::scheme::contiguous::Pick;
 use crate::scheme::numbered::{self, Buckets};
 use crate::scheme::{HASH, Kind};
 
@@ -18,20 +20,34 @@ pub(in crate::scheme) const KIND: Kind = Kind {
 #[derive(Clone, Default)]
 struct Memento {
     size: u32,
-    /// For each hole, how many buckets were left just after it was made.
-    left_after: BTreeMap<u32, u32>,
-    /// The holes, newest last.
-    holes: Vec<u32>,
+    /// The buckets below `size` that were removed. As in the authors' code, this is a hash table.
+    holes: FxHashMap<u32, Hole>,
+    /// It has a meaning only while there are holes.
+    newest_hole: u32,
+    /// The most that `holes` has had room for, which settles its memory.
+    most_room: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Hole {
+    /// How many buckets were left just after it was made.
+    left_after: u32,
+    /// The hole that was made before it.
+    previous: u32,
 }
 
 impl Memento {
     /// Leads from the bucket that jump picked to a live one.
-    #[inline]
+    #[inline(always)]
     fn past_holes(&self, hash: u64, mut bucket: u32) -> u32 {
-        while let Some(&left) = self.left_after.get(&bucket) {
+        let mut hole = self.holes.get(&bucket);
+        while let Some(&Hole { left_after: left, .. }) = hole {
             bucket = ((draw(hash, bucket.into()) >> 1) % u64::from(left)) as u32;
-            while let Some(&stand_in) = self.left_after.get(&bucket).filter(|&&stand_in| stand_in >= left) {
-                bucket = stand_in;
+            hole = self.holes.get(&bucket);
+            // A bucket that was removed before the key's own is replaced by its stand-in.
+            while let Some(earlier) = hole.filter(|other| other.left_after >= left) {
+                bucket = earlier.left_after;
+                hole = self.holes.get(&bucket);
             }
         }
         bucket
@@ -39,7 +55,7 @@ impl Memento {
 }
 
 impl Buckets for Memento {
-    #[inline]
+    #[inline(always)]
     fn bucket(&self, hash: u64) -> u32 {
         self.past_holes(hash, Jump.one(hash, self.size))
     }
@@ -52,25 +68,28 @@ impl Buckets for Memento {
     }
 
     fn add(&mut self) -> Result<u32> {
-        if let Some(hole) = self.holes.pop() {
-            self.left_after.remove(&hole);
-            return Ok(hole);
+        let bucket = self.newest_hole;
+        if let Some(hole) = self.holes.remove(&bucket) {
+            self.newest_hole = hole.previous;
+            return Ok(bucket);
         }
         self.size += 1;
         Ok(self.size - 1)
     }
 
-    fn remove(&mut self, bucket: u32, _nodes: &mut Vec<u32>) {
+    fn remove(&mut self, bucket: u32) {
         if self.holes.is_empty() && bucket == self.size - 1 {
             self.size -= 1;
         } else {
-            self.holes.push(bucket);
-            self.left_after.insert(bucket, self.size - self.holes.len() as u32);
+            let left_after = self.size - self.holes.len() as u32 - 1;
+            self.holes.insert(bucket, Hole { left_after, previous: self.newest_hole });
+            self.newest_hole = bucket;
+            self.most_room = self.most_room.max(self.holes.capacity());
         }
     }
 
     fn bytes(&self) -> usize {
-        3 * size_of::<u32>() * self.holes.len()
+        hash_table_bytes::<(u32, Hole)>(self.most_room)
     }
 }
 

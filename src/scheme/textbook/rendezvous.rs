@@ -44,7 +44,8 @@ impl Algorithm for Rendezvous {
     }
 
     fn place(&self, cluster: &Cluster) -> Result<Placement> {
-        let nodes = cluster.live_by_name();
+        let mut nodes = cluster.live_by_name();
+        nodes.shrink_to_fit();
         let members = || nodes.iter().map(|&index| &cluster.nodes()[index as usize]);
         let seeds = members().map(|node| mix(self.0.of(node.name.as_bytes()))).collect();
         let weights = (!cluster.has_equal_weights()).then(|| members().map(|node| node.weight).collect());

@@ -78,8 +78,12 @@ impl Algorithm for Slots {
 
     fn place_after(&self, before: &Placement, transition: &Transition) -> Result<Placement> {
         let mut owners = transition.carry_over(before.bucket_owners());
-        let is_same_nodes = transition.step == Step::Relist && transition.keeps_weights();
-        if !transition.step.is_failure() && !is_same_nodes {
+        let moves_slots = match transition.step {
+            Step::Add { .. } | Step::Remove(_) | Step::Replace(_) | Step::Reweight(..) => true,
+            Step::Fail(_) | Step::FailZone(_) | Step::Recover(_) | Step::Set { .. } => false,
+            Step::Relist => !transition.keeps_weights(),
+        };
+        if moves_slots {
             restore_fair_shares(&mut owners, transition);
         }
         Ok(self.placement(owners))
@@ -200,8 +204,8 @@ mod tests {
             let cluster = Cluster::new((0..2 + slots % 5).map(node).collect()).unwrap();
             let steps = [
                 Step::Add { count: 2, weight: 1.0 },
-                Step::Remove(1),
-                Step::Replace(0),
+                Step::Remove([1].into()),
+                Step::Replace([0].into()),
                 Step::Reweight(1, 3.0),
             ];
             let transition =
