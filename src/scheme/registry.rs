@@ -13,6 +13,7 @@ pub(crate) const TEXTBOOK: &[Kind] = &[
     textbook::slots::KIND,
     textbook::jump::KIND,
     textbook::jumpback::KIND,
+    textbook::flip::KIND,
     textbook::anchor::KIND,
     textbook::memento::KIND,
     textbook::rendezvous::KIND,

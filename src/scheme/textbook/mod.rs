@@ -2,6 +2,7 @@
 
 pub(super) mod anchor;
 pub(super) mod bounded;
+pub(super) mod flip;
 pub(super) mod jump;
 pub(super) mod jumpback;
 pub(super) mod maglev;
