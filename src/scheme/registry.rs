@@ -14,6 +14,7 @@ pub(crate) const TEXTBOOK: &[Kind] = &[
     textbook::jump::KIND,
     textbook::jumpback::KIND,
     textbook::flip::KIND,
+    textbook::power::KIND,
     textbook::anchor::KIND,
     textbook::memento::KIND,
     textbook::rendezvous::KIND,

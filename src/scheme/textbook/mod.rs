@@ -9,6 +9,7 @@ pub(super) mod maglev;
 pub(super) mod memento;
 pub(super) mod modulo;
 pub(super) mod multiprobe;
+pub(super) mod power;
 pub(super) mod rendezvous;
 pub(super) mod ring;
 pub(super) mod slots;

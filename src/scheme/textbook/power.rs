@@ -1,0 +1,53 @@
+//! Power consistent hash (Leu, arXiv:2307.12448): jump's guarantees, in under three draws on average.
+
+use crate::hash::splitmix::draw;
+use crate::scheme::Kind;
+use crate::scheme::contiguous::{self, OPTIONS, Pick};
+
+pub(in crate::scheme) const KIND: Kind = Kind {
+    name: "power",
+    summary: "power consistent hash: as jump, in constant time",
+    options: OPTIONS,
+    build: |options| contiguous::scheme(options, Power),
+};
+
+#[derive(Clone)]
+struct Power;
+
+impl Pick for Power {
+    #[inline(always)]
+    fn one(&self, hash: u64, count: u32) -> u32 {
+        let (count, range) = (u64::from(count), u64::from(count).next_power_of_two());
+        let bucket = in_power_of_two(hash, range);
+        if bucket < count {
+            return bucket as u32;
+        }
+        // The key jumps as under jump hash, but starts from the top of the lower half.
+        let half = range / 2;
+        let (seed, mut bucket) = (draw(hash, 32 + u64::from(half.ilog2())), half - 1);
+        for attempt in 0.. {
+            let next = ((bucket + 1) << 32) / ((draw(seed, attempt) >> 32) + 1);
+            if next >= count {
+                break;
+            }
+            bucket = next;
+        }
+        if bucket >= half { bucket as u32 } else { in_power_of_two(hash, half) as u32 }
+    }
+}
+
+/// Picks one of `range` buckets, a power of two. The hash picks the highest bit, and a draw the rest.
+#[inline(always)]
+fn in_power_of_two(hash: u64, range: u64) -> u64 {
+    let bucket = hash & (range - 1);
+    if bucket < 2 {
+        return bucket;
+    }
+    let start = 1 << bucket.ilog2();
+    start + (draw(hash, bucket.ilog2().into()) & (start - 1))
+}
+
+#[test]
+fn matches_the_supsi_engine() {
+    contiguous::assert_vectors(include_str!("../../../tests/fixtures/algorithms/power.csv"), "bucket", Power);
+}
