@@ -15,6 +15,7 @@ pub(crate) const TEXTBOOK: &[Kind] = &[
     textbook::jumpback::KIND,
     textbook::flip::KIND,
     textbook::power::KIND,
+    textbook::binomial::KIND,
     textbook::anchor::KIND,
     textbook::memento::KIND,
     textbook::rendezvous::KIND,

@@ -1,6 +1,7 @@
 //! Schemes from the literature, one to a file.
 
 pub(super) mod anchor;
+pub(super) mod binomial;
 pub(super) mod bounded;
 pub(super) mod flip;
 pub(super) mod jump;
