@@ -17,6 +17,7 @@ pub(crate) const TEXTBOOK: &[Kind] = &[
     textbook::power::KIND,
     textbook::binomial::KIND,
     textbook::anchor::KIND,
+    textbook::dx::KIND,
     textbook::memento::KIND,
     textbook::rendezvous::KIND,
     textbook::maglev::KIND,

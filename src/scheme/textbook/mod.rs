@@ -3,6 +3,7 @@
 pub(super) mod anchor;
 pub(super) mod binomial;
 pub(super) mod bounded;
+pub(super) mod dx;
 pub(super) mod flip;
 pub(super) mod jump;
 pub(super) mod jumpback;
