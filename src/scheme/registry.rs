@@ -20,6 +20,7 @@ pub(crate) const TEXTBOOK: &[Kind] = &[
     textbook::dx::KIND,
     textbook::memento::KIND,
     textbook::rendezvous::KIND,
+    textbook::local_rendezvous::KIND,
     textbook::maglev::KIND,
     textbook::multiprobe::KIND,
     textbook::bounded::KIND,

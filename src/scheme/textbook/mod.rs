@@ -7,6 +7,7 @@ pub(super) mod dx;
 pub(super) mod flip;
 pub(super) mod jump;
 pub(super) mod jumpback;
+pub(super) mod local_rendezvous;
 pub(super) mod maglev;
 pub(super) mod memento;
 pub(super) mod modulo;
