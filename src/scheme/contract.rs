@@ -18,6 +18,9 @@ const VARIANTS: &[&str] = &[
     "jump:gap=close",
     "maglev:size=331",
     "bounded:factor=1.02,vnodes=200",
+    "bounded:factor=1.02,overflow=random",
+    "anchor:capacity=3n",
+    "local-rendezvous:candidates=2,vnodes=20",
     "redis-cluster:empty=true,threshold=0.5",
     "jedis:format=legacy,hash=md5,tags=true",
     "twemproxy:auto_eject_hosts=false,distribution=modula,hash=crc32,hash_tag=:0",
@@ -150,9 +153,14 @@ fn nothing_moves_needlessly_exactly_where_that_is_claimed() {
             let cluster = cluster(&vec![1.0; count]);
             let before = Deployment::new(scheme.clone(), cluster.clone()).unwrap();
             let add = |count| Step::Add { count, weight: 1.0 };
-            for step in
-                [add(1), add(3), Step::Remove(0), Step::Remove(count - 1), Step::Replace(1), Step::Fail(1)]
-            {
+            for step in [
+                add(1),
+                add(3),
+                Step::Remove([0].into()),
+                Step::Remove([count - 1].into()),
+                Step::Replace([1].into()),
+                Step::Fail([1].into()),
+            ] {
                 let Some(Changed { after, transition, .. }) =
                     if_supported(before.take_step(step, Trial::default()))
                 else {

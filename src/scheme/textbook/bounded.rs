@@ -21,6 +21,7 @@ pub(in crate::scheme) const KIND: Kind = Kind {
     summary: "a ring whose nodes take only so many keys; a key's owner depends on all the keys",
     options: &[
         option("factor", "1.25", "a node's capacity, over its fair share of the keys"),
+        option("overflow", "clockwise", "where a key goes from a full node: clockwise, or to a random point"),
         OPTIONS[0],
         OPTIONS[1],
         OPTIONS[2],
@@ -30,13 +31,19 @@ pub(in crate::scheme) const KIND: Kind = Kind {
     build: |options| {
         Ok(Arc::new(Bounded {
             factor: options.number("factor", 1.000001..=1e6)?,
+            jumps: options.choice("overflow", &[("clockwise", 0), ("random", MOST_JUMPS)])?,
             ring: Ring::from_options(options)?,
         }))
     },
 };
 
+/// With random overflow (Chen, Coleman and Shrivastava, arXiv:1908.08762) a key tries this many
+/// further points of the ring before it walks.
+const MOST_JUMPS: u64 = 64;
+
 struct Bounded {
     factor: f64,
+    jumps: u64,
     ring: Ring,
 }
 
@@ -61,7 +68,9 @@ impl Algorithm for Bounded {
 
     fn place(&self, cluster: &Cluster) -> Result<Placement> {
         let limits = cluster.fair_shares().iter().map(|share| share * self.factor).collect();
-        let shape = Shape::Assigned(Box::new(Capped { ring: self.ring.arcs(cluster), limits }));
+        let ring_mask = (self.key_hash().space() - 1) as u64;
+        let capped = Capped { ring: self.ring.arcs(cluster), ring_mask, jumps: self.jumps, limits };
+        let shape = Shape::Assigned(Box::new(capped));
         Ok(Placement::new(self.key_hash(), shape)
             .with_points_of_live_nodes(cluster, self.ring.counts(cluster)))
     }
@@ -89,8 +98,23 @@ struct Arrival {
 /// A ring whose nodes each take only so many keys.
 struct Capped {
     ring: Arcs,
+    ring_mask: u64,
+    jumps: u64,
     /// The largest share of the keys that each node may take, before rounding up.
     limits: Vec<f64>,
+}
+
+impl Capped {
+    fn first_with_room(&self, hash: u64, room: &[u64]) -> Option<u32> {
+        let mut position = hash;
+        for jump in 1..=self.jumps {
+            if room[self.ring.owner(position) as usize] > 0 {
+                break;
+            }
+            position = draw(hash, jump) & self.ring_mask;
+        }
+        self.ring.clockwise(position).find(|&node| room[node as usize] > 0)
+    }
 }
 
 impl Assign for Capped {
@@ -107,8 +131,7 @@ impl Assign for Capped {
 
         let mut owners = vec![NO_OWNER; keys.len()];
         for repeats in arrivals.chunk_by(is_repeat) {
-            let mut candidates = self.ring.clockwise(hashes[repeats[0].key]);
-            if let Some(node) = candidates.find(|&node| room[node as usize] > 0) {
+            if let Some(node) = self.first_with_room(hashes[repeats[0].key], &room) {
                 room[node as usize] -= 1;
                 for arrival in repeats {
                     owners[arrival.key] = node;
@@ -119,6 +142,6 @@ impl Assign for Capped {
     }
 
     fn bytes(&self, keys: usize) -> usize {
-        Arcs::bytes_for(self.ring.points().len()) + keys * size_of::<u32>()
+        Arcs::bytes_for(self.ring.points().len()) + size_of_val(&*self.limits) + keys * size_of::<u32>()
     }
 }
