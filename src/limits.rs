@@ -19,6 +19,9 @@ pub(crate) const CELLS: u64 = 1_000_000;
 pub(crate) const RESULT_ROWS: u64 = 100_000_000;
 #[cfg(feature = "experiments")]
 pub(crate) const SHARDS: u32 = 1_000_000;
+/// This limits the steps of one scenario.
+#[cfg(feature = "experiments")]
+pub(crate) const STEPS: u64 = 100_000;
 pub(crate) const LINE_BYTES: u64 = 1 << 20;
 /// This limits experiment files, nodes files and configs.
 pub(crate) const CONFIG_BYTES: u64 = 16 << 20;

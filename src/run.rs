@@ -101,7 +101,7 @@ impl Job<'_> {
         let Concurrency { threads, trials_at_once, .. } = concurrency;
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
         let pool = pool.map_err(|cause| error!("cannot start {threads} threads ({cause}); ask for fewer"))?;
-        let manifest = Manifest { shard: self.shard, ..plan.manifest()? };
+        let manifest = plan.manifest(self.shard)?;
         let charts = self.options.charts && self.shard.is_none();
 
         let folder = Folder::claim(&path)?;
@@ -137,12 +137,12 @@ impl Job<'_> {
                 resumes: self.resumes,
                 progress,
             };
-            let (rows, snapshot) = runner.execute()?;
+            let results = runner.execute()?;
             match self.shard {
                 Some(shard) => folder.publish(manifest).map(|()| Outcome::RunPart(shard)),
-                None => publish(folder, Report::new(manifest, rows, snapshot), charts)
-                    .map(Box::new)
-                    .map(Outcome::Whole),
+                None => {
+                    publish(folder, Report::new(manifest, results), charts).map(Box::new).map(Outcome::Whole)
+                }
             }
         })
     }
@@ -185,9 +185,9 @@ pub(crate) fn redraw(path: &Path, png: bool) -> Result<Vec<&'static str>> {
     if let Some(shard) = manifest.shard {
         bail!("{} holds only shard {shard}; join the shards with `shardlab merge` first", path.display());
     }
-    let (rows, snapshot) = read_results(path, &manifest)?;
-    let missing = snapshot.missing.clone();
-    let report = Report::new(manifest, rows, snapshot);
+    let results = read_results(path, &manifest)?;
+    let missing = results.missing.clone();
+    let report = Report::new(manifest, results);
     let png =
         png || report.manifest.files.iter().any(|name| name.ends_with(".png") && path.join(name).exists());
     let drawn = report.draw(png)?;

@@ -43,6 +43,6 @@ fn merge(shards: &[PathBuf], out: &Path, charts: bool) -> Result<(PathBuf, Repor
     if charts {
         folder.check_not_linked(CHARTS)?;
     }
-    let (rows, snapshot) = shards.join(&folder)?;
-    Ok((path, publish(folder, Report::new(manifest, rows, snapshot), charts)?))
+    let results = shards.join(&folder)?;
+    Ok((path, publish(folder, Report::new(manifest, results), charts)?))
 }

@@ -144,6 +144,12 @@ impl Run {
             ProgressBar::new(job.work().cell_count(plan)).with_style(style).with_message(name.to_owned());
         let outcome = job.run(concurrency, &|event| match event {
             ProgressEvent::Cells(cells) => bar.inc(cells),
+            ProgressEvent::Timed { done: 0, of } => {
+                bar.reset();
+                bar.set_length(of);
+                bar.set_message(format!("{name}, timing"));
+            }
+            ProgressEvent::Timed { done, .. } => bar.set_position(done),
             ProgressEvent::Resumed(trials) => bar.suspend(|| {
                 output::tell("note", format_args!("carrying on after {}", counted(trials, "finished trial")))
             }),
@@ -166,11 +172,20 @@ pub(super) fn print(folder: &Path, report: &Report, has_charts: bool) -> Result<
             format_args!("{cells} marked unsupported; the `note` column of summary.csv says why"),
         );
     }
+    if report.has_unsupported_steps() {
+        output::tell(
+            "warning",
+            "some scheme could not finish a scenario; the `note` column of steps-summary.csv says why",
+        );
+    }
     let (mut table, left_out) = report.headline();
     table.caption = format!("{}: {}", report.manifest.experiment.name, table.caption);
     output::captioned(&table)?;
     if table.has_starred_figures {
         output::paragraph("", "* see the `note` column of summary.csv")?;
+    }
+    for table in report.scenario_tables().iter().chain(&report.times_table()) {
+        output::captioned(table)?;
     }
     left_out.iter().try_for_each(|note| output::paragraph("", note))?;
     output::say("")?;

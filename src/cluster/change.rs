@@ -149,6 +149,21 @@ impl Change {
         self.who().is_some_and(|who| matches!(Who::read(who, cluster), Ok(Who::Several(_, Order::Random))))
     }
 
+    /// Returns the change with the first nodes in place of random ones.
+    pub(crate) fn without_chance(&self, cluster: &Cluster) -> Self {
+        let mut change = self.clone();
+        if let Action::Remove(who)
+        | Action::Replace(who)
+        | Action::Reweight(who, _)
+        | Action::Fail(who)
+        | Action::Recover(who) = &mut change.0
+            && let Ok(Who::Several(count, Order::Random)) = Who::read(who, cluster)
+        {
+            *who = format!("{count}@first");
+        }
+        change
+    }
+
     /// Returns the option and the value of a `set`.
     pub(crate) fn setting(&self) -> Option<(&str, &str)> {
         match &self.0 {

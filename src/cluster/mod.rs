@@ -6,6 +6,8 @@ mod file;
 mod listings;
 mod past;
 mod random_nodes;
+#[cfg(feature = "experiments")]
+mod scenario;
 mod slot_ranges;
 mod step;
 mod template;
@@ -19,6 +21,8 @@ use std::sync::Arc;
 
 pub use change::Change;
 pub(crate) use listings::Listed;
+#[cfg(feature = "experiments")]
+pub(crate) use scenario::Scenario;
 pub(crate) use slot_ranges::{parse_slot_range, slot_owners};
 pub(crate) use step::Step;
 pub(crate) use template::ClusterTemplate;

@@ -4,8 +4,8 @@ use rayon::prelude::*;
 
 use super::plan::Plan;
 use super::trial_rows::{Expectations, RowKey};
-use crate::cluster::{Cluster, Transition};
-use crate::study::{CellInTheory, Expected, ExpectedRow, SchemeInTheory};
+use crate::cluster::Cluster;
+use crate::study::{CellInTheory, Expected, ExpectedRow, RowInTheory, SchemeInTheory, Typical};
 use crate::workload::{Measure, Skew, Workload};
 
 /// `keys` must be in order.
@@ -20,8 +20,8 @@ pub(super) fn expectations(plan: &Plan, keys: &[RowKey]) -> Expectations {
 struct FirstTrial<'a> {
     plan: &'a Plan,
     clusters: Vec<Cluster>,
-    /// For each cluster, the transition of each change that does not name the busiest node.
-    transitions: Vec<Vec<Option<Transition>>>,
+    /// For each cluster, the typical transition of each change that has one.
+    transitions: Vec<Vec<Option<Typical>>>,
     /// For each workload, how each of its measures falls on the keys.
     skews: Vec<Vec<(Measure, Skew)>>,
 }
@@ -32,7 +32,7 @@ impl<'a> FirstTrial<'a> {
         let clusters = plan.draw_clusters(trial);
         let mut transitions = Vec::new();
         for cluster in &clusters {
-            let of_change = |change| Transition::of_change(cluster, change, None, trial).ok();
+            let of_change = |change| Typical::of(cluster, change, false, trial);
             transitions.push(plan.changes.iter().map(of_change).collect());
         }
         Self { plan, clusters, transitions, skews: plan.workloads.iter().map(skews).collect() }
@@ -44,23 +44,39 @@ impl<'a> FirstTrial<'a> {
             &planned.scheme,
             &self.clusters[planned.cluster],
             &self.transitions[planned.cluster],
+            self.plan.trial(0),
         );
         let mut found = Vec::new();
-        for &key in keys {
-            let workload = self.plan.workload_of(key.cell);
-            let of_measure = self.skews[workload].iter().find(|(measure, _)| Some(*measure) == key.measure);
-            let Some(&(measure, skew)) = of_measure else { continue };
-            let has_real_keys = self.plan.workloads[workload].keys().is_stored();
-            let planned_study = &self.plan.studies[key.study];
-            let mut row = ExpectedRow::new(&planned_study.outline.columns);
-            planned_study.study.theory(
-                &CellInTheory { scheme: &scheme, measure, skew, has_real_keys },
-                key.event,
-                &mut row,
-            );
-            found.push((key, row.values));
+        for (index, planned_study) in self.plan.studies.iter().enumerate() {
+            let mut own_keys = Vec::from_iter(keys.iter().filter(|key| key.study == index));
+            own_keys.sort_by_key(|key| key.event);
+            let (mut row_keys, mut rows) = (Vec::new(), Vec::new());
+            for &key in own_keys {
+                let Some(cell) = self.cell_of(key, &scheme) else { continue };
+                row_keys.push(key);
+                rows.push(RowInTheory {
+                    cell,
+                    event: key.event,
+                    expected: ExpectedRow::new(&planned_study.outline.columns),
+                });
+            }
+            planned_study.study.theory_of_rows(&mut rows);
+            found.extend(row_keys.into_iter().zip(rows.into_iter().map(|row| row.expected.values)));
         }
         found
+    }
+
+    /// Returns `None` for a row that marks something unsupported.
+    fn cell_of<'s>(&self, key: RowKey, scheme: &'s SchemeInTheory) -> Option<CellInTheory<'s>> {
+        let workload = self.plan.workload_of(key.cell);
+        let &(measure, skew) =
+            self.skews[workload].iter().find(|(measure, _)| Some(*measure) == key.measure)?;
+        Some(CellInTheory {
+            scheme,
+            measure,
+            skew,
+            has_real_keys: self.plan.workloads[workload].keys().is_stored(),
+        })
     }
 }
 

@@ -15,15 +15,16 @@ use crate::import::Config;
 use crate::input::parse_toml;
 use crate::results::{Published, Recipe, check_format, check_name};
 use crate::scheme::Scheme;
-use crate::spec::whole_number;
-use crate::study::{FieldValues, Fields, STUDIES, check_cell_count, expand, first_mention};
+use crate::spec::{choose, whole_number};
+use crate::study::{FieldValues, Fields, STUDIES, check_cell_count, expand, first_mention, read_scenarios};
 use crate::workload::Workload;
 use crate::{limits, memory};
 
 /// The fields that a [`Recipe`] does not keep among the rest.
 const RECIPE_FIELDS: [&str; 6] = ["format", "name", "description", "seed", "trials", "published"];
 /// The other fields that belong to no study.
-const PLAN_FIELDS: [&str; 7] = ["nodes", "config", "pool", "changes", "snapshot", "scheme", "workload"];
+const PLAN_FIELDS: [&str; 8] =
+    ["nodes", "config", "pool", "changes", "timing", "snapshot", "scheme", "workload"];
 
 /// The parts of the file that have a fixed form. The others are read through [`Fields`].
 #[derive(Deserialize)]
@@ -81,6 +82,8 @@ pub(super) fn parse(text: &str, default_name: &str, files: Files, trials: Trials
         schemes,
         workloads,
         changes,
+        scenarios: read_scenarios(&fields)?,
+        is_timed: fields.one("timing", read_flag)?.unwrap_or(false),
         studies,
         snapshot,
     };
@@ -90,6 +93,10 @@ pub(super) fn parse(text: &str, default_name: &str, files: Files, trials: Trials
         plan.check_published(figure).at_line(fields.line_of(given))?;
     }
     Ok(plan)
+}
+
+fn read_flag(text: &str) -> Result<bool> {
+    Ok(choose(text, &[("true", true), ("false", false)])?.0)
 }
 
 fn check_names(fields: &Fields) -> Result<()> {

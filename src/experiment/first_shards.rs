@@ -43,6 +43,7 @@ impl FirstOutline {
                 file: (*FILES.get(number)?).to_owned(),
                 columns: columns.clone(),
                 events,
+                steps: Vec::new(),
             });
         }
         Some(Outline { cells: self.cells.clone(), studies })

@@ -2,11 +2,11 @@
 //!
 //! The byte counts are rounded up from measured peaks; `docs/performance.md` compares the two.
 
-use super::plan::{Plan, PlannedScheme};
-use crate::cluster::{Cluster, Transition};
+use super::plan::{Plan, PlannedScheme, grown_as_in};
+use crate::cluster::{Change, Cluster, Transition};
 use crate::error::Result;
 use crate::measure::{MOST_KEPT, MOST_SORTED, PASSES_BEFORE_SORTING};
-use crate::scheme::Size;
+use crate::scheme::{Scheme, Size};
 use crate::workload::{KeySource, Weighting};
 use crate::{group, memory};
 
@@ -82,13 +82,16 @@ impl Footprint {
             + bytes_if(largest.holds_keys, 56)
             + bytes_if(copies > 0 && largest.has_lookups, 12 + 8 * copies);
         let measures = 2 + weighted;
-        let per_point = 20 * measures + if plan.changes.is_empty() { 30 } else { 90 } + 8 * copies;
-        let per_entry = 20 * measures + if plan.changes.is_empty() { 8 } else { 24 };
+        let has_steps = !plan.scenarios.is_empty();
+        let is_changed = has_steps || !plan.changes.is_empty();
+        let per_point = 20 * measures + if is_changed { 90 } else { 30 } + 8 * copies;
+        let per_entry = 20 * measures + if is_changed { 24 } else { 8 };
         // A lookup is held before a change and after it.
         let placement =
             (largest.points * per_point).max(largest.entries * per_entry).max(2 * largest.lookup_bytes);
-        let loads =
-            largest.loads * measures * 16 * 4 + largest.nodes * NODE * (1 + plan.changes.len() as u64);
+        // A scenario holds the nodes before a step and after it, which fit in the room of one more list.
+        let lists = 1 + plan.changes.len() as u64 + u64::from(has_steps);
+        let loads = largest.loads * measures * 16 * 4 + largest.nodes * NODE * lists;
         self.per_thread = self.per_thread.max(keys * owners_per_key + placement + loads);
     }
 
@@ -147,26 +150,40 @@ impl LargestPlacements {
         self.ring_passes += u64::from(swept_rings > 0);
         let reads_keys_again = plan.needs().reads_keys_again;
         for planned in schemes {
-            let Ok(facts) = planned.scheme.facts(cluster) else { continue };
-            match facts.size {
-                Size::Points(points) | Size::PointsAndKeys(points) => {
-                    self.points = self.points.max(points);
-                    if reads_keys_again {
-                        self.ring_passes += PASSES_BEFORE_SORTING as u64;
-                    } else if !is_swept(planned) {
-                        self.ring_passes += 1 + plan.changes.len() as u64;
+            for size in sizes_of(plan, &planned.scheme, cluster) {
+                match size {
+                    Size::Points(points) | Size::PointsAndKeys(points) => {
+                        self.points = self.points.max(points);
+                        if reads_keys_again {
+                            self.ring_passes += PASSES_BEFORE_SORTING as u64;
+                        } else if !is_swept(planned) {
+                            self.ring_passes += 1 + plan.changes.len() as u64;
+                        }
                     }
+                    Size::Entries(entries) => self.entries = self.entries.max(entries),
+                    Size::Lookup(bytes) => self.lookup_bytes = self.lookup_bytes.max(bytes),
                 }
-                Size::Entries(entries) => self.entries = self.entries.max(entries),
-                Size::Lookup(bytes) => self.lookup_bytes = self.lookup_bytes.max(bytes),
+                self.has_lookups |= matches!(size, Size::Entries(_) | Size::Lookup(_));
+                self.holds_keys |= matches!(size, Size::PointsAndKeys(_));
             }
-            self.has_lookups |= matches!(facts.size, Size::Entries(_) | Size::Lookup(_));
-            self.holds_keys |= matches!(facts.size, Size::PointsAndKeys(_));
         }
     }
 }
 
-/// Returns the cluster with the most weight in all: as it starts, or after one of the changes.
+/// Returns the size of the scheme's placement as it is, and under each option that the plan sets.
+fn sizes_of(plan: &Plan, scheme: &Scheme, cluster: &Cluster) -> Vec<Size> {
+    let changes = plan.changes.iter().chain(plan.scenarios.iter().flat_map(|scenario| &scenario.changes));
+    let variants = changes
+        .filter_map(Change::setting)
+        .filter_map(|(option, value)| scheme.with_option(option, value).ok());
+    [scheme.clone()]
+        .into_iter()
+        .chain(variants)
+        .filter_map(|each| Some(each.facts(cluster).ok()?.size))
+        .collect()
+}
+
+/// Returns the cluster with the most weight in all: as it starts, after one of the changes, or in a scenario.
 fn at_its_heaviest(plan: &Plan, start: Cluster) -> Cluster {
     let weight = |cluster: &Cluster| cluster.nodes().iter().map(|node| node.weight).sum::<f64>();
     let mut heaviest = start.clone();
@@ -175,6 +192,13 @@ fn at_its_heaviest(plan: &Plan, start: Cluster) -> Cluster {
             && weight(&after) > weight(&heaviest)
         {
             heaviest = after;
+        }
+    }
+    for scenario in &plan.scenarios {
+        if let Ok(grown) = grown_as_in(scenario, &start, plan.trial(0))
+            && weight(&grown) > weight(&heaviest)
+        {
+            heaviest = grown;
         }
     }
     heaviest

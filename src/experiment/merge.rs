@@ -10,11 +10,11 @@ use std::path::{Path, PathBuf};
 
 use super::first_shards::{self, FirstOutline};
 use super::journal::Reader;
-use super::trial_files::{FormattedTrial, TrialFiles, write_summary};
+use super::trial_files::{FormattedTrial, TrialFiles, write_summaries};
 use super::trial_rows::{Expectations, Outline, SHARD_FILE, TrialResults, TrialRow};
 use crate::error::{Context, Error, Result, bail, error};
 use crate::limits;
-use crate::results::{Folder, Manifest, RunPart, Snapshot, SummaryRow};
+use crate::results::{Folder, Manifest, Results, RunPart, Snapshot, TIMES, TimeRow};
 use crate::study::STUDIES;
 use crate::text::shortened;
 
@@ -69,7 +69,7 @@ impl Shards {
     }
 
     /// Writes the CSV files, and returns the rows that charts are drawn from.
-    pub fn join(&self, out: &Folder) -> Result<(Vec<SummaryRow>, Snapshot)> {
+    pub fn join(&self, out: &Folder) -> Result<Results> {
         let Shard { folder: first_folder, manifest, .. } = &self.first;
         let outline = ShardFile::open(first_folder, &manifest.version)?.outline;
         let all_trials = manifest.experiment.trials.min(*limits::TRIALS.end());
@@ -88,16 +88,20 @@ impl Shards {
             }
             expectations.append(&mut shard.expectations()?);
         }
-        let rows = files.close()?.summarise(&outline, &expectations);
-        if rows.is_empty() {
+        let mut results = files.close()?.summarise(&outline, &expectations);
+        if results.summary.is_empty() {
             return Err(damaged(first_folder, SHARD_FILE));
         }
-        write_summary(out, &rows)?;
-        for name in Snapshot::FILES.into_iter().filter(|name| manifest.files.contains(*name)) {
+        write_summaries(out, &results)?;
+        for name in Snapshot::FILES.into_iter().chain([TIMES]).filter(|name| manifest.files.contains(*name)) {
             let path = first_folder.join(name);
             out.write(name, &fs::read(&path).in_file(&path)?)?;
         }
-        Ok((rows, Snapshot::read(first_folder, manifest)?))
+        results.snapshot = Snapshot::read(first_folder, manifest)?;
+        if manifest.files.contains(TIMES) {
+            results.times = TimeRow::read_all(&first_folder.join(TIMES))?;
+        }
+        Ok(results)
     }
 }
 

@@ -16,7 +16,9 @@ mod plan;
 mod runner;
 mod snapshot;
 mod specs;
+mod stopwatch;
 mod summarise;
+mod timing;
 mod trial_files;
 mod trial_rows;
 

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
 use super::trial_rows::{Outline, StudyOutline};
-use crate::cluster::{Change, Cluster, ClusterTemplate, Transition};
-use crate::error::{Context, Result, bail, unknown};
+use crate::cluster::{Change, Cluster, ClusterTemplate, Scenario, Step, Transition};
+use crate::error::{Context, Error, Result, bail, unknown};
 use crate::limits;
-use crate::results::{Cell, FORMAT, Manifest, Published, Recipe};
+use crate::results::{Cell, FORMAT, Manifest, Published, Recipe, RunPart};
 use crate::scheme::{Kind, Scheme};
 use crate::spec::OptionInfo;
 use crate::study::{Needs, Study, StudyKind};
@@ -28,6 +28,9 @@ pub(crate) struct Plan {
     pub(super) schemes: Vec<PlannedScheme>,
     pub(super) workloads: Vec<Workload>,
     pub(super) changes: Vec<Change>,
+    pub(super) scenarios: Vec<Scenario>,
+    /// Whether lookups, builds and updates are timed after the trials.
+    pub(super) is_timed: bool,
     /// The first is always balance.
     pub(super) studies: Vec<PlannedStudy>,
     /// The schemes whose first trial is kept node by node.
@@ -67,7 +70,10 @@ impl PlannedStudy {
         let metrics = kind.metrics.iter().map(|metric| metric.name.into());
         let columns = metrics.chain(study.further_columns().into_iter().map(Into::into)).collect();
         let events = study.events().into_iter().map(Into::into).collect();
-        Self { study, outline: StudyOutline { file: kind.file.to_owned(), columns, events } }
+        Self {
+            outline: StudyOutline { file: kind.file.to_owned(), columns, events, steps: study.steps() },
+            study,
+        }
     }
 }
 
@@ -159,6 +165,13 @@ impl Plan {
             for PlannedStudy { study, .. } in &self.studies {
                 study.check(&cluster, &planned.label, trial)?;
             }
+            for scenario in &self.scenarios {
+                let largest = grown_as_in(scenario, &cluster, trial)?;
+                for PlannedScheme { scheme, .. } in schemes {
+                    let place = format!("`{scheme}` on nodes `{planned}` in scenario `{}`", scenario.name);
+                    check_scenario(scheme, scenario, &largest).at(place).at_line(scenario.line)?;
+                }
+            }
         }
         Ok(())
     }
@@ -208,7 +221,7 @@ impl Plan {
         Ok(())
     }
 
-    pub fn manifest(&self) -> Result<Manifest> {
+    pub fn manifest(&self, shard: Option<RunPart>) -> Result<Manifest> {
         let mut defaults = BTreeMap::new();
         for planned in &self.schemes {
             let kind = &planned.scheme.spec().kind;
@@ -228,10 +241,38 @@ impl Plan {
             experiment: self.recipe.clone(),
             defaults,
             inputs: self.inputs.clone(),
-            shard: None,
+            shard,
+            processor: (self.is_timed && shard.is_none_or(|part| part.index == 1))
+                .then(super::stopwatch::processor),
             digests: BTreeMap::new(),
         })
     }
+}
+
+/// Returns the cluster with as many nodes as it has at any step of the scenario.
+pub(super) fn grown_as_in(scenario: &Scenario, start: &Cluster, trial: Trial) -> Result<Cluster> {
+    match scenario.most_nodes(start) - start.len() {
+        0 => Ok(start.clone()),
+        count => Ok(Transition::of_step(start, Step::Add { count, weight: 1.0 }, trial)?.after),
+    }
+}
+
+/// Tries the scheme on the scenario's `largest` cluster, and each option that the scenario sets.
+fn check_scenario(scheme: &Scheme, scenario: &Scenario, largest: &Cluster) -> Result<()> {
+    let try_all = || {
+        let mut scheme = scheme.clone();
+        scheme.check(largest).or_else(pass_if_unsupported)?;
+        for (option, value) in scenario.changes.iter().filter_map(Change::setting) {
+            scheme = scheme.with_option(option, value)?;
+            scheme.check(largest).or_else(pass_if_unsupported)?;
+        }
+        Ok(())
+    };
+    try_all().or_else(pass_if_unsupported)
+}
+
+fn pass_if_unsupported(error: Error) -> Result<()> {
+    if error.is_unsupported() { Ok(()) } else { Err(error) }
 }
 
 pub(super) fn check_row_count(rows: u128) -> Result<u64> {

@@ -11,12 +11,12 @@ use super::expectations::expectations;
 use super::journal::Record;
 use super::part_work::PartWork;
 use super::plan::Plan;
-use super::snapshot;
-use super::trial_files::{FormattedTrial, TrialFiles, write_summary};
+use super::trial_files::{FormattedTrial, TrialFiles, write_summaries};
 use super::trial_rows::{Outline, SHARD_FILE, TrialResults};
+use super::{snapshot, timing};
 use crate::error::{Context, Result};
 use crate::lock::locked;
-use crate::results::{Folder, Manifest, Snapshot, SummaryRow};
+use crate::results::{Folder, Manifest, Results, Snapshot, TIMES, TimeRow};
 use crate::workload::Workload;
 
 /// A progress event is what a run tells of itself as it goes.
@@ -26,6 +26,8 @@ pub(crate) enum ProgressEvent {
     Cells(u64),
     /// It carries on after this many trials that an earlier run finished.
     Resumed(u64),
+    /// The trials are over, and this many of all the schemes on all the clusters have been timed.
+    Timed { done: u64, of: u64 },
 }
 
 pub(crate) type Progress<'a> = &'a (dyn Fn(ProgressEvent) + Sync);
@@ -42,7 +44,7 @@ pub(crate) struct Runner<'a> {
 
 impl Runner<'_> {
     /// Writes the CSV files, and returns the rows that charts are drawn from. A shard has no summary.
-    pub fn execute(&self) -> Result<(Vec<SummaryRow>, Snapshot)> {
+    pub fn execute(&self) -> Result<Results> {
         let Self { plan, manifest, folder, .. } = *self;
         let (outline, work) = (plan.outline(), PartWork::new(plan, manifest.shard));
         let mut writer = OrderedWriter::create(folder, &outline, &work, manifest.shard.is_some())?;
@@ -52,6 +54,8 @@ impl Runner<'_> {
             Checkpoint::start(&folder.checkpoint(), manifest, &outline)?
         };
         let is_first_part = manifest.shard.is_none_or(|part| part.index == 1);
+        let does_timing = plan.is_timed && is_first_part;
+        folder.check_free(does_timing.then_some(TIMES))?;
         let snapshot =
             if is_first_part { snapshot::take(plan, &outline.cells)? } else { Snapshot::default() };
         snapshot.write(folder)?;
@@ -60,13 +64,17 @@ impl Runner<'_> {
             self.run_trials(&outline, &work, &checkpoint, writer)?;
         let samples = files.close()?;
         let expectations = expectations(plan, &samples.keys());
+        let times = if does_timing { timing::take(plan, &outline.cells, self.progress)? } else { Vec::new() };
+        if !times.is_empty() {
+            folder.write(TIMES, &TimeRow::file_of(&times))?;
+        }
         if let Some(mut shard_file) = shard_file {
             Record::of(&expectations)?.append_to(&mut shard_file).at(SHARD_FILE)?;
-            return Ok((Vec::new(), snapshot));
+            return Ok(Results::default());
         }
-        let rows = samples.summarise(&outline, &expectations);
-        write_summary(folder, &rows)?;
-        Ok((rows, snapshot))
+        let results = Results { times, snapshot, ..samples.summarise(&outline, &expectations) };
+        write_summaries(folder, &results)?;
+        Ok(results)
     }
 
     /// Writes out again the trials that an interrupted run finished.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::trial_rows::{Expectations, Outline, RowKey, TrialRow};
-use crate::results::{Statistics, SummaryRow, Unit, rounded};
+use crate::results::{Results, Statistics, StepRow, SummaryRow, Unit, rounded};
 use crate::study;
 use crate::theory::statistics::{mean, mean_interval, quantile, wilson_interval};
 
@@ -49,11 +49,24 @@ impl Samples {
         self.series.keys().copied().collect()
     }
 
-    pub fn summarise(self, outline: &Outline, expectations: &Expectations) -> Vec<SummaryRow> {
+    /// Returns the rows of both summaries, and no others.
+    pub fn summarise(self, outline: &Outline, expectations: &Expectations) -> Results {
         let yes_or_no = study::metrics().into_iter().filter(|metric| metric.unit == Unit::YesOrNo);
         let summariser =
             Summariser { outline, expectations, yes_or_no: yes_or_no.map(|metric| metric.name).collect() };
-        self.series.into_par_iter().flat_map_iter(|(key, series)| summariser.rows(key, series)).collect()
+        let (of_steps, others): (Vec<_>, Vec<_>) =
+            self.series.into_iter().partition(|(key, _)| !outline.studies[key.study].steps.is_empty());
+        Results {
+            summary: others
+                .into_par_iter()
+                .flat_map_iter(|(key, series)| summariser.rows(key, series))
+                .collect(),
+            steps: of_steps
+                .into_par_iter()
+                .flat_map_iter(|(key, series)| summariser.step_rows(key, series))
+                .collect(),
+            ..Results::default()
+        }
     }
 }
 
@@ -65,6 +78,14 @@ struct Summariser<'a> {
 }
 
 impl Summariser<'_> {
+    /// The first column of a step is its count of live nodes, which labels the rows of the others.
+    fn step_rows(&self, key: RowKey, mut series: Series) -> Vec<StepRow> {
+        let Some(label) = self.outline.studies[key.study].steps.get(key.event) else { return Vec::new() };
+        let live_nodes = series.by_column.first_mut().map(|counts| as_printed(mean(&std::mem::take(counts))));
+        let rows = self.rows(key, series).into_iter();
+        rows.map(|summary| StepRow { label: label.clone(), live_nodes, summary }).collect()
+    }
+
     /// Returns a row for each metric that has values, or the one row that marks something unsupported.
     fn rows(&self, key: RowKey, series: Series) -> Vec<SummaryRow> {
         let study = &self.outline.studies[key.study];

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::summarise::Samples;
 use super::trial_rows::{Outline, TrialResults};
 use crate::error::{Context, Result};
-use crate::results::{Folder, SUMMARY, SummaryRow};
+use crate::results::{Folder, Results, STEPS_SUMMARY, SUMMARY, StepRow, SummaryRow};
 
 /// A formatted trial is one trial's results, with their text for each file. Making it needs no lock.
 pub(super) struct FormattedTrial {
@@ -41,6 +41,9 @@ impl TrialFiles {
     /// Starts files that will hold at most `trials` trials.
     pub fn create(folder: &Folder, outline: &Outline, trials: u64) -> Result<Self> {
         folder.check_free(outline.studies.iter().map(|study| study.file.as_str()).chain([SUMMARY]))?;
+        if outline.studies.iter().any(|study| !study.steps.is_empty()) {
+            folder.check_free([STEPS_SUMMARY])?;
+        }
         let mut files = Vec::new();
         for study in &outline.studies {
             let mut writer = BufWriter::new(folder.create(&study.file)?);
@@ -67,24 +70,37 @@ impl TrialFiles {
     }
 }
 
-/// Rows are formatted in parallel, a few at a time, so that the text is never held whole.
-pub(super) fn write_summary(folder: &Folder, rows: &[SummaryRow]) -> Result<()> {
-    const ROWS_PER_TASK: usize = 256;
-    let mut file = folder.create(SUMMARY)?;
-    file.write_all(&SummaryRow::header()).at(SUMMARY)?;
-    for rows in rows.chunks(2 * ROWS_PER_TASK * rayon::current_num_threads()) {
-        let texts: Vec<Vec<u8>> = rows.par_chunks(ROWS_PER_TASK).map(format_rows).collect();
-        for text in texts {
-            file.write_all(&text).at(SUMMARY)?;
-        }
+pub(super) fn write_summaries(folder: &Folder, results: &Results) -> Result<()> {
+    write_rows(folder, SUMMARY, &SummaryRow::header(), &results.summary, SummaryRow::write)?;
+    if !results.steps.is_empty() {
+        write_rows(folder, STEPS_SUMMARY, &StepRow::header(), &results.steps, StepRow::write)?;
     }
     Ok(())
 }
 
-fn format_rows(rows: &[SummaryRow]) -> Vec<u8> {
-    let mut text = Vec::new();
-    for row in rows {
-        row.write(&mut text);
+/// Rows are formatted in parallel, a few at a time, so that the text is never held whole.
+fn write_rows<Row: Sync>(
+    folder: &Folder,
+    name: &str,
+    header: &[u8],
+    rows: &[Row],
+    write: fn(&Row, &mut Vec<u8>),
+) -> Result<()> {
+    const ROWS_PER_TASK: usize = 256;
+    let format_rows = |rows: &[Row]| {
+        let mut text = Vec::new();
+        for row in rows {
+            write(row, &mut text);
+        }
+        text
+    };
+    let mut file = folder.create(name)?;
+    file.write_all(header).at(name)?;
+    for rows in rows.chunks(2 * ROWS_PER_TASK * rayon::current_num_threads()) {
+        let texts: Vec<Vec<u8>> = rows.par_chunks(ROWS_PER_TASK).map(format_rows).collect();
+        for text in texts {
+            file.write_all(&text).at(name)?;
+        }
     }
-    text
+    Ok(())
 }

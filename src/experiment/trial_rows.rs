@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::results::{Cell, Line};
+use crate::results::{Cell, Line, StepLabel};
 use crate::study::Expected;
 use crate::workload::Measure;
 
@@ -32,6 +32,9 @@ pub(super) struct StudyOutline {
     pub columns: Vec<Arc<str>>,
     /// What its `change` column can say.
     pub events: Vec<Arc<str>>,
+    /// If the events are the steps of scenarios, which step each is. The first column is then the
+    /// count of live nodes, and is written before the measure.
+    pub steps: Vec<StepLabel>,
 }
 
 impl StudyOutline {
@@ -40,10 +43,15 @@ impl StudyOutline {
     }
 
     pub fn header(&self) -> Vec<u8> {
-        let mut names = vec!["trial"];
-        names.extend(self.has_change_column().then_some("change"));
+        let (mut names, mut columns) = (vec!["trial"], self.columns.iter().map(|name| &**name));
+        if !self.steps.is_empty() {
+            names.extend(["scenario", "step", "change"]);
+            names.extend(columns.next());
+        } else if self.has_change_column() {
+            names.push("change");
+        }
         names.push("measure");
-        names.extend(self.columns.iter().map(|name| &**name));
+        names.extend(columns);
         Line::header(names)
     }
 }
@@ -94,9 +102,16 @@ impl TrialRow {
         let Some(measure) = self.key.measure else { return };
         let study = &outline.studies[self.key.study];
         let mut line = Line::start(out, &outline.cells[self.key.cell]).integer(trial);
-        if study.has_change_column() {
+        let mut values = self.values.iter().copied();
+        if let Some(label) = study.steps.get(self.key.event) {
+            line = line
+                .text(&label.scenario)
+                .integer(label.step)
+                .text(&study.events[self.key.event])
+                .numbers(values.next());
+        } else if study.has_change_column() {
             line = line.text(&study.events[self.key.event]);
         }
-        line.text(measure.name()).numbers(self.values.iter().copied()).end();
+        line.text(measure.name()).numbers(values).end();
     }
 }

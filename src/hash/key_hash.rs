@@ -70,6 +70,24 @@ impl KeyHash {
         hash & self.mask
     }
 
+    /// Adds up what `owner_of` makes of each key's hash. The way of hashing is chosen once, outside the loop.
+    #[inline(always)]
+    pub fn sum_over(self, keys: &[&[u8]], owner_of: impl Fn(u64) -> u32) -> u64 {
+        #[inline(always)]
+        fn sum(key_hash: KeyHash, keys: &[&[u8]], owner_of: impl Fn(u64) -> u32) -> u64 {
+            let mut sum = 0;
+            for key in keys {
+                sum += u64::from(owner_of(key_hash.of(key)));
+            }
+            sum
+        }
+        match self.inlined {
+            Inlined::Xxh3 => sum(Self { inlined: Inlined::Xxh3, ..self }, keys, owner_of),
+            Inlined::Redis => sum(Self { inlined: Inlined::Redis, ..self }, keys, owner_of),
+            Inlined::Neither => sum(self, keys, owner_of),
+        }
+    }
+
     fn through_pointer(&self, key: &[u8]) -> u64 {
         self.with_hashed_bytes(key, self.function.function)
     }

@@ -2,13 +2,14 @@
 //!
 //! That order does not depend on the headroom, so one run of failures settles every headroom.
 
-use super::hashed_keys::HashedKeys;
+use std::cell::LazyCell;
+
 use super::loads::Loads;
 use super::per_measure::{MeasureId, PerMeasure};
-use super::placed_keys::PlacedKeys;
+use super::stepped_keys::SteppedKeys;
 use crate::cluster::{Change, Cluster, Step};
 use crate::error::{Result, unsupported};
-use crate::scheme::{Changed, Deployment};
+use crate::workload::TrialKeys;
 
 /// An aftermath is how one cascade ended, at one headroom.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,29 +31,30 @@ struct Peak {
 /// Returns the aftermath of `trigger` at each headroom, when nodes are overloaded by the measure `id`.
 /// A node's capacity is its fair load before the failure, times one plus the headroom.
 pub(crate) fn cascade(
-    hashed: &HashedKeys,
-    start: &Deployment,
+    start: &SteppedKeys,
+    keys: &TrialKeys,
     trigger: &Change,
     headrooms: &[f64],
     id: MeasureId,
 ) -> Result<Vec<Aftermath>> {
-    let (fair, trial) = (start.cluster().fair_shares(), hashed.keys.trial());
-    let loads_at_start = PlacedKeys::new(hashed, start).loads();
-    let peak_at_start = peak(&loads_at_start, id, start.cluster(), &fair)?;
+    let fair = start.cluster().fair_shares();
+    let peak_at_start = peak(start.loads(), id, start.cluster(), &fair)?;
+    let hottest_key = LazyCell::new(|| least_ratio_under_hottest_key(keys, id, &fair));
 
     // For each headroom, how many nodes are left once its cascade has ended.
     let mut survivors: Vec<Option<usize>> = vec![None; headrooms.len()];
     let mut current = start.clone();
     let mut most_overloaded = None;
     while survivors.contains(&None) && current.cluster().live().count() > 1 {
-        let Changed { after, facts, .. } = match most_overloaded {
-            None => current.change(trigger, Some(loads_at_start.keys.busiest()), trial)?,
-            Some(node) => current.take_step(Step::Fail([node].into()), trial)?,
+        let step = match most_overloaded {
+            None => current.resolve(trigger)?,
+            Some(node) => Step::Fail([node].into()),
         };
-        current = after;
+        let facts = current.fail(step)?;
         let cluster = current.cluster();
-        let peak = peak(&PlacedKeys::new(hashed, &current).loads(), id, cluster, &fair)?;
-        // A scheme with a law for failures reroutes everything, so too little capacity in all is final.
+        let peak = peak(current.loads(), id, cluster, &fair)?;
+        // A scheme with a law for failures reroutes everything, so too little capacity in all is final,
+        // and so is a key that is too much for any node.
         let reroutes_all = facts.movement_law.is_some();
         let mean_ratio = 1.0 / cluster.live().map(|(node, _)| fair[node as usize]).sum::<f64>();
         for (left, &headroom) in survivors.iter_mut().zip(headrooms) {
@@ -61,7 +63,7 @@ pub(crate) fn cascade(
             }
             if !exceeds(peak.ratio, headroom) {
                 *left = Some(cluster.live().count());
-            } else if reroutes_all && exceeds(mean_ratio, headroom) {
+            } else if reroutes_all && exceeds(mean_ratio.max(*hottest_key), headroom) {
                 *left = Some(0);
             }
         }
@@ -79,6 +81,14 @@ pub(crate) fn cascade(
         });
     }
     Ok(aftermaths)
+}
+
+/// Returns the load over fair load that the hottest key alone gives even the largest node.
+fn least_ratio_under_hottest_key(keys: &TrialKeys, id: MeasureId, fair: &[f64]) -> f64 {
+    let MeasureId::Weighted(weighting) = id else { return 0.0 };
+    let amounts = &keys.weightings[weighting].amounts;
+    let (hottest, total) = (amounts.iter().max().unwrap_or(&0), amounts.iter().sum::<u64>());
+    *hottest as f64 / total as f64 / fair.iter().copied().fold(0.0, f64::max)
 }
 
 /// A load that exactly fills a node does not break it, whatever the last bit says.

@@ -2,10 +2,13 @@
 //!
 //! It works in three layers. [`HashedKeys`] sums a trial's keys into any cells, such as arcs or
 //! buckets. [`PlacedKeys`] is those keys under one deployment, and gives the load on each node.
-//! [`Pieces`] is those keys under two deployments, and gives what moves.
+//! [`Pieces`] is those keys under two deployments, and gives what moves. `SteppedKeys` follows them
+//! through a chain of changes.
 
 #[cfg(feature = "experiments")]
 mod cascade;
+#[cfg(feature = "experiments")]
+mod changing_ring;
 #[cfg(feature = "experiments")]
 mod finest_ring;
 mod flows;
@@ -28,6 +31,8 @@ mod replicas;
 mod residues;
 mod sorted_keys;
 mod space;
+#[cfg(feature = "experiments")]
+mod stepped_keys;
 #[cfg(all(test, feature = "experiments"))]
 mod tests;
 #[cfg(feature = "experiments")]
@@ -51,5 +56,6 @@ pub(crate) use {
     hashed_keys::{MOST_KEPT, MOST_SORTED, PASSES_BEFORE_SORTING},
     measurement::{Measurement, measure_scheme},
     replicas::{Copies, Replication},
+    stepped_keys::{StepOutcome, SteppedKeys},
     vnode_sweep::measure_vnode_sweep,
 };

@@ -28,6 +28,24 @@ impl<'a> PlacedKeys<'a> {
         if can_look_up_in_a_pass { placed } else { placed.for_many_passes() }
     }
 
+    /// As [`PlacedKeys::new`], but spares the lookups if the owners under this deployment are given.
+    #[cfg(feature = "experiments")]
+    pub(super) fn with_listed_owners(
+        hashed: &'a HashedKeys<'a>,
+        deployment: &'a Deployment,
+        listed_owners: Option<Vec<u32>>,
+    ) -> Self {
+        match listed_owners {
+            Some(_) => Self { listed_owners, ..Self::lazy(hashed, deployment) },
+            None => Self::new(hashed, deployment),
+        }
+    }
+
+    #[cfg(feature = "experiments")]
+    pub(super) fn into_listed_owners(self) -> Option<Vec<u32>> {
+        self.listed_owners
+    }
+
     /// Looks nothing up yet. It serves a caller that will ask for the order of copies, not for owners.
     pub(super) fn lazy(hashed: &'a HashedKeys<'a>, deployment: &'a Deployment) -> Self {
         let placement = deployment.placement();

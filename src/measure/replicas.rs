@@ -1,17 +1,20 @@
 //! Keys with several copies: how even the copies are, how many move, and what failures lose.
 
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 
 use rand::seq::IndexedRandom;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::hashed_keys::HashedKeys;
 use super::loads::Loads;
 use super::per_measure::{Amount, PerMeasure};
 use super::pieces::Pieces;
 use super::placed_keys::PlacedKeys;
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Step};
 use crate::error::{Result, unsupported};
+use crate::placement::Shape;
 use crate::scheme::{Changed, Deployment};
 use crate::theory::movement::all_copies_lost;
 use crate::trial::Purpose;
@@ -49,6 +52,8 @@ pub(crate) struct Copies<'a> {
     rule: Replication,
     /// The sets that hold anything.
     sets: PerMeasure<Vec<ReplicaSet>>,
+    /// Under a scheme that is known only by its lookups, the holders of each key in turn.
+    holders_by_key: Option<Vec<u32>>,
 }
 
 impl<'a> Copies<'a> {
@@ -60,7 +65,7 @@ impl<'a> Copies<'a> {
         let pieces = Pieces::new(&placed, &placed);
         let holders = holders(deployment, rule, &pieces.hashes())?;
 
-        let mut classes: BTreeMap<&[u32], u32> = BTreeMap::new();
+        let mut classes: FxHashMap<&[u32], u32> = FxHashMap::default();
         let mut class_of = Vec::new();
         for nodes in holders.chunks(rule.copies) {
             let next_class = classes.len() as u32;
@@ -72,7 +77,8 @@ impl<'a> Copies<'a> {
                 .map(|(nodes, &class)| ReplicaSet { nodes: nodes.to_vec(), amount: amounts[class as usize] });
             all.filter(|set| set.amount > 0).collect()
         });
-        Ok(Self { placed, rule, sets })
+        let holders_by_key = matches!(deployment.placement().shape(), Shape::Opaque(_)).then_some(holders);
+        Ok(Self { placed, rule, sets, holders_by_key })
     }
 
     fn cluster(&self) -> &Cluster {
@@ -94,17 +100,37 @@ impl<'a> Copies<'a> {
 
     /// Returns the share of all copies that must be made on a node which did not hold them before.
     pub fn moved(&self, changed: &Changed) -> Result<PerMeasure<f64>> {
+        if changed.after.placement().key_hash() != self.placed.hashed.key_hash {
+            unsupported!("copies are not followed from one hash to another");
+        }
         let after = PlacedKeys::lazy(self.placed.hashed, &changed.after);
         let pieces = Pieces::new(&self.placed, &after);
         let (hashes, copies) = (pieces.hashes(), self.rule.copies);
-        let old_holders = holders(self.placed.deployment, self.rule, &hashes)?;
-        let new_holders = holders(&changed.after, self.rule, &hashes)?;
+        let found_again;
+        let old_holders = match &self.holders_by_key {
+            Some(holders) => holders,
+            None => {
+                found_again = holders(self.placed.deployment, self.rule, &hashes)?;
+                &found_again
+            }
+        };
+        let (successors, untouched) = (&changed.transition.successors, &changed.transition.untouched);
+        let step = &changed.transition.step;
+        // If nodes only go, a key that loses no holder keeps them all.
+        let only_loses =
+            self.holders_by_key.is_some() && (step.is_failure() || matches!(step, Step::Remove(_)));
+        let stays = |&node: &u32| successors[node as usize].is_some_and(|node| untouched[node as usize]);
+        let old_of = |piece: usize| &old_holders[piece * copies..][..copies];
+        let affected = Vec::from_iter(
+            (0..hashes.len()).filter(|&piece| !(only_loses && old_of(piece).iter().all(stays))),
+        );
+        let new_holders =
+            holders(&changed.after, self.rule, &Vec::from_iter(affected.iter().map(|&piece| hashes[piece])))?;
 
-        let mut copies_made = Vec::with_capacity(hashes.len());
-        for (old, new) in old_holders.chunks(copies).zip(new_holders.chunks(copies)) {
-            let still_there = old.iter().filter_map(|&node| changed.transition.successors[node as usize]);
-            let kept = still_there.filter(|node| new.contains(node)).count();
-            copies_made.push((copies - kept) as u32);
+        let mut copies_made = vec![0; hashes.len()];
+        for (&piece, new) in affected.iter().zip(new_holders.chunks(copies)) {
+            let still_there = old_of(piece).iter().filter_map(|&node| successors[node as usize]);
+            copies_made[piece] = (copies - still_there.filter(|node| new.contains(node)).count()) as u32;
         }
         Ok(pieces.sum_by_class(copies + 1, &copies_made).map(|by_copies_made| {
             let made: Amount = (0..).zip(by_copies_made).map(|(count, amount)| count * amount).sum();
@@ -158,17 +184,16 @@ impl<'a> Copies<'a> {
 fn holders(deployment: &Deployment, rule: Replication, hashes: &[u64]) -> Result<Vec<u32>> {
     let domain_of = failure_domains(deployment.cluster(), rule)?;
     let mut holders = vec![0; hashes.len() * rule.copies];
-    holders.par_chunks_mut(rule.copies).zip(hashes).with_min_len(4096).for_each(|(chosen, &hash)| {
+    let pieces = holders.par_chunks_mut(rule.copies).zip(hashes).with_min_len(4096);
+    pieces.for_each_init(Vec::new, |scratch, (chosen, &hash)| {
         let mut found = 0;
-        for node in deployment.placement().ranking(hash) {
+        deployment.placement().rank(hash, scratch, |node| {
             if chosen[..found].iter().all(|&other| domain_of[other as usize] != domain_of[node as usize]) {
                 chosen[found] = node;
                 found += 1;
             }
-            if found == chosen.len() {
-                break;
-            }
-        }
+            if found == chosen.len() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
         chosen.sort_unstable();
     });
     Ok(holders)

@@ -3,6 +3,8 @@
 mod arcs;
 mod table;
 
+#[cfg(feature = "experiments")]
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -51,6 +53,10 @@ pub(crate) enum Shape {
     Assigned(Box<dyn Assign>),
 }
 
+/// Work that is done as many times over as it is asked to.
+#[cfg(feature = "experiments")]
+pub(crate) type Repeated<'a> = Box<dyn FnMut(usize) + 'a>;
+
 /// A rule that places all keys together.
 pub(crate) trait Assign: Send + Sync {
     /// Returns each key's owner. Repeats of a key count once, and get the same owner.
@@ -73,11 +79,33 @@ pub(crate) trait Lookup<Input: ?Sized>: std::any::Any + Send + Sync {
         }
     }
 
-    /// The live nodes from the owner down, where the scheme has such an order.
-    #[cfg(feature = "experiments")]
-    fn ranking(&self, _input: &Input) -> Vec<u32> {
-        Vec::new()
+    /// Hashes and looks up each key in turn, and adds the owners up. The loop is compiled for each type of lookup.
+    fn sum_of_owners(&self, key_hash: KeyHash, keys: &[&[u8]]) -> u64
+    where
+        Input: From<u64>,
+    {
+        key_hash.sum_over(
+            keys,
+            #[inline(always)]
+            |hash| self.owner(&hash.into()),
+        )
     }
+
+    /// As [`Lookup::sum_of_owners`], for inputs that need no hashing.
+    fn sum_of_owners_of(&self, inputs: &[&Input]) -> u64 {
+        inputs.iter().map(|input| u64::from(self.owner(input))).sum()
+    }
+
+    /// If the lookup can change in place, returns a copy of it in which, each round, one node goes and one comes.
+    #[cfg(feature = "experiments")]
+    fn repeated_update(&self) -> Option<Repeated<'static>> {
+        None
+    }
+
+    /// Gives `visit` the live nodes from the owner down until it breaks, where the scheme has such an order.
+    /// Taking nodes away must leave the order of the others as it is. `scratch` is room to work in.
+    #[cfg(feature = "experiments")]
+    fn rank(&self, _input: &Input, _scratch: &mut Vec<u64>, _visit: &mut dyn FnMut(u32) -> ControlFlow<()>) {}
 
     /// The memory that lookups need.
     fn bytes(&self) -> usize;
@@ -145,6 +173,23 @@ impl Placement {
         found
     }
 
+    /// Looks the keys up one by one, in a loop that is compiled for the scheme's own type, and adds up the
+    /// indices of their owners. It is what `timing` times, and no part of the library's interface.
+    #[doc(hidden)]
+    pub fn sum_of_owners(&self, keys: &[&[u8]]) -> u64 {
+        match &self.shape {
+            Shape::Arcs(arcs) => self.key_hash.sum_over(
+                keys,
+                #[inline(always)]
+                |hash| arcs.owner(hash),
+            ),
+            Shape::Table(table) => table.sum_of_owners(self.key_hash, keys),
+            Shape::Opaque(lookup) => lookup.sum_of_owners(self.key_hash, keys),
+            Shape::OpaqueOnKeys(lookup) => lookup.sum_of_owners_of(keys),
+            Shape::Assigned(_) => keys.len() as u64 * u64::from(NO_OWNER),
+        }
+    }
+
     /// Whether an owner depends on the other keys, so that only [`Placement::locate_all`] can name it.
     pub fn needs_all_keys(&self) -> bool {
         matches!(self.shape, Shape::Assigned(_))
@@ -162,7 +207,7 @@ impl Placement {
         index_of(self.owner_of_hash(hash))
     }
 
-    /// The bytes held for lookups, without the nodes' names.
+    /// The bytes on the heap that lookups need to get from a hash to a node's index. The nodes' names are not counted.
     pub fn bytes(&self) -> usize {
         self.bytes_with_keys(0)
     }
@@ -244,13 +289,22 @@ impl Placement {
         owners
     }
 
-    /// The nodes in the order in which they would take the key. A node may come more than once.
+    /// Gives `visit` the nodes in the order in which they would take the key, until it breaks.
+    /// A node may come more than once. `scratch` is room to work in.
     #[cfg(feature = "experiments")]
-    pub(crate) fn ranking(&self, hash: u64) -> Box<dyn Iterator<Item = u32> + '_> {
+    #[inline]
+    pub(crate) fn rank(
+        &self,
+        hash: u64,
+        scratch: &mut Vec<u64>,
+        mut visit: impl FnMut(u32) -> ControlFlow<()>,
+    ) {
         match &self.shape {
-            Shape::Arcs(arcs) => Box::new(arcs.clockwise(hash)),
-            Shape::Opaque(lookup) => Box::new(lookup.ranking(&hash).into_iter()),
-            _ => Box::new(std::iter::empty()),
+            Shape::Arcs(arcs) => {
+                let _ = arcs.clockwise(hash).try_for_each(visit);
+            }
+            Shape::Opaque(lookup) => lookup.rank(&hash, scratch, &mut visit),
+            _ => {}
         }
     }
 

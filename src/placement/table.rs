@@ -2,6 +2,8 @@
 
 use strength_reduce::StrengthReducedU64;
 
+use crate::hash::KeyHash;
+
 /// A table lists the owner of each bucket. A hash falls in the bucket at its remainder.
 pub(crate) struct Table {
     owners: Vec<u32>,
@@ -33,6 +35,16 @@ impl Table {
     #[inline]
     pub fn owner(&self, hash: u64) -> u32 {
         self.owners[self.bucket(hash)]
+    }
+
+    pub fn sum_of_owners(&self, key_hash: KeyHash, keys: &[&[u8]]) -> u64 {
+        let (table, size) = (&self.owners[..], self.owners.len() as u64);
+        // A program with a fixed power of two, as Redis is, masks the hash.
+        if size.is_power_of_two() {
+            return key_hash.sum_over(keys, |hash| table[(hash & (size - 1)) as usize]);
+        }
+        let modulus = self.modulus;
+        key_hash.sum_over(keys, |hash| table[(hash % modulus) as usize])
     }
 
     pub fn owners_of(&self, hashes: &[u64], owners: &mut [u32]) {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::Report;
 use super::events::Events;
 use super::sweep::{self, Defaults, Member, Sweep, evenly_spaced};
-use crate::results::{Metric, Statistics, SummaryRow};
+use crate::results::{Cell, Metric, Statistics, SummaryRow};
 use crate::spec::Spec;
 use crate::study::balance::UNSERVED;
 use crate::text::counted;
@@ -57,11 +57,11 @@ pub(super) struct Query<'a> {
     pub metric: Metric,
 }
 
-#[derive(PartialEq, Eq, Hash)]
-struct CellIndex {
-    scheme: usize,
-    cluster: usize,
-    workload: usize,
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct CellIndex {
+    pub scheme: usize,
+    pub cluster: usize,
+    pub workload: usize,
 }
 
 struct ParsedRow<'a> {
@@ -132,6 +132,15 @@ impl<'a> Data<'a> {
 
     pub fn mean(&self, scheme: usize, cluster: usize, query: Query) -> Option<f64> {
         Some(self.statistics(scheme, cluster, query)?.mean)
+    }
+
+    /// Returns the indices of a cell's scheme, cluster and workload.
+    pub fn indices_of(&self, cell: &Cell) -> Option<CellIndex> {
+        Some(CellIndex {
+            scheme: self.schemes.specs.iter().position(|spec| **spec == cell.scheme)?,
+            cluster: self.clusters.iter().position(|cluster| cluster.label == cell.cluster)?,
+            workload: self.workloads.specs.iter().position(|spec| **spec == cell.workload)?,
+        })
     }
 
     pub fn has_cell(&self, scheme: usize, cluster: usize, workload: usize) -> bool {

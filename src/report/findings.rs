@@ -3,6 +3,7 @@
 use super::choose::metric;
 use super::data::{Data, LoadKind, Query};
 use super::events::{Cascade, RandomFailures};
+use super::scenarios::Scenarios;
 use super::sweep::Family;
 use crate::results::Statistics;
 use crate::study::balance::{MAX_MEAN, UNSERVED};
@@ -39,6 +40,8 @@ pub(super) fn sentences(data: &Data) -> Vec<String> {
     if let Some(middle) = events.cascades.get(events.cascades.len() / 2) {
         sentences.extend(cascade(data, middle));
     }
+    sentences.extend(Scenarios::new(data).sentences(data));
+    sentences.extend(super::off_theory::sentences(data));
     sentences
 }
 

@@ -4,10 +4,10 @@ use super::TextTable;
 use super::choose::metric;
 use super::data::{Data, LoadKind, Query};
 use super::sweep::evenly_spaced;
-use crate::results::{Metric, SummaryRow};
+use crate::results::{Metric, SummaryRow, TimeRow, Timed};
 use crate::study::balance::{CV, MAX_MEAN, UNSERVED};
 use crate::study::movement::{MOVED, NEEDLESS};
-use crate::text::counted;
+use crate::text::{counted, figure};
 
 /// These settings say how much a table has room for.
 struct Detail {
@@ -43,6 +43,26 @@ pub(super) fn left_out(data: &Data) -> Option<String> {
 /// Returns a table for the page, which has more changes and the 95% interval of each mean.
 pub(super) fn full(data: &Data, cluster: usize) -> TextTable {
     table(data, cluster, &PAGE)
+}
+
+/// Returns the time of each operation on a cluster as it starts, if any were taken.
+pub(super) fn times(data: &Data, cluster: usize) -> Option<TextTable> {
+    let is_at_start =
+        |row: &&TimeRow| row.label.step == 0 && row.cell.cluster == data.clusters[cluster].label;
+    let at_start = Vec::from_iter(data.report.times.iter().filter(is_at_start));
+    let mut rows = Vec::new();
+    for scheme in evenly_spaced(&data.schemes.representatives, PAGE.most_schemes) {
+        let median = |operation: Timed| {
+            let row = at_start
+                .iter()
+                .find(|row| row.operation == operation && row.cell.scheme == *data.schemes.specs[scheme]);
+            row.map_or("n/a".to_owned(), |row| figure(row.time.median))
+        };
+        rows.push([data.schemes.labels[scheme].clone()].into_iter().chain(Timed::ALL.map(median)).collect());
+    }
+    let headings = Vec::from_iter(["scheme"].into_iter().chain(Timed::ALL.map(Timed::name)));
+    let caption = format!("Median nanoseconds on {}", data.clusters[cluster].name());
+    (!at_start.is_empty()).then(|| TextTable::new(caption, &headings, 1, rows))
 }
 
 fn table(data: &Data, cluster: usize, detail: &Detail) -> TextTable {

@@ -9,8 +9,10 @@ mod events;
 mod findings;
 mod headline;
 mod load_kinds;
+mod off_theory;
 mod page;
 mod published;
+mod scenarios;
 mod sweep;
 mod table;
 #[cfg(feature = "cli")]
@@ -21,7 +23,7 @@ use rayon::prelude::*;
 pub(crate) use table::TextTable;
 
 use crate::error::Result;
-use crate::results::{Manifest, Snapshot, SummaryRow};
+use crate::results::{Manifest, Results, Snapshot, StepRow, SummaryRow, TimeRow};
 use chart::Figure;
 use data::Data;
 
@@ -29,15 +31,18 @@ use data::Data;
 pub(crate) struct Report {
     pub manifest: Manifest,
     rows: Vec<SummaryRow>,
+    steps: Vec<StepRow>,
+    times: Vec<TimeRow>,
     snapshot: Snapshot,
 }
 
 impl Report {
     pub const PAGE: &str = "report.html";
 
-    /// `rows` must not be empty.
-    pub fn new(manifest: Manifest, rows: Vec<SummaryRow>, snapshot: Snapshot) -> Self {
-        Self { manifest, rows, snapshot }
+    /// The summary must not be empty.
+    pub fn new(manifest: Manifest, results: Results) -> Self {
+        let Results { summary, steps, times, snapshot, .. } = results;
+        Self { manifest, rows: summary, steps, times, snapshot }
     }
 
     /// Says whether a file of a results folder is one that [`Report::draw`] makes.
@@ -50,6 +55,26 @@ impl Report {
     pub fn headline(&self) -> (TextTable, Option<String>) {
         let data = Data::new(self);
         (headline::short(&data), headline::left_out(&data))
+    }
+
+    /// Returns a table for each scenario, on the cluster of the headline.
+    #[cfg(feature = "cli")]
+    pub fn scenario_tables(&self) -> Vec<TextTable> {
+        let data = Data::new(self);
+        scenarios::Scenarios::new(&data).tables(&data, data.main_cluster())
+    }
+
+    /// Returns a table of the times on the cluster of the headline, if any were taken.
+    #[cfg(feature = "cli")]
+    pub fn times_table(&self) -> Option<TextTable> {
+        let data = Data::new(self);
+        headline::times(&data, data.main_cluster())
+    }
+
+    /// Says whether any step of a scenario is marked unsupported.
+    #[cfg(feature = "cli")]
+    pub fn has_unsupported_steps(&self) -> bool {
+        self.steps.iter().any(|row| row.summary.statistics.is_none())
     }
 
     /// Counts the cells and changes that are marked unsupported.

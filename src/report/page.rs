@@ -6,6 +6,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::chart::Figure;
 use super::data::Data;
+use super::scenarios::Scenarios;
 use super::{findings, headline, published};
 use crate::text::{counted, printable};
 
@@ -47,6 +48,7 @@ pub(super) fn render(data: &Data, figures: &[Figure], svgs: &[String]) -> String
     let manifest = &data.report.manifest;
     let recipe = &manifest.experiment;
     let name = printable(&recipe.name);
+    let scenarios = Scenarios::new(data);
     let body = html! {
         h1 { (name) }
         p { (printable(&recipe.description)) }
@@ -59,7 +61,10 @@ pub(super) fn render(data: &Data, figures: &[Figure], svgs: &[String]) -> String
 
         h2 #tables { "Tables" }
         @if let Some(published) = published::table(data) { (published.markup()) }
-        @for cluster in data.shown_clusters() { (headline::full(data, cluster).markup()) }
+        @for cluster in data.shown_clusters() {
+            (headline::full(data, cluster).markup())
+            @for table in scenarios.tables(data, cluster).into_iter().chain(headline::times(data, cluster)) { (table.markup()) }
+        }
         p .aside {
             "± is the reach of the 95% interval for the mean. Of a long list, charts and tables show a "
             "selection; summary.csv has every row."
@@ -108,7 +113,8 @@ pub(super) fn figure(figure: &Figure, svg: &str, caption: &str) -> Markup {
 /// Lists what was unsupported or modelled in a special way, with the schemes and changes that it concerns.
 fn notes(data: &Data) -> Markup {
     let mut notes: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-    for row in data.report.rows.iter().filter(|row| !row.note.is_empty()) {
+    let of_steps = data.report.steps.iter().map(|row| &row.summary);
+    for row in data.report.rows.iter().chain(of_steps).filter(|row| !row.note.is_empty()) {
         let subject = format!("{} {}", row.cell.scheme, row.change).trim_end().to_owned();
         let subjects = notes.entry(&row.note).or_default();
         if subjects.len() < 12 && !subjects.contains(&subject) {

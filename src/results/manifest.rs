@@ -25,6 +25,9 @@ pub(crate) struct Manifest {
     /// This is set if the folder holds only a part of the experiment.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<RunPart>,
+    /// This names the processor on which `times.csv` was measured, if there is such a file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub processor: Option<String>,
     /// The program wrote these files, and the manifest. No other file is ever deleted.
     #[serde(default)]
     pub files: BTreeSet<String>,

@@ -9,8 +9,10 @@ mod row_counts;
 mod rows;
 mod run_part;
 mod snapshot;
+mod steps;
 mod stored;
 mod summary;
+mod times;
 #[cfg(feature = "cli")]
 mod timings;
 
@@ -21,8 +23,10 @@ pub(crate) use number::rounded;
 pub(crate) use rows::{Cell, Line, TRIAL_DIGITS};
 pub(crate) use run_part::RunPart;
 pub(crate) use snapshot::{ArcRow, LoadRow, Snapshot};
-pub(crate) use stored::{is_intact, read_results};
+pub(crate) use steps::{STEPS_SUMMARY, StepLabel, StepRow};
+pub(crate) use stored::{Results, is_intact, read_results};
 use summary::read_summary;
 pub(crate) use summary::{SUMMARY, Statistics, SummaryRow};
+pub(crate) use times::{TIMES, Time, TimeRow, Timed};
 #[cfg(feature = "cli")]
 pub(crate) use timings::{Implementation, Operation, Timing};

@@ -34,6 +34,17 @@ pub(super) fn read_rows<Stored: DeserializeOwned, Row>(
     path: &Path,
     mut convert: impl FnMut(Arc<Cell>, Stored) -> Result<Row>,
 ) -> Result<Vec<Row>> {
+    read_rows_in_two_parts(path, |cell, stored, NoColumns {}| convert(cell, stored))
+}
+
+#[derive(Deserialize)]
+struct NoColumns {}
+
+/// As [`read_rows`], for a file that has the columns of another and some of its own.
+pub(super) fn read_rows_in_two_parts<First: DeserializeOwned, Second: DeserializeOwned, Row>(
+    path: &Path,
+    mut convert: impl FnMut(Arc<Cell>, First, Second) -> Result<Row>,
+) -> Result<Vec<Row>> {
     let mut reader = csv::Reader::from_reader(decoded(File::open(path).in_file(path)?));
     let headers = reader.headers().map_err(|error| damaged(describe(&error, None))).in_file(path)?.clone();
     let mut parser = Parser { headers, cells: HashMap::new() };
@@ -44,7 +55,7 @@ pub(super) fn read_rows<Stored: DeserializeOwned, Row>(
             Err(error) => error.position(),
         };
         let line = position.map_or(1, csv::Position::line);
-        let row = parser.parse(record).and_then(|(cell, stored)| convert(cell, stored));
+        let row = parser.parse(record).and_then(|(cell, first, second)| convert(cell, first, second));
         rows.push(row.map_err(damaged).at_line(line).in_file(path)?);
     }
     if rows.is_empty() {
@@ -54,13 +65,13 @@ pub(super) fn read_rows<Stored: DeserializeOwned, Row>(
 }
 
 impl Parser {
-    fn parse<Stored: DeserializeOwned>(
+    fn parse<First: DeserializeOwned, Second: DeserializeOwned>(
         &mut self,
         record: csv::Result<StringRecord>,
-    ) -> Result<(Arc<Cell>, Stored)> {
+    ) -> Result<(Arc<Cell>, First, Second)> {
         let record = record.map_err(|error| describe(&error, None))?;
         let cell = self.shared_cell(self.columns(&record)?)?;
-        Ok((cell, self.columns(&record)?))
+        Ok((cell, self.columns(&record)?, self.columns(&record)?))
     }
 
     fn columns<T: DeserializeOwned>(&self, record: &StringRecord) -> Result<T> {

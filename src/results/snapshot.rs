@@ -17,8 +17,6 @@ pub(super) const ARCS: &str = "arcs.csv";
 pub(crate) struct Snapshot {
     pub loads: Vec<LoadRow>,
     pub arcs: Vec<ArcRow>,
-    /// The manifest lists these files, but they are not there to draw from.
-    pub missing: Vec<&'static str>,
 }
 
 /// A load row gives the keys on one node, at the start or after a change.
@@ -77,9 +75,9 @@ impl Snapshot {
     }
 
     pub fn read(folder: &Path, manifest: &Manifest) -> Result<Self> {
-        let listed = Self::FILES.into_iter().filter(|&file| manifest.files.contains(file));
-        let (present, missing): (Vec<_>, _) = listed.partition(|file| folder.join(file).exists());
-        let mut snapshot = Self { missing, ..Self::default() };
+        let is_present = |file: &&str| manifest.files.contains(*file) && folder.join(file).exists();
+        let present = Vec::from_iter(Self::FILES.into_iter().filter(is_present));
+        let mut snapshot = Self::default();
         if present.contains(&LOADS) {
             snapshot.loads = read_rows(&folder.join(LOADS), load_row)?;
             // Arcs are of no use alone, since the loads give the order of the nodes.

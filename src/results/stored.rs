@@ -7,16 +7,39 @@ use std::path::Path;
 use sha2::{Digest, Sha256};
 
 use super::reader::damaged;
-use super::{Manifest, SUMMARY, Snapshot, SummaryRow, read_summary, row_counts};
+use super::{
+    Manifest, STEPS_SUMMARY, SUMMARY, Snapshot, StepRow, SummaryRow, TIMES, TimeRow, read_summary, row_counts,
+};
 use crate::error::{Context, Result, error};
 use crate::files::digest_of_file;
 use crate::input::decoded;
 
-/// Reads the summary and the snapshot of a whole run. Files other than the summary may be absent.
-pub(crate) fn read_results(folder: &Path, manifest: &Manifest) -> Result<(Vec<SummaryRow>, Snapshot)> {
+/// Results are all the rows that charts and pages are drawn from.
+#[derive(Default)]
+pub(crate) struct Results {
+    pub summary: Vec<SummaryRow>,
+    pub steps: Vec<StepRow>,
+    pub times: Vec<TimeRow>,
+    pub snapshot: Snapshot,
+    /// The manifest lists these files, but they are not there to draw from.
+    pub missing: Vec<&'static str>,
+}
+
+/// Reads the results of a whole run. Files other than the summary may be absent.
+pub(crate) fn read_results(folder: &Path, manifest: &Manifest) -> Result<Results> {
     // The files are parsed first, since that can name the line that is damaged.
     let snapshot = Snapshot::read(folder, manifest)?;
     let rows = read_summary(&folder.join(SUMMARY))?;
+    let drawn_from = Snapshot::FILES.into_iter().chain([STEPS_SUMMARY, TIMES]);
+    let listed = drawn_from.filter(|&name| manifest.files.contains(name));
+    let (present, missing): (Vec<_>, Vec<_>) = listed.partition(|name| folder.join(name).exists());
+    let (mut steps, mut times) = (Vec::new(), Vec::new());
+    if present.contains(&STEPS_SUMMARY) {
+        steps = StepRow::read_all(&folder.join(STEPS_SUMMARY))?;
+    }
+    if present.contains(&TIMES) {
+        times = TimeRow::read_all(&folder.join(TIMES))?;
+    }
     manifest.check_whole(folder)?;
     if manifest.digests.is_empty() {
         row_counts::check(folder, manifest, &rows, &snapshot)?;
@@ -28,7 +51,7 @@ pub(crate) fn read_results(folder: &Path, manifest: &Manifest) -> Result<(Vec<Su
             return Err(damaged(cause)).in_file(&path);
         }
     }
-    Ok((rows, snapshot))
+    Ok(Results { summary: rows, steps, times, snapshot, missing })
 }
 
 /// Says whether a folder, of a whole run or of a shard, still has all its files as they were written.

@@ -46,12 +46,18 @@ impl SummaryRow {
     /// The file keeps this many significant digits.
     pub const DIGITS: i32 = 6;
 
+    pub(super) const FROM_MEASURE_ON: &str =
+        "measure,metric,trials,mean,ci_low,ci_high,p05,p50,p95,theory,floor,note";
+
     pub fn header() -> Vec<u8> {
-        let columns = "change,measure,metric,trials,mean,ci_low,ci_high,p05,p50,p95,theory,floor,note";
-        Line::header(columns.split(','))
+        Line::header(["change"].into_iter().chain(Self::FROM_MEASURE_ON.split(',')))
     }
 
     pub fn write(&self, out: &mut Vec<u8>) {
+        self.write_from_measure_on(Line::start(out, &self.cell).text(&self.change));
+    }
+
+    pub(super) fn write_from_measure_on(&self, line: Line) {
         let statistics = match self.statistics {
             Some(Statistics { mean, interval, p05, p50, p95 }) => {
                 let (low, high) = interval.unzip();
@@ -59,7 +65,7 @@ impl SummaryRow {
             }
             None => [None; 6],
         };
-        let line = Line::start(out, &self.cell).text(&self.change).text(&self.measure).text(&self.metric);
+        let line = line.text(&self.measure).text(&self.metric);
         line.integer(self.trials)
             .numbers(statistics)
             .numbers([self.theory, self.floor])
@@ -69,7 +75,7 @@ impl SummaryRow {
 }
 
 #[derive(Deserialize)]
-struct StoredRow {
+pub(super) struct StoredRow {
     change: String,
     measure: String,
     metric: String,
@@ -93,25 +99,33 @@ pub(crate) fn read_summary(path: &Path) -> Result<Vec<SummaryRow>> {
         if !seen.insert((Arc::as_ptr(&cell), row.change.clone(), row.measure.clone(), row.metric.clone())) {
             bail!("this row repeats an earlier one");
         }
-        check_figures([row.mean, row.p05, row.p50, row.p95, row.theory, row.floor].into_iter().flatten())?;
-        check_figures([row.ci_low, row.ci_high].into_iter().flatten().map(f64::abs))?;
-        let statistics = match (row.mean, row.p05, row.p50, row.p95) {
+        row.checked(cell)
+    })
+}
+
+impl StoredRow {
+    pub(super) fn checked(self, cell: Arc<Cell>) -> Result<SummaryRow> {
+        check_figures(
+            [self.mean, self.p05, self.p50, self.p95, self.theory, self.floor].into_iter().flatten(),
+        )?;
+        check_figures([self.ci_low, self.ci_high].into_iter().flatten().map(f64::abs))?;
+        let statistics = match (self.mean, self.p05, self.p50, self.p95) {
             (Some(mean), Some(p05), Some(p50), Some(p95)) => {
-                Some(Statistics { mean, interval: row.ci_low.zip(row.ci_high), p05, p50, p95 })
+                Some(Statistics { mean, interval: self.ci_low.zip(self.ci_high), p05, p50, p95 })
             }
-            _ if row.trials == 0 => None,
+            _ if self.trials == 0 => None,
             _ => bail!("the mean or a percentile is missing"),
         };
         Ok(SummaryRow {
             cell,
-            change: row.change.into(),
-            measure: row.measure.into(),
-            metric: row.metric.into(),
-            trials: row.trials,
+            change: self.change.into(),
+            measure: self.measure.into(),
+            metric: self.metric.into(),
+            trials: self.trials,
             statistics,
-            theory: row.theory,
-            floor: row.floor,
-            note: row.note.into(),
+            theory: self.theory,
+            floor: self.floor,
+            note: self.note.into(),
         })
-    })
+    }
 }

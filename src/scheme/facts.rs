@@ -15,7 +15,7 @@ pub(crate) struct Properties {
     /// [`points_for`](super::points_for) points. All counts of virtual nodes are then measured together.
     #[cfg_attr(not(feature = "experiments"), expect(dead_code))]
     pub nested_points: Option<LabelledPoints>,
-    /// Whether [`Placement::ranking`](crate::Placement::ranking) says where further copies of a key go.
+    /// Whether `Placement::rank` says where further copies of a key go.
     #[cfg_attr(not(feature = "experiments"), expect(dead_code))]
     pub has_replica_order: bool,
     /// The advice to print if a key has no owner, where that can only mean bad input.

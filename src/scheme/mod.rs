@@ -13,6 +13,8 @@ mod numbered;
 mod numbering;
 mod preferences;
 mod registry;
+#[cfg(feature = "experiments")]
+mod repeated;
 mod systems;
 mod textbook;
 mod tuned;

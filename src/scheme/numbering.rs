@@ -1,11 +1,15 @@
 //! Which node each bucket stands for, kept through changes.
 
 use std::any::Any;
+#[cfg(feature = "experiments")]
+use std::hint::black_box;
 
 use super::numbered::{Buckets, Renumbering};
 use crate::cluster::{Cluster, Step, Transition};
 use crate::error::{Result, bail};
 use crate::placement::{Lookup, NO_OWNER, Placement, Shape};
+#[cfg(feature = "experiments")]
+use crate::{hash::splitmix::draw, placement::Repeated};
 
 /// A numbering is a set of buckets, and the node that each stands for.
 #[derive(Clone)]
@@ -60,11 +64,12 @@ impl<B: Buckets> Numbering<B> {
         Ok(())
     }
 
-    fn add(&mut self, node: u32) -> Result<()> {
+    /// Returns the node's bucket.
+    fn add(&mut self, node: u32) -> Result<u32> {
         let bucket = self.buckets.add()? as usize;
         self.nodes.resize(self.nodes.len().max(bucket + 1), NO_OWNER);
         self.nodes[bucket] = node;
-        Ok(())
+        Ok(bucket as u32)
     }
 
     /// Takes away the bucket of each leaver in turn, if it still has one. The cluster has `node_count` nodes.
@@ -116,6 +121,33 @@ impl<B: Buckets> Lookup<u64> for Numbering<B> {
         for owner in owners.iter_mut() {
             *owner = self.nodes[*owner as usize];
         }
+    }
+
+    /// A random live bucket goes and comes back, or the last one where only that can go.
+    #[cfg(feature = "experiments")]
+    fn repeated_update(&self) -> Option<Repeated<'static>> {
+        const MOST_PICKS: u64 = 1 << 16;
+        let mut live = Vec::from_iter(
+            (0..self.nodes.len() as u32).filter(|&bucket| self.nodes[bucket as usize] != NO_OWNER),
+        );
+        let mut numbering = self.clone();
+        if live.len() == 1 {
+            // One bucket must stay, so a second is the one that goes.
+            live = vec![numbering.add(0).ok()?];
+        } else if self.buckets.renumbering().is_some() {
+            live = live.split_off(live.len() - 1);
+        }
+        let picks = Vec::from_iter((0..MOST_PICKS).map(|pick| live[draw(0, pick) as usize % live.len()]));
+        let mut next = 0;
+        Some(Box::new(move |rounds| {
+            for _ in 0..rounds {
+                let bucket = picks[next];
+                next = (next + 1) % MOST_PICKS as usize;
+                let node = std::mem::replace(&mut numbering.nodes[bucket as usize], NO_OWNER);
+                numbering.buckets.remove(bucket);
+                drop(black_box(&mut numbering).add(node));
+            }
+        }))
     }
 
     fn bytes(&self) -> usize {

@@ -1,5 +1,6 @@
 //! Balance: how evenly a fresh cluster is loaded. Every experiment has it.
 
+use super::share_theory::ShareTheory;
 use super::{CellInTheory, CellInTrial, ExpectedRow, Fields, Needs, Rows, Study, StudyKind};
 use crate::cluster::Change;
 use crate::error::Result;
@@ -23,7 +24,7 @@ pub(crate) const CV: Metric =
         .charted("Spread of load", "cv of {measure} (sd / mean)");
 pub(crate) const MAX_MEAN: Metric = Metric::new("max_mean", Unit::Ratio, "the largest load over fair load")
     .charted("Load on the busiest node{after}", "max / mean of {measure}");
-const MIN_MEAN: Metric =
+pub(super) const MIN_MEAN: Metric =
     Metric::new("min_mean", Unit::Ratio, "the smallest load over fair load").higher_is_better();
 pub(crate) const UNSERVED: Metric = Metric::new("unserved", Unit::Share, "the share with no live owner");
 pub(crate) const MEMORY_BYTES: Metric =
@@ -93,12 +94,17 @@ impl Study for BalanceStudy {
 
     fn theory(&self, cell: &CellInTheory, _event: usize, row: &mut ExpectedRow) {
         let shares = &cell.scheme.before;
-        row.set_floor(MAX_MEAN, cell.floor(shares));
-        if cell.falls_independently() {
-            row.set_theory(VARIANCE, shares.variance(cell.skew));
-            row.set_theory(CV, shares.cv(cell.skew));
-            row.set_theory(MAX_MEAN, shares.max_mean(cell.skew));
-            row.set_theory(MIN_MEAN, shares.min_mean(cell.skew));
-        }
+        expect(cell, shares, row);
+        row.set_theory(VARIANCE, shares.variance(cell.skew).filter(|_| cell.falls_independently()));
+    }
+}
+
+/// Sets what is expected of the cv and the extremes, on a cluster whose shares follow `shares`.
+pub(super) fn expect(cell: &CellInTheory, shares: &ShareTheory, row: &mut ExpectedRow) {
+    row.set_floor(MAX_MEAN, cell.floor(shares));
+    if cell.falls_independently() {
+        row.set_theory(CV, shares.cv(cell.skew));
+        row.set_theory(MAX_MEAN, shares.max_mean(cell.skew));
+        row.set_theory(MIN_MEAN, shares.min_mean(cell.skew));
     }
 }

@@ -1,6 +1,6 @@
 //! Cascades: whether the failure of one node overloads the others, one after another.
 
-use super::{CellInTheory, CellInTrial, ExpectedRow, Fields, Needs, Rows, Study, StudyKind};
+use super::{CellInTrial, Fields, Needs, Rows, Study, StudyKind};
 use crate::cluster::{Change, Cluster, Transition};
 use crate::error::{Context, Result};
 use crate::measure::{Aftermath, MeasureId, cascade};
@@ -54,11 +54,11 @@ fn read(fields: &Fields, _changes: &[Change]) -> Result<Option<Box<dyn Study>>> 
 impl CascadeStudy {
     /// Returns, for each measure, the aftermath at each headroom.
     fn run(&self, cell: &CellInTrial) -> Result<Vec<(MeasureId, Vec<Aftermath>)>> {
-        let deployment = cell.deploy()?;
+        let start = cell.stepped_keys()?;
         let mut runs = Vec::new();
         // Nodes are overloaded by keys or requests, so there is no cascade of the space.
         for measure in MeasureId::all_of_keys(cell.hashed.keys) {
-            runs.push((measure, cascade(cell.hashed, &deployment, &self.trigger, &self.headrooms, measure)?));
+            runs.push((measure, cascade(&start, cell.hashed.keys, &self.trigger, &self.headrooms, measure)?));
         }
         Ok(runs)
     }
@@ -94,7 +94,4 @@ impl Study for CascadeStudy {
         }
         Ok(())
     }
-
-    /// No closed form is known for a cascade.
-    fn theory(&self, _cell: &CellInTheory, _event: usize, _row: &mut ExpectedRow) {}
 }

@@ -1,9 +1,10 @@
 //! What a study is given. A cell is one scheme on one cluster under one workload.
 
 use super::share_theory::ShareTheory;
+use super::{ExpectedRow, Typical};
 use crate::cluster::{Cluster, Transition};
 use crate::error::Result;
-use crate::measure::{HashedKeys, Measurement, Movement, PlacedKeys};
+use crate::measure::{HashedKeys, Measurement, Movement, PlacedKeys, SteppedKeys};
 use crate::scheme::{Deployment, MovementLaw, Scheme};
 use crate::trial::Trial;
 use crate::workload::{Measure, Skew, TrialKeys};
@@ -22,6 +23,11 @@ impl CellInTrial<'_> {
     /// Lays the scheme out, for a study that needs more than the measurement.
     pub fn deploy(&self) -> Result<Deployment> {
         Deployment::new(self.scheme.clone(), self.cluster.clone())
+    }
+
+    /// Returns the keys on the cluster as it starts, for a study that makes a chain of changes.
+    pub fn stepped_keys(&self) -> Result<SteppedKeys<'_>> {
+        SteppedKeys::new(self.hashed, self.scheme, self.cluster, &self.measurement.loads)
     }
 }
 
@@ -47,10 +53,20 @@ impl CellInTheory<'_> {
     }
 }
 
+/// One row of a study, and what theory expects of it.
+pub(crate) struct RowInTheory<'a> {
+    pub cell: CellInTheory<'a>,
+    pub event: usize,
+    pub expected: ExpectedRow<'a>,
+}
+
 /// The laws of one scheme on one cluster, before and after each of the experiment's changes.
 pub(crate) struct SchemeInTheory<'a> {
+    pub(super) scheme: &'a Scheme,
+    /// The trial whose names the cluster has.
+    pub(super) trial: Trial,
     pub(super) before: ShareTheory<'a>,
-    /// There is none for a change to the busiest node, which is no fair draw.
+    /// There is none for a change that has no [`Typical`] transition.
     pub(super) changes: Vec<Option<ChangeInTheory<'a>>>,
 }
 
@@ -63,13 +79,18 @@ pub(super) struct ChangeInTheory<'a> {
 }
 
 impl<'a> SchemeInTheory<'a> {
-    pub fn new(scheme: &Scheme, cluster: &'a Cluster, transitions: &'a [Option<Transition>]) -> Self {
+    pub fn new(
+        scheme: &'a Scheme,
+        cluster: &'a Cluster,
+        transitions: &'a [Option<Typical>],
+        trial: Trial,
+    ) -> Self {
         let share_law = |cluster: &Cluster| scheme.facts(cluster).ok()?.share_law;
-        let of_change = |transition: &'a Transition| {
+        let of_change = |Typical { transition, is_random }: &'a Typical| {
             let law = scheme.change_facts(transition).ok().and_then(|facts| facts.movement_law);
             // A share law is of a fresh placement, which a change without a law may not lead to.
             let law_after = law.and_then(|_| share_law(&transition.after));
-            let whole_slots = (law.is_some() && scheme.has_movable_slots())
+            let whole_slots = (law.is_some() && scheme.has_movable_slots() && !is_random)
                 .then(|| movement_of_space(scheme, transition))
                 .flatten();
             ChangeInTheory {
@@ -80,6 +101,8 @@ impl<'a> SchemeInTheory<'a> {
             }
         };
         Self {
+            scheme,
+            trial,
             before: ShareTheory::new(cluster, share_law(cluster)),
             changes: transitions.iter().map(|transition| transition.as_ref().map(of_change)).collect(),
         }

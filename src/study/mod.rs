@@ -8,25 +8,31 @@ pub(crate) mod balance;
 pub(crate) mod cascade;
 pub(crate) mod movement;
 pub(crate) mod replicas;
+pub(crate) mod scenario;
 
 mod cell;
 mod fields;
 mod rows;
+mod scenario_blocks;
 mod share_theory;
+mod typical;
 mod values;
 
-pub(crate) use cell::{CellInTheory, CellInTrial, SchemeInTheory};
+pub(crate) use cell::{CellInTheory, CellInTrial, RowInTheory, SchemeInTheory};
 pub(crate) use fields::{FieldValues, Fields, first_mention};
 pub(crate) use rows::{Expected, ExpectedRow, Row, Rows};
+pub(crate) use scenario_blocks::read_scenarios;
+pub(crate) use typical::Typical;
 pub(crate) use values::{check_cell_count, count_values, expand};
 
 use crate::cluster::{Change, Cluster};
 use crate::error::Result;
-use crate::results::Metric;
+use crate::results::{Metric, StepLabel};
 use crate::trial::Trial;
 
 /// The one list of studies. Their rows come in this order in the summary.
-pub(crate) const STUDIES: &[StudyKind] = &[balance::KIND, movement::KIND, replicas::KIND, cascade::KIND];
+pub(crate) const STUDIES: &[StudyKind] =
+    &[balance::KIND, movement::KIND, replicas::KIND, cascade::KIND, scenario::KIND];
 
 /// A study kind is a study before its fields are read.
 pub(crate) struct StudyKind {
@@ -48,6 +54,11 @@ pub(crate) trait Study: Send + Sync {
     /// A study whose only event is the empty text has no such column.
     fn events(&self) -> Vec<String>;
 
+    /// If its events are the steps of scenarios, returns which step each is. Its summary is then a file apart.
+    fn steps(&self) -> Vec<StepLabel> {
+        Vec::new()
+    }
+
     /// Returns the names of any further columns that the experiment file asked for.
     fn further_columns(&self) -> Vec<String> {
         Vec::new()
@@ -64,7 +75,15 @@ pub(crate) trait Study: Send + Sync {
     fn measure(&self, cell: &CellInTrial, rows: &mut Rows) -> Result<()>;
 
     /// Sets what is expected of the metrics of one event's row, where a closed form says.
-    fn theory(&self, cell: &CellInTheory, event: usize, row: &mut ExpectedRow);
+    fn theory(&self, _cell: &CellInTheory, _event: usize, _row: &mut ExpectedRow) {}
+
+    /// Does that for all the rows of one scheme on one cluster, which come in the order of their events.
+    /// A study whose events build on each other overrides this.
+    fn theory_of_rows(&self, rows: &mut [RowInTheory]) {
+        for row in rows {
+            self.theory(&row.cell, row.event, &mut row.expected);
+        }
+    }
 }
 
 /// Needs are what a study asks of a run beyond its [`Measurement`](crate::measure::Measurement).

@@ -93,32 +93,43 @@ impl Study for MovementStudy {
         }
         row.set_theory(MAX_MEAN, change.after.max_mean(cell.skew));
         row.set_theory(HEIRS, mean_heirs(before, change, cell.skew));
-        // Each key is as likely to move as any other, so these hold in every measure.
-        let transition = change.transition;
-        let (moved, needless) = match change.law {
-            None => (None, None),
-            Some(MovementLaw::Ideal) => match change.whole_slots {
-                Some(exact) if (exact.moved - transition.ideal).abs() > NEAR_IDEAL * transition.ideal => {
-                    (Some(exact.moved), Some(exact.needless))
-                }
-                _ => (Some(transition.ideal), Some(0.0)),
-            },
-            Some(MovementLaw::Modulo) => {
-                let moved = moved_under_modulo(transition);
-                (moved, moved.map(|moved| (moved - transition.ideal).max(0.0)))
-            }
-            Some(MovementLaw::LastBuckets) => {
-                let moved = moved_with_last_buckets(before, change);
-                (moved, moved.map(|_| 0.0))
-            }
-            Some(MovementLaw::Contest) => {
-                let moved = moved_in_contest(before, change);
-                (moved, moved.map(|_| 0.0))
-            }
-        };
+        let ExpectedMovement { moved, needless } = expected(before, change);
         row.set_theory(MOVED, moved);
         row.set_theory(NEEDLESS, needless);
     }
+}
+
+/// The mean shares that a change moves, where a closed form says. Each key is as likely to move as any
+/// other, so they hold in every measure.
+pub(super) struct ExpectedMovement {
+    pub moved: Option<f64>,
+    pub needless: Option<f64>,
+}
+
+pub(super) fn expected(before: &ShareTheory, change: &ChangeInTheory) -> ExpectedMovement {
+    let transition = change.transition;
+    let (moved, needless) = match change.law {
+        None => (None, None),
+        Some(MovementLaw::Ideal) => match change.whole_slots {
+            Some(exact) if (exact.moved - transition.ideal).abs() > NEAR_IDEAL * transition.ideal => {
+                (Some(exact.moved), Some(exact.needless))
+            }
+            _ => (Some(transition.ideal), Some(0.0)),
+        },
+        Some(MovementLaw::Modulo) => {
+            let moved = moved_under_modulo(transition);
+            (moved, moved.map(|moved| (moved - transition.ideal).max(0.0)))
+        }
+        Some(MovementLaw::LastBuckets) => {
+            let moved = moved_with_last_buckets(before, change);
+            (moved, moved.map(|_| 0.0))
+        }
+        Some(MovementLaw::Contest) => {
+            let moved = moved_in_contest(before, change);
+            (moved, moved.map(|_| 0.0))
+        }
+    };
+    ExpectedMovement { moved, needless }
 }
 
 /// The form is for the space. It serves for keys too while an arc is all but sure to hold one.

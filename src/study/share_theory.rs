@@ -58,6 +58,10 @@ impl<'a> ShareTheory<'a> {
         Self { cluster, law, nodes, ring_max_mean: OnceCell::new() }
     }
 
+    pub fn has_law(&self) -> bool {
+        self.law.is_some()
+    }
+
     pub fn variance(&self, skew: Skew) -> Option<f64> {
         self.law.as_ref()?;
         Some(self.mean_over_nodes(|node| node.squared_error(skew.collision)) * skew.total.powi(2))

@@ -35,21 +35,41 @@ pub(crate) fn count_values(value: &Value) -> Result<f64> {
     }
 }
 
-/// A range is `count` numbers, evenly spaced.
+/// A range is `count` numbers, each a step or a factor from the last.
 struct Range {
     from: f64,
-    step: f64,
+    spacing: Spacing,
     count: u64,
+}
+
+enum Spacing {
+    Step(f64),
+    /// Between ends that are written as whole numbers, the values are rounded to whole numbers too.
+    Factor {
+        factor: f64,
+        is_whole: bool,
+    },
 }
 
 impl Range {
     fn values(&self) -> Vec<String> {
+        let value = |index: u64| match self.spacing {
+            Spacing::Step(step) => self.from + index as f64 * step,
+            Spacing::Factor { factor, is_whole } => {
+                let value = self.from * libm::pow(factor, index as f64);
+                if is_whole { value.round() } else { value }
+            }
+        };
         // Decimal steps are inexact in binary: 3 x 0.1 overshoots 0.3.
-        (0..self.count).map(|index| rounded(self.from + index as f64 * self.step, 14).to_string()).collect()
+        let mut values = Vec::from_iter((0..self.count).map(|index| rounded(value(index), 14).to_string()));
+        if matches!(self.spacing, Spacing::Factor { .. }) {
+            values.dedup();
+        }
+        values
     }
 
     fn read(table: &toml::Table) -> Result<Self> {
-        const FIELDS: [&str; 3] = ["from", "to", "step"];
+        const FIELDS: [&str; 4] = ["from", "to", "step", "factor"];
         if let Some(field) = table.keys().find(|field| !FIELDS.contains(&field.as_str())) {
             return Err(unknown("range field", field, FIELDS));
         }
@@ -67,10 +87,24 @@ impl Range {
         } else if step <= 0.0 {
             bail!("a step of {step} never reaches the end; use a step above 0");
         }
+        let (mut spacing, mut intervals) = (Spacing::Step(step), (to - from) / step);
+        if table.contains_key("factor") {
+            let factor = number("factor")?;
+            if table.contains_key("step") {
+                bail!("a range has a `step` or a `factor`; keep one");
+            } else if factor <= 1.0 || from <= 0.0 {
+                bail!(
+                    "a factor of {factor} from {from} never reaches the end; use a factor above 1, and start above 0"
+                );
+            }
+            let is_whole = table["from"].is_integer() && table["to"].is_integer();
+            (spacing, intervals) =
+                (Spacing::Factor { factor, is_whole }, libm::log(to / from) / libm::log(factor));
+        }
         // Decimal steps are inexact in binary: 0.3 / 0.1 falls short of 3.
-        let count = ((to - from) / step + 1e-9).floor() + 1.0;
+        let count = (intervals + 1e-9).floor() + 1.0;
         check_cell_count(count)?;
-        Ok(Self { from, step, count: count as u64 })
+        Ok(Self { from, spacing, count: count as u64 })
     }
 }
 
@@ -98,5 +132,8 @@ mod tests {
         assert_eq!(expanded("{ from = 0, to = 0.3, step = 0.1 }"), "0 0.1 0.2 0.3");
         assert_eq!(expanded("[1, { from = 10, to = 35, step = 10 }, 'a']"), "1 10 20 30 a");
         assert_eq!(expanded("{ from = 4, to = 4 }"), "4");
+        assert_eq!(expanded("{ from = 10, to = 1_000, factor = 10 }"), "10 100 1000");
+        assert_eq!(expanded("{ from = 1, to = 6, factor = 1.4 }"), "1 2 3 4 5");
+        assert_eq!(expanded("{ from = 0.1, to = 0.5, factor = 2 }"), "0.1 0.2 0.4");
     }
 }

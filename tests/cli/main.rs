@@ -15,6 +15,7 @@ mod numbers;
 mod own_schemes;
 mod reports;
 mod sandbox;
+mod scenarios;
 #[cfg(target_os = "linux")]
 mod scripts;
 mod stored;

@@ -96,6 +96,13 @@ impl Panel {
     pub fn new(title: impl Into<String>, series: Vec<Series>) -> Self {
         Self { title: title.into(), series, own_x: None }
     }
+
+    pub fn points_of_curves(&self) -> impl Iterator<Item = &Point> {
+        self.series.iter().flat_map(|series| match &series.marks {
+            Marks::Curve(points) => &points[..],
+            _ => &[],
+        })
+    }
 }
 
 impl Series {

@@ -7,15 +7,21 @@ mod curves;
 pub(super) mod metric;
 mod replicas;
 mod snapshots;
+mod steps;
+mod times;
 
 use std::collections::HashSet;
 
 use super::chart::{Figure, PALETTE_SIZE, Style};
 use super::data::Data;
+use super::scenarios::Scenarios;
 
 /// Returns every chart that suits the experiment, in the order of the page.
-pub(super) fn figures(data: &Data) -> Vec<Figure> {
+pub(super) fn figures<'a>(data: &'a Data<'a>) -> Vec<Figure> {
     let mut figures = super::published::figures(data);
+    let scenarios = Scenarios::new(data);
+    figures.extend(steps::figures(data, &scenarios));
+    figures.extend(times::figures(data, &scenarios));
     figures.extend(curves::against_scheme_options(data));
     figures.extend(curves::against_nodes(data));
     figures.extend(curves::against_workload_options(data));

@@ -2,6 +2,8 @@
 //!
 //! Every node scores every key, so a lookup takes n steps. Shares follow the weights exactly.
 
+#[cfg(feature = "experiments")]
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use crate::cluster::{Cluster, Transition};
@@ -83,15 +85,20 @@ impl Scorer {
     }
 }
 
+#[inline(always)]
+fn first_highest(scores: impl Iterator<Item = u64>) -> usize {
+    let (mut best, mut best_score) = (0, 0);
+    for (member, score) in scores.enumerate() {
+        best = std::hint::select_unpredictable(score > best_score, member, best);
+        best_score = best_score.max(score);
+    }
+    best
+}
+
 impl Lookup<u64> for Scorer {
+    #[inline]
     fn owner(&self, &hash: &u64) -> u32 {
-        let (mut best, mut best_score) = (0, 0);
-        for member in 0..self.seeds.len() {
-            let score = self.score(hash, member);
-            best = std::hint::select_unpredictable(score > best_score, member, best);
-            best_score = best_score.max(score);
-        }
-        self.nodes[best]
+        self.nodes[first_highest((0..self.seeds.len()).map(|member| self.score(hash, member)))]
     }
 
     fn owners(&self, hashes: &[u64], owners: &mut [u32]) {
@@ -108,12 +115,17 @@ impl Lookup<u64> for Scorer {
     }
 
     #[cfg(feature = "experiments")]
-    fn ranking(&self, &hash: &u64) -> Vec<u32> {
-        let mut scored: Vec<_> = (0..self.seeds.len())
-            .map(|member| (std::cmp::Reverse(self.score(hash, member)), member))
-            .collect();
-        scored.sort_unstable();
-        scored.into_iter().map(|(_, member)| self.nodes[member]).collect()
+    fn rank(&self, &hash: &u64, scores: &mut Vec<u64>, visit: &mut dyn FnMut(u32) -> ControlFlow<()>) {
+        // Few nodes are asked for, so the best is sought anew each time. One that was given scores 0.
+        scores.clear();
+        scores.extend((0..self.seeds.len()).map(|member| self.score(hash, member) + 1));
+        for _ in 0..scores.len() {
+            let best = first_highest(scores.iter().copied());
+            if visit(self.nodes[best]).is_break() {
+                return;
+            }
+            scores[best] = 0;
+        }
     }
 
     fn bytes(&self) -> usize {

@@ -1,0 +1,159 @@
+//! Charts of scenarios: each scheme as a curve through the steps.
+
+use super::metric;
+use crate::report::chart::{Axis, Figure, Panel, Point, Scaling, Series, Style, Unit};
+use crate::report::data::Data;
+use crate::report::scenarios::{Scenarios, StepQuery};
+use crate::report::sweep::evenly_spaced;
+use crate::results::StepRow;
+use crate::study::balance::{MAX_MEAN, MEMORY_BYTES};
+use crate::study::movement::{IDEAL, MOVED};
+use crate::study::scenario::{IDEAL_TOTAL, MOVED_TOTAL};
+use crate::text::counted;
+
+/// More curves than this could not be told apart.
+pub(super) const MOST_CURVES: usize = 12;
+/// More bands than this would hide each other.
+const MOST_BANDS: usize = 4;
+const MOST_CLUSTERS: usize = 4;
+
+/// What a chart of a scenario has on its x axis.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Along {
+    /// Every step adds nodes.
+    LiveNodes,
+    /// Every step takes nodes away.
+    ShareRemoved,
+    Steps,
+}
+
+impl Along {
+    /// Returns the axis that suits a scenario on all of `clusters`.
+    pub fn of<'a>(data: &Data, scenarios: &Scenarios<'a>, scenario: &'a str, clusters: &[usize]) -> Self {
+        let (mut always_grows, mut always_shrinks) = (true, true);
+        for &cluster in clusters {
+            for pair in scenarios.longest(data, scenario, cluster).windows(2) {
+                always_grows &= pair[1].live_nodes > pair[0].live_nodes;
+                always_shrinks &= pair[1].live_nodes < pair[0].live_nodes;
+            }
+        }
+        match (always_grows, always_shrinks) {
+            (true, false) => Self::LiveNodes,
+            (false, true) => Self::ShareRemoved,
+            _ => Self::Steps,
+        }
+    }
+
+    pub fn x(self, step: u64, live_nodes: f64, live_at_start: f64) -> f64 {
+        match self {
+            Self::LiveNodes => live_nodes,
+            Self::ShareRemoved => 1.0 - live_nodes / live_at_start,
+            Self::Steps => step as f64,
+        }
+    }
+
+    pub fn axis(self, panels: &[Panel]) -> Axis {
+        let values = Vec::from_iter(panels.iter().flat_map(Panel::points_of_curves).map(|point| point.x));
+        match self {
+            Self::LiveNodes => Axis::fit("live nodes", Unit::Plain, Scaling::Sweep, &values, &[]),
+            Self::ShareRemoved => {
+                Axis::fit("share of the nodes that are gone", Unit::Percent, Scaling::Linear, &values, &[])
+            }
+            Self::Steps => Axis::fit("step", Unit::Plain, Scaling::Linear, &values, &[]),
+        }
+    }
+}
+
+/// Returns the clusters that get a panel each, which are the smallest, the largest and some between.
+pub(super) fn shown_clusters(data: &Data) -> Vec<usize> {
+    let mut clusters = Vec::from_iter(0..data.clusters.len());
+    clusters.sort_by_key(|&cluster| data.clusters[cluster].nodes);
+    evenly_spaced(&clusters, MOST_CLUSTERS)
+}
+
+pub(super) fn figures<'a>(data: &Data<'a>, scenarios: &Scenarios<'a>) -> Vec<Figure> {
+    let mut figures = Vec::new();
+    for &scenario in &scenarios.names {
+        let query = |load, metric| StepQuery { scenario, load, metric };
+        let mut queries = Vec::from_iter(data.loads().into_iter().map(|load| query(load, MAX_MEAN)));
+        queries.extend([MOVED, MOVED_TOTAL, MEMORY_BYTES].map(|metric| query(data.keys(), metric)));
+        figures.extend(queries.into_iter().filter_map(|query| figure(data, scenarios, query)));
+    }
+    figures
+}
+
+fn figure<'a>(data: &Data, scenarios: &Scenarios<'a>, query: StepQuery<'a>) -> Option<Figure> {
+    let clusters = shown_clusters(data);
+    let along = Along::of(data, scenarios, query.scenario, &clusters);
+    let panels =
+        Vec::from_iter(clusters.iter().filter_map(|&cluster| panel(data, scenarios, query, cluster, along)));
+    if panels.is_empty() {
+        return None;
+    }
+    let of_metric = query.load.after(if query.metric == MOVED { "each step" } else { "" }, query.metric);
+    Some(Figure {
+        name: format!("{} {} {}", query.scenario, query.metric.name, data.load_slug(query.load)),
+        title: format!("{}, in the scenario {}", metric::title(of_metric), query.scenario),
+        subtitle: format!(
+            "Over {}. Each step builds on the last. Lines are means of {}; lower is better.",
+            data.load_name(query.load),
+            counted(data.trials(), "trial")
+        ),
+        x: along.axis(&panels),
+        y: metric::axis(of_metric, &panels),
+        panels,
+    })
+}
+
+fn panel<'a>(
+    data: &Data,
+    scenarios: &Scenarios<'a>,
+    query: StepQuery<'a>,
+    cluster: usize,
+    along: Along,
+) -> Option<Panel> {
+    let live_at_start = scenarios.longest(data, query.scenario, cluster).first()?.live_nodes?;
+    let curve = |scheme: usize, query: StepQuery<'a>, y_of: &dyn Fn(&StepRow) -> Option<Point>| {
+        let mut rows = scenarios.rows(scheme, cluster, query);
+        // Nothing has moved at the start, and that zero would cost a logarithmic axis its range.
+        rows.retain(|row| row.label.step > 0 || ![MOVED_TOTAL, IDEAL_TOTAL].contains(&query.metric));
+        let placed = |row: &StepRow| {
+            Some(Point { x: along.x(row.label.step, row.live_nodes?, live_at_start), ..y_of(row)? })
+        };
+        Vec::from_iter(rows.into_iter().filter_map(placed))
+    };
+    let schemes = evenly_spaced(&data.schemes.representatives, MOST_CURVES);
+    let has_bands = schemes.len() <= MOST_BANDS && data.trials() > 1;
+    let measured = |row: &StepRow| {
+        let statistics = row.summary.statistics?;
+        Some(Point {
+            x: 0.0,
+            y: statistics.mean,
+            spread: has_bands.then_some((statistics.p05, statistics.p95)),
+        })
+    };
+    let mut series = Vec::new();
+    for (number, &scheme) in schemes.iter().enumerate() {
+        series.extend(Series::curve(
+            &data.schemes.labels[scheme],
+            Style::numbered(number),
+            curve(scheme, query, &measured),
+        ));
+    }
+    if series.is_empty() {
+        return None;
+    }
+    if query.metric == MAX_MEAN {
+        let theory = |row: &StepRow| Some(Point::new(0.0, row.summary.theory?));
+        series.extend(
+            schemes
+                .iter()
+                .filter_map(|&scheme| Series::curve("theory", Style::THEORY, curve(scheme, query, &theory))),
+        );
+    } else if query.metric != MEMORY_BYTES {
+        let ideal = StepQuery { metric: if query.metric == MOVED { IDEAL } else { IDEAL_TOTAL }, ..query };
+        let longest = schemes.iter().map(|&scheme| curve(scheme, ideal, &measured)).max_by_key(Vec::len);
+        series.extend(Series::curve("ideal", Style::BOUND, longest?));
+    }
+    Some(Panel::new(format!("From {}", data.clusters[cluster].name()), series))
+}

@@ -1,0 +1,159 @@
+//! The rows of the scenarios, arranged by scenario, cluster and scheme; and their tables and sentences.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::TextTable;
+use super::choose::metric;
+use super::data::{CellIndex, Data, LoadKind};
+use super::sweep::evenly_spaced;
+use crate::results::{Metric, StepRow};
+use crate::study::balance::{MAX_MEAN, MEMORY_BYTES};
+use crate::study::scenario::{IDEAL_TOTAL, MOVED_TOTAL};
+use crate::text::{counted, figure, grouped, percent, ratio, size};
+
+/// Charts and tables show at most this many scenarios.
+const MOST_SCENARIOS: usize = 6;
+const MOST_SCHEMES_IN_TABLE: usize = 40;
+
+/// Scenarios hold the rows of `steps-summary.csv`, so that a chart or a table can look them up.
+pub(super) struct Scenarios<'a> {
+    pub names: Vec<&'a str>,
+    /// The rows of one scenario in one cell, in the order of their steps.
+    rows: HashMap<(&'a str, CellIndex), Vec<&'a StepRow>>,
+}
+
+/// A step query picks a row from each step, once a scheme and a cluster are given.
+#[derive(Clone, Copy)]
+pub(super) struct StepQuery<'a> {
+    pub scenario: &'a str,
+    pub load: LoadKind,
+    pub metric: Metric,
+}
+
+impl<'a> Scenarios<'a> {
+    pub fn new(data: &Data<'a>) -> Self {
+        let mut scenarios = Self { names: Vec::new(), rows: HashMap::new() };
+        let is_same = |a: &StepRow, b: &StepRow| {
+            Arc::ptr_eq(&a.summary.cell, &b.summary.cell) && a.label.scenario == b.label.scenario
+        };
+        for rows in data.report.steps.chunk_by(is_same) {
+            let name = &*rows[0].label.scenario;
+            let Some(cell) = data.indices_of(&rows[0].summary.cell) else { continue };
+            if !scenarios.names.contains(&name) && scenarios.names.len() < MOST_SCENARIOS {
+                scenarios.names.push(name);
+            }
+            scenarios.rows.entry((name, cell)).or_default().extend(rows);
+        }
+        scenarios
+    }
+
+    fn all_rows(&self, scheme: usize, cluster: usize, query: StepQuery<'a>) -> &[&'a StepRow] {
+        let cell = CellIndex { scheme, cluster, workload: query.load.workload };
+        self.rows.get(&(query.scenario, cell)).map_or(&[], Vec::as_slice)
+    }
+
+    /// Returns the row of each step that has one.
+    pub fn rows(&self, scheme: usize, cluster: usize, query: StepQuery<'a>) -> Vec<&'a StepRow> {
+        let is_wanted = |row: &&StepRow| {
+            row.summary.measure == query.load.measure.name() && *row.summary.metric == *query.metric.name
+        };
+        self.all_rows(scheme, cluster, query).iter().copied().filter(is_wanted).collect()
+    }
+
+    /// Returns the mean after the last step, unless the scheme could not get that far in every trial.
+    fn final_mean(&self, scheme: usize, cluster: usize, query: StepQuery<'a>) -> Option<f64> {
+        if self.all_rows(scheme, cluster, query).iter().any(|row| row.summary.statistics.is_none()) {
+            return None;
+        }
+        Some(self.rows(scheme, cluster, query).last()?.summary.statistics?.mean)
+    }
+
+    /// Returns the rows of whichever scheme got furthest, which give the live nodes at each step.
+    pub fn longest(&self, data: &Data, scenario: &'a str, cluster: usize) -> Vec<&'a StepRow> {
+        let query = StepQuery { scenario, load: data.keys(), metric: IDEAL_TOTAL };
+        let of_schemes = data.schemes.representatives.iter().map(|&scheme| self.rows(scheme, cluster, query));
+        of_schemes.max_by_key(Vec::len).unwrap_or_default()
+    }
+
+    /// Returns a phrase such as `90 steps, from 10 to 100 live nodes`, and the ideal total.
+    fn outline(&self, data: &Data, scenario: &'a str, cluster: usize) -> Option<(String, f64)> {
+        let rows = self.longest(data, scenario, cluster);
+        let (first, last) = (rows.first()?, rows.last()?);
+        let nodes = |row: &StepRow| {
+            row.live_nodes
+                .map(|nodes| if nodes.fract() == 0.0 { grouped(nodes as u64) } else { figure(nodes) })
+        };
+        let phrase = format!(
+            "{}, from {} to {} live nodes",
+            counted(last.label.step, "step"),
+            nodes(first)?,
+            nodes(last)?
+        );
+        Some((phrase, last.summary.statistics?.mean))
+    }
+
+    /// Returns a table for each scenario, of where each scheme ends up on `cluster`.
+    pub fn tables(&self, data: &Data, cluster: usize) -> Vec<TextTable> {
+        self.names.iter().filter_map(|scenario| self.table(data, scenario, cluster)).collect()
+    }
+
+    fn table(&self, data: &Data, scenario: &'a str, cluster: usize) -> Option<TextTable> {
+        let (outline, ideal) = self.outline(data, scenario, cluster)?;
+        let query = |metric| StepQuery { scenario, load: data.keys(), metric };
+        let mut rows = Vec::new();
+        for scheme in evenly_spaced(&data.schemes.representatives, MOST_SCHEMES_IN_TABLE) {
+            let peaks = self.rows(scheme, cluster, query(MAX_MEAN));
+            let peaks = Vec::from_iter(peaks.iter().filter_map(|row| Some(row.summary.statistics?.mean)));
+            let Some(&at_start) = peaks.first() else { continue };
+            let at_end = |metric| self.final_mean(scheme, cluster, query(metric));
+            let entries = [
+                Some(ratio(at_start)),
+                at_end(MAX_MEAN).map(ratio),
+                at_end(MAX_MEAN).map(|_| ratio(peaks.iter().copied().fold(0.0, f64::max))),
+                at_end(MOVED_TOTAL).map(|moved| metric::format(MOVED_TOTAL, moved)),
+                at_end(MEMORY_BYTES).map(|bytes| size(bytes as u64)),
+            ];
+            let mut row = vec![data.schemes.labels[scheme].clone()];
+            row.extend(entries.map(|entry| entry.unwrap_or_else(|| "n/a".to_owned())));
+            rows.push(row);
+        }
+        let caption =
+            format!("Scenario {scenario}: {outline}. The ideal is to move {} in all", percent(ideal));
+        let mut table = TextTable::new(caption, &["scheme"], 1, rows);
+        let headings = [
+            ["max/mean", "at start"],
+            ["max/mean", "at end"],
+            ["max/mean", "at worst"],
+            ["moved", "in all"],
+            ["memory", "at end"],
+        ];
+        table.headings.extend(headings.map(|lines| lines.map(str::to_owned)));
+        Some(table)
+    }
+
+    /// Returns a finding for each scenario.
+    pub fn sentences(&self, data: &Data) -> Vec<String> {
+        self.names.iter().filter_map(|scenario| self.sentence(data, scenario)).collect()
+    }
+
+    fn sentence(&self, data: &Data, scenario: &'a str) -> Option<String> {
+        let cluster = data.main_cluster();
+        let (outline, ideal) = self.outline(data, scenario, cluster)?;
+        let highest = |metric| {
+            let query = StepQuery { scenario, load: data.keys(), metric };
+            let mean_of = |&scheme: &usize| {
+                Some((self.final_mean(scheme, cluster, query)?, &data.schemes.labels[scheme]))
+            };
+            data.schemes.representatives.iter().filter_map(mean_of).max_by(|(a, _), (b, _)| a.total_cmp(b))
+        };
+        let ((moved, mover), (max_mean, uneven)) = (highest(MOVED_TOTAL)?, highest(MAX_MEAN)?);
+        Some(format!(
+            "The scenario {scenario} has {outline}. The ideal is to move {} of the keys in all; the most moved is {}, by {mover}. \
+             The highest max/mean at the end is {}, under {uneven}.",
+            percent(ideal),
+            percent(moved),
+            ratio(max_mean)
+        ))
+    }
+}
