@@ -83,8 +83,8 @@ mod cli;
 pub use cli::main as __main;
 pub use cluster::{Change, Cluster, Node};
 pub use diagnose::{
-    ByMeasure, Cause, Diagnosis, Difference, Fix, Flow, FlowList, Hotspot, MovedKey, NodeLoad, NodeLoads,
-    Quantity, Spot, Terms,
+    ByMeasure, Cause, Diagnosis, Difference, Fix, Flow, FlowList, Hotspot, MissRate, MovedKey, NodeLoad,
+    NodeLoads, Quantity, Spot, Terms,
 };
 pub use error::{Error, Result};
 #[cfg(feature = "experiments")]

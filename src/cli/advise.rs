@@ -69,7 +69,7 @@ impl Advise {
         if tag != Tag::None && keys.is_some() {
             verdict += " Keys that share a hash tag are kept together.";
         }
-        match self.output.format {
+        match self.output.choose() {
             Format::Table => {
                 let nodes = counted(source.cluster.live().count() as u64, "node");
                 let (target, often) = (self.max_mean, rounded(self.confidence * 100.0, 6));

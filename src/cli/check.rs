@@ -68,7 +68,7 @@ impl Check {
         if let Some(path) = &self.html {
             page_file::replace(path, &shown::page(&title, &inputs, &diagnosis)?).in_file(path)?;
         }
-        let printed = match self.output.format {
+        let printed = match self.output.choose() {
             Format::Table => print(&title, &inputs, &diagnosis),
             Format::Csv => print_csv(&diagnosis.loads),
             Format::Json => json::print(&WithInput::new(keys.as_ref(), &diagnosis)),
@@ -143,7 +143,7 @@ fn print_loads(diagnosis: &Diagnosis, measure: Measure) -> Result<()> {
         used += 2 + cells.map(|cell| cell.chars().count()).max().unwrap_or(0);
     }
     let room = output::width().map_or(LONGEST_BAR, |width| width.saturating_sub(used).min(LONGEST_BAR));
-    if room >= measure.name().len() {
+    if room >= measure.name().len() && !output::is_markdown() {
         let nodes = shown::shown_nodes(diagnosis);
         let ratios: Vec<f64> =
             nodes.iter().map(|&node| diagnosis.loads.load_over_fair(node, measure).unwrap_or(0.0)).collect();

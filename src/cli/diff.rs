@@ -11,18 +11,14 @@ use super::inputs::{ClusterFlags, Source, after_changes, warn_of_dropped_options
 use super::key_flags::{self, KeyFlags, Keys, WithInput};
 use super::output::{self, Csv, Format, FormatFlag};
 use super::progress::{while_printing, while_working};
-use super::{gate, json};
+use super::{diff_steps, gate, json, page_file};
 use crate::cluster::Cluster;
-use crate::diagnose::{Difference, Flow, Quantity};
+use crate::diagnose::{ByMeasure, Difference, Steps};
 use crate::error::{Context, Result};
 use crate::probe::Probe;
-use crate::report::TextTable;
+use crate::report::difference::{self as shown, Block, flow_headings, owner_name};
 use crate::scheme::{Deployment, Scheme};
-use crate::text::{counted, excerpt, key_text, percent, ratio};
-use crate::workload::Measure;
-
-/// The table shows at most this many flows. CSV and JSON have them all.
-const MOST_FLOWS: usize = 30;
+use crate::text::{key_text, percent};
 
 /// Show what a change moves: how many keys, requests and bytes, and between which nodes
 #[derive(Args)]
@@ -30,6 +26,7 @@ const MOST_FLOWS: usize = 30;
 #[command(after_help = "Examples:
   shardlab diff --config nodes.txt --keys keys.txt --change add:1
   shardlab diff --config nutcracker.yml --to-scheme redis-cluster --keys keys.txt --list
+  shardlab diff --config nodes.txt --change add:2 --change remove:first --steps --format markdown
   shardlab diff --scheme ring --nodes 12 --to-nodes 13 --max-moved 10%")]
 pub(super) struct Diff {
     /// A change such as add:1, remove:NAME or fail:NAME; may be repeated
@@ -62,28 +59,39 @@ pub(super) struct Diff {
     /// Print the keys that move
     #[arg(long, requires = "key_source")]
     list: bool,
+    /// Print a row for each --change, with the total moved and the worst step
+    #[arg(long, conflicts_with = "list")]
+    steps: bool,
+    /// Also write the answer as a page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
 }
 
 impl Diff {
     pub fn execute(self) -> Result<()> {
         let (before, trial) = (self.start()?, self.cluster.trial());
         let target = self.target(&before)?;
+        if let Some(path) = &self.html {
+            page_file::check_replaceable(path).in_file(path)?;
+        }
         let mut keys = self.keys.load()?;
         let has_own_keys = keys.is_some();
         let probe = key_flags::probe(keys.as_ref(), trial);
-        let after = after_changes(target, &self.changes, &probe)?;
+        let after = after_changes(target.clone(), &self.changes, &probe)?;
 
         let unseen_change = unseen_change(&before, &after, &probe)?;
-        let mut difference = while_working("comparing", || probe.diff(&before, &after))?;
-        if difference.flows.measures().is_empty() {
-            let why = match difference.moved.get(Measure::Space) {
-                Some(_) => "the hash space has too many flows to list",
-                None => "these layouts can be compared only key by key",
-            };
+        let compare = |probe: &Probe| -> Result<(Difference, Option<Steps>)> {
+            let steps = self.steps.then(|| {
+                diff_steps::take(probe, &before, self.has_target().then_some(&target), &self.changes)
+            });
+            Ok((probe.diff(&before, &after)?, steps.transpose()?))
+        };
+        let (mut difference, mut steps) = while_working("comparing", || compare(&probe))?;
+        if let Some(why) = why_keys_are_needed(&difference, steps.as_ref()) {
             output::tell("note", format_args!("{why}, so generated keys stand in; give --keys for your own"));
             keys = Some(Keys::of_workload("uniform".parse()?)?);
-            difference =
-                while_working("comparing", || key_flags::probe(keys.as_ref(), trial).diff(&before, &after))?;
+            (difference, steps) =
+                while_working("comparing", || compare(&key_flags::probe(keys.as_ref(), trial)))?;
         }
         for caveat in after.caveats() {
             output::tell("note", caveat);
@@ -92,7 +100,7 @@ impl Diff {
             output::tell("warning", "no node has the same name before and after, so everything moves");
         }
 
-        let mut gates = self.gates(&difference, has_own_keys);
+        let mut gates = self.gates(&difference, steps.as_ref(), has_own_keys);
         match unseen_change {
             Some(why) if self.max_moved.is_some() => {
                 gates.blind_spot = Some(format!("--max-moved cannot judge this: {why}"))
@@ -100,13 +108,23 @@ impl Diff {
             Some(why) => output::tell("warning", why),
             None => {}
         }
-        let by = if self.changes.is_empty() {
+        let by = if self.changes.is_empty() || self.steps {
             String::new()
         } else {
             format!(", by {}", self.changes.join(", then "))
         };
         let title = format!("From {before} to {after}{by}");
-        gates.conclude(while_printing(|| self.print(&title, &difference, keys.as_ref())))
+        let answer = Answer { title, difference, steps, keys };
+        if let Some(path) = &self.html {
+            let page =
+                shown::page(&answer.title, &key_flags::describe(answer.keys.as_ref()), &answer.blocks());
+            page_file::replace(path, &page).in_file(path)?;
+        }
+        gates.conclude(while_printing(|| self.print(&answer)))
+    }
+
+    fn has_target(&self) -> bool {
+        self.to_scheme.is_some() || self.to_nodes.is_some() || self.to_config.is_some()
     }
 
     fn to_scheme(&self) -> Result<Option<Scheme>> {
@@ -147,11 +165,13 @@ impl Diff {
         before.turned_into(scheme, &source.cluster).at(source.origin)
     }
 
-    fn gates(&self, difference: &Difference, has_own_keys: bool) -> Gates {
+    /// With steps, the limits hold for what all of them move, and for what each leaves unserved.
+    fn gates(&self, difference: &Difference, steps: Option<&Steps>, has_own_keys: bool) -> Gates {
         let mut gates = Gates::default();
         let measures = gate::usual_measures(difference.distinct_measures(), has_own_keys);
         if let Some(limit) = self.max_moved
-            && let Some((measure, moved)) = gate::highest(&difference.moved, &measures)
+            && let Some((measure, moved)) =
+                gate::highest(steps.map_or(&difference.moved, |steps| &steps.moved_total), &measures)
             && gate::exceeds(moved, limit)
         {
             gates.breaches.push(format!(
@@ -161,30 +181,74 @@ impl Diff {
             ));
         }
         if self.max_moved.or(self.max_unserved).is_some() {
-            gates.breaches.extend(gate::unserved_breach(&difference.unserved, &measures, self.max_unserved));
+            let of_steps = steps.into_iter().flat_map(|steps| &steps.steps).map(|step| &step.unserved);
+            let mut unserved = [&difference.unserved].into_iter().chain(of_steps);
+            gates.breaches.extend(
+                unserved.find_map(|shares| gate::unserved_breach(shares, &measures, self.max_unserved)),
+            );
         }
         gates
     }
 
-    fn print(&self, title: &str, difference: &Difference, keys: Option<&Keys>) -> Result<()> {
-        match self.output.format {
-            Format::Table if self.list => print_keys(difference),
-            Format::Table => {
-                output::paragraph("", title)?;
-                for line in key_flags::describe(keys) {
-                    output::paragraph("", line)?;
-                }
-                print_totals(difference)?;
-                print_flows(difference)
-            }
-            Format::Csv if self.list => print_keys_as_csv(difference),
-            Format::Csv => print_flows_as_csv(difference),
-            Format::Json if self.list => {
+    fn print(&self, answer: &Answer) -> Result<()> {
+        let (difference, steps, keys) = (&answer.difference, answer.steps.as_ref(), answer.keys.as_ref());
+        match (self.output.choose(), steps) {
+            (Format::Table, _) if self.list => print_keys(difference),
+            (Format::Table, _) => answer.print(),
+            (Format::Csv, _) if self.list => print_keys_as_csv(difference),
+            (Format::Csv, Some(steps)) => diff_steps::print_csv(steps),
+            (Format::Csv, None) => print_flows_as_csv(difference),
+            (Format::Json, _) if self.list => {
                 json::print(&WithInput::new(keys, &WithKeys { difference, keys: difference }))
             }
-            Format::Json => json::print(&WithInput::new(keys, difference)),
+            (Format::Json, _) => json::print(&WithInput::new(keys, &WithSteps { difference, steps })),
         }
     }
+}
+
+struct Answer {
+    title: String,
+    /// It compares the start with the end, however many steps lie between.
+    difference: Difference,
+    steps: Option<Steps>,
+    keys: Option<Keys>,
+}
+
+impl Answer {
+    fn blocks(&self) -> Vec<Block> {
+        match &self.steps {
+            Some(steps) => shown::of_steps(steps, &self.difference),
+            None => shown::of_whole(&self.difference),
+        }
+    }
+
+    fn print(&self) -> Result<()> {
+        output::paragraph("", &self.title)?;
+        for line in key_flags::describe(self.keys.as_ref()) {
+            output::paragraph("", line)?;
+        }
+        for block in self.blocks() {
+            match block {
+                Block::Table(table) => output::captioned(&table)?,
+                Block::Text(text) => {
+                    output::say("")?;
+                    output::paragraph("", text)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Says why the hash space alone gives no answer, if it does not.
+fn why_keys_are_needed(difference: &Difference, steps: Option<&Steps>) -> Option<&'static str> {
+    let compares_nothing = |moved: &ByMeasure<f64>| moved.iter().next().is_none();
+    if compares_nothing(&difference.moved) || steps.is_some_and(|steps| compares_nothing(&steps.moved_total))
+    {
+        return Some("these layouts can be compared only key by key");
+    }
+    (steps.is_none() && difference.flows.measures().is_empty())
+        .then_some("the hash space has too many flows to list")
 }
 
 /// Says so if the two sides hash different parts of a key, and no key that was given would show it.
@@ -202,6 +266,14 @@ fn unseen_change(before: &Deployment, after: &Deployment, probe: &Probe) -> Resu
     Ok(Some(
         "the two sides hash different parts of a key, as under another hash tag, and generated keys do not show that; give --keys with your own",
     ))
+}
+
+#[derive(Serialize)]
+struct WithSteps<'a> {
+    #[serde(flatten)]
+    difference: &'a Difference,
+    #[serde(flatten)]
+    steps: Option<&'a Steps>,
 }
 
 /// The JSON of `--list`.
@@ -222,14 +294,10 @@ fn share_a_name(before: &Cluster, after: &Cluster) -> bool {
     after.nodes().iter().any(|node| names.contains(&node.name))
 }
 
-fn shown(owner: Option<&str>) -> String {
-    excerpt(owner.unwrap_or("(none)"))
-}
-
 fn print_keys(difference: &Difference) -> Result<()> {
     let mut listing = output::Listing::new(&["key", "from", "to"]);
     for moved in difference.moved_keys() {
-        listing.row(vec![key_text(moved.key), shown(moved.from), shown(moved.to)])?;
+        listing.row(vec![key_text(moved.key), owner_name(moved.from), owner_name(moved.to)])?;
     }
     listing.finish()
 }
@@ -240,59 +308,6 @@ fn print_keys_as_csv(difference: &Difference) -> Result<()> {
         csv.row(&[moved.key, moved.from.unwrap_or("").as_bytes(), moved.to.unwrap_or("").as_bytes()])?;
     }
     csv.finish()
-}
-
-fn print_totals(difference: &Difference) -> Result<()> {
-    let has_unserved = difference.unserved.iter().any(|(_, &share)| share > 0.0);
-    let mut headings = vec!["measure", "moved", "share", "ideal", "needless", "max/mean after"];
-    headings.extend(has_unserved.then_some("unserved"));
-    let mut rows = Vec::new();
-    for &measure in difference.distinct_measures() {
-        let amount = match difference.moved_amount[measure] {
-            Quantity::Share(_) => String::new(),
-            amount => amount.to_string(),
-        };
-        let mut row = vec![
-            measure.to_string(),
-            amount,
-            percent(difference.moved[measure]),
-            percent(difference.ideal),
-            percent(difference.needless[measure]),
-            ratio(difference.max_mean[measure]),
-        ];
-        row.extend(has_unserved.then(|| percent(difference.unserved[measure])));
-        rows.push(row);
-    }
-    output::captioned(&TextTable::new("What moves", &headings, 1, rows))?;
-    if difference.distinct_measures().contains(&Measure::Requests) {
-        output::paragraph("", "In a cache, the requests that move miss until their keys are fetched again.")?;
-    }
-    Ok(())
-}
-
-fn print_flows(difference: &Difference) -> Result<()> {
-    let mut measures = difference.flows.measures();
-    measures.retain(|measure| difference.distinct_measures().contains(measure));
-    let mut flows: Vec<Flow> = difference.flows.iter().take(MOST_FLOWS + 1).collect();
-    let Some(&last_measure) = measures.last().filter(|_| !flows.is_empty()) else { return Ok(()) };
-    let mut caption = "Flows".to_owned();
-    if flows.len() > MOST_FLOWS {
-        let (largest, count) = difference.flows.largest(MOST_FLOWS, last_measure);
-        caption =
-            format!("The {MOST_FLOWS} largest of {}; --format csv lists all", counted(count as u64, "flow"));
-        flows = largest;
-    }
-    let mut rows = Vec::new();
-    for flow in flows {
-        let mut row = vec![shown(flow.from), shown(flow.to)];
-        row.extend(measures.iter().map(|&measure| flow.amount[measure].to_string()));
-        rows.push(row);
-    }
-    output::captioned(&TextTable::new(caption, &flow_headings(&measures), 2, rows))
-}
-
-fn flow_headings(measures: &[Measure]) -> Vec<&'static str> {
-    ["from", "to"].into_iter().chain(measures.iter().map(|measure| measure.name())).collect()
 }
 
 fn print_flows_as_csv(difference: &Difference) -> Result<()> {

@@ -6,7 +6,7 @@ use clap::Args;
 use serde::{Serialize, Serializer};
 
 use super::json;
-use super::output::{Csv, Format, FormatFlag};
+use super::output::{self, Csv, Format, FormatFlag};
 use crate::diagnose::{KeyText, Quantity, Scale};
 use crate::error::{Context, Result};
 use crate::text::{key_text, printable};
@@ -49,7 +49,14 @@ impl Keys {
             workload.keys().check_fits_in_memory().at("--workload")?;
         }
         let keys = workload.trial_keys(Trial::new(self.seed, 0));
-        match self.output.format {
+        match self.output.choose() {
+            Format::Table if output::is_markdown() => {
+                let mut listing = output::Listing::new(&["key"]);
+                for_each_row(&workload, &keys, |Row { key: KeyText(key), .. }| {
+                    listing.row(vec![key_text(key)])
+                })?;
+                listing.finish()
+            }
             Format::Table => print_lines(&workload, &keys),
             Format::Csv => {
                 let mut header = vec!["key"];

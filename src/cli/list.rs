@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 
 use super::output::{self, Csv, Format, FormatFlag};
 use crate::error::Result;
-use crate::experiment::{BUILT_IN, Experiment};
+use crate::experiment::BUILT_IN;
 use crate::hash::HashFunction;
+use crate::input::parse_toml;
 use crate::scheme::Scheme;
 use crate::spec::OptionInfo;
 use crate::{scheme, study, workload};
@@ -40,7 +41,7 @@ impl Entry {
 impl List {
     pub fn execute(self) -> Result<()> {
         let sections = sections()?;
-        match self.output.format {
+        match self.output.choose() {
             Format::Table => sections.iter().try_for_each(print_section),
             Format::Csv => print_csv(&sections),
             Format::Json => print_json(&sections),
@@ -58,8 +59,11 @@ fn sections() -> Result<Vec<Section>> {
         workload::file::FORMATS.iter().map(|format| Entry::new(format.name, format.summary, &[]));
     let metrics = study::metrics().into_iter().map(|metric| Entry::new(metric.name, metric.meaning, &[]));
     let mut experiments = Vec::new();
-    for &(name, _) in BUILT_IN {
-        experiments.push(Entry::new(name, &Experiment::built_in(name)?.plan.recipe.description, &[]));
+    for &(name, text) in BUILT_IN {
+        // Planning an experiment of a million nodes would take seconds.
+        let fields: toml::Table = parse_toml(text)?;
+        let description = fields.get("description").and_then(toml::Value::as_str);
+        experiments.push(Entry::new(name, description.unwrap_or_default(), &[]));
     }
     Ok(vec![
         Section { name: "schemes", entries: schemes.collect() },
@@ -88,6 +92,11 @@ fn print_section(section: &Section) -> Result<()> {
         }
     }
     output::say(format_args!("{}:", section.name.replace('_', " ")))?;
+    if output::is_markdown() {
+        let mut table = vec![vec!["name".to_owned(), "description".to_owned()]];
+        table.extend(rows.into_iter().map(|(name, text)| vec![name, text.to_owned()]));
+        return output::table(&table, 2).and_then(|()| output::say(""));
+    }
     let name_width = rows.iter().map(|(name, _)| name.len() + 2).max().unwrap_or(0);
     for (name, text) in rows {
         output::paragraph(&format!("{name:name_width$}"), text)?;

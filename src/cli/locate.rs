@@ -113,7 +113,7 @@ impl Locate {
             None => after_changes(start, &self.changes, &Probe::without_keys(trial))?,
         };
         let unserved;
-        match self.output.format {
+        match self.output.choose() {
             Format::Csv => {
                 let mut csv = Csv::new(&["key", "node"])?;
                 unserved = self.each_owner(&deployment, held, |key, node| {

@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::{Args, ValueEnum};
 use unicode_width::UnicodeWidthStr;
 
+use super::markdown;
 use crate::error::{Result, error};
 use crate::lock::locked;
 use crate::report::TextTable;
@@ -16,10 +18,23 @@ use crate::text::{guarded, key_text, printable};
 /// This separates the columns of a table.
 const GAP: &str = "  ";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum)]
+/// Whether tables and prose are printed as Markdown. One command runs in a process, and chooses once.
+static IS_MARKDOWN: AtomicBool = AtomicBool::new(false);
+static FOLLOWS_BLANK_LINE: AtomicBool = AtomicBool::new(true);
+
+/// A format is what a command prints. Markdown is the tables and prose of `Table`, laid out another way.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Format {
+    Table,
+    Csv,
+    Json,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+enum FormatName {
     #[default]
     Table,
+    Markdown,
     Csv,
     Json,
 }
@@ -29,7 +44,23 @@ pub(super) enum Format {
 pub(super) struct FormatFlag {
     /// How to print the result
     #[arg(long, value_enum, default_value_t)]
-    pub format: Format,
+    format: FormatName,
+}
+
+impl FormatFlag {
+    /// Returns the format, and sets how tables and prose are laid out from now on.
+    pub fn choose(&self) -> Format {
+        IS_MARKDOWN.store(self.format == FormatName::Markdown, Ordering::Relaxed);
+        match self.format {
+            FormatName::Table | FormatName::Markdown => Format::Table,
+            FormatName::Csv => Format::Csv,
+            FormatName::Json => Format::Json,
+        }
+    }
+}
+
+pub(super) fn is_markdown() -> bool {
+    IS_MARKDOWN.load(Ordering::Relaxed)
 }
 
 /// Prints a warning or an error on standard error. If that is closed there is no one to tell.
@@ -47,7 +78,9 @@ pub(super) fn warn_once(message: &str) {
 
 /// Prints a line on standard output.
 pub(super) fn say(line: impl Display) -> Result<()> {
-    Ok(writeln!(io::stdout(), "{}", printable(&line.to_string()))?)
+    let line = printable(&line.to_string());
+    FOLLOWS_BLANK_LINE.store(line.is_empty(), Ordering::Relaxed);
+    Ok(writeln!(io::stdout(), "{line}")?)
 }
 
 /// Returns the width of the terminal, or `None` if the output goes elsewhere and `COLUMNS` is not set.
@@ -64,6 +97,12 @@ pub(super) fn width() -> Option<usize> {
 
 /// Prints prose behind a bullet or other `lead`, wrapped to the terminal.
 pub(super) fn paragraph(lead: &str, text: impl Display) -> Result<()> {
+    if is_markdown() {
+        // Only a blank line keeps a paragraph from running on from the line before.
+        let gap = if lead.is_empty() && !FOLLOWS_BLANK_LINE.load(Ordering::Relaxed) { "\n" } else { "" };
+        write!(io::stdout(), "{gap}")?;
+        return say(format_args!("{lead}{}", markdown::escaped(&text.to_string())));
+    }
     let text = printable(&text.to_string());
     let Some(width) = width() else { return say(format_args!("{lead}{text}")) };
     let indent = " ".repeat(lead.len());
@@ -83,6 +122,10 @@ pub(super) fn paragraph(lead: &str, text: impl Display) -> Result<()> {
 pub(super) fn captioned(text: &TextTable) -> Result<()> {
     say("")?;
     paragraph("", &text.caption)?;
+    if is_markdown() {
+        let headings = text.headings.iter().map(|lines| lines.join(" ")).collect();
+        return table(&[&[headings], &text.rows[..]].concat(), text.text_columns);
+    }
     let mut rows = Vec::new();
     for line in 0..2 {
         let headings: Vec<String> = text.headings.iter().map(|heading| heading[line].clone()).collect();
@@ -97,6 +140,9 @@ pub(super) fn captioned(text: &TextTable) -> Result<()> {
 /// Lines the columns up. The first `text_columns` go to the left, and the figures after them to the right.
 /// Figures that the terminal has no room for follow below, beside the text again.
 pub(super) fn table(rows: &[Vec<String>], text_columns: usize) -> Result<()> {
+    if is_markdown() {
+        return markdown_table(rows, text_columns);
+    }
     let rows: Vec<Vec<String>> =
         rows.iter().map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
     let widths = column_widths(&rows);
@@ -117,6 +163,17 @@ pub(super) fn table(rows: &[Vec<String>], text_columns: usize) -> Result<()> {
         }
     }
     Ok(out.flush()?)
+}
+
+/// The first row is taken for the headings.
+fn markdown_table(rows: &[Vec<String>], text_columns: usize) -> Result<()> {
+    let Some((headings, rows)) = rows.split_first() else { return Ok(()) };
+    if !FOLLOWS_BLANK_LINE.load(Ordering::Relaxed) {
+        say("")?;
+    }
+    say(markdown::row(headings))?;
+    say(markdown::rule(headings.len(), text_columns))?;
+    rows.iter().try_for_each(|row| say(markdown::row(row)))
 }
 
 fn column_widths(rows: &[Vec<String>]) -> Vec<usize> {
@@ -147,13 +204,14 @@ fn column_groups(widths: &[usize], text_columns: usize) -> Vec<Vec<usize>> {
 /// A listing is a table of text that is never held whole. Each long stretch of rows is lined up by itself.
 pub(super) struct Listing {
     pending: Vec<Vec<String>>,
+    has_begun: bool,
 }
 
 impl Listing {
     const MOST_PENDING: usize = 10_000;
 
     pub fn new(header: &[&str]) -> Self {
-        Self { pending: vec![header.iter().map(|&heading| heading.to_owned()).collect()] }
+        Self { pending: vec![header.iter().map(|&heading| heading.to_owned()).collect()], has_begun: false }
     }
 
     pub fn row(&mut self, cells: Vec<String>) -> Result<()> {
@@ -166,7 +224,11 @@ impl Listing {
     }
 
     fn print_pending(&mut self) -> Result<()> {
-        table(&std::mem::take(&mut self.pending), usize::MAX)
+        let rows = std::mem::take(&mut self.pending);
+        if std::mem::replace(&mut self.has_begun, true) && is_markdown() {
+            return rows.iter().try_for_each(|row| say(markdown::row(row)));
+        }
+        table(&rows, usize::MAX)
     }
 }
 

@@ -67,7 +67,7 @@ impl Rebalance {
             );
             output::tell("warning", message);
         }
-        match self.output.format {
+        match self.output.choose() {
             Format::Table => {
                 output::paragraph("", &deployment)?;
                 for line in key_flags::describe(keys.as_ref()) {

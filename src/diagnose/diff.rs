@@ -7,6 +7,7 @@ use serde::{Serialize, Serializer};
 
 use super::by_measure::{ByMeasure, with_implied_requests};
 use super::key_text::KeyText;
+use super::misses::{MissRate, miss_curve};
 use super::quantity::{Quantity, Scale};
 use crate::cluster::Transition;
 use crate::error::Result;
@@ -37,6 +38,8 @@ pub struct Difference {
     pub unserved: ByMeasure<f64>,
     /// The largest load over fair load afterwards.
     pub max_mean: ByMeasure<f64>,
+    /// How the miss rate of a cache falls again after the change. It is empty unless the keys have requests.
+    pub misses: Vec<MissRate>,
     /// What passes between each pair of nodes.
     pub flows: FlowList,
     /// The exact amount that has another owner afterwards.
@@ -126,7 +129,12 @@ impl Difference {
         let movements = counted.map(|(_, amounts)| Movement::new(amounts, &transition));
         let in_flows = counted.iter().filter(|(measure, _)| *measure != Measure::Space || flows.has_space());
         let measures = in_flows.map(|(measure, (reported, _))| (measure, *reported)).collect();
+        let misses = match counted.get(Measure::Requests) {
+            Some((reported, _)) => miss_curve(&old, &new, &flows, reported.scale.total),
+            None => Vec::new(),
+        };
         Ok(Self {
+            misses,
             scheme: before.scheme().to_string(),
             to_scheme: after.scheme().to_string(),
             total: counted.map(|(reported, _)| reported.scale.quantity(reported.scale.total)),

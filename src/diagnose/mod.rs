@@ -16,6 +16,7 @@ mod hash_fault;
 mod hotspots;
 mod key_text;
 mod luck;
+mod misses;
 mod missing_keys;
 mod node_loads;
 mod notes;
@@ -24,6 +25,8 @@ mod own_system;
 mod quantity;
 mod rebalance;
 mod slot_packing;
+#[cfg(feature = "cli")]
+mod steps;
 mod terms;
 #[cfg(all(test, feature = "cli"))]
 mod tests;
@@ -36,6 +39,7 @@ pub use check::Diagnosis;
 pub use diff::{Difference, Flow, FlowList, MovedKey};
 pub use fixes::Fix;
 pub use hotspots::{Hotspot, Spot};
+pub use misses::MissRate;
 pub use node_loads::{NodeLoad, NodeLoads};
 pub use quantity::Quantity;
 pub use terms::Terms;
@@ -46,5 +50,6 @@ pub(crate) use {
     key_text::KeyText,
     quantity::Scale,
     rebalance::SlotPlan,
+    steps::{StepTaken, Steps},
     wording::and_list,
 };

@@ -22,6 +22,7 @@ mod linked_ring;
 mod loads;
 #[cfg(feature = "experiments")]
 mod measurement;
+mod misses;
 mod movement;
 mod per_measure;
 mod pieces;
@@ -46,6 +47,7 @@ pub(crate) use key_profile::{KeyProfile, MOST_MEASURES, Shares};
 pub(crate) use largest::Largest;
 pub use loads::Balance;
 pub(crate) use loads::{Loads, MeasuredLoads};
+pub(crate) use misses::MovedOdds;
 pub use movement::Movement;
 pub(crate) use per_measure::{Amount, MeasureId, PerMeasure};
 pub(crate) use pieces::Pieces;

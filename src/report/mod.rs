@@ -5,6 +5,8 @@ mod choose;
 mod data;
 #[cfg(feature = "cli")]
 pub(crate) mod diagnosis;
+#[cfg(feature = "cli")]
+pub(crate) mod difference;
 mod events;
 mod findings;
 mod headline;

@@ -18,6 +18,7 @@ mod sandbox;
 mod scenarios;
 #[cfg(target_os = "linux")]
 mod scripts;
+mod steps;
 mod stored;
 #[cfg(unix)]
 mod terminal;

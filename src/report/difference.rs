@@ -1,0 +1,179 @@
+//! What `diff` shows, as tables and sentences that a terminal, Markdown and a page all take.
+
+use maud::html;
+
+use super::{TextTable, page};
+use crate::diagnose::{ByMeasure, Difference, Flow, MissRate, Quantity, StepTaken, Steps};
+use crate::text::{counted, excerpt, grouped, percent, printable, ratio};
+use crate::workload::Measure;
+
+/// The table shows at most this many flows. CSV and JSON have them all.
+const MOST_FLOWS: usize = 30;
+
+/// A block is one part of the answer.
+pub(crate) enum Block {
+    Text(String),
+    Table(TextTable),
+}
+
+/// Returns the answer for one comparison.
+pub(crate) fn of_whole(difference: &Difference) -> Vec<Block> {
+    let mut blocks = vec![Block::Table(totals(difference))];
+    if difference.distinct_measures().contains(&Measure::Requests) {
+        blocks.extend(misses("the change", &difference.misses));
+    }
+    blocks.extend(flows(difference).map(Block::Table));
+    blocks
+}
+
+/// Returns the answer for a chain of changes. `whole` compares its two ends.
+pub(crate) fn of_steps(steps: &Steps, whole: &Difference) -> Vec<Block> {
+    let mut measures = whole.distinct_measures().to_vec();
+    // Beside keys, the space would only widen the table.
+    measures.retain(|&measure| {
+        steps.moved_total.get(measure).is_some()
+            && (measure != Measure::Space || whole.distinct_measures().len() == 1)
+    });
+    let mut blocks = vec![Block::Table(step_table(steps, &measures))];
+    blocks.extend(measures.iter().filter_map(|&measure| worst_steps(steps, whole, measure)).map(Block::Text));
+    if measures.contains(&Measure::Requests)
+        && let Some((number, step)) = steps.worst(Measure::Requests, |step| &step.moved)
+    {
+        blocks.extend(misses(&format!("step {number}"), &step.misses));
+    }
+    blocks
+}
+
+fn step_table(steps: &Steps, measures: &[Measure]) -> TextTable {
+    let has_unserved = steps.steps.iter().any(|step| step.unserved.iter().any(|(_, &share)| share > 0.0));
+    let mut table = TextTable::new("Step by step", &["step", "change"], 2, Vec::new());
+    table.headings.extend([["live", "nodes"], ["ideal", "share"]].map(|lines| lines.map(str::to_owned)));
+    for measure in measures {
+        table.headings.push([measure.to_string(), "moved".into()]);
+        table.headings.push([format!("max/mean of {measure}"), "before → after".into()]);
+        table.headings.extend(has_unserved.then(|| [measure.to_string(), "unserved".into()]));
+    }
+    for (number, step) in (1..).zip(&steps.steps) {
+        let mut row = vec![
+            grouped(number as u64),
+            excerpt(&step.change),
+            grouped(step.live_nodes as u64),
+            percent(step.ideal),
+        ];
+        for &measure in measures {
+            row.push(percent(step.moved[measure]));
+            row.push(from_to(&step.max_mean_before, &step.max_mean, measure));
+            row.extend(has_unserved.then(|| percent(step.unserved[measure])));
+        }
+        table.rows.push(row);
+    }
+    let mut total = vec!["all".to_owned(), String::new(), String::new(), percent(steps.ideal_total)];
+    let at_end = steps.steps.last().map_or(&steps.max_mean_at_start, |last| &last.max_mean);
+    for &measure in measures {
+        total.extend([
+            percent(steps.moved_total[measure]),
+            from_to(&steps.max_mean_at_start, at_end, measure),
+        ]);
+        total.extend(has_unserved.then(String::new));
+    }
+    table.rows.push(total);
+    table
+}
+
+fn from_to(before: &ByMeasure<f64>, after: &ByMeasure<f64>, measure: Measure) -> String {
+    format!("{} → {}", ratio(before[measure]), ratio(after[measure]))
+}
+
+fn worst_steps(steps: &Steps, whole: &Difference, measure: Measure) -> Option<String> {
+    let name = |(number, step): (usize, &StepTaken)| format!("step {number} ({})", excerpt(&step.change));
+    let (mover, uneven) =
+        (steps.worst(measure, |step| &step.moved)?, steps.worst(measure, |step| &step.max_mean)?);
+    Some(format!(
+        "By {measure}, the worst step for movement is {}, at {}, and for balance {}, at a max/mean of {}. \
+         The steps move {} in all, and {} ends on another node than it started on.",
+        name(mover),
+        percent(mover.1.moved[measure]),
+        name(uneven),
+        ratio(uneven.1.max_mean[measure]),
+        percent(steps.moved_total[measure]),
+        percent(whole.moved[measure])
+    ))
+}
+
+/// Returns nothing if no request moves.
+fn misses(event: &str, curve: &[MissRate]) -> Vec<Block> {
+    if curve.first().is_none_or(|first| first.rate == 0.0) {
+        return Vec::new();
+    }
+    let rows = curve.iter().map(|point| vec![grouped(point.after_requests), percent(point.rate)]).collect();
+    let caption = format!("In a warm cache, each key that moves misses once. After {event}:");
+    vec![Block::Table(TextTable::new(caption, &["requests later", "extra misses"], 0, rows))]
+}
+
+pub(crate) fn owner_name(owner: Option<&str>) -> String {
+    excerpt(owner.unwrap_or("(none)"))
+}
+
+fn totals(difference: &Difference) -> TextTable {
+    let has_unserved = difference.unserved.iter().any(|(_, &share)| share > 0.0);
+    let mut headings = vec!["measure", "moved", "share", "ideal", "needless", "max/mean after"];
+    headings.extend(has_unserved.then_some("unserved"));
+    let mut rows = Vec::new();
+    for &measure in difference.distinct_measures() {
+        let amount = match difference.moved_amount[measure] {
+            Quantity::Share(_) => String::new(),
+            amount => amount.to_string(),
+        };
+        let mut row = vec![
+            measure.to_string(),
+            amount,
+            percent(difference.moved[measure]),
+            percent(difference.ideal),
+            percent(difference.needless[measure]),
+            ratio(difference.max_mean[measure]),
+        ];
+        row.extend(has_unserved.then(|| percent(difference.unserved[measure])));
+        rows.push(row);
+    }
+    TextTable::new("What moves", &headings, 1, rows)
+}
+
+fn flows(difference: &Difference) -> Option<TextTable> {
+    let mut measures = difference.flows.measures();
+    measures.retain(|measure| difference.distinct_measures().contains(measure));
+    let mut flows: Vec<Flow> = difference.flows.iter().take(MOST_FLOWS + 1).collect();
+    let &last_measure = measures.last().filter(|_| !flows.is_empty())?;
+    let mut caption = "Flows".to_owned();
+    if flows.len() > MOST_FLOWS {
+        let (largest, count) = difference.flows.largest(MOST_FLOWS, last_measure);
+        caption =
+            format!("The {MOST_FLOWS} largest of {}; --format csv lists all", counted(count as u64, "flow"));
+        flows = largest;
+    }
+    let mut rows = Vec::new();
+    for flow in flows {
+        let mut row = vec![owner_name(flow.from), owner_name(flow.to)];
+        row.extend(measures.iter().map(|&measure| flow.amount[measure].to_string()));
+        rows.push(row);
+    }
+    Some(TextTable::new(caption, &flow_headings(&measures), 2, rows))
+}
+
+pub(crate) fn flow_headings(measures: &[Measure]) -> Vec<&'static str> {
+    ["from", "to"].into_iter().chain(measures.iter().map(|measure| measure.name())).collect()
+}
+
+pub(crate) fn page(title: &str, inputs: &[String], blocks: &[Block]) -> String {
+    let title = printable(title);
+    let body = html! {
+        h1 { (title) }
+        @for block in blocks {
+            @match block {
+                Block::Text(text) => p { (printable(text)) },
+                Block::Table(table) => (table.markup()),
+            }
+        }
+        @for input in inputs { p .aside { (printable(input)) } }
+    };
+    page::document(&title, body)
+}
