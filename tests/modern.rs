@@ -147,7 +147,7 @@ fn bounded_walks_clockwise_past_full_nodes() {
 #[test]
 fn a_newcomer_takes_the_keys_of_the_node_most_recently_removed() {
     let start = Cluster::generated(8, Trial::default()).unwrap();
-    for spec in ["anchor", "memento"] {
+    for spec in ["anchor", "memento", "dx"] {
         let scheme: Scheme = spec.parse().unwrap();
         let apply = |state: &(Cluster, _), change: &str| {
             scheme.apply(&change.parse().unwrap(), &state.0, &state.1, Trial::new(9, 0)).unwrap()
@@ -164,4 +164,66 @@ fn a_newcomer_takes_the_keys_of_the_node_most_recently_removed() {
             .collect();
         assert_eq!(names(&rejoined), expected, "{spec}");
     }
+}
+
+/// Returns the points of a 64-bit ring with two for each node, in order.
+fn two_points_each(cluster: &Cluster) -> Vec<(u64, usize)> {
+    let mut points = Vec::new();
+    for (index, node) in cluster.nodes().iter().enumerate() {
+        points.extend([1, 2].map(|i| (hash(&format!("{}#{i}", node.name)), index)));
+    }
+    points.sort_unstable();
+    points
+}
+
+fn clockwise(points: &[(u64, usize)], position: u64) -> impl Iterator<Item = usize> {
+    points.iter().filter(move |point| point.0 >= position).chain(points).map(|point| point.1)
+}
+
+#[test]
+fn local_rendezvous_scores_the_next_nodes_and_passes_over_those_that_are_down() {
+    let mut nodes = cluster([1.0; 5]).nodes().to_vec();
+    for down in [0, 3] {
+        nodes.iter_mut().take(down).for_each(|node| node.up = false);
+        let cluster = Cluster::new(nodes.clone()).unwrap();
+        let points = two_points_each(&cluster);
+        assert_owners("local-rendezvous:bits=64,candidates=2,vnodes=2", &cluster, |key| {
+            let mut distinct = Vec::new();
+            for node in clockwise(&points, hash(key)) {
+                if !distinct.contains(&node) {
+                    distinct.push(node);
+                }
+            }
+            let score = |node: &usize| mix(hash(key) ^ mix(hash(&nodes[*node].name)));
+            distinct
+                .chunks(2)
+                .find_map(|pair| pair.iter().copied().filter(|&node| nodes[node].up).max_by_key(score))
+                .unwrap()
+        });
+    }
+}
+
+#[test]
+fn local_rendezvous_lies_between_the_ring_and_rendezvous() {
+    let cluster = Cluster::generated(12, Trial::default()).unwrap();
+    let owners = |spec: &str| spec.parse::<Scheme>().unwrap().place(&cluster).unwrap().locate_all(&keys());
+    assert_eq!(owners("local-rendezvous:candidates=1"), owners("ring"));
+    assert_eq!(owners("local-rendezvous:candidates=13"), owners("rendezvous"));
+}
+
+#[test]
+fn bounded_with_random_overflow_jumps_from_a_full_node() {
+    let cluster = cluster([1.0; 5]);
+    let (points, mut room, mut order) = (two_points_each(&cluster), [202; 5], keys());
+    order.sort_by_key(|key| draw(hash(key), 0));
+    let mut owners = std::collections::HashMap::new();
+    for key in order {
+        let jumps = [hash(&key)].into_iter().chain((1..=64).map(|jump| draw(hash(&key), jump)));
+        let landings = jumps.flat_map(|position| clockwise(&points, position).take(1));
+        let node =
+            landings.chain(clockwise(&points, draw(hash(&key), 64))).find(|&node| room[node] > 0).unwrap();
+        room[node] -= 1;
+        owners.insert(key, node);
+    }
+    assert_owners("bounded:bits=64,factor=1.01,overflow=random,vnodes=2", &cluster, |key| owners[key]);
 }
