@@ -15,20 +15,28 @@ if [[ -z ${SHARDLAB:-} ]]; then
     SHARDLAB=target/release/shardlab
 fi
 
+# Times differ from run to run, so none are taken.
+cp -R experiments "$scratch"
+for experiment in experiments/*.toml; do
+    grep -v '^timing = ' "$experiment" >"$scratch/$experiment"
+done
+
 run() {
     "$SHARDLAB" run --no-charts "$@" >/dev/null
 }
 
 digests_of_two_trials() {
-    run experiments/*.toml --trials 2 --out "$scratch/short"
+    run "$scratch"/experiments/*.toml --trials 2 --out "$scratch/short"
     (cd "$scratch/short" && sha256sum -- */*.csv | LC_ALL=C sort -k 2)
 }
 
 compare_in_full() {
     for experiment in "$@"; do
         name=$(basename "$experiment" .toml)
-        run "$experiment" --out "$scratch/full"
-        cmp "$scratch/full/$name/summary.csv" "results/$name/summary.csv"
+        run "$scratch/$experiment" --out "$scratch/full"
+        for summary in "results/$name"/*summary.csv; do
+            cmp "$scratch/full/$name/${summary##*/}" "$summary"
+        done
         echo "$name: the committed summary is reproduced"
     done
 }
