@@ -14,7 +14,8 @@ use shardlab::{Cluster, HashFunction, Placement, Scheme, Trial};
 
 /// There are so many keys that the branch predictor cannot learn them.
 const KEYS: u64 = 16_384;
-const NODES: [usize; 3] = [10, 100, 1000];
+/// The last two lie on either side of a power of two, where the constant-time schemes differ most.
+const NODES: [usize; 4] = [10, 100, 1000, 1025];
 /// These are timed beside the defaults: the rings that some systems offer, and the cost of MD5 alone.
 const VARIANTS: [&str; 4] = [
     "libmemcached:distribution=ketama",
@@ -28,7 +29,7 @@ struct Case<'a, 'c> {
     group: &'a mut BenchmarkGroup<'c, WallTime>,
     cluster: &'a Cluster,
     placement: &'a Placement,
-    keys: &'a [Vec<u8>],
+    keys: &'a [&'a [u8]],
 }
 
 impl Case<'_, '_> {
@@ -72,11 +73,11 @@ impl Case<'_, '_> {
             std::env::var("SHARDLAB_VECTORS").map_or("shardlab".to_owned(), |set| format!("shardlab {set}"));
         self.time("batch", &by, keys.len(), || placement.locate_all(black_box(keys)));
         if !placement.needs_all_keys() {
-            self.lookups(
-                &by,
-                #[inline(always)]
-                |key| placement.locate(key).unwrap_or(0),
-            );
+            // The peers are compiled for one scheme, and so is this loop. `locate` picks the scheme for each key.
+            self.time("key", &by, keys.len(), || placement.sum_of_owners(black_box(keys)));
+            self.time("locate", &by, keys.len(), || {
+                black_box(keys).iter().filter_map(|key| placement.locate(key)).sum::<usize>()
+            });
             let hashes: Vec<u64> = keys.iter().map(|key| placement.hash_key(key)).collect();
             let locate = |&hash| placement.locate_hash(hash);
             self.time("hash", &by, keys.len(), || {
@@ -87,12 +88,22 @@ impl Case<'_, '_> {
     }
 }
 
+/// A fixed capacity would flatter a scheme on the clusters that nearly fill it.
+fn fairly_sized(name: &str) -> &str {
+    match name {
+        "anchor" => "anchor:capacity=10n",
+        "dx" => "dx:capacity=10n",
+        other => other,
+    }
+}
+
 fn main() {
     let brief = Criterion::default()
         .warm_up_time(Duration::from_millis(50))
         .measurement_time(Duration::from_millis(300));
     let mut criterion = brief.sample_size(10).nresamples(2000).configure_from_args();
-    let keys: Vec<Vec<u8>> = (0..KEYS).map(|number| format!("user:{:010}", number * 7919).into()).collect();
+    let text: Vec<String> = (0..KEYS).map(|number| format!("user:{:010}", number * 7919)).collect();
+    let keys: Vec<&[u8]> = text.iter().map(String::as_bytes).collect();
 
     let mut group = criterion.benchmark_group("hashes");
     for hash in HashFunction::all() {
@@ -103,7 +114,8 @@ fn main() {
     group.finish();
 
     // `table` is a file's content, not an algorithm.
-    for spec in Scheme::names().into_iter().filter(|&name| name != "table").chain(VARIANTS) {
+    for spec in Scheme::names().into_iter().filter(|&name| name != "table").map(fairly_sized).chain(VARIANTS)
+    {
         let (scheme, mut group): (Scheme, _) = (spec.parse().unwrap(), criterion.benchmark_group(spec));
         group.sampling_mode(SamplingMode::Flat);
         for nodes in NODES {

@@ -30,7 +30,7 @@ pub fn time(spec: &str, case: &mut Case) {
                 Vec::from_iter(addresses.iter().map(|&address| pingora_ketama::Bucket::new(address, 1)));
             let ring = case.build("pingora-ketama", || pingora_ketama::Continuum::new(&buckets));
             let agrees =
-                |key: &Vec<u8>| ring.node(key) == case.placement.locate(key).map(|node| addresses[node]);
+                |key: &&[u8]| ring.node(key) == case.placement.locate(key).map(|node| addresses[node]);
             assert!(count > 10 || case.keys.iter().all(agrees), "pingora-ketama disagrees");
             case.lookups("pingora-ketama", |key| ring.node(key).unwrap().port().into());
         }
@@ -48,8 +48,17 @@ pub fn time(spec: &str, case: &mut Case) {
         "jumpback" => case.same_lookups("jump-back-hash", |key| {
             jump_back_hash::bucket(&mut SplitMix(xxh3_64(key)), count as u32) as usize
         }),
-        "anchor" => {
-            let build = || anchorhash::Builder::with_hasher(XXH3()).with_resources(0..count).build(1024);
+        "flip" => case.same_lookups("fliphash", |key| {
+            fliphash::fliphash_64(xxh3_64(key), ..=count as u64 - 1) as usize
+        }),
+        // It has other hashes than the paper's rule here, so its owners differ.
+        "power" => {
+            let power = power_consistent_hash::PowerConsistentHasher::try_new(count as u32).unwrap();
+            case.lookups("power-consistent-hash", |key| power.hash_u64(xxh3_64(key)) as usize);
+        }
+        "anchor:capacity=10n" => {
+            let build =
+                || anchorhash::Builder::with_hasher(XXH3()).with_resources(0..count).build(10 * count as u16);
             case.build("anchorhash", build);
             let (anchor, keys) = (build(), case.keys);
             let locate = |key| *anchor.get_resource(Bytes(key)).unwrap();

@@ -5,6 +5,7 @@ mod check;
 #[path = "../common/mod.rs"]
 mod common;
 mod scale;
+mod steps;
 mod sweep;
 
 use std::path::Path;
@@ -19,8 +20,11 @@ struct Part {
     run: fn(&Path),
 }
 
-const PARTS: [Part; 4] = [
+const PARTS: [Part; 7] = [
     Part { name: "sweep", run: sweep::run },
+    Part { name: "growth", run: steps::growth },
+    Part { name: "million", run: steps::million },
+    Part { name: "failures", run: steps::failures },
     Part { name: "check", run: check::run },
     Part { name: "threads", run: scale::threads },
     Part { name: "size", run: scale::size },
