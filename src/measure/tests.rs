@@ -99,9 +99,11 @@ impl Case {
             let Changed { after, transition, .. } =
                 deployment.change(change, Some(measurement.loads.keys.busiest()), self.trial).unwrap();
             let after = after.placement();
+            // Under another hash, a part of the one space says nothing of the other.
+            let keeps_hash = before.key_hash() == after.key_hash();
             assert_eq!(
                 outcome.movement.space.is_some(),
-                has_space(before) && has_space(after),
+                has_space(before) && has_space(after) && keeps_hash,
                 "{scheme} {change}"
             );
             for (&measure, old) in measures.iter().zip(&olds) {
@@ -172,7 +174,8 @@ fn every_scheme_is_counted_as_locate_counts_it() {
 #[test]
 fn a_sweep_of_virtual_nodes_is_counted_as_locate_counts_it() {
     for seed in 100..130 {
-        let case = Case::draw(seed);
+        let mut case = Case::draw(seed);
+        case.changes.retain(|change| change.setting().is_none());
         // Three rings are walked and four are unlinked.
         // 16 bits tie points with each other and with keys; the last label makes points equal keys.
         let options = ["bits=64", "hash=crc16", "hash=java", "hash=crc16,label=user:{i}{node}", "bits=32"]

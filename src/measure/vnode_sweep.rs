@@ -24,7 +24,7 @@ struct Ring {
 }
 
 /// Gives what [`measure_scheme`](super::measure_scheme) would for each of `schemes`, which must all
-/// have `points` as their nested points.
+/// have `points` as their nested points. No change may set an option.
 pub(crate) fn measure_vnode_sweep(
     hashed: &HashedKeys,
     points: &LabelledPoints,

@@ -12,7 +12,7 @@ fn a_bad_experiment_names_the_line_and_the_fix() {
         ("\"ring\"", "\"ring:vnodes=3\"", &["line 7", "in `kind` too"]),
         ("vnodes =", "vnode =", &["line 7", "did you mean `vnodes`"]),
         ("\"ring\"", "\"rign\"", &["line 6", "unknown scheme", "did you mean `ring`"]),
-        ("[4]", "[0]", &["line 3", "`nodes`", "from 1 to 100,000"]),
+        ("[4]", "[0]", &["line 3", "`nodes`", "from 1 to 1,000,000"]),
         ("[4]", "[4, 4]", &["line 3", "listed twice"]),
         ("[4]", "[\"gone.csv\"]", &["line 3", "gone.csv", "check the path"]),
         ("keys = 2000", "keys = 0", &["line 12", "`keys`", "from 1 to"]),

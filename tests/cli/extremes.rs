@@ -1,8 +1,6 @@
 //! The smallest and largest inputs give right answers or clear refusals.
 
-use shardlab::Scheme;
-
-use crate::sandbox::{SMALL, Sandbox, number, one, select};
+use crate::sandbox::{SMALL, Sandbox, built_in_schemes, number, one, select};
 
 fn assert_finite(text: &str, place: &str) {
     let mut words = text.split(|c: char| !c.is_alphanumeric());
@@ -11,7 +9,7 @@ fn assert_finite(text: &str, place: &str) {
 
 #[test]
 fn every_scheme_gives_finite_numbers_and_charts() {
-    let kinds = Vec::from_iter(Scheme::names().into_iter().filter(|&name| name != "table"));
+    let kinds = Vec::from_iter(built_in_schemes().into_iter().filter(|&name| name != "table"));
     let sandbox = Sandbox::with("n.csv", "name,weight\na:1,1\nb:1,0\n");
     let summary = sandbox.summary(&format!(
         "trials = 1\nnodes = [1, 2, 40, 'n.csv']\nchanges = ['add:1', 'replace:busiest']
@@ -83,7 +81,7 @@ fn nothing_to_measure_is_refused() {
 fn input_past_a_limit_is_refused_with_its_figure() {
     let sandbox = Sandbox::with("long.txt", "k".repeat((1 << 20) + 1));
     sandbox.write("big.conf", "#".repeat((16 << 20) + 1));
-    sandbox.refuse("check --scheme ring --nodes 100001", &["100001", "100,000"]);
+    sandbox.refuse("check --scheme ring --nodes 1000001", &["1000001", "1,000,000"]);
     sandbox.refuse("check --scheme ring:vnodes=1001 --nodes 100000", &["100,100,000", "100,000,000"]);
     sandbox.refuse("keys --workload uniform:keys=1000000001", &["1000000001", "1,000,000,000"]);
     sandbox.refuse("check --scheme ring --nodes 3 --keys long.txt", &["long.txt", "line 1", "1 MiB"]);

@@ -69,7 +69,7 @@ fn list_shows_every_scheme_and_every_experiment_file() {
     let names = |section: &str| -> Vec<&str> {
         listed[section].as_array().unwrap().iter().map(|entry| entry["name"].as_str().unwrap()).collect()
     };
-    assert_eq!(names("schemes"), shardlab::Scheme::names());
+    assert_eq!(names("schemes"), crate::sandbox::built_in_schemes());
     for file in std::fs::read_dir(crate::sandbox::repository("experiments")).unwrap() {
         let name = file.unwrap().file_name().into_string().unwrap();
         assert!(name.strip_suffix(".toml").is_none_or(|stem| names("experiments").contains(&stem)), "{name}");

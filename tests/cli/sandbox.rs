@@ -22,6 +22,11 @@ kind = "zipf"
 keys = 2000
 "#;
 
+/// Returns every scheme but `mine`, which one test registers while the others run in the same process.
+pub fn built_in_schemes() -> Vec<&'static str> {
+    shardlab::Scheme::names().into_iter().filter(|&name| name != "mine").collect()
+}
+
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }

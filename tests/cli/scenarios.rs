@@ -3,9 +3,9 @@
 use rand::SeedableRng;
 use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
-use shardlab::{Cluster, Deployment, Probe, Scheme, Trial};
+use shardlab::{Cluster, Deployment, Probe, Trial};
 
-use crate::sandbox::{Row, Sandbox, number, one, select};
+use crate::sandbox::{Row, Sandbox, built_in_schemes, number, one, select};
 
 const KEYS: usize = 600;
 /// No eight of these in a row can take the last of twenty nodes.
@@ -95,7 +95,7 @@ fn assert_step(
 fn every_step_equals_making_the_changes_one_by_one_and_looking_each_key_up() {
     // Under a 16-bit hash many points tie, and the space can be walked.
     const NARROW_RING: &str = "ring:hash=crc16,vnodes=300";
-    let mut specs = Scheme::names();
+    let mut specs = built_in_schemes();
     specs.retain(|&name| name != "table");
     specs.extend([
         NARROW_RING,
@@ -161,7 +161,7 @@ fn every_step_equals_making_the_changes_one_by_one_and_looking_each_key_up() {
 #[test]
 fn several_nodes_go_as_they_would_one_after_another() {
     let (keys, trial) = (Vec::from_iter((0..KEYS).map(|number| format!("k{number}"))), Trial::default());
-    for spec in Scheme::names().into_iter().filter(|&name| name != "table").chain(["jump:gap=close"]) {
+    for spec in built_in_schemes().into_iter().filter(|&name| name != "table").chain(["jump:gap=close"]) {
         let start = Deployment::new(spec.parse().unwrap(), Cluster::generated(12, trial).unwrap()).unwrap();
         let after = |changes: &[&str]| {
             changes.iter().try_fold(start.clone(), |before, change| before.after(&change.parse()?, trial))
