@@ -71,7 +71,7 @@ impl Advise {
         }
         match self.output.choose() {
             Format::Table => {
-                let nodes = counted(source.cluster.live().count() as u64, "node");
+                let nodes = counted(source.cluster.live_count() as u64, "node");
                 let (target, often) = (self.max_mean, rounded(self.confidence * 100.0, 6));
                 output::paragraph(
                     "",

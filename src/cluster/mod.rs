@@ -4,6 +4,7 @@ mod change;
 mod count;
 mod file;
 mod listings;
+mod node_list;
 mod past;
 mod random_nodes;
 #[cfg(feature = "experiments")]
@@ -28,6 +29,7 @@ pub(crate) use step::Step;
 pub(crate) use template::ClusterTemplate;
 pub(crate) use transition::Transition;
 
+use node_list::NodeList;
 use past::Past;
 use template::Naming;
 
@@ -118,7 +120,7 @@ fn without_password(text: &str) -> String {
 /// It is cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Cluster {
-    nodes: Arc<Vec<Node>>,
+    nodes: NodeList,
     /// A real Redis Cluster can have slots that nobody owns; a nodes file cannot.
     has_unassigned_slots: bool,
     past: Arc<Past>,
@@ -128,7 +130,7 @@ pub struct Cluster {
 /// Clusters are equal if they are the same now, however they came about.
 impl PartialEq for Cluster {
     fn eq(&self, other: &Self) -> bool {
-        self.nodes == other.nodes && self.has_unassigned_slots == other.has_unassigned_slots
+        self.nodes() == other.nodes() && self.has_unassigned_slots == other.has_unassigned_slots
     }
 }
 
@@ -169,8 +171,7 @@ impl Cluster {
 
     /// Each node's share of the weight of the live nodes.
     pub fn fair_shares(&self) -> Vec<f64> {
-        let total: f64 = self.live().map(|(_, node)| node.weight).sum();
-        self.nodes.iter().map(|node| if node.up { node.weight / total } else { 0.0 }).collect()
+        self.nodes.summary().fair_shares.clone()
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -184,7 +185,7 @@ impl Cluster {
 
     /// Whether the live nodes are the first of the list, and have been after every change.
     pub(crate) fn has_never_had_gap(&self) -> bool {
-        !self.past.has_had_gap && self.nodes.is_sorted_by_key(|node| !node.is_live())
+        !self.past.has_had_gap && self.nodes.summary().are_live_first
     }
 
     /// Returns every node, with its index.
@@ -195,6 +196,10 @@ impl Cluster {
     /// The live nodes, each with its index.
     pub(crate) fn live(&self) -> impl Iterator<Item = (u32, &Node)> + Clone {
         self.numbered().filter(|(_, node)| node.is_live())
+    }
+
+    pub(crate) fn live_count(&self) -> usize {
+        self.nodes.summary().live_count
     }
 
     /// The indices of the live nodes, sorted by name. Ties broken in this order do not depend on the list's.
@@ -212,13 +217,12 @@ impl Cluster {
     }
 
     pub(crate) fn has_equal_weights(&self) -> bool {
-        let weights = || self.live().map(|(_, node)| node.weight);
-        weights().zip(weights().skip(1)).all(|(a, b)| a == b)
+        self.nodes.summary().has_equal_weights
     }
 
     /// Whether every node is up and every slot assigned, so that nothing can go unserved.
     pub(crate) fn is_whole(&self) -> bool {
-        !self.has_unassigned_slots && self.nodes.iter().all(|node| node.up)
+        !self.has_unassigned_slots && self.nodes.summary().are_all_up
     }
 
     pub(crate) fn with_unassigned_slots(self) -> Self {
@@ -230,12 +234,12 @@ impl Cluster {
     }
 
     pub(crate) fn without_slot_map(&self) -> Self {
-        let nodes = self.nodes.iter().map(Node::without_slots).collect();
-        Self { nodes: Arc::new(nodes), has_unassigned_slots: false, ..self.clone() }
+        let nodes = Vec::from_iter(self.nodes.iter().map(Node::without_slots));
+        Self { nodes: nodes.into(), has_unassigned_slots: false, ..self.clone() }
     }
 
     pub(crate) fn has_slot_map(&self) -> bool {
-        self.nodes.iter().any(|node| !node.slots.is_empty())
+        self.nodes.summary().has_slots
     }
 }
 

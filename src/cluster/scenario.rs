@@ -29,7 +29,10 @@ impl Scenario {
         let place = format!("scenario `{}` on nodes `{label}`", self.name);
         check_count(self.most_nodes(start)).at(&place).at_line(self.line)?;
         let mut cluster = start.clone();
-        for (step, change) in (1..).zip(&self.changes) {
+        // An addition can only pass the limit on nodes, so those at the end need not be made.
+        let to_make =
+            self.changes.iter().rposition(|change| change.growth(start) <= 0).map_or(0, |last| last + 1);
+        for (step, change) in (1..).zip(&self.changes[..to_make]) {
             let transition = Transition::likely(&cluster, change, trial);
             cluster =
                 transition.at(format_args!("{place}, step {step}, `{change}`")).at_line(self.line)?.after;

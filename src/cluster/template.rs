@@ -91,15 +91,15 @@ pub(super) fn fresh_names(cluster: &Cluster, places: &[usize], trial: Trial, pas
 }
 
 /// Returns the names that `cluster` has or once had.
-fn names_in_use(cluster: &Cluster) -> FxHashSet<&str> {
+fn names_in_use(cluster: &Cluster) -> impl Iterator<Item = &str> {
     let present = cluster.nodes.iter().map(|node| &node.name);
     let departed = cluster.past.departed.iter().flat_map(|names| names.iter());
-    present.chain(departed).map(String::as_str).collect()
+    present.chain(departed).map(String::as_str)
 }
 
 /// Nodes are the same if their names are, so a number that is in use gets a mark, as in `3-new`.
 fn number_names(cluster: &Cluster, places: &[usize]) -> Vec<String> {
-    let used = names_in_use(cluster);
+    let used = FxHashSet::from_iter(names_in_use(cluster));
     let mut names = Vec::with_capacity(places.len());
     for place in places {
         let mut name = place.to_string();
@@ -114,7 +114,13 @@ fn number_names(cluster: &Cluster, places: &[usize]) -> Vec<String> {
 /// Returns the trial's next `count` distinct addresses that are not in use. All clusters of a trial draw
 /// from the same sequence, so 10 nodes and a newcomer are the trial's cluster of 11.
 fn fresh_addresses(cluster: &Cluster, count: usize, trial: Trial, past: &mut Past) -> Vec<String> {
-    let used = names_in_use(cluster);
+    // For one name, a search is quicker than making a set.
+    let used: Option<FxHashSet<&str>> =
+        (count > 1).then(|| names_in_use(cluster).filter(|name| !name.is_empty()).collect());
+    let is_used = |name: &str| match &used {
+        Some(used) => used.contains(name),
+        None => names_in_use(cluster).any(|other| other == name),
+    };
     let mut draws = match past.addresses_drawn {
         Some((earlier, draws)) if earlier == trial => draws,
         _ => 0,
@@ -126,7 +132,7 @@ fn fresh_addresses(cluster: &Cluster, count: usize, trial: Trial, past: &mut Pas
         let [a, b, c, _] = rng.next_u32().to_le_bytes();
         draws += 1;
         let name = format!("10.{a}.{b}.{c}:6379");
-        if seen.insert([a, b, c]) && !used.contains(name.as_str()) {
+        if seen.insert([a, b, c]) && !is_used(&name) {
             names.push(name);
         }
     }

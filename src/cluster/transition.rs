@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::node_list::NodeList;
 use super::past::Past;
 use super::template::{Naming, fresh_names};
 use super::{Change, Cluster, NO_OWNER, Node, Step, check_count};
@@ -42,11 +43,20 @@ impl Transition {
 
     /// Takes `step`. Newcomers get the next names that `trial` draws.
     pub fn of_step(before: &Cluster, step: Step, trial: Trial) -> Result<Self> {
+        Self::of_step_in_chain(&mut before.clone(), step, trial)
+    }
+
+    /// As [`Transition::of_step`]. It leaves `before` as it is, but adds nodes without copying the others
+    /// if `before` has no clones.
+    pub fn of_step_in_chain(before: &mut Cluster, step: Step, trial: Trial) -> Result<Self> {
         let successors = successors_in(&step, before.len());
         let mut past = Past::clone(&before.past);
-        let nodes = nodes_after(before, &step, &successors, trial, &mut past)?;
+        let nodes = match step {
+            Step::Add { count, weight } => with_newcomers(before, count, weight, trial, &mut past)?,
+            _ => nodes_after(before, &step, &successors, trial, &mut past)?.into(),
+        };
         let naming = if before.is_named_by_number() { Naming::Numbers } else { Naming::Given };
-        let after = Cluster { nodes: nodes.into(), naming, ..before.clone() };
+        let after = Cluster { nodes, naming, ..before.clone() };
         if after.live().next().is_none() {
             bail!("it would leave no live node; use a larger cluster, or drop the change");
         }
@@ -153,6 +163,23 @@ fn successors_in(step: &Step, nodes: usize) -> Vec<Option<u32>> {
     successors
 }
 
+fn with_newcomers(
+    before: &mut Cluster,
+    count: usize,
+    weight: f64,
+    trial: Trial,
+    past: &mut Past,
+) -> Result<NodeList> {
+    check_count(before.len() + count)?;
+    let names = fresh_names(before, &Vec::from_iter(before.len()..before.len() + count), trial, past);
+    let newcomers = newcomers(before, names, weight);
+    if before.has_slot_map() {
+        return Ok(before.without_slot_map().nodes.followed_by(newcomers));
+    }
+    Ok(before.nodes.followed_by(newcomers))
+}
+
+/// Returns the nodes after any step that adds none.
 fn nodes_after(
     before: &Cluster,
     step: &Step,
@@ -160,13 +187,7 @@ fn nodes_after(
     trial: Trial,
     past: &mut Past,
 ) -> Result<Vec<Node>> {
-    let count_after = match step {
-        Step::Add { count, .. } => before.len() + count,
-        Step::Remove(leavers) => before.len() - leavers.len(),
-        _ => before.len(),
-    };
-    check_count(count_after.max(1))?;
-    let mut nodes = Vec::with_capacity(count_after);
+    let mut nodes = Vec::with_capacity(before.len());
     for (node, successor) in before.nodes.iter().zip(successors) {
         if successor.is_some() || !matches!(step, Step::Remove(_)) {
             // Where the slots go is the scheme's business, so the old map must not linger.
@@ -174,10 +195,6 @@ fn nodes_after(
         }
     }
     match step {
-        Step::Add { weight, .. } => {
-            let names = fresh_names(before, &Vec::from_iter(before.len()..count_after), trial, past);
-            nodes.extend(newcomers(before, names, *weight));
-        }
         Step::Replace(places) => {
             for (&place, name) in places.iter().zip(fresh_names(before, places, trial, past)) {
                 nodes[place].name = name;
@@ -191,7 +208,7 @@ fn nodes_after(
             }
         }
         Step::FailZone(zone) => fail_zone(&mut nodes, zone)?,
-        Step::Remove(_) | Step::Set { .. } | Step::Relist => {}
+        Step::Add { .. } | Step::Remove(_) | Step::Set { .. } | Step::Relist => {}
     }
     Ok(nodes)
 }

@@ -44,7 +44,7 @@ pub(super) fn advise(own: &Deployment, keys: &TrialKeys, target: f64, vnodes: Op
     // Another hash is no advice unless the present one is at fault, which is for `check` to find.
     ways.extend(Variant::with_each(own, tuning.even_shares).filter_map(meeting));
 
-    let points_per_node = grouped(points / own.cluster().live().count() as u64);
+    let points_per_node = grouped(points / own.cluster().live_count() as u64);
     if own.scheme().has_movable_slots() {
         sentences
             .push("It has slots in place of virtual nodes; `shardlab rebalance` plans which to move.".into());

@@ -32,7 +32,7 @@ impl<'a> FirstTrial<'a> {
         let clusters = plan.draw_clusters(trial);
         let mut transitions = Vec::new();
         for cluster in &clusters {
-            let of_change = |change| Typical::of(cluster, change, false, trial);
+            let of_change = |change| Typical::of(&mut cluster.clone(), change, false, trial);
             transitions.push(plan.changes.iter().map(of_change).collect());
         }
         Self { plan, clusters, transitions, skews: plan.workloads.iter().map(skews).collect() }

@@ -84,7 +84,7 @@ impl Timer<'_> {
     }
 
     fn time_step(&mut self, cell: &Arc<Cell>, label: StepLabel, deployment: &Deployment) {
-        let live_nodes = deployment.cluster().live().count() as u64;
+        let live_nodes = deployment.cluster().live_count() as u64;
         for operation in Timed::ALL {
             let found = match operation {
                 Timed::Lookup => self.time_lookups(deployment.placement()),

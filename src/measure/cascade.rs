@@ -45,7 +45,7 @@ pub(crate) fn cascade(
     let mut survivors: Vec<Option<usize>> = vec![None; headrooms.len()];
     let mut current = start.clone();
     let mut most_overloaded = None;
-    while survivors.contains(&None) && current.cluster().live().count() > 1 {
+    while survivors.contains(&None) && current.cluster().live_count() > 1 {
         let step = match most_overloaded {
             None => current.resolve(trigger)?,
             Some(node) => Step::Fail([node].into()),
@@ -62,7 +62,7 @@ pub(crate) fn cascade(
                 continue;
             }
             if !exceeds(peak.ratio, headroom) {
-                *left = Some(cluster.live().count());
+                *left = Some(cluster.live_count());
             } else if reroutes_all && exceeds(mean_ratio.max(*hottest_key), headroom) {
                 *left = Some(0);
             }
@@ -75,7 +75,7 @@ pub(crate) fn cascade(
         // A last node that is still overloaded fails too.
         let left = left.unwrap_or(0);
         aftermaths.push(Aftermath {
-            nodes_lost: start.cluster().live().count() - left,
+            nodes_lost: start.cluster().live_count() - left,
             collapsed: left == 0,
             overloaded_at_start: exceeds(peak_at_start.ratio, headroom),
         });

@@ -1,38 +1,22 @@
 //! A ring whose points come and go, so that a change costs work in its own points alone.
 
-use std::collections::BTreeSet;
-
 use super::hashed_keys::HashedKeys;
 use super::loads::Loads;
 use super::movement::{MovedAmounts, Routes};
 use super::per_measure::PerMeasure;
+use super::sorted_points::{Point, SortedPoints};
 use crate::cluster::{Cluster, NO_OWNER, Node, Transition};
 use crate::placement::PointIndex;
 use crate::scheme::{LabelledPoints, points_for};
 
-/// A changing ring is the points of a cluster's live nodes, in a balanced tree.
+/// A changing ring is the points of a cluster's live nodes.
 #[derive(Clone)]
 pub(super) struct ChangingRing {
     source: LabelledPoints,
     vnodes: u64,
-    points: BTreeSet<Point>,
+    points: SortedPoints,
     /// The index in the cluster of each member, or `NO_OWNER` once it has left.
     node_of_member: Vec<u32>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Point {
-    position: u64,
-    /// A node keeps its number as a member, while its index in the cluster shifts.
-    member: u32,
-    /// Which of the member's points this is.
-    number: u32,
-}
-
-impl Point {
-    fn first_at(position: u64) -> Self {
-        Self { position, member: 0, number: 0 }
-    }
 }
 
 /// What one change does to the ring.
@@ -45,14 +29,13 @@ struct PointChanges {
 impl ChangingRing {
     pub fn new(source: &LabelledPoints, vnodes: u64, cluster: &Cluster) -> Self {
         let node_of_member = (0..cluster.len() as u32).collect();
-        let mut ring = Self { source: source.clone(), vnodes, points: BTreeSet::new(), node_of_member };
+        let mut ring =
+            Self { source: source.clone(), vnodes, points: SortedPoints::new(Vec::new()), node_of_member };
         let mut points = Vec::new();
         for (member, node) in cluster.numbered() {
             points.extend(ring.points_of(member, node));
         }
-        // The tree sorts them too, but more slowly unless they are nearly in order.
-        points.sort_unstable_by_key(|point| point.position);
-        ring.points = points.into_iter().collect();
+        ring.points = SortedPoints::new(points);
         ring
     }
 
@@ -75,10 +58,7 @@ impl ChangingRing {
         // Only an arc that ends at a point which comes or goes can change its owner.
         let amounts = self.sum_into_arcs_ending_at(&ends, hashed);
         let mut old_owners = self.owners_at(&ends, &transition.before);
-        for point in &changes.leaving {
-            self.points.remove(point);
-        }
-        self.points.extend(changes.arriving);
+        self.points.change(&changes.leaving, &changes.arriving);
         self.node_of_member = changes.node_of_member;
         let mut new_owners = self.owners_at(&ends, &transition.after);
 
@@ -131,7 +111,7 @@ impl ChangingRing {
         let mut cuts = ends.to_vec();
         cuts.extend(self.points.last().map(|last| last.position));
         for &end in ends {
-            cuts.extend(self.points.range(..Point::first_at(end)).next_back().map(|point| point.position));
+            cuts.extend(self.points.last_before(end).map(|point| point.position));
         }
         cuts.sort_unstable();
         cuts.dedup();
@@ -147,10 +127,7 @@ impl ChangingRing {
 
     /// Of equal points, the one whose node has the smaller name wins.
     fn owner_at(&self, position: u64, cluster: &Cluster) -> u32 {
-        let mut clockwise = self.points.range(Point::first_at(position)..);
-        if clockwise.clone().next().is_none() {
-            clockwise = self.points.range(..);
-        }
+        let mut clockwise = self.points.clockwise(position);
         let Some(nearest) = clockwise.next() else { return NO_OWNER };
         let name_of = |node: u32| &cluster.nodes()[node as usize].name;
         let mut owner = self.node_of_member[nearest.member as usize];

@@ -101,6 +101,14 @@ impl<'a> HashedKeys<'a> {
         self.listing.get_or_init(|| self.keys.listing())
     }
 
+    /// Has the keys sorted for the very next ring, if enough will follow it to repay that.
+    #[cfg(feature = "experiments")]
+    pub(super) fn expect_rings(&self, rings: usize) {
+        if rings > PASSES_BEFORE_SORTING {
+            self.ring_passes.fetch_max(PASSES_BEFORE_SORTING, Ordering::Relaxed);
+        }
+    }
+
     /// Returns what falls in the arc that ends at each point.
     pub(super) fn sum_into_arcs(&self, index: &PointIndex) -> Amounts {
         let is_time_to_sort = self.ring_passes.fetch_add(1, Ordering::Relaxed) == PASSES_BEFORE_SORTING;

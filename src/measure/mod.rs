@@ -31,6 +31,8 @@ mod placed_keys;
 mod replicas;
 mod residues;
 mod sorted_keys;
+#[cfg(feature = "experiments")]
+mod sorted_points;
 mod space;
 #[cfg(feature = "experiments")]
 mod stepped_keys;

@@ -8,9 +8,15 @@ use super::per_measure::{Amount, Amounts, PerMeasure};
 use super::space::arcs_between;
 use crate::workload::Weights;
 
+/// A search among so few keys reads one or two lines of the cache.
+const KEYS_PER_PREFIX: usize = 8;
+
 /// Sorted keys count a ring in time that follows its points, not the keys.
 pub(super) struct SortedKeys {
     hashes: Vec<u64>,
+    /// For each value of a hash's top bits, how many hashes have a smaller one.
+    starts: Vec<u32>,
+    shift: u32,
     /// For each weighting, the weight of the first 0, 1, 2, ... keys.
     running_totals: Vec<Vec<u64>>,
 }
@@ -20,7 +26,7 @@ impl SortedKeys {
         if weightings.is_empty() {
             let mut hashes = hashes.into_owned();
             hashes.par_sort_unstable();
-            return Self { hashes, running_totals: Vec::new() };
+            return Self::with_index(hashes, Vec::new());
         }
         let mut order: Vec<(u64, u32)> = hashes.iter().copied().zip(0..).collect();
         order.par_sort_unstable_by_key(|&(hash, _)| hash);
@@ -33,7 +39,21 @@ impl SortedKeys {
             totals
         };
         let running_totals = weightings.par_iter().map(running_totals_of).collect();
-        Self { hashes: order.iter().map(|&(hash, _)| hash).collect(), running_totals }
+        Self::with_index(order.iter().map(|&(hash, _)| hash).collect(), running_totals)
+    }
+
+    fn with_index(hashes: Vec<u64>, running_totals: Vec<Vec<u64>>) -> Self {
+        let prefixes = (hashes.len() / KEYS_PER_PREFIX).next_power_of_two().max(2);
+        let used_bits = u64::BITS - hashes.last().map_or(0, |last| last.leading_zeros());
+        let shift = used_bits.saturating_sub(prefixes.ilog2());
+        let mut starts = vec![0; prefixes + 1];
+        for hash in &hashes {
+            starts[(hash >> shift) as usize + 1] += 1;
+        }
+        for prefix in 1..starts.len() {
+            starts[prefix] += starts[prefix - 1];
+        }
+        Self { hashes, starts, shift, running_totals }
     }
 
     /// Returns the keys, and their weights, in the arc that ends at each point.
@@ -47,20 +67,13 @@ impl SortedKeys {
         PerMeasure { space: None, keys, weighted }
     }
 
-    /// Returns how many hashes are at or below each point. Each search gallops on from the last.
+    /// Returns how many hashes are at or below each point.
     fn ranks(&self, points: &[u64]) -> Vec<usize> {
-        let usual_gap = self.hashes.len() / points.len() + 1;
-        let (mut ranks, mut rank) = (Vec::with_capacity(points.len()), 0);
-        for &point in points {
-            let mut stride = usual_gap;
-            while self.hashes.get(rank + stride).is_some_and(|&hash| hash <= point) {
-                rank += stride;
-                stride *= 2;
-            }
-            let window = &self.hashes[rank..(rank + stride).min(self.hashes.len())];
-            rank += window.partition_point(|&hash| hash <= point);
-            ranks.push(rank);
-        }
-        ranks
+        let rank_of = |&point: &u64| {
+            let prefix = (point >> self.shift).min(self.starts.len() as u64 - 2) as usize;
+            let (start, end) = (self.starts[prefix] as usize, self.starts[prefix + 1] as usize);
+            start + self.hashes[start..end].partition_point(|&hash| hash <= point)
+        };
+        points.iter().map(rank_of).collect()
     }
 }

@@ -84,6 +84,13 @@ impl<'a> SteppedKeys<'a> {
         }
     }
 
+    /// Prepares for this many steps. It changes no result.
+    pub fn expect_steps(&self, steps: usize) {
+        if matches!(self.state, State::Ring(_)) {
+            self.hashed.expect_rings(steps);
+        }
+    }
+
     /// Finds the nodes that `change` names, as things now stand.
     pub fn resolve(&self, change: &Change) -> Result<Step> {
         change.resolve(self.cluster(), Some(self.loads.keys.busiest()), self.hashed.keys.trial())
@@ -141,7 +148,7 @@ impl RingState {
         hashed: &HashedKeys,
         loads: &mut PerMeasure<Loads>,
     ) -> Result<StepOutcome> {
-        let transition = Transition::of_step(&self.cluster, step, hashed.keys.trial())?;
+        let transition = Transition::of_step_in_chain(&mut self.cluster, step, hashed.keys.trial())?;
         let facts = self.scheme.change_facts(&transition)?;
         let moved = self.ring.follow(hashed, loads, &transition);
         let movement = moved.map(|moved| Movement::new(moved, &transition));

@@ -114,7 +114,7 @@ impl<B: Buckets> Algorithm for Numbered<B> {
 
     fn facts(&self, cluster: &Cluster) -> Facts {
         let bytes = self.empty.sized_for(cluster.nodes_at_start()).map_or(0, |buckets| buckets.bytes());
-        let shares = self.empty.unequal_shares(cluster.live().count());
+        let shares = self.empty.unequal_shares(cluster.live_count());
         Facts {
             size: Size::Lookup(bytes as u64),
             share_law: Some(shares.map_or(ShareLaw::Fair, ShareLaw::Unequal)),
@@ -123,7 +123,7 @@ impl<B: Buckets> Algorithm for Numbered<B> {
     }
 
     fn change_facts(&self, transition: &Transition) -> Result<ChangeFacts> {
-        let is_even = |cluster: &Cluster| self.empty.unequal_shares(cluster.live().count()).is_none();
+        let is_even = |cluster: &Cluster| self.empty.unequal_shares(cluster.live_count()).is_none();
         match self.empty.renumbering() {
             Some(_) if transition.step == Step::Relist && shifts_a_node(transition) => {
                 Ok(ChangeFacts { movement_law: None, caveat: Some(RENUMBERED_BY_LIST) })

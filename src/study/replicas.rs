@@ -115,7 +115,7 @@ impl Study for ReplicaStudy {
 
     fn theory(&self, cell: &CellInTheory, event: usize, row: &mut ExpectedRow) {
         if let Event::Failures(count) = self.events[event] {
-            let live = cell.scheme.before.cluster.live().count();
+            let live = cell.scheme.before.cluster.live_count();
             row.set_theory(LOST, Some(all_copies_lost(live, count, self.rule.copies)));
         }
     }

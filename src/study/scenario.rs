@@ -120,6 +120,7 @@ struct Totals {
 /// A scenario ends at the first step that the scheme cannot make.
 fn measure_steps(cell: &CellInTrial, scenario: &Scenario, first_event: usize, rows: &mut Rows) -> Result<()> {
     let mut keys = cell.stepped_keys()?;
+    keys.expect_steps(scenario.changes.len());
     let mut totals = Totals { moved: keys.loads().map(|_| 0.0), ideal: 0.0 };
     add_rows(rows, first_event, &keys, None, &totals);
     for (number, change) in (1..).zip(&scenario.changes) {
@@ -145,7 +146,7 @@ fn add_rows(
     totals: &Totals,
 ) {
     let cluster = keys.cluster();
-    let (fair, live_nodes) = (cluster.fair_shares(), cluster.live().count());
+    let (fair, live_nodes) = (cluster.fair_shares(), cluster.live_count());
     for (measure, loads) in keys.loads().iter() {
         let (row, balance) = (rows.add(event, measure), Balance::new(loads, &fair, true));
         row.note = outcome.and_then(|outcome| outcome.facts.caveat).map(Into::into);
@@ -185,7 +186,7 @@ fn expect_steps(scenario: &Scenario, rows: &mut [RowInTheory]) {
     let (mut follows_chance, mut moved_total) = (false, Some(0.0));
     for (change, rows) in scenario.changes.iter().zip(rows_by_step) {
         let Some(Typical { transition, is_random }) =
-            Typical::of(&cluster, change, follows_chance, start.trial)
+            Typical::of(&mut cluster, change, follows_chance, start.trial)
         else {
             return;
         };

@@ -13,8 +13,9 @@ pub(crate) struct Typical {
 impl Typical {
     /// Returns `None` for a change to the busiest node, which is no fair draw, and wherever it matters
     /// which nodes chance picks. `follows_chance` says whether an earlier change picked any.
-    pub fn of(cluster: &Cluster, change: &Change, follows_chance: bool, trial: Trial) -> Option<Self> {
-        let transition = Transition::of_change(cluster, &change.without_chance(cluster), None, trial).ok()?;
+    pub fn of(cluster: &mut Cluster, change: &Change, follows_chance: bool, trial: Trial) -> Option<Self> {
+        let step = change.without_chance(cluster).resolve(cluster, None, trial).ok()?;
+        let transition = Transition::of_step_in_chain(cluster, step, trial).ok()?;
         let picks_at_random = change.is_random(cluster);
         let is_random = follows_chance || picks_at_random;
         let any_pick_is_alike = match transition.step {
@@ -24,7 +25,7 @@ impl Typical {
             // The node may be up in one trial and down in another.
             _ => cluster.is_whole(),
         };
-        let has_one_weight = cluster.nodes().iter().all(|node| node.weight == cluster.nodes()[0].weight);
-        (!is_random || any_pick_is_alike && has_one_weight).then_some(Self { transition, is_random })
+        let has_one_weight = || cluster.nodes().iter().all(|node| node.weight == cluster.nodes()[0].weight);
+        (!is_random || any_pick_is_alike && has_one_weight()).then_some(Self { transition, is_random })
     }
 }

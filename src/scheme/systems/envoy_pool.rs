@@ -47,7 +47,7 @@ pub(super) fn check(cluster: &Cluster) -> Result<()> {
 
 /// Returns the healthy hosts. With fewer than half healthy, Envoy's panic mode uses them all.
 pub(super) fn hosts(cluster: &Cluster) -> Vec<Host<'_>> {
-    let panics = 2 * cluster.live().count() < cluster.len();
+    let panics = 2 * cluster.live_count() < cluster.len();
     let used = || cluster.numbered().filter(|(_, node)| node.up || panics);
     let total: f64 = used().map(|(_, node)| node.weight).sum();
     used().map(|(index, node)| Host { index, label: label(node), share: node.weight / total }).collect()

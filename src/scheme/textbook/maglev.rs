@@ -49,7 +49,7 @@ impl Algorithm for Maglev {
     }
 
     fn check(&self, cluster: &Cluster) -> Result<()> {
-        if cluster.live().count() as u64 > self.size {
+        if cluster.live_count() as u64 > self.size {
             unsupported!("a table of {} entries cannot hold every node; raise `size`", self.size);
         }
         Ok(())

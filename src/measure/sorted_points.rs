@@ -1,0 +1,111 @@
+//! The points of a ring in order, where adding or removing one is cheap.
+
+/// A list holds about this many points once they are dealt out, and at most four times as many on average.
+const POINTS_PER_LIST: usize = 8;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Point {
+    pub position: u64,
+    /// A node keeps its number as a member, while its index in the cluster shifts.
+    pub member: u32,
+    /// Which of the member's points this is.
+    pub number: u32,
+}
+
+/// Sorted points are short sorted lists, one for each value of a position's top bits.
+/// A B-tree would take a fifth of a scenario's time to find the same places.
+#[derive(Clone)]
+pub(super) struct SortedPoints {
+    lists: Vec<Vec<Point>>,
+    shift: u32,
+    len: usize,
+}
+
+impl SortedPoints {
+    pub fn new(mut points: Vec<Point>) -> Self {
+        points.sort_unstable();
+        let count = (points.len() / POINTS_PER_LIST).next_power_of_two().max(2);
+        let used_bits = u64::BITS - points.last().map_or(0, |last| last.position.leading_zeros());
+        let shift = used_bits.saturating_sub(count.ilog2());
+        let mut lists = vec![Vec::new(); count];
+        for list in points.chunk_by(|a, b| a.position >> shift == b.position >> shift) {
+            lists[(list[0].position >> shift) as usize] = list.to_vec();
+        }
+        Self { lists, shift, len: points.len() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Takes out the `leaving` points, which must be there, and puts in the `arriving` ones.
+    pub fn change(&mut self, leaving: &[Point], arriving: &[Point]) {
+        for point in leaving {
+            let list = self.list_of(point.position);
+            self.lists[list].retain(|other| other != point);
+        }
+        self.len = self.len - leaving.len() + arriving.len();
+        if self.len > 4 * POINTS_PER_LIST * self.lists.len() || self.len < self.lists.len() / 2 {
+            *self = Self::new(self.lists.iter().flatten().chain(arriving).copied().collect());
+            return;
+        }
+        for &point in arriving {
+            let list = self.list_of(point.position);
+            let place = self.lists[list].partition_point(|other| *other < point);
+            self.lists[list].insert(place, point);
+        }
+    }
+
+    /// Returns every point once, from the first at or after `position`.
+    pub fn clockwise(&self, position: u64) -> impl Iterator<Item = &Point> {
+        let (list, place) = self.place_of(position);
+        let (earlier, later) = self.lists[list].split_at(place);
+        let other_lists = self.lists[list + 1..].iter().chain(&self.lists[..list]);
+        later.iter().chain(other_lists.flatten()).chain(earlier)
+    }
+
+    /// Returns the last point that is before `position`, without wrapping.
+    pub fn last_before(&self, position: u64) -> Option<&Point> {
+        let (list, place) = self.place_of(position);
+        self.lists[list][..place].last().or_else(|| self.lists[..list].iter().flatten().next_back())
+    }
+
+    pub fn last(&self) -> Option<&Point> {
+        self.lists.iter().flatten().next_back()
+    }
+
+    /// The last list also takes whatever lies beyond the points that were dealt out.
+    fn list_of(&self, position: u64) -> usize {
+        (position >> self.shift).min(self.lists.len() as u64 - 1) as usize
+    }
+
+    fn place_of(&self, position: u64) -> (usize, usize) {
+        let list = self.list_of(position);
+        (list, self.lists[list].partition_point(|point| point.position < position))
+    }
+}
+
+#[test]
+fn points_are_found_as_in_one_plain_list() {
+    use crate::hash::splitmix::draw;
+
+    for bits in [3, 20, 64] {
+        let position = |number: u32| draw(bits, number.into()) >> (64 - bits);
+        let point = |number| Point { position: position(number), member: 0, number };
+        let (mut sorted, mut first, mut end) = (SortedPoints::new(vec![point(0)]), 0, 1);
+        for (leave, arrive) in [(0, 5), (2, 300), (100, 50), (0, 2000), (2250, 0), (3, 9)] {
+            let [leaving, arriving] =
+                [first..first + leave, end..end + arrive].map(|numbers| Vec::from_iter(numbers.map(point)));
+            sorted.change(&leaving, &arriving);
+            (first, end) = (first + leave, end + arrive);
+            let mut plain = Vec::from_iter((first..end).map(point));
+            plain.sort();
+            assert!(sorted.len() == plain.len() && sorted.last() == plain.last());
+            for position in (0..20).map(position) {
+                let (before, from) = plain.split_at(plain.partition_point(|point| point.position < position));
+                assert!(sorted.clockwise(position).eq(from.iter().chain(before)));
+                assert!(sorted.last_before(position) == before.last());
+            }
+        }
+    }
+}
