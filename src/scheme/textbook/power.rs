@@ -1,5 +1,7 @@
 //! Power consistent hash (Leu, arXiv:2307.12448): jump's guarantees, in under three draws on average.
 
+use std::hint::select_unpredictable;
+
 use crate::hash::splitmix::draw;
 use crate::scheme::Kind;
 use crate::scheme::contiguous::{self, OPTIONS, Pick};
@@ -26,13 +28,14 @@ impl Pick for Power {
         let half = range / 2;
         let (seed, mut bucket) = (draw(hash, 32 + u64::from(half.ilog2())), half - 1);
         for attempt in 0.. {
-            let next = ((bucket + 1) << 32) / ((draw(seed, attempt) >> 32) + 1);
-            if next >= count {
+            let (dividend, divisor) = ((bucket + 1) << 32, (draw(seed, attempt) >> 32) + 1);
+            // Most keys stop at once, and a product tells that sooner than the quotient would.
+            if dividend >= count * divisor {
                 break;
             }
-            bucket = next;
+            bucket = dividend / divisor;
         }
-        if bucket >= half { bucket as u32 } else { in_power_of_two(hash, half) as u32 }
+        select_unpredictable(bucket >= half, bucket, in_power_of_two(hash, half)) as u32
     }
 }
 
@@ -40,11 +43,9 @@ impl Pick for Power {
 #[inline(always)]
 fn in_power_of_two(hash: u64, range: u64) -> u64 {
     let bucket = hash & (range - 1);
-    if bucket < 2 {
-        return bucket;
-    }
-    let start = 1 << bucket.ilog2();
-    start + (draw(hash, bucket.ilog2().into()) & (start - 1))
+    // Buckets 0 and 1 have no lower bits, and so stay as they are.
+    let top = (bucket | 1).ilog2();
+    (bucket & 1 << top) + (draw(hash, top.into()) & ((1 << top) - 1))
 }
 
 #[test]
