@@ -25,7 +25,12 @@ impl SortedKeys {
     pub fn new(hashes: Cow<[u64]>, weightings: &[Weights]) -> Self {
         if weightings.is_empty() {
             let mut hashes = hashes.into_owned();
-            hashes.par_sort_unstable();
+            // The standard sort is a third quicker than the parallel one on a single thread.
+            if rayon::current_num_threads() == 1 {
+                hashes.sort_unstable();
+            } else {
+                hashes.par_sort_unstable();
+            }
             return Self::with_index(hashes, Vec::new());
         }
         let mut order: Vec<(u64, u32)> = hashes.iter().copied().zip(0..).collect();

@@ -59,5 +59,9 @@ impl LabelledPoints {
 
 /// Returns a node's count of points: `vnodes` times its weight, rounded, and at least one if it is live.
 pub(crate) fn points_for(node: &Node, vnodes: u64) -> u64 {
-    if node.is_live() { ((vnodes as f64 * node.weight).round() as u64).max(1) } else { 0 }
+    if !node.is_live() {
+        return 0;
+    }
+    // Rounding is a call to the maths library, which most nodes can be spared.
+    if node.weight == 1.0 { vnodes } else { ((vnodes as f64 * node.weight).round() as u64).max(1) }
 }

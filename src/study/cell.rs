@@ -49,7 +49,11 @@ impl CellInTheory<'_> {
 
     /// Returns the max/mean that the hottest key alone sets, for a measure that weighs the keys.
     pub(super) fn floor(&self, shares: &ShareTheory) -> Option<f64> {
-        shares.floor(self.skew).filter(|_| matches!(self.measure, Measure::Requests | Measure::Bytes))
+        if matches!(self.measure, Measure::Requests | Measure::Bytes) {
+            shares.floor(self.skew)
+        } else {
+            None
+        }
     }
 }
 
