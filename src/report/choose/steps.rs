@@ -95,14 +95,23 @@ fn figure<'a>(data: &Data, scenarios: &Scenarios<'a>, query: StepQuery<'a>) -> O
         name: format!("{} {} {}", query.scenario, query.metric.name, data.load_slug(query.load)),
         title: format!("{}, in the scenario {}", metric::title(of_metric), query.scenario),
         subtitle: format!(
-            "Over {}. Each step builds on the last. Lines are means of {}; lower is better.",
+            "Over {}. Lines are means of {}{}. Lower is better.",
             data.load_name(query.load),
-            counted(data.trials(), "trial")
+            counted(data.trials(), "trial"),
+            if has_bands(data) {
+                "; a band holds the middle 90% of them"
+            } else {
+                ", and may lie on each other"
+            }
         ),
         x: along.axis(&panels),
         y: metric::axis(of_metric, &panels),
         panels,
     })
+}
+
+fn has_bands(data: &Data) -> bool {
+    data.schemes.representatives.len() <= MOST_BANDS && data.trials() > 1
 }
 
 fn panel<'a>(
@@ -123,13 +132,12 @@ fn panel<'a>(
         Vec::from_iter(rows.into_iter().filter_map(placed))
     };
     let schemes = evenly_spaced(&data.schemes.representatives, MOST_CURVES);
-    let has_bands = schemes.len() <= MOST_BANDS && data.trials() > 1;
     let measured = |row: &StepRow| {
         let statistics = row.summary.statistics?;
         Some(Point {
             x: 0.0,
             y: statistics.mean,
-            spread: has_bands.then_some((statistics.p05, statistics.p95)),
+            spread: has_bands(data).then_some((statistics.p05, statistics.p95)),
         })
     };
     let mut series = Vec::new();

@@ -65,11 +65,11 @@ impl Times<'_> {
         self.rows.iter().filter(is_wanted).map(|(_, row)| *row).collect()
     }
 
-    fn subtitle(&self, more: &str) -> String {
+    fn subtitle(&self, operation: Timed, more: &str) -> String {
         let processor = self.data.report.manifest.processor.as_deref().unwrap_or("an unknown processor");
-        format!(
-            "Medians on one thread of {processor}{more}. A lookup includes hashing the key. Lower is better."
-        )
+        let is_lookup = matches!(operation, Timed::Lookup | Timed::LookupBatch);
+        let hashing = if is_lookup { " A lookup includes hashing the key." } else { "" };
+        format!("Medians on one thread of {processor}{more}.{hashing} Lower is better.")
     }
 
     /// Returns a chart with a row for each scheme, on the clusters as they start.
@@ -96,7 +96,7 @@ impl Times<'_> {
         Figure {
             name: format!("time {} by scheme", operations[0].name()),
             title: format!("Time to {}, by scheme", task(operations[0])),
-            subtitle: self.subtitle("; a whisker is the 95% interval"),
+            subtitle: self.subtitle(operations[0], "; a whisker is the 95% interval"),
             x: axis_of(nanoseconds.into_iter()),
             y: Axis::rows("", self.data.schemes.labels_of(&schemes)),
             panels,
@@ -114,7 +114,7 @@ impl Times<'_> {
                 .collect()
         })?;
         let title = format!("Time to {}, against the nodes", task(operation));
-        Some(self.curves(format!("time {} by nodes", operation.name()), title, Along::LiveNodes, vec![panel]))
+        Some(self.curves(operation, "by nodes", title, Along::LiveNodes, vec![panel]))
     }
 
     fn through_steps(&self, scenario: &str, along: Along, operation: Timed) -> Option<Figure> {
@@ -128,8 +128,7 @@ impl Times<'_> {
             }));
         }
         let title = format!("Time to {}, in the scenario {scenario}", task(operation));
-        (!panels.is_empty())
-            .then(|| self.curves(format!("time {} {scenario}", operation.name()), title, along, panels))
+        (!panels.is_empty()).then(|| self.curves(operation, scenario, title, along, panels))
     }
 
     fn panel(&self, title: String, points_of: impl Fn(usize) -> Vec<Point>) -> Option<Panel> {
@@ -146,8 +145,22 @@ impl Times<'_> {
         (!series.is_empty()).then(|| Panel::new(title, series))
     }
 
-    fn curves(&self, name: String, title: String, along: Along, panels: Vec<Panel>) -> Figure {
+    fn curves(
+        &self,
+        operation: Timed,
+        suffix: &str,
+        title: String,
+        along: Along,
+        panels: Vec<Panel>,
+    ) -> Figure {
         let y = axis_of(panels.iter().flat_map(Panel::points_of_curves).map(|point| point.y));
-        Figure { name, title, subtitle: self.subtitle(""), x: along.axis(&panels), y, panels }
+        Figure {
+            name: format!("time {} {suffix}", operation.name()),
+            title,
+            subtitle: self.subtitle(operation, ""),
+            x: along.axis(&panels),
+            y,
+            panels,
+        }
     }
 }
