@@ -63,6 +63,10 @@ impl<P: Pick> Buckets for Contiguous<P> {
         0
     }
 
+    fn take_options_of(&mut self, other: &Self) {
+        *self = Self { count: self.count, ..other.clone() };
+    }
+
     fn renumbering(&self) -> Option<Renumbering> {
         Some(self.renumbering)
     }

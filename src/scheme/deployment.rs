@@ -197,7 +197,7 @@ fn next_placement(
     let next = scheme.after(&transition.step)?;
     check_memory(&next, &transition.after)?;
     let placement = match &transition.step {
-        Step::Set { .. } if !scheme.hands_slots_to(&next) => next.algorithm.place(&transition.after)?,
+        Step::Set { .. } if !scheme.hands_history_to(&next) => next.algorithm.place(&transition.after)?,
         Step::Remove(nodes) | Step::Replace(nodes) if nodes.len() > 1 && scheme.has_movable_slots() => {
             place_node_by_node(scheme, before, transition, trial)?
         }

@@ -136,8 +136,8 @@ impl Scheme {
         if matches!(transition.step, Step::Set { .. }) {
             let next = self.after(&transition.step)?;
             next.check(&transition.after)?;
-            let loses_history = self.properties.history != History::None && !self.hands_slots_to(&next);
-            let caveat = "with a new option the scheme is laid out afresh, whatever changes came before";
+            let loses_history = self.properties.history != History::None && !self.hands_history_to(&next);
+            let caveat = "with another count of slots or buckets the scheme is laid out afresh, whatever changes came before";
             return Ok(ChangeFacts { movement_law: None, caveat: loses_history.then_some(caveat) });
         }
         let facts = self.algorithm.change_facts(transition)?;
@@ -165,9 +165,11 @@ impl Scheme {
         Self::from_spec(&self.spec.with(option, value))
     }
 
-    /// Whether `next` has the same slots, so that each can stay with its owner.
-    fn hands_slots_to(&self, next: &Self) -> bool {
-        self.has_movable_slots() && self.properties.history == next.properties.history
+    /// Whether `next` has the same slots or buckets, so that each can stay with its owner.
+    fn hands_history_to(&self, next: &Self) -> bool {
+        let capacity = |scheme: &Self| scheme.spec.options.get(capacity::CAPACITY.name).cloned();
+        let history = self.properties.history;
+        history != History::None && history == next.properties.history && capacity(self) == capacity(next)
     }
 
     /// Refuses `count` keys without an owner, where that means bad input rather than unserved keys.

@@ -39,6 +39,9 @@ pub(super) trait Buckets: Clone + Send + Sync + 'static {
         Ok(self.clone())
     }
 
+    /// Keeps its buckets, but from now on follows the options of `other`, which has the same capacity.
+    fn take_options_of(&mut self, _other: &Self) {}
+
     /// If only the last bucket can go, says how the loss of any other is modelled.
     fn renumbering(&self) -> Option<Renumbering> {
         None
@@ -108,6 +111,7 @@ impl<B: Buckets> Algorithm for Numbered<B> {
             return self.place(&transition.after);
         }
         let mut numbering = Numbering::<B>::of(before)?.clone();
+        numbering.buckets.take_options_of(&self.empty);
         numbering.follow(transition)?;
         Ok(Placement::new(self.key_hash, Shape::Opaque(Box::new(numbering))))
     }

@@ -14,7 +14,7 @@ use crate::{hash::splitmix::draw, placement::Repeated};
 /// A numbering is a set of buckets, and the node that each stands for.
 #[derive(Clone)]
 pub(super) struct Numbering<B> {
-    buckets: B,
+    pub buckets: B,
     /// The node of each bucket, or `NO_OWNER` for a bucket that was removed.
     nodes: Vec<u32>,
 }
