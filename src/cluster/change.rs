@@ -61,6 +61,9 @@ impl FromStr for Change {
             "fail-zone" => Action::FailZone(target.to_owned()),
             "recover" => Action::Recover(target.to_owned()),
             "set" => match target.split_once('=') {
+                Some((_, value)) if value.split_once(',').is_some_and(|(_, rest)| rest.contains('=')) => {
+                    bail!("`set` takes one option; write a change for each")
+                }
                 Some((option, value)) => {
                     Action::Set { option: option.trim().to_owned(), value: value.trim().to_owned() }
                 }
@@ -75,6 +78,7 @@ impl FromStr for Change {
 fn parse_count(text: &str) -> Result<Count> {
     match text.parse() {
         Ok(count) => Ok(count),
+        Err(cause) if text.contains(['%', ',']) => Err(cause),
         Err(cause) => bail!("{cause}. To name a new node, give `diff` an edited copy of the file"),
     }
 }
@@ -251,6 +255,7 @@ mod tests {
             ("remove:15%@last remove:1%@first", "b c d e f g h"),
             ("fail:2@last fail:2@last", "a b c d e f g! h! i! j!"),
             ("fail:c fail:e fail:g recover:first recover:last", "a b c d e! f g h i j"),
+            ("fail:8@first remove:random recover:all remove:last", "a b c d e f g h"),
             ("fail:5@random recover:all", "a b c d e f g h i j"),
         ] {
             assert_eq!(after("a b c d e f g h i j", changes).unwrap(), left, "{changes}");
@@ -280,9 +285,11 @@ mod tests {
         for (changes, cause) in [
             ("remove:4@first", "4 nodes, of 3 in the cluster"),
             ("remove:100%@last", "no live node"),
-            ("fail:a fail:3@random", "of 2 that are up"),
+            ("fail:a fail:3@first", "of 2 that are up"),
+            ("fail:a remove:3@random", "of 2 that are live"),
+            ("set:vnodes=10,hash=md5", "one option"),
             ("remove:0%@last", "above 0"),
-            ("remove:2@middle", "3@first"),
+            ("remove:2@middle", "first, last, random"),
             ("recover:all", "no node is down"),
             ("fail:a recover:b", "`b` is not down"),
             ("reweight:2@first=2", "takes one node"),

@@ -2,15 +2,16 @@
 
 use super::count::Count;
 use super::{Cluster, Node, random_nodes};
-use crate::error::{Result, bail, error};
+use crate::error::{Result, bail, error, unknown};
 use crate::text::{counted, excerpt, grouped};
 use crate::trial::Trial;
 
 /// The nodes among which `random` and `K@…` pick.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Among {
     All,
     Up,
+    Live,
     Down,
 }
 
@@ -51,6 +52,9 @@ impl Who {
             Some((count, "first")) => Ok(Self::Several(count.parse()?, Order::First)),
             Some((count, "last")) => Ok(Self::Several(count.parse()?, Order::Last)),
             Some((count, "random")) => Ok(Self::Several(count.parse()?, Order::Random)),
+            Some((count, order)) if count.parse::<Count>().is_ok() => {
+                Err(unknown("order of nodes", order, ["first", "last", "random"]))
+            }
             _ => {
                 let (text, example) = (excerpt(text), excerpt(&cluster.nodes[0].name));
                 bail!(
@@ -78,6 +82,8 @@ impl Who {
             }
             Self::Several(count, order) => (count.on(cluster), order),
         };
+        // Otherwise chance would also settle how many nodes stay live.
+        let among = if order == Order::Random && among != Among::Down { Among::Live } else { among };
         let candidates = among.nodes_of(cluster);
         if count > candidates.len() {
             bail!(
@@ -100,6 +106,7 @@ impl Among {
         let is_candidate = |node: &Node| match self {
             Self::All => true,
             Self::Up => node.up,
+            Self::Live => node.is_live(),
             Self::Down => !node.up,
         };
         (0..cluster.len()).filter(|&index| is_candidate(&cluster.nodes[index])).collect()
@@ -109,6 +116,7 @@ impl Among {
         match self {
             Self::All => "in the cluster",
             Self::Up => "that are up",
+            Self::Live => "that are live",
             Self::Down => "that are down",
         }
     }

@@ -36,7 +36,7 @@ impl Case {
                     (*weights.choose(&mut rng).unwrap(), !seed.is_multiple_of(4) || rng.random());
             }
         }
-        let growing = "add:1 add:2=2 replace:middle replace:busiest reweight:first=3 reweight:busiest=2 add:30% replace:100%@random set:hash=md5";
+        let growing = "add:1 add:2=2 replace:middle replace:busiest reweight:first=3 reweight:busiest=2 add:30% replace:100%@last replace:random";
         let shrinking = "remove:first remove:last remove:busiest reweight:middle=0 fail:middle fail-zone:z1 remove:random";
         let changes = growing.split(' ').chain(shrinking.split(' ').filter(|_| nodes.len() > 1));
         let keys = [1, 4, 300, 2500].choose(&mut rng).unwrap();
@@ -156,7 +156,10 @@ fn plain_movement(
 fn every_scheme_is_counted_as_locate_counts_it() {
     for scheme in every_scheme() {
         let mut compared = 0;
-        for case in (0..16).map(Case::draw) {
+        for mut case in (0..16).map(Case::draw) {
+            if scheme.with_option("hash", "md5").is_ok() {
+                case.changes.push("set:hash=md5".parse().unwrap());
+            }
             let trial_keys = case.trial_keys();
             // The changes use up the counting passes, so both they and the sorted keys are tried.
             let hashed = HashedKeys::new(&trial_keys, scheme.key_hash());
@@ -174,8 +177,7 @@ fn every_scheme_is_counted_as_locate_counts_it() {
 #[test]
 fn a_sweep_of_virtual_nodes_is_counted_as_locate_counts_it() {
     for seed in 100..130 {
-        let mut case = Case::draw(seed);
-        case.changes.retain(|change| change.setting().is_none());
+        let case = Case::draw(seed);
         // Three rings are walked and four are unlinked.
         // 16 bits tie points with each other and with keys; the last label makes points equal keys.
         let options = ["bits=64", "hash=crc16", "hash=java", "hash=crc16,label=user:{i}{node}", "bits=32"]

@@ -8,7 +8,7 @@ use super::movement::{self, IDEAL, MOVED, NEEDLESS};
 use super::share_theory::ShareTheory;
 use super::{CellInTrial, Fields, Needs, RowInTheory, Rows, Study, StudyKind, Typical, read_scenarios};
 use crate::cluster::{Change, Cluster, Scenario};
-use crate::error::{Context, Result};
+use crate::error::{Context, Error, Result};
 use crate::measure::{Balance, MeasureId, PerMeasure, StepOutcome, SteppedKeys};
 use crate::results::{Metric, StepLabel, Unit};
 use crate::scheme::{History, Scheme, ShareLaw};
@@ -124,7 +124,11 @@ fn measure_steps(cell: &CellInTrial, scenario: &Scenario, first_event: usize, ro
     let mut totals = Totals { moved: keys.loads().map(|_| 0.0), ideal: 0.0 };
     add_rows(rows, first_event, &keys, None, &totals);
     for (number, change) in (1..).zip(&scenario.changes) {
-        let outcome = keys.resolve(change).and_then(|step| keys.take(step));
+        // The plan has found these nodes in one trial, so only chance can have taken them away in this one.
+        let step = keys.resolve(change).map_err(|cause| {
+            Error::unsupported(format!("after what earlier steps picked in some trials, {cause}"))
+        });
+        let outcome = step.and_then(|step| keys.take(step));
         let outcome = rows.if_supported(first_event + number, outcome);
         let Some(outcome) =
             outcome.at(format_args!("scenario `{}`, step {number}, `{change}`", scenario.name))?
