@@ -88,9 +88,18 @@ fn worst_steps(steps: &Steps, whole: &Difference, measure: Measure) -> Option<St
     let name = |(number, step): (usize, &StepTaken)| format!("step {number} ({})", excerpt(&step.change));
     let (mover, uneven) =
         (steps.worst(measure, |step| &step.moved)?, steps.worst(measure, |step| &step.max_mean)?);
+    let most_unserved =
+        steps.worst(measure, |step| &step.unserved).filter(|(_, step)| step.unserved[measure] > 0.0);
+    let unserved = most_unserved.map_or(String::new(), |worst| {
+        let share = percent(worst.1.unserved[measure]);
+        format!(
+            " After {}, {share} has no live owner, so there max/mean understates the trouble.",
+            name(worst)
+        )
+    });
     Some(format!(
         "By {measure}, the worst step for movement is {}, at {}, and for balance {}, at a max/mean of {}. \
-         The steps move {} in all, and {} ends on another node than it started on.",
+         The steps move {} in all, and {} ends on another node than it started on.{unserved}",
         name(mover),
         percent(mover.1.moved[measure]),
         name(uneven),

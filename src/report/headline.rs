@@ -58,7 +58,11 @@ pub(super) fn times(data: &Data, cluster: usize) -> Option<TextTable> {
                 .find(|row| row.operation == operation && row.cell.scheme == *data.schemes.specs[scheme]);
             row.map_or("n/a".to_owned(), |row| figure(row.time.median))
         };
-        rows.push([data.schemes.labels[scheme].clone()].into_iter().chain(Timed::ALL.map(median)).collect());
+        if at_start.iter().any(|row| row.cell.scheme == *data.schemes.specs[scheme]) {
+            rows.push(
+                [data.schemes.labels[scheme].clone()].into_iter().chain(Timed::ALL.map(median)).collect(),
+            );
+        }
     }
     let headings = Vec::from_iter(["scheme"].into_iter().chain(Timed::ALL.map(Timed::name)));
     let caption = format!("Median nanoseconds on {}", data.clusters[cluster].name());

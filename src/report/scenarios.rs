@@ -8,7 +8,7 @@ use super::choose::metric;
 use super::data::{CellIndex, Data, LoadKind};
 use super::sweep::evenly_spaced;
 use crate::results::{Metric, StepRow};
-use crate::study::balance::{MAX_MEAN, MEMORY_BYTES};
+use crate::study::balance::{MAX_MEAN, MEMORY_BYTES, UNSERVED};
 use crate::study::scenario::{IDEAL_TOTAL, MOVED_TOTAL};
 use crate::text::{counted, figure, grouped, percent, ratio, size};
 
@@ -61,6 +61,15 @@ impl<'a> Scenarios<'a> {
         self.all_rows(scheme, cluster, query).iter().copied().filter(is_wanted).collect()
     }
 
+    /// Whether any step of the scenario leaves anything without a live owner, under any scheme.
+    pub fn has_unserved(&self, scenario: &str) -> bool {
+        let mut rows = self.rows.iter().filter(|((name, _), _)| *name == scenario).flat_map(|(_, rows)| rows);
+        rows.any(|row| {
+            *row.summary.metric == *UNSERVED.name
+                && row.summary.statistics.is_some_and(|found| found.mean > 0.0)
+        })
+    }
+
     /// Returns the mean after the last step, unless the scheme could not get that far in every trial.
     fn final_mean(&self, scheme: usize, cluster: usize, query: StepQuery<'a>) -> Option<f64> {
         if self.all_rows(scheme, cluster, query).iter().any(|row| row.summary.statistics.is_none()) {
@@ -101,7 +110,7 @@ impl<'a> Scenarios<'a> {
     fn table(&self, data: &Data, scenario: &'a str, cluster: usize) -> Option<TextTable> {
         let (outline, ideal) = self.outline(data, scenario, cluster)?;
         let query = |metric| StepQuery { scenario, load: data.keys(), metric };
-        let mut rows = Vec::new();
+        let (mut rows, has_unserved) = (Vec::new(), self.has_unserved(scenario));
         for scheme in evenly_spaced(&data.schemes.representatives, MOST_SCHEMES_IN_TABLE) {
             let peaks = self.rows(scheme, cluster, query(MAX_MEAN));
             let peaks = Vec::from_iter(peaks.iter().filter_map(|row| Some(row.summary.statistics?.mean)));
@@ -116,6 +125,11 @@ impl<'a> Scenarios<'a> {
             ];
             let mut row = vec![data.schemes.labels[scheme].clone()];
             row.extend(entries.map(|entry| entry.unwrap_or_else(|| "n/a".to_owned())));
+            if has_unserved {
+                let steps = self.rows(scheme, cluster, query(UNSERVED));
+                let shares = steps.iter().filter_map(|row| Some(row.summary.statistics?.mean));
+                row.push(percent(shares.fold(0.0, f64::max)));
+            }
             rows.push(row);
         }
         let caption =
@@ -129,6 +143,7 @@ impl<'a> Scenarios<'a> {
             ["memory", "at end"],
         ];
         table.headings.extend(headings.map(|lines| lines.map(str::to_owned)));
+        table.headings.extend(has_unserved.then(|| ["unserved", "at worst"].map(str::to_owned)));
         Some(table)
     }
 
@@ -148,9 +163,14 @@ impl<'a> Scenarios<'a> {
             data.schemes.representatives.iter().filter_map(mean_of).max_by(|(a, _), (b, _)| a.total_cmp(b))
         };
         let ((moved, mover), (max_mean, uneven)) = (highest(MOVED_TOTAL)?, highest(MAX_MEAN)?);
+        let unserved = if self.has_unserved(scenario) {
+            " Some steps leave keys with no live owner, and there max/mean understates the trouble."
+        } else {
+            ""
+        };
         Some(format!(
             "The scenario {scenario} has {outline}. The ideal is to move {} of the keys in all; the most moved is {}, by {mover}. \
-             The highest max/mean at the end is {}, under {uneven}.",
+             The highest max/mean at the end is {}, under {uneven}.{unserved}",
             percent(ideal),
             percent(moved),
             ratio(max_mean)

@@ -26,7 +26,8 @@ pub(crate) const MAX_MEAN: Metric = Metric::new("max_mean", Unit::Ratio, "the la
     .charted("Load on the busiest node{after}", "max / mean of {measure}");
 pub(super) const MIN_MEAN: Metric =
     Metric::new("min_mean", Unit::Ratio, "the smallest load over fair load").higher_is_better();
-pub(crate) const UNSERVED: Metric = Metric::new("unserved", Unit::Share, "the share with no live owner");
+pub(crate) const UNSERVED: Metric = Metric::new("unserved", Unit::Share, "the share with no live owner")
+    .charted("What no live node serves", "share of {measure} unserved");
 pub(crate) const MEMORY_BYTES: Metric =
     Metric::new("memory_bytes", Unit::Plain, "what the placement holds for lookups")
         .charted("Memory", "bytes held");

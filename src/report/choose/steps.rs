@@ -6,7 +6,7 @@ use crate::report::data::Data;
 use crate::report::scenarios::{Scenarios, StepQuery};
 use crate::report::sweep::evenly_spaced;
 use crate::results::StepRow;
-use crate::study::balance::{MAX_MEAN, MEMORY_BYTES};
+use crate::study::balance::{MAX_MEAN, MEMORY_BYTES, UNSERVED};
 use crate::study::movement::{IDEAL, MOVED};
 use crate::study::scenario::{IDEAL_TOTAL, MOVED_TOTAL};
 use crate::text::counted;
@@ -77,6 +77,7 @@ pub(super) fn figures<'a>(data: &Data<'a>, scenarios: &Scenarios<'a>) -> Vec<Fig
         let query = |load, metric| StepQuery { scenario, load, metric };
         let mut queries = Vec::from_iter(data.loads().into_iter().map(|load| query(load, MAX_MEAN)));
         queries.extend([MOVED, MOVED_TOTAL, MEMORY_BYTES].map(|metric| query(data.keys(), metric)));
+        queries.extend(scenarios.has_unserved(scenario).then(|| query(data.keys(), UNSERVED)));
         figures.extend(queries.into_iter().filter_map(|query| figure(data, scenarios, query)));
     }
     figures
@@ -91,11 +92,16 @@ fn figure<'a>(data: &Data, scenarios: &Scenarios<'a>, query: StepQuery<'a>) -> O
         return None;
     }
     let of_metric = query.load.after(if query.metric == MOVED { "each step" } else { "" }, query.metric);
+    let reading = if query.metric == MAX_MEAN && scenarios.has_unserved(query.scenario) {
+        "Unserved keys make it lower."
+    } else {
+        "Lower is better."
+    };
     Some(Figure {
         name: format!("{} {} {}", query.scenario, query.metric.name, data.load_slug(query.load)),
         title: format!("{}, in the scenario {}", metric::title(of_metric), query.scenario),
         subtitle: format!(
-            "Over {}. Lines are means of {}{}. Lower is better.",
+            "Over {}. Lines are means of {}{}. {reading}",
             data.load_name(query.load),
             counted(data.trials(), "trial"),
             if has_bands(data) {
@@ -158,7 +164,7 @@ fn panel<'a>(
                 .iter()
                 .filter_map(|&scheme| Series::curve("theory", Style::THEORY, curve(scheme, query, &theory))),
         );
-    } else if query.metric != MEMORY_BYTES {
+    } else if [MOVED, MOVED_TOTAL].contains(&query.metric) {
         let ideal = StepQuery { metric: if query.metric == MOVED { IDEAL } else { IDEAL_TOTAL }, ..query };
         let longest = schemes.iter().map(|&scheme| curve(scheme, ideal, &measured)).max_by_key(Vec::len);
         series.extend(Series::curve("ideal", Style::BOUND, longest?));
