@@ -59,7 +59,7 @@ pub(super) struct Diff {
     /// Print the keys that move
     #[arg(long, requires = "key_source")]
     list: bool,
-    /// Print a row for each --change, with the total moved and the worst step
+    /// Print a row for each --change, with the total moved and the worst step; a --to-… flag is the first step
     #[arg(long, conflicts_with = "list")]
     steps: bool,
     /// Also write the answer as a page

@@ -137,9 +137,11 @@ pub(super) fn after_changes(
     changes: &[String],
     probe: &Probe,
 ) -> Result<Deployment> {
-    for text in changes {
+    for (number, text) in (1..).zip(changes) {
         let next = text.parse().and_then(|change| probe.after(&deployment, &change));
-        deployment = next.at(format_args!("--change {text}"))?;
+        let is_repeated = changes.iter().filter(|other| *other == text).nth(1).is_some();
+        let which = if is_repeated { format!(" (change {number})") } else { String::new() };
+        deployment = next.at(format_args!("--change {text}{which}"))?;
     }
     if !changes.is_empty() && has_gap_in_numbers(deployment.cluster()) {
         let note =

@@ -1,6 +1,6 @@
 //! An experiment with every list and range spelt out.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
 
 use super::trial_rows::{Outline, StudyOutline};
@@ -145,8 +145,24 @@ impl Plan {
         check_row_count(rows)
     }
 
+    /// Refuses a `set` of an option that none of the schemes has.
+    fn check_options_set(&self, changes: &[Change]) -> Result<()> {
+        let mut names = BTreeSet::new();
+        for planned in &self.schemes {
+            names.extend(Kind::named(&planned.scheme.spec().kind)?.options.iter().map(|option| option.name));
+        }
+        match changes.iter().filter_map(Change::setting).find(|(option, _)| !names.contains(option)) {
+            Some((option, _)) => Err(unknown("option to set", option, names)),
+            None => Ok(()),
+        }
+    }
+
     /// Tries every change, scheme and study on the first trial's clusters, without placing anything.
     pub(super) fn check(&self, changes_line: usize) -> Result<()> {
+        self.check_options_set(&self.changes).at_line(changes_line)?;
+        for scenario in &self.scenarios {
+            self.check_options_set(&scenario.changes).at_line(scenario.line)?;
+        }
         let trial = self.trial(0);
         for (planned, schemes) in self.schemes_by_cluster() {
             let cluster = planned.template.draw(trial);

@@ -2,7 +2,7 @@
 
 use crate::error::{Result, bail, error};
 use crate::spec::{OptionInfo, Options, option, whole_number};
-use crate::text::grouped;
+use crate::text::{excerpt, grouped};
 
 pub(super) const CAPACITY: OptionInfo =
     option("capacity", "1024", "the most nodes there will ever be; 10n is ten times those at the start");
@@ -20,7 +20,13 @@ impl Capacity {
     pub fn from_options(options: &mut Options) -> Result<Self> {
         options.read(CAPACITY.name, |text| match text.trim().strip_suffix(['n', 'N']) {
             Some(times) => {
-                let times = whole_number(if times.is_empty() { "1" } else { times }, 1..=MOST_BUCKETS)?;
+                let Ok(times) = whole_number(if times.is_empty() { "1" } else { times }, 1..=MOST_BUCKETS)
+                else {
+                    bail!(
+                        "`{}` is not allowed; use a whole multiple of the nodes, such as 10n",
+                        excerpt(text)
+                    );
+                };
                 Ok((Self::PerNode(times), format!("{times}n")))
             }
             None => match whole_number(text, 1..=MOST_BUCKETS) {

@@ -127,7 +127,7 @@ fn every_step_equals_making_the_changes_one_by_one_and_looking_each_key_up() {
         for spec in specs {
             let mut before =
                 Deployment::new(spec.parse().unwrap(), Cluster::generated(20, trial).unwrap()).unwrap();
-            let mut moved_total = 0.0;
+            let (spec, mut moved_total) = (before.scheme().to_string(), 0.0);
             for (step, change) in (1..).zip(&changes) {
                 let filter = |measure: &str| format!("scheme={spec} step={step} measure={measure}");
                 let Ok(after) = probe.after(&before, &change.parse().unwrap()) else {
@@ -295,6 +295,39 @@ fn a_scenario_resumes_to_the_same_bytes() {
 }
 
 #[test]
+fn a_node_that_chance_took_away_ends_the_scenario_with_a_note() {
+    let sandbox = Sandbox::with("n.csv", "a\nb\nc\n");
+    let run = |name: &str| {
+        sandbox.write("e.toml", format!(
+            "trials = 20\nnodes = 'n.csv'\nscheme = [{{ kind = 'slots' }}]\nworkload = [{{ kind = 'uniform', keys = 50 }}]
+             scenario = [{{ name = 's', steps = ['remove:random', 'fail:{name}'] }}]"
+        ));
+        sandbox.command("run e.toml").output().unwrap().status.success()
+    };
+    // The name that goes in the first trial is refused at once.
+    assert_eq!(["a", "b", "c"].into_iter().filter(|name| run(name)).count(), 2);
+    let rows = sandbox.rows("results/e/steps-summary.csv");
+    assert!(select(&rows, "step=2").iter().any(|row| row["note"].contains("in some trials")), "{rows:?}");
+}
+
+#[test]
+fn unserved_keys_are_shown_beside_the_balance_that_they_flatter() {
+    let sandbox = Sandbox::with(
+        "e.toml",
+        "trials = 2\nnodes = 4\nscheme = [{ kind = ['slots', 'ring'] }]\nworkload = [{ kind = 'uniform', keys = 500 }]
+         scenario = [{ name = 'outage', steps = 'fail:first' }, { name = 'growth', steps = 'add:1' }]",
+    );
+    assert_eq!(sandbox.run("run e.toml").matches("unserved").count(), 1);
+    assert!(sandbox.read("results/e/report.html").contains("understates the trouble"));
+    for (scenario, has_chart) in [("outage", true), ("growth", false)] {
+        assert_eq!(
+            sandbox.path(&format!("results/e/charts/{scenario}-unserved-keys.svg")).exists(),
+            has_chart
+        );
+    }
+}
+
+#[test]
 fn a_bad_scenario_is_refused_with_its_line_before_any_work() {
     for (block, phrases) in [
         (
@@ -305,6 +338,7 @@ fn a_bad_scenario_is_refused_with_its_line_before_any_work() {
         ("name = 'a'\nsteps = [{ change = 'add:1', times = 0 }]", &["line 5", "`times`"]),
         ("name = 'a'\nsteps = [{ change = 'add:1', time = 2 }]", &["line 5", "times"]),
         ("name = 'a'\nsteps = ['set:vnodes=0']", &["line 5", "vnodes"]),
+        ("name = 'a'\nsteps = ['set:vnode=3']", &["line 5", "did you mean `vnodes`"]),
         ("name = 'a'\nsteps = ['recover:all']", &["line 5", "no node is down"]),
         ("name = 'a'\nsteps = [3]", &["line 5", "not a step"]),
         ("name = 'a'\nsteps = ['add:1']\ntiming = true", &["line 6", "go above"]),

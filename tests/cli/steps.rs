@@ -29,6 +29,8 @@ fn gates_see_every_step() {
     let outage = "diff --scheme slots --nodes 4 --change fail:first --change recover:all --max-unserved 0";
     sandbox.finish(outage, 0);
     sandbox.finish(&format!("{outage} --steps"), 1);
+    let said = sandbox.run(&outage.replace("--max-unserved 0", "--steps"));
+    assert!(said.replace('\n', " ").contains("After step 1 (fail:first), 25.0% has no live owner"), "{said}");
 }
 
 #[test]
@@ -46,6 +48,14 @@ fn a_new_option_is_a_change_like_any_other() {
     let found =
         sandbox.json("diff --scheme redis-cluster --nodes 3 --change add:1 --change set:threshold=5 --steps");
     assert_eq!(found["steps"][1]["moved"]["space"], 0.0);
+    for (scheme, option) in [("memento", "hash=xxh3"), ("jump", "gap=close"), ("dx", "capacity=1024")] {
+        let changes = format!("--change remove:first --change set:{option} --change remove:first --steps");
+        let found =
+            sandbox.json(&format!("diff --scheme {scheme} --nodes 9 --workload uniform:keys=2000 {changes}"));
+        assert_eq!(found["steps"][1]["moved"]["keys"], 0.0, "{scheme}");
+        // Closing the gap shifts every later node, where the others move an eighth.
+        assert_eq!(found["steps"][2]["moved"]["keys"].as_f64().unwrap() > 0.5, scheme == "jump");
+    }
 }
 
 #[test]
