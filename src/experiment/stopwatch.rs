@@ -8,7 +8,10 @@ use crate::results::Time;
 
 /// A sample repeats the operation for at least this long, so that reading the clock counts for nothing.
 const SHORTEST_SAMPLE: Duration = Duration::from_micros(300);
-const WARM_UP: Duration = Duration::from_millis(4);
+/// A large structure takes longer to come into the processor's caches, and would otherwise be timed cold.
+const SHORTEST_WARM_UP: Duration = Duration::from_millis(4);
+const WARM_UP_FOR_EACH_MB: Duration = Duration::from_millis(20);
+const LONGEST_WARM_UP: Duration = Duration::from_millis(100);
 /// An operation that takes longer than this gets only the few samples that an interval needs.
 const SLOW: Duration = Duration::from_millis(5);
 
@@ -22,8 +25,10 @@ struct Sampling {
 const USUAL: Sampling = Sampling { samples: 15, outside: 3 };
 const FEWEST: Sampling = Sampling { samples: 6, outside: 0 };
 
-/// `run` does as many rounds as it is asked to. Each round is this many `operations`.
-pub(super) fn time(operations: usize, mut run: impl FnMut(usize)) -> Time {
+/// `run` does as many rounds as it is asked to. Each round is this many `operations`, on a structure of
+/// this many `bytes`.
+pub(super) fn time(operations: usize, bytes: usize, mut run: impl FnMut(usize)) -> Time {
+    let warm_up = WARM_UP_FOR_EACH_MB.mul_f64(bytes as f64 / 1e6).clamp(SHORTEST_WARM_UP, LONGEST_WARM_UP);
     let mut sample = |rounds: usize| {
         let start = Instant::now();
         run(rounds);
@@ -31,7 +36,7 @@ pub(super) fn time(operations: usize, mut run: impl FnMut(usize)) -> Time {
     };
     let (mut rounds, warming_since) = (1, Instant::now());
     let mut took = sample(rounds);
-    while took < SHORTEST_SAMPLE || warming_since.elapsed() < WARM_UP {
+    while took < SHORTEST_SAMPLE || warming_since.elapsed() < warm_up {
         if took < SHORTEST_SAMPLE {
             rounds *= 2;
         }

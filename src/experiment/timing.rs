@@ -85,13 +85,14 @@ impl Timer<'_> {
 
     fn time_step(&mut self, cell: &Arc<Cell>, label: StepLabel, deployment: &Deployment) {
         let live_nodes = deployment.cluster().live_count() as u64;
+        let bytes = deployment.placement().bytes();
         for operation in Timed::ALL {
             let found = match operation {
                 Timed::Lookup => self.time_lookups(deployment.placement()),
                 Timed::LookupBatch => Some(self.time_batches(deployment.placement())),
-                Timed::Build => deployment.repeated_build().map(|build| time(1, build)),
+                Timed::Build => deployment.repeated_build().map(|build| time(1, bytes, build)),
                 // A round is a node that goes and one that comes.
-                Timed::Update => deployment.repeated_update(self.trial).map(|update| time(2, update)),
+                Timed::Update => deployment.repeated_update(self.trial).map(|update| time(2, bytes, update)),
             };
             let row =
                 |time| TimeRow { cell: cell.clone(), label: label.clone(), live_nodes, operation, time };
@@ -104,7 +105,7 @@ impl Timer<'_> {
             return None;
         }
         let mut keys = KeyCycle { keys: self.keys, next: 0 };
-        Some(time(1, |count| {
+        Some(time(1, placement.bytes(), |count| {
             keys.visit(count, usize::MAX, |keys| {
                 black_box(placement.sum_of_owners(keys));
             })
@@ -118,7 +119,7 @@ impl Timer<'_> {
             (ROUND_OF_BATCH, LARGEST_BATCH)
         };
         let (mut keys, mut owners) = (KeyCycle { keys: self.keys, next: 0 }, vec![0; batch]);
-        time(round, |rounds| {
+        time(round, placement.bytes(), |rounds| {
             keys.visit(rounds * round, batch, |keys| {
                 placement.owners_of_keys(keys, black_box(&mut owners[..keys.len()]))
             })
