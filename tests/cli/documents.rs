@@ -13,8 +13,10 @@ fn documents() -> Vec<(std::path::PathBuf, String)> {
         .collect()
 }
 
-fn committed(experiment: &str) -> Vec<Row> {
-    parse_csv(&fs::read(repository(&format!("results/{experiment}/summary.csv"))).unwrap())
+/// `NAME` is an experiment's summary, and `NAME/steps` that of its scenarios.
+fn committed(name: &str) -> Vec<Row> {
+    let separator = if name.contains('/') { '-' } else { '/' };
+    parse_csv(&fs::read(repository(&format!("results/{name}{separator}summary.csv"))).unwrap())
 }
 
 /// A figure is followed by `<!-- EXPERIMENT COLUMN FILTER -->`, which says where it comes from.
