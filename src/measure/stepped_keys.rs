@@ -3,7 +3,7 @@
 use super::changing_ring::ChangingRing;
 use super::hashed_keys::HashedKeys;
 use super::loads::Loads;
-use super::movement::Movement;
+use super::movement::MovedAmounts;
 use super::per_measure::PerMeasure;
 use super::pieces::Pieces;
 use super::placed_keys::PlacedKeys;
@@ -41,8 +41,24 @@ struct RingState {
 /// A step outcome is what one step of a chain moved.
 pub(crate) struct StepOutcome {
     /// The space is missing where the two placements cannot be compared over it.
-    pub movement: PerMeasure<Movement>,
+    pub shares: PerMeasure<MovedShares>,
+    pub ideal: f64,
     pub facts: ChangeFacts,
+}
+
+pub(crate) struct MovedShares {
+    pub moved: f64,
+    pub needless: f64,
+}
+
+impl StepOutcome {
+    fn new(moved: &PerMeasure<MovedAmounts>, transition: &Transition, facts: ChangeFacts) -> Self {
+        let shares = moved.map(|amounts| {
+            let total = amounts.after.total() as f64;
+            MovedShares { moved: amounts.moved as f64 / total, needless: amounts.needless as f64 / total }
+        });
+        Self { shares, ideal: transition.ideal, facts }
+    }
 }
 
 impl<'a> SteppedKeys<'a> {
@@ -118,7 +134,7 @@ impl<'a> SteppedKeys<'a> {
             Some(ring) => State::Ring(ring),
             None => State::Deployed { deployment: after, listed_owners },
         };
-        Ok(StepOutcome { movement: moved.map(|moved| Movement::new(moved, &transition)), facts })
+        Ok(StepOutcome::new(&moved, &transition, facts))
     }
 
     /// Lets a node fail for a caller that wants only the loads, which can be quicker to count than what moved.
@@ -151,9 +167,9 @@ impl RingState {
         let transition = Transition::of_step_in_chain(&mut self.cluster, step, hashed.keys.trial())?;
         let facts = self.scheme.change_facts(&transition)?;
         let moved = self.ring.follow(hashed, loads, &transition);
-        let movement = moved.map(|moved| Movement::new(moved, &transition));
+        let outcome = StepOutcome::new(&moved, &transition, facts);
         *loads = moved.map(|moved| moved.after.clone());
         self.cluster = transition.after;
-        Ok(StepOutcome { movement, facts })
+        Ok(outcome)
     }
 }

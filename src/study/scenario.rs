@@ -135,8 +135,8 @@ fn measure_steps(cell: &CellInTrial, scenario: &Scenario, first_event: usize, ro
         else {
             break;
         };
-        totals.moved = totals.moved.zip(&outcome.movement, |total, movement| total + movement.moved);
-        totals.ideal += outcome.movement.keys.ideal;
+        totals.moved = totals.moved.zip(&outcome.shares, |total, shares| total + shares.moved);
+        totals.ideal += outcome.ideal;
         add_rows(rows, first_event + number, &keys, Some(&outcome), &totals);
     }
     Ok(())
@@ -159,10 +159,12 @@ fn add_rows(
         row.set(MAX_MEAN, balance.max_mean);
         row.set(MIN_MEAN, balance.min_mean);
         row.set(UNSERVED, loads.unserved(cluster));
-        if let Some(movement) = outcome.and_then(|outcome| outcome.movement.get(measure)) {
-            row.set(MOVED, movement.moved);
-            row.set(IDEAL, movement.ideal);
-            row.set(NEEDLESS, movement.needless);
+        if let Some(outcome) = outcome
+            && let Some(shares) = outcome.shares.get(measure)
+        {
+            row.set(MOVED, shares.moved);
+            row.set(IDEAL, outcome.ideal);
+            row.set(NEEDLESS, shares.needless);
         }
         if let Some(&moved) = totals.moved.get(measure) {
             row.set(MOVED_TOTAL, moved);
@@ -187,6 +189,7 @@ fn expect_steps(scenario: &Scenario, rows: &mut [RowInTheory]) {
         return;
     }
     let (mut scheme, mut cluster) = (start.scheme.clone(), start.before.cluster.clone());
+    let mut law = share_law(&scheme, &cluster);
     let (mut follows_chance, mut moved_total) = (false, Some(0.0));
     for (change, rows) in scenario.changes.iter().zip(rows_by_step) {
         let Some(Typical { transition, is_random }) =
@@ -199,14 +202,14 @@ fn expect_steps(scenario: &Scenario, rows: &mut [RowInTheory]) {
         };
         let nodes = cluster.len().max(transition.after.len());
         let is_coarse = matches!(scheme.properties().history, History::Slots(slots) if (slots as usize) < SLOTS_FOR_IDEAL * nodes);
+        let law_before = std::mem::replace(&mut law, share_law(&next, &transition.after));
         let in_theory = ChangeInTheory {
             transition: &transition,
             law: facts.movement_law.filter(|_| !is_coarse),
-            after: ShareTheory::new(&transition.after, share_law(&next, &transition.after)),
+            after: ShareTheory::new(&transition.after, law.clone()),
             whole_slots: None,
         };
-        let expected =
-            movement::expected(&ShareTheory::new(&cluster, share_law(&scheme, &cluster)), &in_theory);
+        let expected = movement::expected(&ShareTheory::new(&cluster, law_before), &in_theory);
         moved_total = moved_total.zip(expected.moved).map(|(total, moved)| total + moved);
         for row in rows {
             balance::expect(&row.cell, &in_theory.after, &mut row.expected);

@@ -13,7 +13,7 @@ pub(super) struct ShareTheory<'a> {
     pub cluster: &'a Cluster,
     law: Option<ShareLaw>,
     /// There is one for each live node, if there is a law.
-    nodes: Vec<NodeShare>,
+    nodes: OnceCell<Vec<NodeShare>>,
     /// It takes an integration, so it is found once for all measures.
     ring_max_mean: OnceCell<f64>,
 }
@@ -36,26 +36,33 @@ impl NodeShare {
 impl<'a> ShareTheory<'a> {
     pub fn new(cluster: &'a Cluster, law: Option<ShareLaw>) -> Self {
         let law = law.filter(|law| !matches!(law, ShareLaw::Buckets(_)) || cluster.has_equal_weights());
-        let fair = cluster.fair_shares();
-        let live = || cluster.live().map(|(node, _)| node as usize);
-        let shares: Vec<Share> = match &law {
+        Self { cluster, law, nodes: OnceCell::new(), ring_max_mean: OnceCell::new() }
+    }
+
+    fn nodes(&self) -> &[NodeShare] {
+        self.nodes.get_or_init(|| self.share_of_each_node())
+    }
+
+    fn share_of_each_node(&self) -> Vec<NodeShare> {
+        let fair = self.cluster.fair_shares();
+        let live = || self.cluster.live().map(|(node, _)| node as usize);
+        let shares: Vec<Share> = match &self.law {
             Some(ShareLaw::Points(points)) => {
                 let total = points.iter().sum();
                 live().map(|node| Share::on_ring(points[node], total)).collect()
             }
             Some(ShareLaw::Buckets(buckets)) => {
-                dealt_shares(*buckets, live().count()).map(Share::fixed).collect()
+                dealt_shares(*buckets, self.cluster.live_count()).map(Share::fixed).collect()
             }
             Some(ShareLaw::Fair) => live().map(|node| Share::fixed(fair[node])).collect(),
             Some(ShareLaw::Unequal(shares)) => shares.iter().copied().map(Share::fixed).collect(),
             None => Vec::new(),
         };
-        let nodes = shares
+        shares
             .into_iter()
             .zip(live())
             .map(|(of_space, node)| NodeShare { of_space, fair: fair[node] })
-            .collect();
-        Self { cluster, law, nodes, ring_max_mean: OnceCell::new() }
+            .collect()
     }
 
     pub fn has_law(&self) -> bool {
@@ -70,28 +77,28 @@ impl<'a> ShareTheory<'a> {
     pub fn cv(&self, skew: Skew) -> Option<f64> {
         self.law.as_ref()?;
         // Loads are near normal if each node has many keys, and no one key makes much of the noise.
-        let is_normal =
-            skew.collision * self.nodes.len() as f64 <= 0.1 && skew.hottest.powi(2) <= 0.02 * skew.collision;
+        let is_normal = skew.collision * self.nodes().len() as f64 <= 0.1
+            && skew.hottest.powi(2) <= 0.02 * skew.collision;
         let has_a_form = self.is_exact(skew) || self.has_equal_nodes() && is_normal;
         if !has_a_form {
             return None;
         }
         let fixed = self.mean_over_nodes(|node| (node.mean_ratio() - 1.0).powi(2));
-        Some(mean_cv(fixed, (self.cv_squared(skew.collision) - fixed).max(0.0), self.nodes.len()))
+        Some(mean_cv(fixed, (self.cv_squared(skew.collision) - fixed).max(0.0), self.nodes().len()))
     }
 
     pub fn max_mean(&self, skew: Skew) -> Option<f64> {
         if self.is_exact(skew) {
-            return self.nodes.iter().map(NodeShare::mean_ratio).reduce(f64::max);
+            return self.nodes().iter().map(NodeShare::mean_ratio).reduce(f64::max);
         }
         let points = self.points_of_each_node().filter(|_| self.has_equal_nodes())?;
         // The form is for the space. It serves for keys too while they add under 1% to the cv.
         let keys_add_little = self.cv_squared(skew.collision) <= 1.02 * self.cv_squared(0.0);
-        keys_add_little.then(|| *self.ring_max_mean.get_or_init(|| ring_max_mean(self.nodes.len(), points)))
+        keys_add_little.then(|| *self.ring_max_mean.get_or_init(|| ring_max_mean(self.nodes().len(), points)))
     }
 
     pub fn min_mean(&self, skew: Skew) -> Option<f64> {
-        self.nodes.iter().map(NodeShare::mean_ratio).reduce(f64::min).filter(|_| self.is_exact(skew))
+        self.nodes().iter().map(NodeShare::mean_ratio).reduce(f64::min).filter(|_| self.is_exact(skew))
     }
 
     /// The floor holds only while the hottest key is sure to be served.
@@ -111,7 +118,7 @@ impl<'a> ShareTheory<'a> {
     /// Returns the share of the buckets from `first` on, if theirs is known.
     pub fn share_of_buckets_from(&self, first: usize) -> Option<f64> {
         self.law.as_ref()?;
-        Some(self.nodes.iter().skip(first).map(|node| node.of_space.mean).sum())
+        Some(self.nodes().iter().skip(first).map(|node| node.of_space.mean).sum())
     }
 
     /// Returns the points of each live node, if this is a ring on which all have the same.
@@ -135,7 +142,7 @@ impl<'a> ShareTheory<'a> {
     }
 
     fn mean_over_nodes(&self, term: impl Fn(&NodeShare) -> f64) -> f64 {
-        self.nodes.iter().map(term).sum::<f64>() / self.nodes.len() as f64
+        self.nodes().iter().map(term).sum::<f64>() / self.nodes().len() as f64
     }
 
     fn cv_squared(&self, collision: f64) -> f64 {
