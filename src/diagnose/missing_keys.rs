@@ -112,9 +112,10 @@ fn how_to_collect(evidence: &Evidence) -> &'static str {
 /// Returns a warning if all of a Redis Cluster's keys are on one master, though that may be by chance or by one tag.
 pub(super) fn all_on_one_master(evidence: &Evidence) -> Option<String> {
     let keys = &evidence.of(Measure::Keys)?.loads;
-    let node = evidence.live().find(|&node| keys.by_owner[node] == keys.total())?;
+    let total = keys.total();
+    let node = evidence.live().find(|&node| keys.by_owner[node] == total)?;
     let could_be_partial = evidence.keys.are_collected && evidence.deployment.scheme().has_movable_slots();
-    let is_notable = keys.total() > 1 && evidence.layout.by_owner[node] < 1.0;
+    let is_notable = total > 1 && evidence.layout.by_owner[node] < 1.0;
     let name = excerpt(&evidence.cluster.nodes()[node].name);
     (could_be_partial && is_notable)
         .then(|| format!("every key falls on one node, {name}. {}", how_to_collect(evidence)))
