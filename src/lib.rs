@@ -29,7 +29,7 @@
 //! ```
 //!
 //! A [`Deployment`] is a scheme laid out on a cluster, and a [`Probe`] measures it. A [`Config`] reads
-//! both from a real system's file, and [`register`] adds a scheme of your own.
+//! both from a real system's file, and [`register_buckets`] or [`register`] adds a scheme of your own.
 //!
 //! # Features
 //!
@@ -77,7 +77,6 @@ mod study;
 #[cfg(feature = "cli")]
 mod cli;
 
-/// The `shardlab` program; no part of the library's interface.
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main as __main;
@@ -96,6 +95,8 @@ pub use placement::Placement;
 pub use probe::Probe;
 #[cfg(feature = "experiments")]
 pub use run::{RunOptions, plot, run};
-pub use scheme::{Deployment, Scheme, Setup, register};
+pub use scheme::{
+    Buckets, Claims, Deployment, Scheme, Setup, check_contract, register, register_buckets, register_stateful,
+};
 pub use trial::Trial;
 pub use workload::{Measure, Workload};

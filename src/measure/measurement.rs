@@ -77,6 +77,7 @@ fn measure_change(placed: &PlacedKeys, loads: &PerMeasure<Loads>, change: &Chang
     let after = PlacedKeys::new(placed.hashed, &after);
     let pieces = Pieces::new(placed, &after);
     let moved = pieces.moved(&transition);
+    after.deployment.scheme().check_unowned_after_change(moved.keys.after.unowned() as u64)?;
     let mut outcome = ChangeOutcome::new(loads, &moved, &transition, facts.caveat);
     let hides_donors =
         |moved: &MovedAmounts| moved.donors.is_none() && (moved.needless > 0 || moved.inherited.total() > 0);

@@ -14,7 +14,7 @@ use super::pieces::Pieces;
 use super::placed_keys::PlacedKeys;
 use crate::cluster::{Cluster, Step};
 use crate::error::{Result, unsupported};
-use crate::placement::Shape;
+use crate::placement::{NO_OWNER, Shape};
 use crate::scheme::{Changed, Deployment};
 use crate::theory::movement::all_copies_lost;
 use crate::trial::Purpose;
@@ -58,9 +58,7 @@ pub(crate) struct Copies<'a> {
 
 impl<'a> Copies<'a> {
     pub fn new(hashed: &'a HashedKeys<'a>, deployment: &'a Deployment, rule: Replication) -> Result<Self> {
-        if !deployment.scheme().properties().has_replica_order {
-            unsupported!("this scheme does not say where further copies go");
-        }
+        check_has_order(deployment)?;
         let placed = PlacedKeys::lazy(hashed, deployment);
         let pieces = Pieces::new(&placed, &placed);
         let holders = holders(deployment, rule, &pieces.hashes())?;
@@ -103,6 +101,7 @@ impl<'a> Copies<'a> {
         if changed.after.placement().key_hash() != self.placed.hashed.key_hash {
             unsupported!("copies are not followed from one hash to another");
         }
+        check_has_order(&changed.after)?;
         let after = PlacedKeys::lazy(self.placed.hashed, &changed.after);
         let pieces = Pieces::new(&self.placed, &after);
         let (hashes, copies) = (pieces.hashes(), self.rule.copies);
@@ -116,9 +115,11 @@ impl<'a> Copies<'a> {
         };
         let (successors, untouched) = (&changed.transition.successors, &changed.transition.untouched);
         let step = &changed.transition.step;
-        // If nodes only go, a key that loses no holder keeps them all.
-        let only_loses =
-            self.holders_by_key.is_some() && (step.is_failure() || matches!(step, Step::Remove(_)));
+        // If nodes only go, a key that loses no holder keeps them all. A registered scheme has not promised that.
+        let keeps_order = !changed.after.placement().has_own_copy_order();
+        let only_loses = keeps_order
+            && self.holders_by_key.is_some()
+            && (step.is_failure() || matches!(step, Step::Remove(_)));
         let stays = |&node: &u32| successors[node as usize].is_some_and(|node| untouched[node as usize]);
         let old_of = |piece: usize| &old_holders[piece * copies..][..copies];
         let affected = Vec::from_iter(
@@ -180,30 +181,46 @@ impl<'a> Copies<'a> {
     }
 }
 
+fn check_has_order(deployment: &Deployment) -> Result<()> {
+    if !deployment.scheme().properties().has_replica_order && !deployment.placement().has_own_copy_order() {
+        unsupported!("this scheme does not say where further copies go");
+    }
+    Ok(())
+}
+
 /// Returns, for each hash in turn, the nodes that hold its copies in ascending order.
 fn holders(deployment: &Deployment, rule: Replication, hashes: &[u64]) -> Result<Vec<u32>> {
     let domain_of = failure_domains(deployment.cluster(), rule)?;
     let mut holders = vec![0; hashes.len() * rule.copies];
     let pieces = holders.par_chunks_mut(rule.copies).zip(hashes).with_min_len(4096);
-    pieces.for_each_init(Vec::new, |scratch, (chosen, &hash)| {
+    pieces.try_for_each_init(Vec::new, |scratch, (chosen, &hash)| {
         let mut found = 0;
         deployment.placement().rank(hash, scratch, |node| {
-            if chosen[..found].iter().all(|&other| domain_of[other as usize] != domain_of[node as usize]) {
+            let domain = domain_of.get(node as usize).copied().unwrap_or(NO_OWNER);
+            if domain != NO_OWNER && chosen[..found].iter().all(|&other| domain_of[other as usize] != domain)
+            {
                 chosen[found] = node;
                 found += 1;
             }
             if found == chosen.len() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
+        if found < chosen.len() {
+            unsupported!(
+                "the scheme's order for copies finds no place for {} copies of some key",
+                chosen.len()
+            );
+        }
         chosen.sort_unstable();
-    });
+        Ok(())
+    })?;
     Ok(holders)
 }
 
 /// Returns a number for each node that is equal for nodes which may not hold the same key.
-/// A node without a zone is a zone of its own.
+/// A node without a zone is a zone of its own, and one that is not live has `NO_OWNER`.
 fn failure_domains(cluster: &Cluster, rule: Replication) -> Result<Vec<u32>> {
     let mut first_in_zone = BTreeMap::new();
-    let (mut domain_of, mut domains) = (vec![0; cluster.len()], 0);
+    let (mut domain_of, mut domains) = (vec![NO_OWNER; cluster.len()], 0);
     for (index, node) in cluster.live() {
         let domain = match &node.zone {
             Some(zone) if rule.by_zone => *first_in_zone.entry(zone).or_insert(index),

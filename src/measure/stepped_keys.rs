@@ -125,6 +125,7 @@ impl<'a> SteppedKeys<'a> {
         let old = PlacedKeys::with_listed_owners(hashed, &deployment, listed_owners);
         let new = PlacedKeys::new(hashed, &after);
         let moved = Pieces::new(&old, &new).moved(&transition);
+        after.scheme().check_unowned_after_change(moved.keys.after.unowned() as u64)?;
         self.loads = moved.map(|moved| moved.after.clone());
         if self.loads.space.is_none() {
             self.loads.space = space::loads(after.placement(), after.cluster().len());
@@ -144,6 +145,7 @@ impl<'a> SteppedKeys<'a> {
         };
         let Changed { after, facts, .. } = deployment.take_step(step, self.hashed.keys.trial())?;
         self.loads = PlacedKeys::new(self.hashed, &after).loads();
+        after.scheme().check_unowned_after_change(self.loads.keys.unowned() as u64)?;
         (*deployment, *listed_owners) = (after, None);
         Ok(facts)
     }

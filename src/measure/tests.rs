@@ -9,7 +9,7 @@ use super::*;
 use crate::cluster::Transition;
 use crate::placement::Shape;
 use crate::scheme::Changed;
-use crate::scheme::contract::{every_scheme, if_supported};
+use crate::scheme::tests::{every_scheme, if_supported};
 use crate::workload::TrialKeys;
 use crate::{Change, Cluster, Deployment, Measure, Node, Probe, Scheme, Trial, Workload};
 

@@ -3,6 +3,7 @@
 mod arcs;
 mod table;
 
+use std::any::Any;
 #[cfg(feature = "experiments")]
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -28,6 +29,11 @@ pub struct Placement {
     owns_the_empty_key: bool,
     /// Each node's points, for a ring whose shape does not show them.
     points: Option<Vec<u64>>,
+    /// Whether a registered scheme gave it an order for copies.
+    #[cfg_attr(not(feature = "experiments"), expect(dead_code))]
+    has_own_copy_order: bool,
+    /// What a registered scheme keeps for its next change.
+    state: Option<Box<dyn Any + Send + Sync>>,
     /// It is set as the placement leaves its scheme.
     origin: Option<Origin>,
 }
@@ -57,6 +63,17 @@ pub(crate) enum Shape {
 #[cfg(feature = "experiments")]
 pub(crate) type Repeated<'a> = Box<dyn FnMut(usize) + 'a>;
 
+/// Is given one node after another, until it breaks.
+#[cfg(feature = "experiments")]
+pub(crate) type Visit<'a> = dyn FnMut(u32) -> ControlFlow<()> + 'a;
+
+/// Gives `visit` the node of each attempt in turn. It gives up long after random attempts would have met all `nodes`.
+#[cfg(feature = "experiments")]
+pub(crate) fn visit_attempts(nodes: usize, node_at: impl Fn(u32) -> Option<u32>, visit: &mut Visit) {
+    let most_attempts = (nodes as u32).saturating_mul(100).max(1_000_000);
+    let _ = (0..most_attempts).map_while(node_at).try_for_each(visit);
+}
+
 /// A rule that places all keys together.
 pub(crate) trait Assign: Send + Sync {
     /// Returns each key's owner. Repeats of a key count once, and get the same owner.
@@ -66,7 +83,7 @@ pub(crate) trait Assign: Send + Sync {
 }
 
 /// A rule that places one key at a time, from its hash or from its bytes.
-pub(crate) trait Lookup<Input: ?Sized>: std::any::Any + Send + Sync {
+pub(crate) trait Lookup<Input: ?Sized>: Any + Send + Sync {
     fn owner(&self, input: &Input) -> u32;
 
     /// As [`Lookup::owner`] on each.
@@ -102,10 +119,10 @@ pub(crate) trait Lookup<Input: ?Sized>: std::any::Any + Send + Sync {
         None
     }
 
-    /// Gives `visit` the live nodes from the owner down until it breaks, where the scheme has such an order.
-    /// Taking nodes away must leave the order of the others as it is. `scratch` is room to work in.
+    /// Gives `visit` the nodes from the owner down until it breaks, where the scheme has such an order.
+    /// In a built-in scheme, taking nodes away must leave the order of the others as it is. `scratch` is room to work in.
     #[cfg(feature = "experiments")]
-    fn rank(&self, _input: &Input, _scratch: &mut Vec<u64>, _visit: &mut dyn FnMut(u32) -> ControlFlow<()>) {}
+    fn rank(&self, _input: &Input, _scratch: &mut Vec<u64>, _visit: &mut Visit) {}
 
     /// The memory that lookups need.
     fn bytes(&self) -> usize;
@@ -123,7 +140,15 @@ fn index_of(owner: u32) -> Option<usize> {
 
 impl Placement {
     pub(crate) fn new(key_hash: KeyHash, shape: Shape) -> Self {
-        Self { key_hash, shape, owns_the_empty_key: true, points: None, origin: None }
+        Self {
+            key_hash,
+            shape,
+            owns_the_empty_key: true,
+            points: None,
+            has_own_copy_order: false,
+            state: None,
+            origin: None,
+        }
     }
 
     /// States each node's points, for a ring on which keys pass over nodes that are down or full.
@@ -135,6 +160,23 @@ impl Placement {
         let if_live =
             cluster.nodes().iter().zip(points).map(|(node, own)| if node.is_live() { own } else { 0 });
         Self { points: Some(if_live.chain([0]).collect()), ..self }
+    }
+
+    pub(crate) fn with_own_copy_order(self, has_own_copy_order: bool) -> Self {
+        Self { has_own_copy_order, ..self }
+    }
+
+    #[cfg(feature = "experiments")]
+    pub(crate) fn has_own_copy_order(&self) -> bool {
+        self.has_own_copy_order
+    }
+
+    pub(crate) fn with_state(self, state: impl Any + Send + Sync) -> Self {
+        Self { state: Some(Box::new(state)), ..self }
+    }
+
+    pub(crate) fn state<State: Any>(&self) -> Option<&State> {
+        self.state.as_deref()?.downcast_ref()
     }
 
     pub(crate) fn with_origin(self, origin: Origin) -> Self {

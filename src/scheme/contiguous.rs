@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::numbered::{self, Buckets, Renumbering};
-use super::{Algorithm, HASH};
+use super::numbered::{self, BuiltInBuckets};
+use super::renumbering::Renumbering;
+use super::{Algorithm, Buckets, HASH};
 use crate::error::Result;
 use crate::spec::{OptionInfo, Options, option};
 
@@ -28,8 +29,12 @@ pub(super) trait Pick: Clone + Send + Sync + 'static {
 }
 
 pub(super) fn scheme(options: &mut Options, pick: impl Pick) -> Result<Arc<dyn Algorithm>> {
-    let renumbering = options.choice("gap", &[("swap", Renumbering::Swap), ("close", Renumbering::Close)])?;
+    let renumbering = read_gap(options)?;
     numbered::scheme(options, Contiguous { pick, count: 0, renumbering })
+}
+
+pub(super) fn read_gap(options: &mut Options) -> Result<Renumbering> {
+    options.choice(GAP.name, &[("swap", Renumbering::Swap), ("close", Renumbering::Close)])
 }
 
 /// The buckets 0 to `count` - 1, and the rule that picks among them.
@@ -41,6 +46,8 @@ struct Contiguous<P> {
 }
 
 impl<P: Pick> Buckets for Contiguous<P> {
+    const CAN_ONLY_LOSE_LAST: bool = true;
+
     #[inline(always)]
     fn bucket(&self, hash: u64) -> u32 {
         self.pick.one(hash, self.count)
@@ -55,14 +62,17 @@ impl<P: Pick> Buckets for Contiguous<P> {
         Ok(self.count - 1)
     }
 
-    fn remove(&mut self, _last_bucket: u32) {
+    fn remove(&mut self, _last_bucket: u32) -> Result<()> {
         self.count -= 1;
+        Ok(())
     }
 
     fn bytes(&self) -> usize {
         0
     }
+}
 
+impl<P: Pick> BuiltInBuckets for Contiguous<P> {
     fn take_options_of(&mut self, other: &Self) {
         *self = Self { count: self.count, ..other.clone() };
     }

@@ -240,7 +240,7 @@ fn check_origin(scheme: &Scheme, cluster: &Cluster, placement: &Placement) -> Re
         History::Slots(count) => {
             placement.key_hash() == scheme.key_hash() && placement.bucket_owners().len() == count as usize
         }
-        History::Buckets => *origin.scheme == *scheme.spec(),
+        History::Buckets | History::Registered => *origin.scheme == *scheme.spec(),
     };
     if origin.scheme.kind != scheme.spec().kind || !options_fit {
         bail!("the placement was made by another scheme, `{}`; give one made by `{scheme}`", origin.scheme);
@@ -250,7 +250,7 @@ fn check_origin(scheme: &Scheme, cluster: &Cluster, placement: &Placement) -> Re
     // History names nodes by their index, so there the order matters too.
     let names_fit = match history {
         History::None => BTreeSet::from_iter(made_for) == BTreeSet::from_iter(given),
-        History::Slots(_) | History::Buckets => made_for == given,
+        History::Slots(_) | History::Buckets | History::Registered => made_for == given,
     };
     if !names_fit {
         bail!("the placement was made for another list of nodes; give the cluster that it was made for");

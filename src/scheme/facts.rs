@@ -22,17 +22,16 @@ pub(crate) struct Properties {
     pub advice_for_unowned_keys: Option<&'static str>,
 }
 
-/// Claims are what a scheme promises. The contract suite checks that each is true where it is
-/// made, and false where it is not.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Claims {
+/// Claims are what a sound scheme may promise, but need not. [`check_contract`](crate::check_contract) finds which hold.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[must_use = "assert the claims that the scheme is meant to hold"]
+#[non_exhaustive]
+pub struct Claims {
     /// Among equal nodes, no change moves a key between two nodes that it did not touch.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub minimal: bool,
     /// Shares follow the weights.
     pub weighted: bool,
     /// The order in which nodes are listed does not matter, so keys are placed by the nodes' names.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub order_free: bool,
 }
 
@@ -46,6 +45,8 @@ pub(crate) enum History {
     Slots(u32),
     /// The scheme keeps its numbering of the nodes.
     Buckets,
+    /// A registered scheme keeps state of its own, which was made under its options.
+    Registered,
 }
 
 /// Tuning is what a user of the scheme can set to even it out. `check` and `advise` try these.

@@ -1,10 +1,10 @@
 //! Schemes: each turns a cluster into a placement.
 
 mod algorithm;
+mod buckets;
 mod capacity;
 mod contiguous;
-#[cfg(test)]
-pub(crate) mod contract;
+mod contract;
 mod custom;
 mod deployment;
 mod facts;
@@ -13,9 +13,12 @@ mod numbered;
 mod numbering;
 mod preferences;
 mod registry;
+mod renumbering;
 #[cfg(feature = "experiments")]
 mod repeated;
 mod systems;
+#[cfg(test)]
+pub(crate) mod tests;
 mod textbook;
 mod tuned;
 
@@ -26,12 +29,15 @@ use std::sync::Arc;
 use crate::hash::KeyHash;
 use crate::text::counted;
 use algorithm::{Algorithm, HASH, check_equal_weights, check_size};
-pub use custom::{Setup, register};
+pub use buckets::Buckets;
+pub use contract::check_contract;
+pub use custom::{Setup, register, register_buckets, register_stateful};
 pub(crate) use deployment::Changed;
 pub use deployment::Deployment;
+pub use facts::Claims;
 use facts::setting;
 pub(crate) use facts::{
-    ChangeFacts, Claims, Facts, History, MorePoints, MovementLaw, Properties, Setting, ShareLaw, Size, Tuning,
+    ChangeFacts, Facts, History, MorePoints, MovementLaw, Properties, Setting, ShareLaw, Size, Tuning,
 };
 pub(crate) use labels::{LabelledPoints, points_for};
 #[cfg(feature = "cli")]
@@ -137,7 +143,11 @@ impl Scheme {
             let next = self.after(&transition.step)?;
             next.check(&transition.after)?;
             let loses_history = self.properties.history != History::None && !self.hands_history_to(&next);
-            let caveat = "with another count of slots or buckets the scheme is laid out afresh, whatever changes came before";
+            let caveat = if self.properties.history == History::Registered {
+                "with another value of its own option the scheme is laid out afresh, whatever changes came before"
+            } else {
+                "with another count of slots or buckets the scheme is laid out afresh, whatever changes came before"
+            };
             return Ok(ChangeFacts { movement_law: None, caveat: loses_history.then_some(caveat) });
         }
         let facts = self.algorithm.change_facts(transition)?;
@@ -169,6 +179,11 @@ impl Scheme {
     fn hands_history_to(&self, next: &Self) -> bool {
         let capacity = |scheme: &Self| scheme.spec.options.get(capacity::CAPACITY.name).cloned();
         let history = self.properties.history;
+        if history == History::Registered {
+            // Its state may depend on any of its own options.
+            let own_options = |scheme: &Self| scheme.spec.without(HASH.name);
+            return own_options(self) == own_options(next);
+        }
         history != History::None && history == next.properties.history && capacity(self) == capacity(next)
     }
 
@@ -178,6 +193,12 @@ impl Scheme {
             Some(advice) if count > 0 => bail!("there is no node for {}; {advice}", counted(count, "key")),
             _ => Ok(()),
         }
+    }
+
+    /// Refuses keys that a registered scheme has lost track of in a change, which would pass for unserved.
+    #[cfg(feature = "experiments")]
+    pub(crate) fn check_unowned_after_change(&self, count: u64) -> Result<()> {
+        if self.properties.history == History::Registered { self.check_unowned(count) } else { Ok(()) }
     }
 }
 

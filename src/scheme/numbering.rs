@@ -4,49 +4,75 @@ use std::any::Any;
 #[cfg(feature = "experiments")]
 use std::hint::black_box;
 
-use super::numbered::{Buckets, Renumbering};
+use super::Buckets;
+use super::renumbering::Renumbering;
 use crate::cluster::{Cluster, Step, Transition};
 use crate::error::{Result, bail};
+use crate::hash::KeyHash;
+#[cfg(feature = "experiments")]
+use crate::hash::splitmix::draw;
+use crate::limits;
 use crate::placement::{Lookup, NO_OWNER, Placement, Shape};
 #[cfg(feature = "experiments")]
-use crate::{hash::splitmix::draw, placement::Repeated};
+use crate::placement::{Repeated, Visit, visit_attempts};
+use crate::text::grouped;
 
 /// A numbering is a set of buckets, and the node that each stands for.
 #[derive(Clone)]
 pub(super) struct Numbering<B> {
     pub buckets: B,
+    /// It is set if only the last bucket can go.
+    renumbering: Option<Renumbering>,
     /// The node of each bucket, or `NO_OWNER` for a bucket that was removed.
     nodes: Vec<u32>,
 }
 
 impl<B: Buckets> Numbering<B> {
     /// Gives every node a bucket in list order, and then removes those that are not live, the last first.
-    pub fn new(empty: B, cluster: &Cluster) -> Result<Self> {
-        let mut numbering = Self { buckets: empty, nodes: Vec::with_capacity(cluster.len()) };
+    pub fn new(empty: B, renumbering: Option<Renumbering>, cluster: &Cluster) -> Result<Self> {
+        let mut numbering = Self { buckets: empty, renumbering, nodes: Vec::with_capacity(cluster.len()) };
         for (node, _) in cluster.numbered() {
             numbering.add(node)?;
         }
         let idle = (0..cluster.len()).rev().filter(|&node| !cluster.nodes()[node].is_live());
-        numbering.remove(&Vec::from_iter(idle), cluster.len());
+        numbering.remove(&Vec::from_iter(idle), cluster.len())?;
         Ok(numbering)
     }
 
-    pub fn of(placement: &Placement) -> Result<&Self> {
-        if let Shape::Opaque(lookup) = placement.shape()
-            && let Some(numbering) = (&**lookup as &dyn Any).downcast_ref()
+    /// Returns a copy of the numbering behind a placement, with the change made to it.
+    pub fn after(
+        before: &Placement,
+        renumbering: Option<Renumbering>,
+        transition: &Transition,
+    ) -> Result<Self> {
+        if let Shape::Opaque(lookup) = before.shape()
+            && let Some(old) = (&**lookup as &dyn Any).downcast_ref::<Self>()
         {
+            let mut numbering = Self { renumbering, ..old.clone() };
+            numbering.follow(transition)?;
             return Ok(numbering);
         }
         bail!("the placement was made by another scheme; give one of this scheme's")
     }
 
+    pub fn into_placement(self, key_hash: KeyHash) -> Placement {
+        let has_copy_order = self.buckets.copy(0, 1).is_some();
+        Placement::new(key_hash, Shape::Opaque(Box::new(self))).with_own_copy_order(has_copy_order)
+    }
+
+    /// A registered scheme may name a bucket that is not live, which then has no node.
+    #[inline(always)]
+    fn node_of(&self, bucket: u32) -> u32 {
+        self.nodes.get(bucket as usize).copied().unwrap_or(NO_OWNER)
+    }
+
     /// Nodes go and come in the order of the step. Without one, the highest bucket goes first, and the
     /// first node in the list comes first.
-    pub fn follow(&mut self, transition: &Transition) -> Result<()> {
+    fn follow(&mut self, transition: &Transition) -> Result<()> {
         let mut leavers = transition.step.nodes().to_vec();
         leavers.extend(self.nodes.iter().rev().filter(|&&node| node != NO_OWNER).map(|&node| node as usize));
         leavers.retain(|&node| !transition.stays_live(node as u32));
-        self.remove(&leavers, transition.before.len());
+        self.remove(&leavers, transition.before.len())?;
         self.nodes = transition.carry_over(&self.nodes);
 
         let mut has_bucket = vec![false; transition.after.len()];
@@ -66,32 +92,44 @@ impl<B: Buckets> Numbering<B> {
 
     /// Returns the node's bucket.
     fn add(&mut self, node: u32) -> Result<u32> {
-        let bucket = self.buckets.add()? as usize;
-        self.nodes.resize(self.nodes.len().max(bucket + 1), NO_OWNER);
-        self.nodes[bucket] = node;
-        Ok(bucket as u32)
+        let bucket = self.buckets.add()?;
+        if self.node_of(bucket) != NO_OWNER || u64::from(bucket) >= limits::POINTS {
+            let most = grouped(limits::POINTS);
+            bail!(
+                "the scheme's `add` returned the bucket {bucket}; it must return one below {most} that is not live"
+            );
+        }
+        if B::CAN_ONLY_LOSE_LAST && bucket as usize != self.nodes.len() {
+            bail!(
+                "the scheme's `add` returned the bucket {bucket}; where only the last can go, it must return {}",
+                self.nodes.len()
+            );
+        }
+        self.nodes.resize(self.nodes.len().max(bucket as usize + 1), NO_OWNER);
+        self.nodes[bucket as usize] = node;
+        Ok(bucket)
     }
 
     /// Takes away the bucket of each leaver in turn, if it still has one. The cluster has `node_count` nodes.
-    fn remove(&mut self, leavers: &[usize], node_count: usize) {
+    fn remove(&mut self, leavers: &[usize], node_count: usize) -> Result<()> {
         if leavers.is_empty() {
-            return;
+            return Ok(());
         }
         let mut bucket_of = vec![None; node_count];
         for (bucket, &node) in (0..).zip(&self.nodes).filter(|(_, node)| **node != NO_OWNER) {
             bucket_of[node as usize] = Some(bucket);
         }
-        let renumbering = self.buckets.renumbering();
+        let renumbering = self.renumbering;
         let mut end = self.nodes.len() as u32;
         for &leaver in leavers {
             let Some(bucket) = bucket_of[leaver].take() else { continue };
             self.nodes[bucket as usize] = NO_OWNER;
             if renumbering.is_none() {
-                self.buckets.remove(bucket);
+                self.buckets.remove(bucket)?;
                 continue;
             }
             end -= 1;
-            self.buckets.remove(end);
+            self.buckets.remove(end)?;
             if renumbering == Some(Renumbering::Swap) && bucket != end {
                 self.nodes.swap(bucket as usize, end as usize);
                 bucket_of[self.nodes[bucket as usize] as usize] = Some(bucket);
@@ -101,6 +139,19 @@ impl<B: Buckets> Numbering<B> {
             self.nodes.retain(|&node| node != NO_OWNER);
         }
         self.trim();
+        Ok(())
+    }
+
+    /// Removes a live bucket, adds one for the same node, and returns that.
+    #[cfg(feature = "experiments")]
+    #[inline]
+    fn take_out_and_put_back(&mut self, bucket: u32) -> Result<u32> {
+        let node = std::mem::replace(&mut self.nodes[bucket as usize], NO_OWNER);
+        if B::CAN_ONLY_LOSE_LAST {
+            self.nodes.pop();
+        }
+        self.buckets.remove(bucket)?;
+        black_box(self).add(node)
     }
 
     /// No lookup ends past the last live bucket, so the list need hold no more.
@@ -113,20 +164,29 @@ impl<B: Buckets> Numbering<B> {
 impl<B: Buckets> Lookup<u64> for Numbering<B> {
     #[inline(always)]
     fn owner(&self, hash: &u64) -> u32 {
-        self.nodes[self.buckets.bucket(*hash) as usize]
+        self.node_of(self.buckets.bucket(*hash))
     }
 
     fn owners(&self, hashes: &[u64], owners: &mut [u32]) {
         self.buckets.buckets(hashes, owners);
         for owner in owners.iter_mut() {
-            *owner = self.nodes[*owner as usize];
+            *owner = self.node_of(*owner);
         }
     }
 
-    /// A random live bucket goes and comes back, or the last one where only that can go.
+    #[cfg(feature = "experiments")]
+    fn rank(&self, &hash: &u64, _scratch: &mut Vec<u64>, visit: &mut Visit) {
+        let bucket_at = |attempt| match attempt {
+            0 => Some(self.buckets.bucket(hash)),
+            _ => self.buckets.copy(hash, attempt),
+        };
+        visit_attempts(self.nodes.len(), |attempt| Some(self.node_of(bucket_at(attempt)?)), visit);
+    }
+
+    /// A random live bucket goes and its node comes back, or the last one where only that can go.
     #[cfg(feature = "experiments")]
     fn repeated_update(&self) -> Option<Repeated<'static>> {
-        const MOST_PICKS: u64 = 1 << 16;
+        const PICKS: usize = 1 << 16;
         let mut live = Vec::from_iter(
             (0..self.nodes.len() as u32).filter(|&bucket| self.nodes[bucket as usize] != NO_OWNER),
         );
@@ -134,20 +194,24 @@ impl<B: Buckets> Lookup<u64> for Numbering<B> {
         if live.len() == 1 {
             // One bucket must stay, so a second is the one that goes.
             live = vec![numbering.add(0).ok()?];
-        } else if self.buckets.renumbering().is_some() {
+        } else if B::CAN_ONLY_LOSE_LAST {
             live = live.split_off(live.len() - 1);
+        } else if live.len() > PICKS {
+            // The timing loop's own list stays small enough for the cache.
+            live = live.iter().copied().step_by(live.len().div_ceil(PICKS)).collect();
         }
-        let picks = Vec::from_iter((0..MOST_PICKS).map(|pick| live[draw(0, pick) as usize % live.len()]));
+        let picks =
+            Vec::from_iter((0..PICKS as u64).map(|pick| (draw(0, pick) as usize % live.len()) as u16));
         let mut next = 0;
-        Some(Box::new(move |rounds| {
-            for _ in 0..rounds {
-                let bucket = picks[next];
-                next = (next + 1) % MOST_PICKS as usize;
-                let node = std::mem::replace(&mut numbering.nodes[bucket as usize], NO_OWNER);
-                numbering.buckets.remove(bucket);
-                drop(black_box(&mut numbering).add(node));
-            }
-        }))
+        let mut round = move || {
+            // The node need not get the same bucket back.
+            let bucket = &mut live[usize::from(picks[next])];
+            next = (next + 1) % PICKS;
+            *bucket = numbering.take_out_and_put_back(*bucket)?;
+            Ok::<(), crate::Error>(())
+        };
+        round().ok()?;
+        Some(Box::new(move |rounds| drop((0..rounds).try_for_each(|_| round()))))
     }
 
     fn bytes(&self) -> usize {

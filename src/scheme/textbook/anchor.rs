@@ -7,8 +7,8 @@ use strength_reduce::StrengthReducedU64;
 use crate::error::{Result, unsupported};
 use crate::hash::splitmix::draw;
 use crate::scheme::capacity::{CAPACITY, Capacity};
-use crate::scheme::numbered::{self, Buckets};
-use crate::scheme::{HASH, Kind, tuned};
+use crate::scheme::numbered::{self, BuiltInBuckets};
+use crate::scheme::{Buckets, HASH, Kind, tuned};
 use crate::vector::Vectors;
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -109,7 +109,7 @@ impl Buckets for Anchor {
         Ok(bucket)
     }
 
-    fn remove(&mut self, bucket: u32) {
+    fn remove(&mut self, bucket: u32) -> Result<()> {
         let top = self.removed_count();
         self.removed[top] = bucket;
         self.live -= 1;
@@ -119,12 +119,15 @@ impl Buckets for Anchor {
         self.stand_in[bucket as usize] = last;
         self.working[place as usize] = last;
         self.place_in_working[last as usize] = place;
+        Ok(())
     }
 
     fn bytes(&self) -> usize {
         5 * size_of::<u32>() * self.capacity as usize
     }
+}
 
+impl BuiltInBuckets for Anchor {
     fn sized_for(&self, nodes: usize) -> Result<Self> {
         Ok(Self::empty(self.option, self.option.buckets_for(nodes)?))
     }
@@ -142,7 +145,7 @@ fn every_vector_path_equals_the_plain_one() {
     for (capacity, nodes) in [(1, 1), (1024, 10), (1000, 1000), (10_000_000, 50)] {
         let mut anchor = Anchor::empty(Capacity::PerNode(1), capacity);
         (0..nodes).for_each(|_| drop(anchor.add()));
-        (1..nodes).step_by(3).for_each(|bucket| anchor.remove(bucket));
+        (1..nodes).step_by(3).for_each(|bucket| anchor.remove(bucket).unwrap());
         let plain = Vec::from_iter(hashes.iter().map(|&hash| anchor.bucket(hash)));
         for vectors in Vectors::available() {
             let mut buckets = vec![0; hashes.len()];

@@ -5,8 +5,8 @@
 use crate::error::{Result, unsupported};
 use crate::hash::splitmix::draw;
 use crate::scheme::capacity::{CAPACITY, Capacity};
-use crate::scheme::numbered::{self, Buckets};
-use crate::scheme::{HASH, Kind};
+use crate::scheme::numbered::{self, BuiltInBuckets};
+use crate::scheme::{Buckets, HASH, Kind};
 
 pub(in crate::scheme) const KIND: Kind = Kind {
     name: "dx",
@@ -67,15 +67,18 @@ impl Buckets for Dx {
         Ok(bucket)
     }
 
-    fn remove(&mut self, bucket: u32) {
+    fn remove(&mut self, bucket: u32) -> Result<()> {
         self.flip(bucket);
         self.removed.push(bucket);
+        Ok(())
     }
 
     fn bytes(&self) -> usize {
         size_of_val(&*self.live) + self.removed.capacity() * size_of::<u32>()
     }
+}
 
+impl BuiltInBuckets for Dx {
     fn sized_for(&self, nodes: usize) -> Result<Self> {
         Ok(Self::empty(self.option, self.option.buckets_for(nodes)?))
     }

@@ -7,8 +7,8 @@ use crate::error::Result;
 use crate::hash::splitmix::draw;
 use crate::memory::hash_table_bytes;
 use crate::scheme::contiguous::Pick;
-use crate::scheme::numbered::{self, Buckets};
-use crate::scheme::{HASH, Kind};
+use crate::scheme::numbered::{self, BuiltInBuckets};
+use crate::scheme::{Buckets, HASH, Kind};
 
 pub(in crate::scheme) const KIND: Kind = Kind {
     name: "memento",
@@ -77,7 +77,7 @@ impl Buckets for Memento {
         Ok(self.size - 1)
     }
 
-    fn remove(&mut self, bucket: u32) {
+    fn remove(&mut self, bucket: u32) -> Result<()> {
         if self.holes.is_empty() && bucket == self.size - 1 {
             self.size -= 1;
         } else {
@@ -86,12 +86,15 @@ impl Buckets for Memento {
             self.newest_hole = bucket;
             self.most_room = self.most_room.max(self.holes.capacity());
         }
+        Ok(())
     }
 
     fn bytes(&self) -> usize {
         hash_table_bytes::<(u32, Hole)>(self.most_room)
     }
 }
+
+impl BuiltInBuckets for Memento {}
 
 #[test]
 fn matches_the_authors_implementation() {

@@ -2,14 +2,14 @@
 //!
 //! Every node scores every key, so a lookup takes n steps. Shares follow the weights exactly.
 
-#[cfg(feature = "experiments")]
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use crate::cluster::{Cluster, Transition};
 use crate::error::Result;
 use crate::hash::splitmix::mix;
 use crate::hash::{HashFunction, KeyHash};
+#[cfg(feature = "experiments")]
+use crate::placement::Visit;
 use crate::placement::{Lookup, Placement, Shape};
 use crate::scheme::tuned::rendezvous::SPARE_BITS;
 use crate::scheme::tuned::{self};
@@ -115,7 +115,7 @@ impl Lookup<u64> for Scorer {
     }
 
     #[cfg(feature = "experiments")]
-    fn rank(&self, &hash: &u64, scores: &mut Vec<u64>, visit: &mut dyn FnMut(u32) -> ControlFlow<()>) {
+    fn rank(&self, &hash: &u64, scores: &mut Vec<u64>, visit: &mut Visit) {
         // Few nodes are asked for, so the best is sought anew each time. One that was given scores 0.
         scores.clear();
         scores.extend((0..self.seeds.len()).map(|member| self.score(hash, member) + 1));
