@@ -37,7 +37,7 @@
 //! |---|---|
 //! | none | lookups, measures, diagnosis, and the readers of configs and key files |
 //! | `experiments` | `run` and `plot`: whole experiments, their results folders and charts |
-//! | `cli`, the default | the `shardlab` program |
+//! | `cli`, the default | the `shardlab` program, and `command_line` to offer it from your own |
 
 mod cluster;
 mod diagnose;
@@ -78,8 +78,10 @@ mod study;
 mod cli;
 
 #[cfg(feature = "cli")]
+pub use cli::command_line;
+#[cfg(feature = "cli")]
 #[doc(hidden)]
-pub use cli::main as __main;
+pub use cli::command_line as __main;
 pub use cluster::{Change, Cluster, Node};
 pub use diagnose::{
     ByMeasure, Cause, Diagnosis, Difference, Fix, Flow, FlowList, Hotspot, MissRate, MovedKey, NodeLoad,

@@ -1,5 +1,5 @@
 //! The `shardlab` program.
 
 fn main() -> std::process::ExitCode {
-    shardlab::__main()
+    shardlab::command_line()
 }

@@ -55,8 +55,15 @@ enum Command {
     Completions(completions::Completions),
 }
 
-/// Runs the program on the process's arguments.
-pub fn main() -> ExitCode {
+/// Runs the whole `shardlab` command line on the process's arguments, with any schemes that were registered.
+///
+/// ```no_run
+/// fn main() -> shardlab::Result<std::process::ExitCode> {
+///     shardlab::register("first", &[], |setup| setup.table([0]))?;
+///     Ok(shardlab::command_line())
+/// }
+/// ```
+pub fn command_line() -> ExitCode {
     crate::memory::limit_thread_heaps();
     let outcome = match Arguments::parse().command {
         Command::Run(command) => command.execute(),
