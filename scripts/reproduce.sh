@@ -34,7 +34,8 @@ compare_in_full() {
     for experiment in "$@"; do
         name=$(basename "$experiment" .toml)
         run "$scratch/$experiment" --out "$scratch/full"
-        for summary in "results/$name"/*summary.csv; do
+        for summary in "results/$name"/*summary.csv "results/$name"/comparison.csv; do
+            [[ -e $summary ]] || continue
             cmp "$scratch/full/$name/${summary##*/}" "$summary"
         done
         echo "$name: the committed summary is reproduced"

@@ -21,7 +21,7 @@ use crate::workload::Workload;
 use crate::{limits, memory};
 
 /// The fields that a [`Recipe`] does not keep among the rest.
-const RECIPE_FIELDS: [&str; 6] = ["format", "name", "description", "seed", "trials", "published"];
+const RECIPE_FIELDS: [&str; 7] = ["format", "name", "description", "seed", "trials", "baseline", "published"];
 /// The other fields that belong to no study.
 const PLAN_FIELDS: [&str; 8] =
     ["nodes", "config", "pool", "changes", "timing", "snapshot", "scheme", "workload"];
@@ -88,6 +88,7 @@ pub(super) fn parse(text: &str, default_name: &str, files: Files, trials: Trials
         snapshot,
     };
     plan.check(fields.line("changes"))?;
+    fields.blame("baseline", plan.check_baseline())?;
     fields.blame("snapshot", plan.snapshot_schemes())?;
     for (given, figure) in typed.published.iter().zip(&plan.recipe.published) {
         plan.check_published(figure).at_line(fields.line_of(given))?;
@@ -157,6 +158,7 @@ fn read_recipe(fields: &Fields, typed: &TypedFields, default_name: &str, files: 
         published
             .push(Published { scheme: scheme.at_line(fields.line_of(given))?.to_string(), ..figure.clone() });
     }
+    let baseline = fields.one("baseline", |text| Scheme::from_spec_in(&text.parse()?, files))?;
     // The table is parsed again, since this form keeps the fields in their order.
     let mut rest: toml::Table = parse_toml(fields.text)?;
     rest.retain(|field, _| !RECIPE_FIELDS.contains(&field));
@@ -165,6 +167,7 @@ fn read_recipe(fields: &Fields, typed: &TypedFields, default_name: &str, files: 
         description: typed.description.clone(),
         seed: fields.integer("seed", limits::SEEDS)?.unwrap_or(1),
         trials: fields.integer("trials", limits::TRIALS)?.unwrap_or(32),
+        baseline: baseline.map(|scheme| scheme.to_string()),
         rest,
         published,
     })

@@ -13,6 +13,7 @@ use crate::{group, memory};
 /// The program, its fonts and its charts take this many bytes.
 const BASE: u64 = 32 << 20;
 const SUMMARY_ROW: u64 = 400;
+const COMPARISON_ROW: u64 = 350;
 /// This covers a row of a trial as values and as text, and one more row that waits for its turn.
 const TRIAL_ROW: u64 = 1000;
 pub(super) const NODE: u64 = 400;
@@ -44,6 +45,9 @@ impl Footprint {
         let summary_rows = rows * most_columns as u64;
         let mut footprint =
             Self { once: BASE + summary_rows * (SUMMARY_ROW + 8 * trials), ..Self::default() };
+        if plan.recipe.baseline.is_some() {
+            footprint.once += summary_rows * COMPARISON_ROW;
+        }
         let largest = LargestPlacements::of(plan);
         for (keys, workloads) in group::by_key(&plan.workloads, |workload| workload.keys()) {
             let weightings = Vec::from_iter(workloads.iter().flat_map(|workload| workload.weightings()));

@@ -10,11 +10,12 @@ use std::path::{Path, PathBuf};
 
 use super::first_shards::{self, FirstOutline};
 use super::journal::Reader;
+use super::summarise::summarise;
 use super::trial_files::{FormattedTrial, TrialFiles, write_summaries};
 use super::trial_rows::{Expectations, Outline, SHARD_FILE, TrialResults, TrialRow};
 use crate::error::{Context, Error, Result, bail, error};
 use crate::limits;
-use crate::results::{Folder, Manifest, Results, RunPart, Snapshot, TIMES, TimeRow};
+use crate::results::{COMPARISON, Folder, Manifest, Results, RunPart, Snapshot, TIMES, TimeRow};
 use crate::study::STUDIES;
 use crate::text::shortened;
 
@@ -73,6 +74,7 @@ impl Shards {
         let Shard { folder: first_folder, manifest, .. } = &self.first;
         let outline = ShardFile::open(first_folder, &manifest.version)?.outline;
         let all_trials = manifest.experiment.trials.min(*limits::TRIALS.end());
+        out.check_free(manifest.experiment.baseline.as_ref().map(|_| COMPARISON))?;
         let mut files = TrialFiles::create(out, &outline, all_trials)?;
         let mut expectations = Expectations::new();
         for folder in &self.folders {
@@ -84,11 +86,15 @@ impl Shards {
                 );
             }
             for _ in 0..shard.trials {
-                files.add(FormattedTrial::new(shard.next_trial()?, &outline))?;
+                let results = shard.next_trial()?;
+                if results.trial >= all_trials {
+                    return Err(damaged(folder, SHARD_FILE));
+                }
+                files.add(FormattedTrial::new(results, &outline))?;
             }
             expectations.append(&mut shard.expectations()?);
         }
-        let mut results = files.close()?.summarise(&outline, &expectations);
+        let mut results = summarise(files.close()?, &outline, &expectations, &manifest.experiment);
         if results.summary.is_empty() {
             return Err(damaged(first_folder, SHARD_FILE));
         }

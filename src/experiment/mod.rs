@@ -2,6 +2,7 @@
 
 mod built_in;
 mod checkpoint;
+mod compare;
 mod engine;
 mod expectations;
 mod file;
@@ -14,6 +15,7 @@ mod merge;
 mod part_work;
 mod plan;
 mod runner;
+mod samples;
 mod snapshot;
 mod specs;
 mod stopwatch;

@@ -11,7 +11,7 @@ use crate::results::{Cell, FORMAT, Manifest, Published, Recipe, RunPart};
 use crate::scheme::{Kind, Scheme};
 use crate::spec::OptionInfo;
 use crate::study::{Needs, Study, StudyKind};
-use crate::text::grouped;
+use crate::text::{grouped, shortened};
 use crate::trial::Trial;
 use crate::workload::{self, Measure, Workload};
 
@@ -210,6 +210,25 @@ impl Plan {
             {
                 return Err(error.at(format_args!("`{scheme}` on nodes `{label}` after `{change}`")));
             }
+        }
+        Ok(())
+    }
+
+    /// Refuses a baseline that is not run, or that has nothing to be compared with.
+    pub(super) fn check_baseline(&self) -> Result<()> {
+        let Some(baseline) = &self.recipe.baseline else { return Ok(()) };
+        let names = BTreeSet::from_iter(self.schemes.iter().map(|planned| planned.scheme.to_string()));
+        if !names.contains(baseline) {
+            let names = shortened(&Vec::from_iter(names).join("; "), 400);
+            bail!(
+                "the experiment does not run `{baseline}`; add it as a [[scheme]], or name one of: {names}"
+            );
+        }
+        let has_rival = |schemes: &[PlannedScheme]| {
+            schemes.len() > 1 && schemes.iter().any(|planned| planned.scheme.to_string() == *baseline)
+        };
+        if !self.schemes_by_cluster().any(|(_, schemes)| has_rival(schemes)) {
+            bail!("no other scheme runs on the same nodes as `{baseline}`; add one, or remove the baseline");
         }
         Ok(())
     }

@@ -11,12 +11,13 @@ use super::expectations::expectations;
 use super::journal::Record;
 use super::part_work::PartWork;
 use super::plan::Plan;
+use super::summarise::summarise;
 use super::trial_files::{FormattedTrial, TrialFiles, write_summaries};
 use super::trial_rows::{Outline, SHARD_FILE, TrialResults};
 use super::{snapshot, timing};
 use crate::error::{Context, Result};
 use crate::lock::locked;
-use crate::results::{Folder, Manifest, Results, Snapshot, TIMES, TimeRow};
+use crate::results::{COMPARISON, Folder, Manifest, Results, Snapshot, TIMES, TimeRow};
 use crate::workload::Workload;
 
 /// A progress event is what a run tells of itself as it goes.
@@ -56,6 +57,7 @@ impl Runner<'_> {
         let is_first_part = manifest.shard.is_none_or(|part| part.index == 1);
         let does_timing = plan.is_timed && is_first_part;
         folder.check_free(does_timing.then_some(TIMES))?;
+        folder.check_free(plan.recipe.baseline.as_ref().map(|_| COMPARISON))?;
         let snapshot =
             if is_first_part { snapshot::take(plan, &outline.cells)? } else { Snapshot::default() };
         snapshot.write(folder)?;
@@ -72,7 +74,8 @@ impl Runner<'_> {
             Record::of(&expectations)?.append_to(&mut shard_file).at(SHARD_FILE)?;
             return Ok(Results::default());
         }
-        let results = Results { times, snapshot, ..samples.summarise(&outline, &expectations) };
+        let results =
+            Results { times, snapshot, ..summarise(samples, &outline, &expectations, &plan.recipe) };
         write_summaries(folder, &results)?;
         Ok(results)
     }

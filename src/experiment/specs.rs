@@ -13,7 +13,8 @@ use crate::study::{FieldValues, Fields, check_cell_count, count_values, expand, 
 pub(super) type Block = Spanned<FieldValues>;
 
 /// These are easily written below a table's heading, where TOML makes them part of the table.
-const TOP_LEVEL_FIELDS: [&str; 7] = ["name", "seed", "trials", "nodes", "changes", "replicas", "headroom"];
+const TOP_LEVEL_FIELDS: [&str; 9] =
+    ["name", "seed", "trials", "nodes", "changes", "replicas", "headroom", "baseline", "timing"];
 
 /// A scheme or a workload, and the line of the block that it came from.
 pub(super) struct Listed<T> {

@@ -1,72 +1,38 @@
 //! From each trial's values to the rows of the summary.
 
-use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::trial_rows::{Expectations, Outline, RowKey, TrialRow};
-use crate::results::{Results, Statistics, StepRow, SummaryRow, Unit, rounded};
+use super::compare::compare;
+use super::samples::{Samples, Series};
+use super::trial_rows::{Expectations, Outline, RowKey};
+use crate::results::{Recipe, Results, Statistics, StepRow, SummaryRow, Unit, rounded};
 use crate::study;
 use crate::theory::statistics::{mean, mean_interval, quantile, wilson_interval};
 
-/// Samples are the values of every metric so far, in the order of the trials.
-pub(super) struct Samples {
-    series: BTreeMap<RowKey, Series>,
-    trials: usize,
-}
-
-/// A series is one row's values through the trials.
-#[derive(Default)]
-struct Series {
-    by_column: Vec<Vec<f64>>,
-    /// The first note that any trial gave.
-    note: Option<Cow<'static, str>>,
-}
-
-impl Samples {
-    pub fn new(trials: u64) -> Self {
-        Self { series: BTreeMap::new(), trials: trials as usize }
-    }
-
-    pub fn add(&mut self, rows: Vec<TrialRow>) {
-        for row in rows {
-            let series = self.series.entry(row.key).or_default();
-            series.by_column.resize(row.values.len(), Vec::new());
-            for (values, value) in series.by_column.iter_mut().zip(row.values) {
-                // Growing by doubling could take twice the room.
-                if value.is_some() && values.is_empty() {
-                    values.reserve_exact(self.trials);
-                }
-                values.extend(value);
-            }
-            series.note = series.note.take().or(row.note);
-        }
-    }
-
-    pub fn keys(&self) -> Vec<RowKey> {
-        self.series.keys().copied().collect()
-    }
-
-    /// Returns the rows of both summaries, and no others.
-    pub fn summarise(self, outline: &Outline, expectations: &Expectations) -> Results {
-        let yes_or_no = study::metrics().into_iter().filter(|metric| metric.unit == Unit::YesOrNo);
-        let summariser =
-            Summariser { outline, expectations, yes_or_no: yes_or_no.map(|metric| metric.name).collect() };
-        let (of_steps, others): (Vec<_>, Vec<_>) =
-            self.series.into_iter().partition(|(key, _)| !outline.studies[key.study].steps.is_empty());
-        Results {
-            summary: others
-                .into_par_iter()
-                .flat_map_iter(|(key, series)| summariser.rows(key, series))
-                .collect(),
-            steps: of_steps
-                .into_par_iter()
-                .flat_map_iter(|(key, series)| summariser.step_rows(key, series))
-                .collect(),
-            ..Results::default()
-        }
+/// Returns the rows of both summaries and of the comparisons, and no others.
+pub(super) fn summarise(
+    samples: Samples,
+    outline: &Outline,
+    expectations: &Expectations,
+    recipe: &Recipe,
+) -> Results {
+    let comparisons =
+        recipe.baseline.as_ref().map_or(Vec::new(), |baseline| compare(&samples, outline, baseline));
+    let yes_or_no = study::metrics().into_iter().filter(|metric| metric.unit == Unit::YesOrNo);
+    let summariser =
+        Summariser { outline, expectations, yes_or_no: yes_or_no.map(|metric| metric.name).collect() };
+    let (of_steps, others): (Vec<_>, Vec<_>) =
+        samples.series.into_iter().partition(|(key, _)| !outline.studies[key.study].steps.is_empty());
+    Results {
+        summary: others.into_par_iter().flat_map_iter(|(key, series)| summariser.rows(key, series)).collect(),
+        steps: of_steps
+            .into_par_iter()
+            .flat_map_iter(|(key, series)| summariser.step_rows(key, series))
+            .collect(),
+        comparisons,
+        ..Results::default()
     }
 }
 
@@ -81,7 +47,10 @@ impl Summariser<'_> {
     /// The first column of a step is its count of live nodes, which labels the rows of the others.
     fn step_rows(&self, key: RowKey, mut series: Series) -> Vec<StepRow> {
         let Some(label) = self.outline.studies[key.study].steps.get(key.event) else { return Vec::new() };
-        let live_nodes = series.by_column.first_mut().map(|counts| as_printed(mean(&std::mem::take(counts))));
+        let live_nodes = series
+            .by_column
+            .first_mut()
+            .map(|counts| as_printed(mean(&std::mem::take(counts).into_values())));
         let rows = self.rows(key, series).into_iter();
         rows.map(|summary| StepRow { label: label.clone(), live_nodes, summary }).collect()
     }
@@ -105,7 +74,8 @@ impl Summariser<'_> {
         }
         let expected = self.expectations.get(&key).map_or(&[][..], Vec::as_slice);
         let mut rows = Vec::new();
-        for (column, (metric, mut values)) in study.columns.iter().zip(series.by_column).enumerate() {
+        for (column, (metric, values)) in study.columns.iter().zip(series.by_column).enumerate() {
+            let mut values = values.into_values();
             if values.is_empty() {
                 continue;
             }
@@ -122,7 +92,7 @@ impl Summariser<'_> {
     }
 }
 
-fn as_printed(value: f64) -> f64 {
+pub(super) fn as_printed(value: f64) -> f64 {
     rounded(value, SummaryRow::DIGITS)
 }
 

@@ -5,10 +5,12 @@ use std::io::{BufWriter, Write};
 
 use rayon::prelude::*;
 
-use super::summarise::Samples;
+use super::samples::Samples;
 use super::trial_rows::{Outline, TrialResults};
 use crate::error::{Context, Result};
-use crate::results::{Folder, Results, STEPS_SUMMARY, SUMMARY, StepRow, SummaryRow};
+use crate::results::{
+    COMPARISON, ComparisonRow, Folder, Results, STEPS_SUMMARY, SUMMARY, StepRow, SummaryRow,
+};
 
 /// A formatted trial is one trial's results, with their text for each file. Making it needs no lock.
 pub(super) struct FormattedTrial {
@@ -58,7 +60,7 @@ impl TrialFiles {
         for (file, text) in self.files.iter_mut().zip(&trial.text_by_study) {
             file.writer.write_all(text).at(&file.name)?;
         }
-        self.samples.add(trial.results.rows);
+        self.samples.add(trial.results);
         Ok(())
     }
 
@@ -74,6 +76,9 @@ pub(super) fn write_summaries(folder: &Folder, results: &Results) -> Result<()> 
     write_rows(folder, SUMMARY, &SummaryRow::header(), &results.summary, SummaryRow::write)?;
     if !results.steps.is_empty() {
         write_rows(folder, STEPS_SUMMARY, &StepRow::header(), &results.steps, StepRow::write)?;
+    }
+    if !results.comparisons.is_empty() {
+        write_rows(folder, COMPARISON, &ComparisonRow::header(), &results.comparisons, ComparisonRow::write)?;
     }
     Ok(())
 }

@@ -52,6 +52,9 @@ pub(crate) struct Recipe {
     pub description: String,
     pub seed: u64,
     pub trials: u64,
+    /// The canonical spec of the scheme that the others are tested against.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<String>,
     /// The other fields, such as the schemes and the nodes, are kept as TOML.
     #[serde(flatten)]
     pub rest: toml::Table,

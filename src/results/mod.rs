@@ -1,5 +1,6 @@
 //! The files of a results folder. `docs/results.md` describes them for users.
 
+mod comparison;
 mod folder;
 mod manifest;
 mod metric;
@@ -16,6 +17,7 @@ mod times;
 #[cfg(feature = "cli")]
 mod timings;
 
+pub(crate) use comparison::{COMPARISON, ComparisonRow};
 pub(crate) use folder::{Folder, check_name};
 pub(crate) use manifest::{FORMAT, Manifest, Published, Recipe, check_format};
 pub(crate) use metric::{Metric, Unit};

@@ -8,7 +8,8 @@ use sha2::{Digest, Sha256};
 
 use super::reader::damaged;
 use super::{
-    Manifest, STEPS_SUMMARY, SUMMARY, Snapshot, StepRow, SummaryRow, TIMES, TimeRow, read_summary, row_counts,
+    COMPARISON, ComparisonRow, Manifest, STEPS_SUMMARY, SUMMARY, Snapshot, StepRow, SummaryRow, TIMES,
+    TimeRow, read_summary, row_counts,
 };
 use crate::error::{Context, Result, error};
 use crate::files::digest_of_file;
@@ -19,6 +20,7 @@ use crate::input::decoded;
 pub(crate) struct Results {
     pub summary: Vec<SummaryRow>,
     pub steps: Vec<StepRow>,
+    pub comparisons: Vec<ComparisonRow>,
     pub times: Vec<TimeRow>,
     pub snapshot: Snapshot,
     /// The manifest lists these files, but they are not there to draw from.
@@ -30,12 +32,15 @@ pub(crate) fn read_results(folder: &Path, manifest: &Manifest) -> Result<Results
     // The files are parsed first, since that can name the line that is damaged.
     let snapshot = Snapshot::read(folder, manifest)?;
     let rows = read_summary(&folder.join(SUMMARY))?;
-    let drawn_from = Snapshot::FILES.into_iter().chain([STEPS_SUMMARY, TIMES]);
+    let drawn_from = Snapshot::FILES.into_iter().chain([STEPS_SUMMARY, COMPARISON, TIMES]);
     let listed = drawn_from.filter(|&name| manifest.files.contains(name));
     let (present, missing): (Vec<_>, Vec<_>) = listed.partition(|name| folder.join(name).exists());
-    let (mut steps, mut times) = (Vec::new(), Vec::new());
+    let (mut steps, mut comparisons, mut times) = (Vec::new(), Vec::new(), Vec::new());
     if present.contains(&STEPS_SUMMARY) {
         steps = StepRow::read_all(&folder.join(STEPS_SUMMARY))?;
+    }
+    if present.contains(&COMPARISON) {
+        comparisons = ComparisonRow::read_all(&folder.join(COMPARISON))?;
     }
     if present.contains(&TIMES) {
         times = TimeRow::read_all(&folder.join(TIMES))?;
@@ -51,7 +56,7 @@ pub(crate) fn read_results(folder: &Path, manifest: &Manifest) -> Result<Results
             return Err(damaged(cause)).in_file(&path);
         }
     }
-    Ok(Results { summary: rows, steps, times, snapshot, missing })
+    Ok(Results { summary: rows, steps, comparisons, times, snapshot, missing })
 }
 
 /// Says whether a folder, of a whole run or of a shard, still has all its files as they were written.

@@ -8,4 +8,6 @@ pub(crate) mod balance;
 #[cfg(feature = "experiments")]
 pub(crate) mod movement;
 #[cfg(feature = "experiments")]
+pub(crate) mod paired;
+#[cfg(feature = "experiments")]
 pub(crate) mod statistics;
