@@ -59,6 +59,17 @@ pub(crate) fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
 }
 
+/// Joins names as prose does, and counts the rest of a long list.
+#[cfg(feature = "experiments")]
+pub(crate) fn listed(names: &[&str]) -> String {
+    match names {
+        [] => String::new(),
+        [only] => (*only).to_owned(),
+        [first @ .., last] if first.len() < 5 => format!("{} and {last}", first.join(", ")),
+        _ => format!("{} and {} others", names[..4].join(", "), names.len() - 4),
+    }
+}
+
 /// Writes a number of bytes with its unit, as in `1.50 MB`.
 pub(crate) fn size(bytes: u64) -> String {
     const UNITS: [&str; 7] = ["B", "kB", "MB", "GB", "TB", "PB", "EB"];

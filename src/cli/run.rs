@@ -178,13 +178,21 @@ pub(super) fn print(folder: &Path, report: &Report, has_charts: bool) -> Result<
             "some scheme could not finish a scenario; the `note` column of steps-summary.csv says why",
         );
     }
+    if report.lacks_comparisons() {
+        output::tell(
+            "warning",
+            "there is no comparison.csv, as the baseline or all the other schemes are unsupported",
+        );
+    }
     let (mut table, left_out) = report.headline();
     table.caption = format!("{}: {}", report.manifest.experiment.name, table.caption);
     output::captioned(&table)?;
     if table.has_starred_figures {
         output::paragraph("", "* see the `note` column of summary.csv")?;
     }
-    for table in report.scenario_tables().iter().chain(&report.times_table()) {
+    for table in
+        report.differences_table().iter().chain(&report.scenario_tables()).chain(&report.times_table())
+    {
         output::captioned(table)?;
     }
     left_out.iter().try_for_each(|note| output::paragraph("", note))?;

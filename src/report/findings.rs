@@ -1,24 +1,28 @@
-//! The results in a few sentences. Every figure in them is read from the summary.
+//! The results in a few sentences. They state the summary's figures, and leave any verdict to the paired tests.
 
 use super::choose::metric;
 use super::data::{Data, LoadKind, Query};
 use super::events::{Cascade, RandomFailures};
-use super::scenarios::Scenarios;
+use super::scenarios::{Scenarios, StepQuery};
 use super::sweep::Family;
-use crate::results::Statistics;
+use super::verdicts::Verdicts;
+use crate::results::Metric;
 use crate::study::balance::{MAX_MEAN, UNSERVED};
 use crate::study::cascade::NODES_LOST;
 use crate::study::movement::{IDEAL, MOVED, NEEDLESS};
 use crate::study::replicas::LOSS_CHANCE;
-use crate::text::{grouped, percent, ratio};
+use crate::study::scenario::MOVED_TOTAL;
+use crate::text::{grouped, listed, percent, ratio};
 
 /// The sentences point out where a sweep's max/mean falls to this.
 const EVEN: f64 = 1.1;
+/// A sentence gives the figure of each of up to this many schemes, and otherwise only their range.
+const MOST_NAMED: usize = 5;
 
 pub(super) fn sentences(data: &Data) -> Vec<String> {
-    let events = &data.events;
+    let (events, verdicts) = (&data.events, &Verdicts::new(data));
     let mut sentences = Vec::new();
-    sentences.extend(key_balance(data));
+    sentences.extend(key_balance(data, verdicts));
     for sweep in data.schemes.sweeps.iter().take(2) {
         for family in sweep.families.iter().take(2) {
             sentences.extend(option_sweep(data, &sweep.option, family));
@@ -26,72 +30,75 @@ pub(super) fn sentences(data: &Data) -> Vec<String> {
     }
     sentences.extend(node_sweep(data));
     for load in data.weighted_loads() {
-        sentences.extend(weighted_balance(data, load));
+        sentences.extend(weighted_balance(data, verdicts, load));
     }
     for change in events.changes.iter().take(4) {
-        sentences.extend(movement(data, change.label));
+        sentences.extend(movement(data, verdicts, change.label));
     }
     for change in events.failures().take(2) {
         sentences.extend(unserved(data, change.label));
     }
     if let Some(failures) = events.random_failures.first() {
-        sentences.extend(loss(data, failures));
+        sentences.extend(loss(data, verdicts, failures));
     }
     if let Some(middle) = events.cascades.get(events.cascades.len() / 2) {
-        sentences.extend(cascade(data, middle));
+        sentences.extend(cascade(data, verdicts, middle));
     }
-    sentences.extend(Scenarios::new(data).sentences(data));
+    let scenarios = Scenarios::new(data);
+    for name in &scenarios.names {
+        sentences.extend(scenario(data, verdicts, &scenarios, name));
+    }
+    sentences.extend(verdicts.explanation());
     sentences.extend(super::off_theory::sentences(data));
     sentences
 }
 
-/// One scheme's result on the main cluster.
-struct SchemeResult<'a> {
+/// One scheme's mean on the main cluster.
+struct Mean<'a> {
     scheme: usize,
     name: &'a str,
-    statistics: Statistics,
+    value: f64,
 }
 
-/// Returns the results of the representative schemes, from the lowest mean to the highest.
-fn ranked<'a>(data: &'a Data, query: Query) -> Vec<SchemeResult<'a>> {
-    let mut results = Vec::new();
-    for &scheme in &data.schemes.representatives {
-        if let Some(statistics) = data.statistics(scheme, data.main_cluster(), query) {
-            results.push(SchemeResult { scheme, name: &data.schemes.labels[scheme], statistics });
-        }
-    }
-    results.sort_by(|a, b| a.statistics.mean.total_cmp(&b.statistics.mean));
-    results
+/// Returns the means of the representative schemes, in the order of the experiment.
+fn means_by<'a>(data: &'a Data, mean_of: impl Fn(usize) -> Option<f64>) -> Vec<Mean<'a>> {
+    let of_scheme =
+        |&scheme: &usize| Some(Mean { scheme, name: &data.schemes.labels[scheme], value: mean_of(scheme)? });
+    data.schemes.representatives.iter().filter_map(of_scheme).collect()
 }
 
-fn key_balance(data: &Data) -> Option<String> {
-    let results = ranked(data, data.keys().at_start(MAX_MEAN));
-    let (best, worst) = (results.first()?, results.last()?);
-    let mut text = format!(
-        "On {}, the busiest node holds {} times its fair share of the keys under {}",
-        data.clusters[data.main_cluster()].name(),
-        ratio(best.statistics.mean),
-        best.name
-    );
-    if results.len() > 1 {
-        text += &format!(", and {} times under {}", ratio(worst.statistics.mean), worst.name);
-    }
-    Some(format!("{text}.{}", ties(best, &results[1..])))
+fn means<'a>(data: &'a Data, query: Query) -> Vec<Mean<'a>> {
+    means_by(data, |scheme| data.mean(scheme, data.main_cluster(), query))
 }
 
-/// Returns a sentence on the schemes that cannot be told from the best, or nothing if there are none.
-fn ties(best: &SchemeResult, others: &[SchemeResult]) -> String {
-    let Some((_, best_high)) = best.statistics.interval else { return String::new() };
-    let mut tied = Vec::new();
-    for other in others {
-        if other.statistics.interval.is_some_and(|(low, _)| low <= best_high) {
-            tied.push(other.name);
-        }
-    }
-    if tied.is_empty() {
-        return String::new();
-    }
-    format!(" The 95% interval of {} overlaps that of {}.", best.name, listed(&tied))
+/// Returns the end of a sentence, such as `is 1% under ring and 9% under modulo`. A range does not name
+/// the schemes at its ends, since chance may have put them there.
+fn stated(metric: Metric, means: &[Mean]) -> Option<String> {
+    let values = || means.iter().map(|mean| mean.value);
+    let low = metric::format(metric, values().reduce(f64::min)?);
+    let high = metric::format(metric, values().reduce(f64::max)?);
+    Some(if means.len() <= MOST_NAMED {
+        let each =
+            means.iter().map(|mean| format!("{} under {}", metric::format(metric, mean.value), mean.name));
+        format!("is {}", listed(&Vec::from_iter(Vec::from_iter(each).iter().map(String::as_str))))
+    } else if low == high {
+        format!("is {low} under each of {} schemes", means.len())
+    } else {
+        format!("runs from {low} to {high} over {} schemes", means.len())
+    })
+}
+
+/// Returns the end of a sentence that states one figure for every scheme, and then what the tests say of it.
+fn stated_and_tested(data: &Data, verdicts: &Verdicts, query: Query) -> Option<String> {
+    Some(format!("{}.{}", stated(query.metric, &means(data, query))?, verdicts.sentence(query, None)))
+}
+
+fn key_balance(data: &Data, verdicts: &Verdicts) -> Option<String> {
+    let figures = stated_and_tested(data, verdicts, data.keys().at_start(MAX_MEAN))?;
+    let cluster = data.clusters[data.main_cluster()].name();
+    Some(format!(
+        "On {cluster}, max/mean of the keys (the busiest node's load over its fair share) {figures}"
+    ))
 }
 
 fn option_sweep(data: &Data, option: &str, family: &Family) -> Option<String> {
@@ -143,43 +150,27 @@ fn node_sweep(data: &Data) -> Option<String> {
     ))
 }
 
-fn weighted_balance(data: &Data, load: LoadKind) -> Option<String> {
+fn weighted_balance(data: &Data, verdicts: &Verdicts, load: LoadKind) -> Option<String> {
     let query = load.at_start(MAX_MEAN);
-    let results = ranked(data, query);
-    let (best, others) = results.split_first()?;
-    let mut text = format!(
-        "For {}, the lowest max/mean is {}, under {}.",
-        data.load_name(load),
-        ratio(best.statistics.mean),
-        best.name
-    );
-    text += &ties(best, others);
-    if let Some(floor) = data.row(best.scheme, data.main_cluster(), query)?.floor
-        && floor > 1.0
-    {
+    let mut text =
+        format!("For {}, max/mean {}", data.load_name(load), stated_and_tested(data, verdicts, query)?);
+    let floor_under = |mean: &Mean| data.row(mean.scheme, data.main_cluster(), query)?.floor;
+    if let Some(floor) = means(data, query).iter().find_map(floor_under).filter(|&floor| floor > 1.0) {
         text += &format!(" The hottest key alone puts a floor of {} under any scheme.", ratio(floor));
     }
     Some(text)
 }
 
-fn movement(data: &Data, change: &str) -> Option<String> {
-    let (keys, cluster) = (data.keys(), data.main_cluster());
-    let results = ranked(data, keys.after(change, MOVED));
-    let worst = results.last()?;
-    let ideal = data.mean(worst.scheme, cluster, keys.after(change, IDEAL))?;
+fn movement(data: &Data, verdicts: &Verdicts, change: &str) -> Option<String> {
+    let keys = data.keys();
     let mut text = format!(
-        "For {change} the ideal is to move {} of the keys; the most moved is {}, by {}.",
-        percent(ideal),
-        percent(worst.statistics.mean),
-        worst.name
+        "For {change} the ideal is to move {} of the keys. What moves {}",
+        percent(means(data, keys.after(change, IDEAL)).first()?.value),
+        stated_and_tested(data, verdicts, keys.after(change, MOVED))?
     );
-    let mut minimal = Vec::new();
-    for result in &results {
-        if data.mean(result.scheme, cluster, keys.after(change, NEEDLESS)) == Some(0.0) {
-            minimal.push(result.name);
-        }
-    }
-    if minimal.len() == results.len() {
+    let needless = means(data, keys.after(change, NEEDLESS));
+    let minimal = Vec::from_iter(needless.iter().filter(|mean| mean.value == 0.0).map(|mean| mean.name));
+    if minimal.len() == needless.len() {
         text += " No scheme moves a key needlessly.";
     } else if !minimal.is_empty() {
         text += &format!(" No key moves needlessly under {}.", listed(&minimal));
@@ -188,52 +179,52 @@ fn movement(data: &Data, change: &str) -> Option<String> {
 }
 
 fn unserved(data: &Data, change: &str) -> Option<String> {
-    let results = ranked(data, data.keys().after(change, UNSERVED));
-    let worst = results.last().filter(|worst| worst.statistics.mean > 0.0)?;
+    let mut shares = means(data, data.keys().after(change, UNSERVED));
+    shares.retain(|mean| mean.value > 0.0);
     Some(format!(
-        "After {change}, {} leaves {} of the keys unserved, and that load reaches no survivor.",
-        worst.name,
-        percent(worst.statistics.mean)
+        "After {change}, the share of the keys left unserved {}. That load neither moves nor reaches a survivor.",
+        stated(UNSERVED, &shares)?
     ))
 }
 
-fn loss(data: &Data, failures: &RandomFailures) -> Option<String> {
-    let range = range(data, data.keys().after(failures.label, LOSS_CHANCE))?;
+fn loss(data: &Data, verdicts: &Verdicts, failures: &RandomFailures) -> Option<String> {
+    let figures = stated_and_tested(data, verdicts, data.keys().after(failures.label, LOSS_CHANCE))?;
     Some(format!(
-        "If {} nodes fail together, the chance that some key loses every copy {range}.",
+        "If {} nodes fail together, the chance that some key loses every copy {figures}",
         failures.nodes
     ))
 }
 
-fn cascade(data: &Data, cascade: &Cascade) -> Option<String> {
-    let range = range(data, data.keys().after(cascade.label, NODES_LOST))?;
+fn cascade(data: &Data, verdicts: &Verdicts, cascade: &Cascade) -> Option<String> {
+    let figures = stated_and_tested(data, verdicts, data.keys().after(cascade.label, NODES_LOST))?;
     Some(format!(
-        "With {} headroom, the mean number of nodes lost after one failure {range}.",
+        "With {} headroom, the mean number of nodes lost after one failure {figures}",
         percent(cascade.headroom)
     ))
 }
 
-/// Returns the end of a sentence, such as `runs from 1% under ring to 9% under modulo`.
-fn range(data: &Data, query: Query) -> Option<String> {
-    let results = ranked(data, query);
-    let (best, worst) = (results.first()?, results.last()?);
-    let low = metric::format(query.metric, best.statistics.mean);
-    let high = metric::format(query.metric, worst.statistics.mean);
-    Some(if results.len() == 1 {
-        format!("is {low} under {}", best.name)
-    } else if low == high {
-        format!("is {low} under each scheme")
-    } else {
-        format!("runs from {low} under {} to {high} under {}", best.name, worst.name)
-    })
-}
-
-/// Joins names as prose does, and counts the rest of a long list.
-fn listed(names: &[&str]) -> String {
-    match names {
-        [] => String::new(),
-        [only] => (*only).to_owned(),
-        [first @ .., last] if first.len() < 4 => format!("{} and {last}", first.join(", ")),
-        _ => format!("{} and {} others", names[..3].join(", "), names.len() - 3),
+fn scenario<'a>(
+    data: &Data,
+    verdicts: &Verdicts,
+    scenarios: &Scenarios<'a>,
+    name: &'a str,
+) -> Option<String> {
+    let (keys, cluster) = (data.keys(), data.main_cluster());
+    let (outline, ideal) = scenarios.outline(data, name, cluster)?;
+    let last_step = &scenarios.longest(data, name, cluster).last()?.label;
+    let at_end = |metric| {
+        let query = StepQuery { scenario: name, load: keys, metric };
+        let figures = stated(metric, &means_by(data, |scheme| scenarios.final_mean(scheme, cluster, query)))?;
+        Some(format!("{figures}.{}", verdicts.sentence(keys.at_start(metric), Some(last_step))))
+    };
+    let mut text = format!(
+        "The scenario {name} has {outline}, and the ideal is to move {} of the keys in all. What moves {} At the end, max/mean {}",
+        percent(ideal),
+        at_end(MOVED_TOTAL)?,
+        at_end(MAX_MEAN)?
+    );
+    if scenarios.has_unserved(name) {
+        text += " Some steps leave keys with no live owner, and there max/mean understates the trouble.";
     }
+    Some(text)
 }

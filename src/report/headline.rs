@@ -4,9 +4,12 @@ use super::TextTable;
 use super::choose::metric;
 use super::data::{Data, LoadKind, Query};
 use super::sweep::evenly_spaced;
+use super::verdicts::Verdicts;
 use crate::results::{Metric, SummaryRow, TimeRow, Timed};
 use crate::study::balance::{CV, MAX_MEAN, UNSERVED};
 use crate::study::movement::{MOVED, NEEDLESS};
+#[cfg(feature = "cli")]
+use crate::text::listed;
 use crate::text::{counted, figure};
 
 /// These settings say how much a table has room for.
@@ -29,15 +32,50 @@ pub(super) fn short(data: &Data) -> TextTable {
     table(data, data.main_cluster(), &TERMINAL)
 }
 
-/// Returns a sentence to print under the short table, if that leaves clusters or workloads out.
+/// Returns what to print under the short table, if that leaves anything out.
 #[cfg(feature = "cli")]
 pub(super) fn left_out(data: &Data) -> Option<String> {
-    if data.clusters.len() <= 1 && data.key_loads().len() <= 1 && data.weighted_loads().len() <= 1 {
-        return None;
+    let mut sentences = Vec::new();
+    let changes =
+        Vec::from_iter(data.events.changes.iter().skip(TERMINAL.most_changes).map(|change| change.label));
+    if !changes.is_empty() {
+        let count = counted(changes.len() as u64, "change");
+        sentences.push(format!("The table leaves out {count}, which summary.csv has: {}.", listed(&changes)));
     }
-    let clusters = counted(data.clusters.len() as u64, "cluster");
-    let workloads = counted(data.workloads.specs.len() as u64, "workload");
-    Some(format!("That is a part of the results, which cover {clusters} and {workloads}."))
+    let hides_schemes =
+        data.schemes.representatives.len().min(TERMINAL.most_schemes) < data.schemes.specs.len();
+    if hides_schemes
+        || data.clusters.len() > 1
+        || data.key_loads().len() > 1
+        || data.weighted_loads().len() > 1
+    {
+        let schemes = counted(data.schemes.specs.len() as u64, "scheme");
+        let clusters = counted(data.clusters.len() as u64, "cluster");
+        let workloads = counted(data.workloads.specs.len() as u64, "workload");
+        sentences.push(format!(
+            "That is a part of the results, which cover {schemes}, {clusters} and {workloads}."
+        ));
+    }
+    (!sentences.is_empty()).then(|| sentences.join(" "))
+}
+
+/// Returns how the figures of the short table differ from the baseline's.
+#[cfg(feature = "cli")]
+pub(super) fn short_differences(data: &Data) -> Option<TextTable> {
+    differences(data, data.main_cluster(), &TERMINAL)
+}
+
+/// Returns how the figures of the page's table differ from the baseline's.
+pub(super) fn full_differences(data: &Data, cluster: usize) -> Option<TextTable> {
+    differences(data, cluster, &PAGE)
+}
+
+fn differences(data: &Data, cluster: usize, detail: &Detail) -> Option<TextTable> {
+    Verdicts::new(data).table(
+        cluster,
+        &columns(data, middle_weighted_load(data), detail),
+        detail.most_schemes,
+    )
 }
 
 /// Returns a table for the page, which has more changes and the 95% interval of each mean.
@@ -84,10 +122,7 @@ fn table(data: &Data, cluster: usize, detail: &Detail) -> TextTable {
     let mut table = TextTable::new(caption, &["scheme"], 1, Vec::new());
 
     let columns = columns(data, weighted, detail);
-    for query in &columns {
-        let scope = if query.event.is_empty() { query.load.measure.name() } else { query.event };
-        table.headings.push([metric::heading(query.metric), scope.to_owned()]);
-    }
+    table.headings.extend(columns.iter().map(|&query| metric::heading(query)));
 
     let mut schemes = data.schemes.representatives.clone();
     schemes.retain(|&scheme| data.has_cell(scheme, cluster, keys.workload));

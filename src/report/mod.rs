@@ -19,13 +19,14 @@ mod sweep;
 mod table;
 #[cfg(feature = "cli")]
 pub(crate) mod timings;
+mod verdicts;
 
 use rayon::prelude::*;
 
 pub(crate) use table::TextTable;
 
 use crate::error::Result;
-use crate::results::{Manifest, Results, Snapshot, StepRow, SummaryRow, TimeRow};
+use crate::results::{ComparisonRow, Manifest, Results, Snapshot, StepRow, SummaryRow, TimeRow};
 use chart::Figure;
 use data::Data;
 
@@ -34,6 +35,7 @@ pub(crate) struct Report {
     pub manifest: Manifest,
     rows: Vec<SummaryRow>,
     steps: Vec<StepRow>,
+    comparisons: Vec<ComparisonRow>,
     times: Vec<TimeRow>,
     snapshot: Snapshot,
 }
@@ -43,8 +45,8 @@ impl Report {
 
     /// The summary must not be empty.
     pub fn new(manifest: Manifest, results: Results) -> Self {
-        let Results { summary, steps, times, snapshot, .. } = results;
-        Self { manifest, rows: summary, steps, times, snapshot }
+        let Results { summary, steps, comparisons, times, snapshot, .. } = results;
+        Self { manifest, rows: summary, steps, comparisons, times, snapshot }
     }
 
     /// Says whether a file of a results folder is one that [`Report::draw`] makes.
@@ -52,11 +54,23 @@ impl Report {
         name == Self::PAGE || name.starts_with("charts/")
     }
 
-    /// Returns the main figures, short enough for a terminal, and a note if they leave clusters or workloads out.
+    /// Returns the main figures, short enough for a terminal, and a note if they leave anything out.
     #[cfg(feature = "cli")]
     pub fn headline(&self) -> (TextTable, Option<String>) {
         let data = Data::new(self);
         (headline::short(&data), headline::left_out(&data))
+    }
+
+    /// Returns the differences of the headline's figures from those of the baseline, if there are any.
+    #[cfg(feature = "cli")]
+    pub fn differences_table(&self) -> Option<TextTable> {
+        headline::short_differences(&Data::new(self))
+    }
+
+    /// Says whether there is a baseline, but no scheme has a figure that it has too.
+    #[cfg(feature = "cli")]
+    pub fn lacks_comparisons(&self) -> bool {
+        self.manifest.experiment.baseline.is_some() && self.comparisons.is_empty()
     }
 
     /// Returns a table for each scenario, on the cluster of the headline.

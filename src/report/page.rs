@@ -63,6 +63,7 @@ pub(super) fn render(data: &Data, figures: &[Figure], svgs: &[String]) -> String
         @if let Some(published) = published::table(data) { (published.markup()) }
         @for cluster in data.shown_clusters() {
             (headline::full(data, cluster).markup())
+            @if let Some(table) = headline::full_differences(data, cluster) { (table.markup()) }
             @for table in scenarios.tables(data, cluster).into_iter().chain(headline::times(data, cluster)) { (table.markup()) }
         }
         p .aside {

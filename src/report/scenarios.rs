@@ -1,4 +1,4 @@
-//! The rows of the scenarios, arranged by scenario, cluster and scheme; and their tables and sentences.
+//! The rows of the scenarios, arranged by scenario, cluster and scheme; and their tables.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -71,7 +71,7 @@ impl<'a> Scenarios<'a> {
     }
 
     /// Returns the mean after the last step, unless the scheme could not get that far in every trial.
-    fn final_mean(&self, scheme: usize, cluster: usize, query: StepQuery<'a>) -> Option<f64> {
+    pub fn final_mean(&self, scheme: usize, cluster: usize, query: StepQuery<'a>) -> Option<f64> {
         if self.all_rows(scheme, cluster, query).iter().any(|row| row.summary.statistics.is_none()) {
             return None;
         }
@@ -86,7 +86,7 @@ impl<'a> Scenarios<'a> {
     }
 
     /// Returns a phrase such as `90 steps, from 10 to 100 live nodes`, and the ideal total.
-    fn outline(&self, data: &Data, scenario: &'a str, cluster: usize) -> Option<(String, f64)> {
+    pub fn outline(&self, data: &Data, scenario: &'a str, cluster: usize) -> Option<(String, f64)> {
         let rows = self.longest(data, scenario, cluster);
         let (first, last) = (rows.first()?, rows.last()?);
         let nodes = |row: &StepRow| {
@@ -145,35 +145,5 @@ impl<'a> Scenarios<'a> {
         table.headings.extend(headings.map(|lines| lines.map(str::to_owned)));
         table.headings.extend(has_unserved.then(|| ["unserved", "at worst"].map(str::to_owned)));
         Some(table)
-    }
-
-    /// Returns a finding for each scenario.
-    pub fn sentences(&self, data: &Data) -> Vec<String> {
-        self.names.iter().filter_map(|scenario| self.sentence(data, scenario)).collect()
-    }
-
-    fn sentence(&self, data: &Data, scenario: &'a str) -> Option<String> {
-        let cluster = data.main_cluster();
-        let (outline, ideal) = self.outline(data, scenario, cluster)?;
-        let highest = |metric| {
-            let query = StepQuery { scenario, load: data.keys(), metric };
-            let mean_of = |&scheme: &usize| {
-                Some((self.final_mean(scheme, cluster, query)?, &data.schemes.labels[scheme]))
-            };
-            data.schemes.representatives.iter().filter_map(mean_of).max_by(|(a, _), (b, _)| a.total_cmp(b))
-        };
-        let ((moved, mover), (max_mean, uneven)) = (highest(MOVED_TOTAL)?, highest(MAX_MEAN)?);
-        let unserved = if self.has_unserved(scenario) {
-            " Some steps leave keys with no live owner, and there max/mean understates the trouble."
-        } else {
-            ""
-        };
-        Some(format!(
-            "The scenario {scenario} has {outline}. The ideal is to move {} of the keys in all; the most moved is {}, by {mover}. \
-             The highest max/mean at the end is {}, under {uneven}.{unserved}",
-            percent(ideal),
-            percent(moved),
-            ratio(max_mean)
-        ))
     }
 }

@@ -1,6 +1,7 @@
 //! The real program, driven as a user drives it.
 
 mod bad_input;
+mod comparisons;
 mod configs;
 mod damage;
 mod diagnosis;

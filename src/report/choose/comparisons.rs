@@ -97,7 +97,7 @@ fn worst_survivor(data: &Data, cluster: usize) -> Option<Figure> {
     figure(data, &name, "Load on the worst survivor, by scheme", &cluster_and_keys(data, cluster), &plans)
 }
 
-/// Returns charts of balance, movement and memory together, with the most even scheme first.
+/// Returns charts of balance, movement and memory together, in the order of the schemes' mean balance.
 pub(super) fn of_costs(data: &Data) -> Vec<Figure> {
     let Some(change) = data.events.changes.first() else { return Vec::new() };
     compared_clusters(data).into_iter().filter_map(|cluster| costs(data, cluster, change.label)).collect()
@@ -124,7 +124,8 @@ fn costs(data: &Data, cluster: usize, change: &str) -> Option<Figure> {
     Some(Figure {
         name: format!("costs {} by scheme", data.clusters[cluster].label),
         title: "Balance against movement against memory".to_owned(),
-        subtitle: subtitle(data, &cluster_and_keys(data, cluster), &[change]),
+        subtitle: subtitle(data, &cluster_and_keys(data, cluster), &[change])
+            + " The order of close rows may be chance.",
         x: metric::axis(balance, &panels),
         y: Axis::rows("", data.schemes.labels_of(&schemes)),
         panels,

@@ -28,13 +28,18 @@ pub(super) fn legend_label(metric: Metric) -> &'static str {
     if metric == NEEDLESS { metric.title } else { metric.name }
 }
 
-/// Returns the heading of the metric's column in a table.
-pub(in crate::report) fn heading(metric: Metric) -> String {
-    metric.name.replace('_', "/")
+/// Returns the two lines that head a column of a table.
+pub(in crate::report) fn heading(query: Query) -> [String; 2] {
+    let scope = if query.event.is_empty() { query.load.measure.name() } else { query.event };
+    [query.metric.name.replace('_', "/"), scope.to_owned()]
+}
+
+pub(in crate::report) fn is_share(metric: Metric) -> bool {
+    matches!(metric.unit, MetricUnit::Share | MetricUnit::YesOrNo)
 }
 
 fn unit(metric: Metric) -> Unit {
-    if matches!(metric.unit, MetricUnit::Share | MetricUnit::YesOrNo) { Unit::Percent } else { Unit::Plain }
+    if is_share(metric) { Unit::Percent } else { Unit::Plain }
 }
 
 fn scaling(metric: Metric) -> Scaling {
