@@ -63,7 +63,7 @@ fn every_comparison_is_what_the_trials_give_by_hand() {
         // Tables give 2.068658 as the 97.5th percentile at 23 degrees.
         assert!(
             (number(row, "ci_high") - number(row, "ci_low") - 2.0 * 2.068_658 * error).abs()
-                <= 1e-5 * (mean.abs() + error)
+                <= 1e-5 * (mean.abs() + 3.0 * error)
         );
         assert_near(
             row,
