@@ -1,5 +1,8 @@
 //! Grouping that keeps the order in which things first appear.
 
+use std::collections::HashSet;
+use std::hash::Hash;
+
 /// Groups `items` by a key that need only be comparable for equality. The time taken
 /// grows with items times groups, unless the items of a group come together.
 pub(crate) fn by_key<T, K: PartialEq>(
@@ -15,4 +18,10 @@ pub(crate) fn by_key<T, K: PartialEq>(
         }
     }
     groups
+}
+
+/// Returns each item once.
+pub(crate) fn distinct<T: Clone + Eq + Hash>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut seen = HashSet::new();
+    items.into_iter().filter(|item| seen.insert(item.clone())).collect()
 }

@@ -168,6 +168,15 @@ impl Change {
         change
     }
 
+    /// Whether nodes that all have weight 1 still do afterwards.
+    #[cfg(feature = "experiments")]
+    pub(crate) fn keeps_weights_of_one(&self) -> bool {
+        match self.0 {
+            Action::Add { weight, .. } | Action::Reweight(_, weight) => weight == 1.0,
+            _ => true,
+        }
+    }
+
     /// Returns the option and the value of a `set`.
     pub(crate) fn setting(&self) -> Option<(&str, &str)> {
         match &self.0 {

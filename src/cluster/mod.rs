@@ -198,6 +198,16 @@ impl Cluster {
         self.numbered().filter(|(_, node)| node.is_live())
     }
 
+    /// Returns how many live nodes have each weight, which is given as text.
+    #[cfg(feature = "experiments")]
+    pub(crate) fn live_nodes_by_weight(&self) -> std::collections::BTreeMap<String, u64> {
+        let mut counts = std::collections::BTreeMap::new();
+        for (_, node) in self.live() {
+            *counts.entry(node.weight.to_string()).or_insert(0) += 1;
+        }
+        counts
+    }
+
     pub(crate) fn live_count(&self) -> usize {
         self.nodes.summary().live_count
     }

@@ -256,6 +256,21 @@ impl Plan {
         Ok(())
     }
 
+    /// A cluster with very many different weights is left out, to keep the manifest short.
+    fn weights_from_files(&self) -> BTreeMap<String, BTreeMap<String, u64>> {
+        const MOST_WEIGHTS: usize = 200;
+        let mut weights = BTreeMap::new();
+        for planned in
+            self.clusters.iter().filter(|planned| planned.label != planned.template.len().to_string())
+        {
+            let counts = planned.template.draw(self.trial(0)).live_nodes_by_weight();
+            if counts.len() <= MOST_WEIGHTS {
+                weights.insert(planned.label.clone(), counts);
+            }
+        }
+        weights
+    }
+
     pub fn manifest(&self, shard: Option<RunPart>) -> Result<Manifest> {
         let mut defaults = BTreeMap::new();
         for planned in &self.schemes {
@@ -269,12 +284,15 @@ impl Plan {
                 defaults.insert(kind.name.to_owned(), defaults_of(kind.options));
             }
         }
+        let of_files = self.workloads.iter().filter(|workload| workload.keys().is_stored());
         Ok(Manifest {
             format: FORMAT,
             version: env!("CARGO_PKG_VERSION").to_owned(),
             files: Default::default(),
             experiment: self.recipe.clone(),
             defaults,
+            weights: self.weights_from_files(),
+            keys: of_files.map(|workload| (workload.spec().to_string(), workload.keys().count())).collect(),
             inputs: self.inputs.clone(),
             shard,
             processor: (self.is_timed && shard.is_none_or(|part| part.index == 1))

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::Report;
 use super::events::Events;
+use super::sampling_floor::KnownFloors;
 use super::sweep::{self, Defaults, Member, Sweep, evenly_spaced};
 use crate::results::{Cell, Metric, Statistics, SummaryRow};
 use crate::spec::Spec;
@@ -21,6 +22,7 @@ pub(super) struct Data<'a> {
     pub workloads: Dimension<'a>,
     pub clusters: Vec<MeasuredCluster<'a>>,
     pub events: Events<'a>,
+    pub known_floors: KnownFloors,
     cells: HashMap<CellIndex, Vec<ParsedRow<'a>>>,
 }
 
@@ -100,6 +102,7 @@ impl<'a> Data<'a> {
             workloads: Dimension::new(workloads.items, defaults),
             clusters: clusters.items,
             events: Events::parse(&event_labels),
+            known_floors: KnownFloors::default(),
             cells,
         }
     }

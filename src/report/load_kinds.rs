@@ -84,6 +84,12 @@ impl<'a> Data<'a> {
         }
     }
 
+    /// Returns a workload's count of distinct keys. A folder of the first release lacks it for a file.
+    pub fn key_count(&self, workload: usize) -> Option<u64> {
+        let of_file = self.report.manifest.keys.get(&self.workloads.specs[workload].to_string());
+        of_file.copied().or_else(|| self.workload_option(workload, "keys")?.parse().ok())
+    }
+
     fn keys_name(&self, workload: usize) -> String {
         let Some(keys) = self.counted_option(workload, "keys", "key") else {
             let source = self.workload_option(workload, "path").unwrap_or(&self.workloads.labels[workload]);

@@ -14,7 +14,9 @@ mod load_kinds;
 mod off_theory;
 mod page;
 mod published;
+mod sampling_floor;
 mod scenarios;
+mod scheme_styles;
 mod sweep;
 mod table;
 #[cfg(feature = "cli")]
@@ -23,6 +25,9 @@ mod verdicts;
 
 use rayon::prelude::*;
 
+pub(crate) use chart::Layout;
+#[cfg(feature = "cli")]
+pub(crate) use chart::PNG_SOFTWARE;
 pub(crate) use table::TextTable;
 
 use crate::error::Result;
@@ -102,9 +107,10 @@ impl Report {
     /// Returns the name and contents of each chart, and of the page.
     pub fn draw(&self, png: bool) -> Result<Vec<(String, Vec<u8>)>> {
         let data = Data::new(self);
-        let figures = choose::figures(&data);
+        let (figures, places) = choose::figures(&data);
         let svgs = svgs(&figures)?;
-        let mut files = vec![(Self::PAGE.to_owned(), page::render(&data, &figures, &svgs).into_bytes())];
+        let mut files =
+            vec![(Self::PAGE.to_owned(), page::render(&data, &figures, &places, &svgs).into_bytes())];
         files.extend(chart_files(&figures, svgs, png)?);
         Ok(files)
     }
@@ -121,7 +127,8 @@ fn chart_files(figures: &[Figure], svgs: Vec<String>, png: bool) -> Result<Vec<(
         files.push((format!("charts/{}.svg", figure.name), svg.into_bytes()));
     }
     if png {
-        let images: Vec<Vec<u8>> = figures.par_iter().map(Figure::png).collect::<Result<_>>()?;
+        let images: Vec<Vec<u8>> =
+            figures.par_iter().map(|figure| figure.png_in(&Layout::PAGE)).collect::<Result<_>>()?;
         for (figure, image) in figures.iter().zip(images) {
             files.push((format!("charts/{}.png", figure.name), image));
         }

@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::chart::Figure;
+use super::choose::Place;
 use super::data::Data;
 use super::scenarios::Scenarios;
 use super::{findings, headline, published};
+use crate::group;
 use crate::text::{counted, printable};
 
 /// The method section defines these terms.
@@ -39,12 +41,16 @@ const TERMS: &[(&str, &str)] = &[
         "Each node has capacity for its fair load plus a headroom. One fails; then the most overloaded survivor fails, until none is overloaded or none is left.",
     ),
     (
+        "floor set by sampling",
+        "What a perfectly even scheme gives on as many keys, because they fall at random. Near it, a chart shows the keys and not the scheme: use more keys, or the space.",
+    ),
+    (
         "theory",
         "The mean that a sound hash gives, from a closed form. Where only the root mean square of the cv is known, the legend says so; it lies above the mean.",
     ),
 ];
 
-pub(super) fn render(data: &Data, figures: &[Figure], svgs: &[String]) -> String {
+pub(super) fn render(data: &Data, figures: &[Figure], places: &[Place], svgs: &[String]) -> String {
     let manifest = &data.report.manifest;
     let recipe = &manifest.experiment;
     let name = printable(&recipe.name);
@@ -57,7 +63,7 @@ pub(super) fn render(data: &Data, figures: &[Figure], svgs: &[String]) -> String
         ul { @for sentence in findings::sentences(data) { li { (printable(&sentence)) } } }
         (notes(data))
         h2 #charts { "Charts" }
-        @for (chart, svg) in figures.iter().zip(svgs) { (figure(chart, svg, &format!("charts/{}.svg", chart.name))) }
+        (charts(figures, places, svgs))
 
         h2 #tables { "Tables" }
         @if let Some(published) = published::table(data) { (published.markup()) }
@@ -75,13 +81,31 @@ pub(super) fn render(data: &Data, figures: &[Figure], svgs: &[String]) -> String
             "shardlab " (printable(&manifest.version)) " ran " (counted(recipe.trials, "trial")) " from seed " (recipe.seed)
             ". Each trial draws fresh node names and keys, the same for every scheme, and counts every key exactly. "
             "A band or whisker runs from the 5th to the 95th percentile of the trials: it shows how much one "
-            "cluster differs from the next, not the error of the mean."
+            "cluster differs from the next, not the error of the mean. Lines that lie on each other are drawn in stripes."
         }
         dl { @for (term, meaning) in TERMS { dt { (term) } dd { (meaning) } } }
         p { "To repeat the run, save this as an experiment file, beside any files that it names:" }
         pre { (toml::to_string(recipe).unwrap_or_default()) }
     };
     document(&name, body)
+}
+
+/// Shows the leading charts, and folds the others away by topic.
+fn charts(figures: &[Figure], places: &[Place], svgs: &[String]) -> Markup {
+    let chart =
+        |index: usize| figure(&figures[index], &svgs[index], &format!("charts/{}.svg", figures[index].name));
+    let by_place = group::by_key(0..figures.len(), |&index| places[index]);
+    html! {
+        @for index in (0..figures.len()).filter(|&index| places[index] == Place::Leading) { (chart(index)) }
+        @for (place, indices) in by_place {
+            @if let Place::Folded(heading) = place {
+                details {
+                    summary { (heading) ": " (counted(indices.len() as u64, "more chart")) }
+                    @for index in indices { (chart(index)) }
+                }
+            }
+        }
+    }
 }
 
 /// Every page's title ends in this, by which the program knows a page as its own to overwrite.

@@ -1,7 +1,7 @@
 //! Our figures beside those that others have published.
 
 use super::TextTable;
-use super::chart::{Axis, Figure, Marks, Panel, Point, Scaling, Series, Style, Unit};
+use super::chart::{Axis, Figure, Marks, Panel, Point, Scaling, Series, Shape, Style, Unit};
 use super::data::{Data, LoadKind, parse_measure};
 use crate::group;
 use crate::results::{Published, Statistics, rounded};
@@ -10,6 +10,7 @@ use crate::text::{counted, grouped};
 /// A comparison holds a published figure and our statistics for the same thing.
 struct Comparison<'a> {
     theirs: &'a Published,
+    scheme: usize,
     ours: Statistics,
     /// This says what was measured, as in `median cv, ring, 10 nodes`.
     subject: String,
@@ -32,7 +33,7 @@ impl<'a> Comparison<'a> {
             data.schemes.labels[scheme],
             grouped(theirs.nodes)
         );
-        Some(Self { theirs, ours, subject })
+        Some(Self { theirs, scheme, ours, subject })
     }
 
     /// Returns our median or our mean, whichever they published.
@@ -70,35 +71,42 @@ pub(super) fn table(data: &Data) -> Option<TextTable> {
     Some(TextTable::new("Published figures, and ours", &headings, 1, rows))
 }
 
-/// Returns one chart for each source.
-pub(super) fn figures(data: &Data) -> Vec<Figure> {
-    let by_source = group::by_key(comparisons(data), |comparison| &comparison.theirs.source);
-    by_source.iter().map(|(source, comparisons)| figure(data, source, comparisons)).collect()
-}
-
-fn figure(data: &Data, source: &str, comparisons: &[Comparison]) -> Figure {
-    let (mut our_dots, mut their_dots, mut values) = (Vec::new(), Vec::new(), Vec::new());
-    for (row, comparison) in comparisons.iter().enumerate() {
-        let Comparison { theirs, ours, .. } = comparison;
-        let y = row as f64;
-        our_dots.push(Point { x: comparison.our_value(), y: y - 0.2, spread: Some((ours.p05, ours.p95)) });
-        their_dots.push(Point::new(theirs.value, y + 0.2));
-        values.extend([theirs.value, ours.p05, ours.p95]);
+/// Returns a chart of our figures over theirs, which puts figures of any size on one scale.
+pub(super) fn figure(data: &Data) -> Option<Figure> {
+    let all = comparisons(data);
+    let mut shown = Vec::from_iter(all.iter().filter(|comparison| comparison.theirs.value > 0.0));
+    shown.sort_by_key(|comparison| {
+        all.iter().position(|other| other.theirs.source == comparison.theirs.source)
+    });
+    shown.first()?;
+    let (mut series, mut ratios) = (Vec::new(), Vec::new());
+    let by_source = group::by_key(shown.iter().enumerate(), |(_, comparison)| &comparison.theirs.source);
+    for (number, (source, rows)) in by_source.into_iter().enumerate() {
+        let shape = Shape::ALL[number % Shape::ALL.len()];
+        series.push(Series::new(source, Style::legend_of(shape), Marks::Dots(Vec::new())));
+        for (row, comparison) in rows {
+            let [ratio, low, high] = [comparison.our_value(), comparison.ours.p05, comparison.ours.p95]
+                .map(|ours| ours / comparison.theirs.value);
+            let dot = Point { x: ratio, y: row as f64, spread: Some((low, high)) };
+            let style = data.styles_of(&[comparison.scheme])[0].with_shape(shape);
+            series.push(Series::new("", style, Marks::Dots(vec![dot])));
+            ratios.extend([ratio, low, high]);
+        }
     }
-    let scaling = if values.iter().all(|&value| value >= 1.0) { Scaling::Ratio } else { Scaling::Amount };
-    let series = vec![
-        Series::new("ours", Style::numbered(1), Marks::Dots(our_dots)),
-        Series::new("theirs", Style::numbered(0), Marks::Dots(their_dots)),
-    ];
-    Figure {
-        name: format!("published {source}"),
-        title: format!("Our figures beside those of {source}"),
-        subtitle: format!(
-            "Over {}; a whisker holds the middle 90% of them.",
-            counted(data.trials(), "trial")
-        ),
-        x: Axis::fit("value, relative to the mean load", Unit::Plain, scaling, &values, &[]),
-        y: Axis::rows("", comparisons.iter().map(|comparison| comparison.subject.clone()).collect()),
+    series.push(Series::new("", Style::BOUND, Marks::Rule(1.0)));
+    let mut subtitle = format!(
+        "At 1 the two agree. Ours are over {}; a whisker holds the middle 90% of them.",
+        counted(data.trials(), "trial")
+    );
+    if shown.len() < all.len() {
+        subtitle += " A published 0 gives no ratio, and is only in the table.";
+    }
+    Some(Figure {
+        name: "published".to_owned(),
+        title: "Our figures over the published ones".to_owned(),
+        subtitle,
+        x: Axis::fit("ours / theirs", Unit::Plain, Scaling::AroundOne, &ratios, &[]),
+        y: Axis::rows("", shown.iter().map(|comparison| comparison.subject.clone()).collect()),
         panels: vec![Panel::new("", series)],
-    }
+    })
 }

@@ -1,12 +1,14 @@
 //! The rows of the scenarios, arranged by scenario, cluster and scheme; and their tables.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::TextTable;
 use super::choose::metric;
 use super::data::{CellIndex, Data, LoadKind};
 use super::sweep::evenly_spaced;
+use crate::cluster::Change;
+use crate::group;
 use crate::results::{Metric, StepRow};
 use crate::study::balance::{MAX_MEAN, MEMORY_BYTES, UNSERVED};
 use crate::study::scenario::{IDEAL_TOTAL, MOVED_TOTAL};
@@ -21,6 +23,8 @@ pub(super) struct Scenarios<'a> {
     pub names: Vec<&'a str>,
     /// The rows of one scenario in one cell, in the order of their steps.
     rows: HashMap<(&'a str, CellIndex), Vec<&'a StepRow>>,
+    /// The scenarios in which some step gives a node another weight than 1.
+    reweighted: HashSet<&'a str>,
 }
 
 /// A step query picks a row from each step, once a scheme and a cluster are given.
@@ -33,7 +37,7 @@ pub(super) struct StepQuery<'a> {
 
 impl<'a> Scenarios<'a> {
     pub fn new(data: &Data<'a>) -> Self {
-        let mut scenarios = Self { names: Vec::new(), rows: HashMap::new() };
+        let mut scenarios = Self { names: Vec::new(), rows: HashMap::new(), reweighted: HashSet::new() };
         let is_same = |a: &StepRow, b: &StepRow| {
             Arc::ptr_eq(&a.summary.cell, &b.summary.cell) && a.label.scenario == b.label.scenario
         };
@@ -45,7 +49,33 @@ impl<'a> Scenarios<'a> {
             }
             scenarios.rows.entry((name, cell)).or_default().extend(rows);
         }
+        for (name, change) in
+            group::distinct(data.report.steps.iter().map(|row| (&*row.label.scenario, &*row.summary.change)))
+        {
+            if change.parse().is_ok_and(|change: Change| !change.keeps_weights_of_one()) {
+                scenarios.reweighted.insert(name);
+            }
+        }
         scenarios
+    }
+
+    /// Returns the floor that sampling sets at the step of `row`. It is known only while the nodes are equal.
+    pub fn sampling_floor(
+        &self,
+        data: &Data,
+        row: &StepRow,
+        cluster: usize,
+        load: LoadKind,
+        metric: Metric,
+    ) -> Option<f64> {
+        let cluster = data.clusters[cluster];
+        let weights = data.report.manifest.weights.get(cluster.label);
+        let starts_equal =
+            cluster.is_count() || weights.and_then(|weights| weights.get("1")) == Some(&cluster.nodes);
+        if !starts_equal || self.reweighted.contains(&*row.label.scenario) {
+            return None;
+        }
+        data.sampling_floor_of_equal_nodes(row.live_nodes?, load, metric)
     }
 
     fn all_rows(&self, scheme: usize, cluster: usize, query: StepQuery<'a>) -> &[&'a StepRow] {

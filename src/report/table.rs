@@ -27,6 +27,11 @@ impl TextTable {
         Self { caption: caption.into(), headings, rows, text_columns, has_starred_figures: false }
     }
 
+    #[cfg(feature = "cli")]
+    pub fn one_line_headings(&self) -> Vec<String> {
+        self.headings.iter().map(|lines| lines.join(" ").trim().to_owned()).collect()
+    }
+
     pub(super) fn markup(&self) -> Markup {
         let class = |column| (1..self.text_columns).contains(&column).then_some("text");
         html! {

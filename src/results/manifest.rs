@@ -36,6 +36,12 @@ pub(crate) struct Manifest {
     /// For each scheme or workload, this holds the values of the options that canonical specs leave out.
     #[serde(default)]
     pub defaults: BTreeMap<String, BTreeMap<String, String>>,
+    /// For each cluster from a file, this holds how many live nodes have each weight.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub weights: BTreeMap<String, BTreeMap<String, u64>>,
+    /// For each workload from a file, this holds its count of distinct keys.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub keys: BTreeMap<String, u64>,
     /// This holds the SHA-256 of each file that the experiment read.
     #[serde(default)]
     pub inputs: BTreeMap<String, String>,

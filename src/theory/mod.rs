@@ -10,4 +10,6 @@ pub(crate) mod movement;
 #[cfg(feature = "experiments")]
 pub(crate) mod paired;
 #[cfg(feature = "experiments")]
+pub(crate) mod sampling;
+#[cfg(feature = "experiments")]
 pub(crate) mod statistics;

@@ -26,6 +26,8 @@ pub(crate) enum Scaling {
     Linear,
     /// The values are those of a swept option, and the axis covers just their range.
     Sweep,
+    /// The values are one thing over another, so 1 is always shown. It is logarithmic if they span a factor of 4.
+    AroundOne,
 }
 
 /// An axis maps values to fractions of a panel's width or height, and has the ticks to read them by.
@@ -77,6 +79,10 @@ impl Axis {
                 log_around(least_shown, most, least < least_shown)
             }
             Scaling::Amount | Scaling::Linear => linear_around(0.0, most),
+            Scaling::AroundOne if most.max(1.0) > 4.0 * least_shown.min(1.0) => {
+                log_around(least_shown.min(1.0), most.max(1.0), least < least_shown)
+            }
+            Scaling::AroundOne => linear_around(least.min(0.99), most.max(1.01)),
             Scaling::Ratio if most > 6.0 && least > 0.0 => log_around(least.min(1.0), most, false),
             Scaling::Ratio => linear_around(least.min(1.0), most.max(1.001)),
         };

@@ -3,20 +3,23 @@
 mod axis;
 mod canvas;
 mod geometry;
+mod overlaps;
 mod plot_area;
 mod style;
-
-use std::io::Cursor;
 
 use plotters::prelude::{BitMapBackend, IntoDrawingArea, SVGBackend};
 
 pub(crate) use axis::{Axis, Scaling, Unit};
-pub(crate) use style::{Dash, PALETTE_SIZE, Style};
+pub(crate) use geometry::Layout;
+pub(crate) use style::{Dash, Shape, Style};
 
 use crate::error::{Result, error};
 use canvas::{Canvas, SCALE};
 use geometry::FigureGeometry;
 use style::Role;
+
+/// Every PNG file names this as the software that made it.
+pub(crate) const PNG_SOFTWARE: &str = "shardlab";
 
 /// A figure is one chart, which becomes one file. It says what to show, and nothing of where on the page.
 pub(crate) struct Figure {
@@ -128,7 +131,11 @@ impl Point {
 
 impl Figure {
     pub fn svg(&self) -> Result<String> {
-        let geometry = FigureGeometry::new(self);
+        self.svg_in(&Layout::PAGE)
+    }
+
+    pub fn svg_in(&self, layout: &Layout) -> Result<String> {
+        let geometry = FigureGeometry::new(self, layout);
         let (width, height) = geometry.size();
         let mut svg = String::new();
         {
@@ -140,19 +147,35 @@ impl Figure {
         Ok(svg.replacen(&fine, &format!(r#"width="{width}" height="{height}" stroke-linejoin="round""#), 1))
     }
 
-    /// The image is twice the size of the SVG, so that it prints sharply.
-    pub fn png(&self) -> Result<Vec<u8>> {
-        let geometry = FigureGeometry::new(self);
+    pub fn png_in(&self, layout: &Layout) -> Result<Vec<u8>> {
+        let geometry = FigureGeometry::new(self, layout);
         let (width, height) = geometry.size();
         let mut fine = image::RgbImage::new(width * SCALE, height * SCALE);
         let size = fine.dimensions();
         geometry.draw(&Canvas::new(BitMapBackend::with_buffer(&mut fine, size).into_drawing_area(), true))?;
         // plotters does not smooth edges; averaging the finer pixels does.
-        let smooth = image::imageops::thumbnail(&fine, width * 2, height * 2);
-        let mut png = Cursor::new(Vec::new());
-        smooth
-            .write_to(&mut png, image::ImageFormat::Png)
-            .map_err(|cause| error!("cannot encode a PNG: {cause}"))?;
-        Ok(png.into_inner())
+        let zoom = layout.png_zoom;
+        let smooth = image::imageops::thumbnail(&fine, width * zoom, height * zoom);
+        encode_png(&smooth, zoom).map_err(|cause| error!("cannot encode a PNG: {cause}"))
     }
+}
+
+/// The file states its resolution, so that it prints at the size of the SVG.
+fn encode_png(image: &image::RgbImage, zoom: u32) -> Result<Vec<u8>, png::EncodingError> {
+    /// A unit of the page is 1/96 of an inch.
+    const UNITS_PER_METRE: u32 = 3780;
+    let (mut bytes, density) = (Vec::new(), UNITS_PER_METRE * zoom);
+    let mut encoder = png::Encoder::new(&mut bytes, image.width(), image.height());
+    encoder.set_color(png::ColorType::Rgb);
+    encoder.set_compression(png::Compression::Fast);
+    encoder.set_pixel_dims(Some(png::PixelDimensions {
+        xppu: density,
+        yppu: density,
+        unit: png::Unit::Meter,
+    }));
+    encoder.add_text_chunk("Software".to_owned(), PNG_SOFTWARE.to_owned())?;
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(image)?;
+    writer.finish()?;
+    Ok(bytes)
 }

@@ -6,14 +6,15 @@ use plotters::style::text_anchor::HPos;
 
 use super::axis::Tick;
 use super::canvas::{Canvas, Font, Position};
-use super::style::{GRID, INK, MUTED, heat_colour};
+use super::overlaps::{self, Line, MARKER_RADIUS};
+use super::style::{GRID, INK, MUTED, Role, heat_colour};
 use super::{Axis, Marks, Panel, Point, RingArc, Series, Square, Style};
 use crate::error::Result;
 
 pub(super) const TICK_FONT: Font = Font { size: 11.0, bold: false, colour: INK };
-/// A curve of more points than this is drawn without markers.
+/// A curve of more points than this has markers only here and there, about this far apart.
 const MOST_MARKERS: usize = 25;
-const CURVE_MARKER_RADIUS: f64 = 3.0;
+const MARKER_SPACING: f64 = 130.0;
 const DOT_RADIUS: f64 = 3.5;
 const BAND_OPACITY: f64 = 0.16;
 const HAIRLINE: f64 = 0.75;
@@ -42,7 +43,11 @@ impl PlotArea<'_> {
     pub fn draw_y_ticks<B: DrawingBackend>(&self, canvas: &Canvas<B>, widest: f64) -> Result<()> {
         for tick in &self.y.ticks {
             let (x, y) = self.at(0.0, tick.fraction);
-            canvas.text(&TICK_FONT.clip(&tick.text, widest), (x - 7.0, y), TICK_FONT, HPos::Right)?;
+            let lines = tick_lines(&tick.text, widest);
+            for (number, line) in lines.iter().enumerate() {
+                let drop = TICK_FONT.size * (number as f64 - (lines.len() - 1) as f64 / 2.0);
+                canvas.text(line, (x - 7.0, y + drop), TICK_FONT, HPos::Right)?;
+            }
         }
         Ok(())
     }
@@ -52,16 +57,60 @@ impl PlotArea<'_> {
             self.draw_grid(canvas)?;
             self.draw_axes(canvas)?;
         }
+        let (backdrops, in_front): (Vec<&Series>, Vec<_>) =
+            panel.series.iter().partition(|series| series.role() == Role::Backdrop);
+        for series in backdrops {
+            self.draw_marks(canvas, &series.marks, series.style)?;
+        }
         // Bands go under every line, not only their own.
         for series in &panel.series {
             if let Marks::Curve(points) = &series.marks {
                 self.draw_band(canvas, points, series.style)?;
             }
         }
-        for series in &panel.series {
+        let (measured, others): (Vec<&Series>, _) =
+            in_front.into_iter().partition(|series| is_measured_line(series));
+        let lines = Vec::from_iter(
+            (0..measured.len()).map(|number| self.line(measured[number], number, measured.len())),
+        );
+        for line in &lines {
+            canvas.line(&line.corners, line.style)?;
+        }
+        for stripe in overlaps::stripes(&lines, self.left, self.width) {
+            canvas.line(&stripe.corners, stripe.style)?;
+        }
+        for marker in overlaps::markers(&lines) {
+            canvas.marker(marker.position, marker.style, marker.radius)?;
+        }
+        for series in others {
             self.draw_marks(canvas, &series.marks, series.style)?;
         }
         Ok(())
+    }
+
+    fn corners(&self, marks: &Marks) -> Vec<Position> {
+        match marks {
+            Marks::Curve(points) => points.iter().map(|point| self.position(point.x, point.y)).collect(),
+            Marks::Level(y) => [0.0, 1.0].map(|across| self.at(across, self.y.fraction(*y))).to_vec(),
+            Marks::Rule(x) => [0.0, 1.0].map(|up| self.at(self.x.fraction(*x), up)).to_vec(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Where lines have markers only here and there, each of the `count` has them in other places.
+    fn line(&self, series: &Series, number: usize, count: usize) -> Line {
+        let mut line =
+            Line { style: series.style, corners: self.corners(&series.marks), markers: Vec::new() };
+        if matches!(&series.marks, Marks::Curve(points) if points.len() <= MOST_MARKERS) {
+            line.markers = line.corners.clone();
+            return line;
+        }
+        let mut x = self.left + MARKER_SPACING * (number as f64 + 0.5) / count as f64;
+        while x < self.left + self.width {
+            line.markers.extend(line.y_at(x).map(|y| (x, y)));
+            x += MARKER_SPACING;
+        }
+        line
     }
 
     fn draw_grid<B: DrawingBackend>(&self, canvas: &Canvas<B>) -> Result<()> {
@@ -123,15 +172,7 @@ impl PlotArea<'_> {
 
     fn draw_marks<B: DrawingBackend>(&self, canvas: &Canvas<B>, marks: &Marks, style: Style) -> Result<()> {
         match marks {
-            Marks::Curve(points) => self.draw_curve(canvas, points, style)?,
-            Marks::Level(y) => {
-                let up = self.y.fraction(*y);
-                canvas.line(&[self.at(0.0, up), self.at(1.0, up)], style)?;
-            }
-            Marks::Rule(x) => {
-                let across = self.x.fraction(*x);
-                canvas.line(&[self.at(across, 0.0), self.at(across, 1.0)], style)?;
-            }
+            Marks::Curve(_) | Marks::Level(_) | Marks::Rule(_) => canvas.line(&self.corners(marks), style)?,
             Marks::Dots(points) => {
                 for point in points {
                     if let Some((low, high)) = point.spread {
@@ -173,22 +214,6 @@ impl PlotArea<'_> {
         Ok(())
     }
 
-    fn draw_curve<B: DrawingBackend>(
-        &self,
-        canvas: &Canvas<B>,
-        points: &[Point],
-        style: Style,
-    ) -> Result<()> {
-        let positions: Vec<Position> = points.iter().map(|point| self.position(point.x, point.y)).collect();
-        canvas.line(&positions, style)?;
-        if positions.len() <= MOST_MARKERS {
-            for position in positions {
-                canvas.marker(position, style, CURVE_MARKER_RADIUS)?;
-            }
-        }
-        Ok(())
-    }
-
     fn draw_square<B: DrawingBackend>(&self, canvas: &Canvas<B>, square: &Square) -> Result<()> {
         let (x, y) = (square.column as f64, square.row as f64);
         let corners = rectangle(self.position(x - 0.5, y - 0.5), self.position(x + 0.5, y + 0.5));
@@ -214,6 +239,21 @@ impl PlotArea<'_> {
         outline.extend(inner_edge.into_iter().rev());
         outline
     }
+}
+
+/// Breaks a name that is too wide in two, after the separator that leaves the halves most even.
+pub(super) fn tick_lines(text: &str, widest: f64) -> Vec<String> {
+    let breaks = text.match_indices([',', ':', '/']).map(|(index, _)| index + 1);
+    match breaks.min_by_key(|&index| index.abs_diff(text.len() / 2)) {
+        Some(index) if TICK_FONT.width(text) > widest => {
+            [&text[..index], &text[index..]].map(|half| TICK_FONT.clip(half, widest)).to_vec()
+        }
+        _ => vec![TICK_FONT.clip(text, widest)],
+    }
+}
+
+fn is_measured_line(series: &Series) -> bool {
+    series.role() == Role::Measured && matches!(series.marks, Marks::Curve(_) | Marks::Level(_))
 }
 
 /// Cuts the axis with a white stroke, and edges the cut with two slashes.
@@ -244,15 +284,13 @@ pub(super) fn draw_swatch<B: DrawingBackend>(
     match &series.marks {
         Marks::Bars(..) | Marks::Arcs(_) => return canvas.fill(&patch, style.colour, 1.0),
         Marks::Dots(_) => return canvas.marker(middle, style, DOT_RADIUS),
-        Marks::Curve(points) => {
-            if points.iter().any(|point| point.spread.is_some()) {
-                canvas.fill(&patch, style.colour, BAND_OPACITY)?;
-            }
-            if points.len() <= MOST_MARKERS {
-                canvas.marker(middle, style, CURVE_MARKER_RADIUS)?;
-            }
+        Marks::Curve(points) if points.iter().any(|point| point.spread.is_some()) => {
+            canvas.fill(&patch, style.colour, BAND_OPACITY)?;
         }
-        Marks::Level(_) | Marks::Rule(_) | Marks::Notes(_) | Marks::HeatMap(_) => {}
+        Marks::Curve(_) | Marks::Level(_) | Marks::Rule(_) | Marks::Notes(_) | Marks::HeatMap(_) => {}
+    }
+    if is_measured_line(series) {
+        canvas.marker(middle, style, MARKER_RADIUS)?;
     }
     canvas.line(&[(x, y), (x + width, y)], style)
 }

@@ -6,9 +6,10 @@ pub(super) const INK: RGBColor = RGBColor(0x1a, 0x1a, 0x1a);
 pub(super) const MUTED: RGBColor = RGBColor(0x5c, 0x5c, 0x5c);
 pub(super) const GRID: RGBColor = RGBColor(0xe4, 0xe4, 0xe4);
 
-pub(crate) const PALETTE_SIZE: usize = 8;
+const PALETTE_SIZE: usize = 8;
 
-/// Okabe and Ito's colours, then two of Tol's; all stay apart under common colour blindness.
+/// These are for series that are no schemes: Okabe and Ito's colours, then two of Tol's;
+/// all stay apart under common colour blindness.
 const PALETTE: [RGBColor; PALETTE_SIZE] = [
     RGBColor(0xd5, 0x5e, 0x00),
     RGBColor(0x00, 0x72, 0xb2),
@@ -39,6 +40,8 @@ pub(super) enum Role {
     Theory,
     /// No scheme can beat a bound.
     Bound,
+    /// It is drawn under all else.
+    Backdrop,
 }
 
 /// A style says how the lines and markers of a series are drawn.
@@ -52,23 +55,63 @@ pub(crate) struct Style {
     pub(super) marker: Option<&'static [(f64, f64)]>,
 }
 
-/// The markers are a square, an octagon, a triangle, a diamond and an inverted triangle.
-const MARKERS: [&[(f64, f64)]; 5] = [
-    &[(-0.85, -0.85), (0.85, -0.85), (0.85, 0.85), (-0.85, 0.85)],
-    &[
-        (1.0, 0.41),
-        (0.41, 1.0),
-        (-0.41, 1.0),
-        (-1.0, 0.41),
-        (-1.0, -0.41),
-        (-0.41, -1.0),
-        (0.41, -1.0),
-        (1.0, -0.41),
-    ],
-    &[(0.0, -1.25), (1.15, 0.8), (-1.15, 0.8)],
-    &[(0.0, -1.25), (1.25, 0.0), (0.0, 1.25), (-1.25, 0.0)],
-    &[(0.0, 1.25), (1.15, -0.8), (-1.15, -0.8)],
-];
+/// The shapes of markers. Four are triangles, named for the way that they point.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Shape {
+    Square,
+    Circle,
+    Up,
+    Diamond,
+    Down,
+    Plus,
+    Cross,
+    Star,
+    Left,
+    Right,
+}
+
+impl Shape {
+    pub const ALL: [Self; 10] = [
+        Self::Square,
+        Self::Circle,
+        Self::Up,
+        Self::Diamond,
+        Self::Down,
+        Self::Plus,
+        Self::Cross,
+        Self::Star,
+        Self::Left,
+        Self::Right,
+    ];
+
+    #[rustfmt::skip]
+    fn corners(self) -> &'static [(f64, f64)] {
+        match self {
+            Self::Square => &[(-0.85, -0.85), (0.85, -0.85), (0.85, 0.85), (-0.85, 0.85)],
+            Self::Circle => &[
+                (1.0, 0.41), (0.41, 1.0), (-0.41, 1.0), (-1.0, 0.41),
+                (-1.0, -0.41), (-0.41, -1.0), (0.41, -1.0), (1.0, -0.41),
+            ],
+            Self::Up => &[(0.0, -1.25), (1.15, 0.8), (-1.15, 0.8)],
+            Self::Diamond => &[(0.0, -1.25), (1.25, 0.0), (0.0, 1.25), (-1.25, 0.0)],
+            Self::Down => &[(0.0, 1.25), (1.15, -0.8), (-1.15, -0.8)],
+            Self::Plus => &[
+                (0.35, 0.35), (0.35, 1.35), (-0.35, 1.35), (-0.35, 0.35), (-1.35, 0.35), (-1.35, -0.35),
+                (-0.35, -0.35), (-0.35, -1.35), (0.35, -1.35), (0.35, -0.35), (1.35, -0.35), (1.35, 0.35),
+            ],
+            Self::Cross => &[
+                (0.5, 0.0), (1.25, 0.75), (0.75, 1.25), (0.0, 0.5), (-0.75, 1.25), (-1.25, 0.75),
+                (-0.5, 0.0), (-1.25, -0.75), (-0.75, -1.25), (0.0, -0.5), (0.75, -1.25), (1.25, -0.75),
+            ],
+            Self::Star => &[
+                (0.0, -1.5), (0.38, -0.53), (1.43, -0.46), (0.62, 0.2), (0.88, 1.21),
+                (0.0, 0.65), (-0.88, 1.21), (-0.62, 0.2), (-1.43, -0.46), (-0.38, -0.53),
+            ],
+            Self::Left => &[(-1.25, 0.0), (0.8, 1.15), (0.8, -1.15)],
+            Self::Right => &[(1.25, 0.0), (-0.8, 1.15), (-0.8, -1.15)],
+        }
+    }
+}
 
 impl Style {
     pub const THEORY: Self =
@@ -76,16 +119,51 @@ impl Style {
     pub const THEORY_RMS: Self = Self { dash: Dash::broken(10.0, 3.0), ..Self::THEORY };
     pub const BOUND: Self =
         Self { role: Role::Bound, colour: INK, width: 1.4, dash: Dash::broken(1.5, 3.0), marker: None };
+    /// Even schemes lie right on this floor, so it is wide enough to show on both sides of them.
+    pub const SAMPLING: Self = Self {
+        role: Role::Backdrop,
+        colour: RGBColor(0xc4, 0xc4, 0xc4),
+        width: 6.5,
+        dash: Dash::Solid,
+        marker: None,
+    };
 
-    /// Returns the style of a measured series. The colours and markers repeat as the number grows.
-    pub fn numbered(number: usize) -> Self {
-        let (colour, marker) = (PALETTE[number % PALETTE_SIZE], MARKERS[number % MARKERS.len()]);
-        Self { role: Role::Measured, colour, width: 1.8, dash: Dash::Solid, marker: Some(marker) }
+    /// Returns the style of a measured series. The colour is written as in CSS, as `0xrrggbb`.
+    pub fn measured(colour: u32, shape: Shape) -> Self {
+        let [_, red, green, blue] = colour.to_be_bytes();
+        let (colour, marker) = (RGBColor(red, green, blue), Some(shape.corners()));
+        Self { role: Role::Measured, colour, width: 1.8, dash: Dash::Solid, marker }
     }
 
-    /// Theory beside a dot is a short upright stroke.
-    pub const THEORY_TICK: Self =
-        Self { marker: Some(&[(-0.15, -1.9), (0.15, -1.9), (0.15, 1.9), (-0.15, 1.9)]), ..Self::THEORY };
+    /// Returns the style of a measured series that is no scheme. The colours and markers repeat as the number grows.
+    pub fn numbered(number: usize) -> Self {
+        Self {
+            colour: PALETTE[number % PALETTE_SIZE],
+            ..Self::measured(0, Shape::ALL[number % Shape::ALL.len()])
+        }
+    }
+
+    /// Beside a dot, theory or a bound is a short upright stroke.
+    pub fn as_tick(self) -> Self {
+        const THIN: &[(f64, f64)] = &[(-0.15, -1.9), (0.15, -1.9), (0.15, 1.9), (-0.15, 1.9)];
+        const WIDE: &[(f64, f64)] = &[(-0.9, -2.3), (0.9, -2.3), (0.9, 2.3), (-0.9, 2.3)];
+        Self { marker: Some(if self.role == Role::Backdrop { WIDE } else { THIN }), ..self }
+    }
+
+    /// Returns the style that explains a shape, where the markers themselves have their schemes' colours.
+    pub fn legend_of(shape: Shape) -> Self {
+        Self::measured(0x404040, shape)
+    }
+
+    pub fn with_shape(self, shape: Shape) -> Self {
+        Self { marker: Some(shape.corners()), ..self }
+    }
+
+    /// Blends the colour with black, or with white if `part` is negative.
+    pub fn shaded(self, part: f64) -> Self {
+        let towards = if part < 0.0 { RGBColor(255, 255, 255) } else { RGBColor(0, 0, 0) };
+        Self { colour: blend(self.colour, towards, part.abs()), ..self }
+    }
 
     /// Returns the style of an area. Past the end of the palette its colours come again, paler, then darker.
     pub fn filled(number: usize) -> Self {
@@ -98,9 +176,12 @@ impl Style {
         Self { colour, ..style }
     }
 
-    /// Returns the style of a line in the same colour, without markers.
-    pub fn line(self, dash: Dash) -> Self {
-        Self { dash, marker: None, ..self }
+    pub fn dashed(self, dash: Dash) -> Self {
+        Self { dash, ..self }
+    }
+
+    pub(super) fn solid(self) -> Self {
+        self.dashed(Dash::Solid)
     }
 }
 

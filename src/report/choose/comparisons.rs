@@ -1,9 +1,12 @@
 //! Charts that set the schemes side by side, one to a row.
 
+use super::scheme_rows::{self, RowMarkers};
 use super::{cluster_and_keys, metric, unserved_caveat};
 use crate::report::chart::{Axis, Figure, Marks, Panel, Point, Series, Style};
 use crate::report::data::{Data, LoadKind, Query};
+use crate::report::sampling_floor::SAMPLING_FLOOR;
 use crate::report::sweep::evenly_spaced;
+use crate::results::Statistics;
 use crate::study::balance::{MAX_MEAN, MEMORY_BYTES, UNSERVED};
 use crate::study::movement::{IDEAL, MOVED, NEEDLESS};
 use crate::text::counted;
@@ -11,8 +14,6 @@ use crate::workload::Measure;
 
 const MOST_ROWS: usize = 60;
 const MOST_CHANGES: usize = 8;
-/// The markers of a row take these styles in turn, so that a lone marker is blue.
-const MARKER_STYLES: [usize; 4] = [1, 0, 2, 3];
 
 /// A plan says what one panel will show in each scheme's row.
 struct PanelPlan<'a> {
@@ -59,7 +60,10 @@ pub(super) fn of_balance(data: &Data) -> Vec<Figure> {
             plans.push(PanelPlan { title: data.clusters[cluster].name(), cluster, markers: markers.clone() });
         }
         let name = format!("max_mean {}", first.measure);
-        figures.extend(figure(data, &name, "Load on the busiest node, by scheme", "", &plans));
+        // A lone marker has no legend to say what it counts.
+        let opening =
+            if loads.len() == 1 { format!("Over {}. ", data.load_name(*first)) } else { String::new() };
+        figures.extend(figure(data, &name, "Load on the busiest node, by scheme", &opening, &plans));
     }
     figures
 }
@@ -182,38 +186,21 @@ fn subtitle(data: &Data, opening: &str, changes: &[&str]) -> String {
 }
 
 fn panel(data: &Data, schemes: &[usize], plan: &PanelPlan) -> Panel {
-    // A marker's style follows its place in the plan, so that it is the same in every panel.
-    let mut shown = Vec::new();
-    for (index, marker) in plan.markers.iter().enumerate() {
-        if schemes.iter().any(|&scheme| data.row(scheme, plan.cluster, marker.query).is_some()) {
-            shown.push((marker, Style::numbered(MARKER_STYLES[index % MARKER_STYLES.len()])));
-        }
+    let mut all = Vec::new();
+    for marker in &plan.markers {
+        let rows = || schemes.iter().map(|&scheme| data.row(scheme, plan.cluster, marker.query));
+        let dot_of =
+            |found: Statistics| Point { x: found.mean, y: 0.0, spread: Some((found.p05, found.p95)) };
+        all.push(RowMarkers {
+            label: &marker.label,
+            dots: rows().map(|row| row?.statistics.map(dot_of)).collect(),
+            theory: rows().map(|row| row?.theory).collect(),
+        });
     }
-    let (mut series, mut theory_series) = (Vec::new(), Vec::new());
-    for (index, &(marker, style)) in shown.iter().enumerate() {
-        // The markers of a row are spread over its height, so that equal values all show.
-        let offset = 0.75 * ((index as f64 + 0.5) / shown.len() as f64 - 0.5);
-        let (mut measured, mut theory) = (Vec::new(), Vec::new());
-        for (row_number, &scheme) in schemes.iter().enumerate() {
-            let Some(row) = data.row(scheme, plan.cluster, marker.query) else { continue };
-            let y = row_number as f64 + offset;
-            if let Some(statistics) = row.statistics {
-                measured.push(Point {
-                    x: statistics.mean,
-                    y,
-                    spread: Some((statistics.p05, statistics.p95)),
-                });
-            }
-            if let Some(x) = row.theory {
-                theory.push(Point::new(x, y));
-            }
-        }
-        series.push(Series::new(&marker.label, style, Marks::Dots(measured)));
-        if !theory.is_empty() {
-            theory_series.push(Series::new("theory", Style::THEORY_TICK, Marks::Dots(theory)));
-        }
+    let mut series = scheme_rows::series(data, schemes, &all);
+    for floor in plan.markers.iter().filter_map(|marker| data.sampling_floor(plan.cluster, marker.query)) {
+        series.push(Series::new(SAMPLING_FLOOR, Style::SAMPLING, Marks::Rule(floor)));
     }
-    series.extend(theory_series);
     series.extend(ideal_line(data, schemes, plan));
     Panel::new(&plan.title, series)
 }

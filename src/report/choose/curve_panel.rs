@@ -2,11 +2,13 @@
 
 use crate::report::chart::{Panel, Point, Series, Style};
 use crate::report::data::{Data, Query};
+use crate::report::sampling_floor::SAMPLING_FLOOR;
 use crate::results::{Metric, SummaryRow};
 use crate::study::balance::{CV, VARIANCE};
 use crate::study::movement::{IDEAL, MOVED};
 use crate::workload::Measure;
 
+pub(in crate::report) const HOTTEST_KEY_FLOOR: &str = "floor set by the hottest key";
 /// More bands than this would hide each other.
 const MOST_BANDS: usize = 4;
 /// Theory below this multiple of the ideal would be drawn on top of the ideal's line.
@@ -49,8 +51,9 @@ pub(super) fn panel(
     for curve in curves {
         series.extend(theory_series(data, curve));
     }
-    series.extend(bound_series(data, curves, "ideal", ideal));
-    series.extend(bound_series(data, curves, "floor set by the hottest key", floor));
+    series.extend(bound_series(data, curves, "ideal", Style::BOUND, ideal));
+    series.extend(bound_series(data, curves, HOTTEST_KEY_FLOOR, Style::BOUND, floor));
+    series.extend(bound_series(data, curves, SAMPLING_FLOOR, Style::SAMPLING, sampling_floor));
     Some(Panel::new(title, series))
 }
 
@@ -77,9 +80,13 @@ fn theory_series(data: &Data, curve: &Curve) -> Option<Series> {
     Series::curve("theory", Style::THEORY, points_of(data, curve, theory))
 }
 
-/// A bound is the same for every scheme, so it is taken from the first curve that has it.
-fn bound_series(data: &Data, curves: &[Curve], label: &str, bound: ValueAt) -> Option<Series> {
-    curves.iter().find_map(|curve| Series::curve(label, Style::BOUND, points_of(data, curve, bound)))
+/// A bound is the same for every scheme, so it is taken from the curve that has most of it.
+fn bound_series(data: &Data, curves: &[Curve], label: &str, style: Style, bound: ValueAt) -> Option<Series> {
+    Series::curve(
+        label,
+        style,
+        curves.iter().map(|curve| points_of(data, curve, bound)).max_by_key(Vec::len)?,
+    )
 }
 
 /// Such a function gives a y for a point of a curve, where the summary has one.
@@ -101,6 +108,10 @@ fn theory(data: &Data, point: &CurvePoint) -> Option<f64> {
 
 fn floor(data: &Data, point: &CurvePoint) -> Option<f64> {
     row(data, point, point.query.metric)?.floor
+}
+
+fn sampling_floor(data: &Data, point: &CurvePoint) -> Option<f64> {
+    data.sampling_floor(point.cluster, point.query)
 }
 
 fn ideal(data: &Data, point: &CurvePoint) -> Option<f64> {

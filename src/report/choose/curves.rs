@@ -1,32 +1,32 @@
 //! Charts of a metric against something that the experiment sweeps.
 
 use super::curve_panel::{self, Curve, CurvePoint};
-use super::{metric, scheme_styles, unserved_caveat};
-use crate::report::chart::{Axis, Dash, Figure, Marks, PALETTE_SIZE, Panel, Scaling, Series, Style, Unit};
+use super::{metric, unserved_caveat};
+use crate::report::chart::{Axis, Figure, Marks, Panel, Scaling, Series, Style, Unit};
 use crate::report::data::{Data, LoadKind, Query};
+use crate::report::scheme_styles::MOST_CURVES;
 use crate::report::sweep::{Family, Sweep, evenly_spaced};
 use crate::results::Metric;
-use crate::study::balance::{CV, MAX_MEAN, VARIANCE};
+use crate::study::balance::{CV, MAX_MEAN, MEMORY_BYTES, VARIANCE};
 use crate::study::movement::{HEIRS, MOVED};
 use crate::text::counted;
 use crate::workload::Measure;
 
 const MOST_SCHEME_FAMILIES: usize = 16;
 const MOST_WORKLOAD_FAMILIES: usize = 3;
-/// A scheme that lacks the swept option is drawn as a horizontal reference line. These lines often
-/// coincide, so each has a dash of its own, and there are no more lines than dashes.
-const REFERENCE_DASHES: [Dash; 4] =
-    [Dash::Solid, Dash::broken(8.0, 6.0), Dash::broken(3.0, 6.0), Dash::broken(14.0, 11.0)];
+/// A scheme that lacks the swept option is drawn as a level line. A chart keeps room for this many.
+const REFERENCES: usize = 6;
 
 /// Returns charts with an option such as `vnodes` along x, and a panel for each cluster.
 pub(super) fn against_scheme_options(data: &Data) -> Vec<Figure> {
     let mut figures = Vec::new();
     for sweep in &data.schemes.sweeps {
         let unswept = unswept_schemes(data, sweep);
-        let references = evenly_spaced(&unswept, REFERENCE_DASHES.len());
+        let references =
+            evenly_spaced(&unswept, MOST_CURVES.saturating_sub(sweep.families.len()).max(REFERENCES));
         let families = evenly_spaced(&sweep.families, MOST_SCHEME_FAMILIES);
-        for families in families.chunks(PALETTE_SIZE - references.len()) {
-            for query in queries(data, &[CV, VARIANCE, MAX_MEAN]) {
+        for families in families.chunks(MOST_CURVES - references.len()) {
+            for query in queries(data, &[MAX_MEAN, CV, VARIANCE]) {
                 let mut panels = Vec::new();
                 for cluster in data.shown_clusters() {
                     panels.extend(scheme_option_panel(data, families, &references, cluster, query));
@@ -62,9 +62,8 @@ fn scheme_option_panel(
     cluster: usize,
     query: Query,
 ) -> Option<Panel> {
-    let mut schemes: Vec<usize> = families.iter().map(|family| family.members[0].index).collect();
-    schemes.extend(references);
-    let styles = scheme_styles(data, &schemes);
+    let of_references = references.iter().map(|&scheme| data.schemes.specs[scheme]);
+    let styles = data.styles_of_specs(families.iter().map(|family| &family.common).chain(of_references));
     let (family_styles, reference_styles) = styles.split_at(families.len());
 
     let mut curves = Vec::new();
@@ -76,9 +75,8 @@ fn scheme_option_panel(
         curves.push(Curve { label: family.common.to_string(), style, points });
     }
     let mut reference_lines = Vec::new();
-    for (index, &scheme) in references.iter().enumerate() {
+    for (&scheme, &style) in references.iter().zip(reference_styles) {
         if let Some(mean) = data.mean(scheme, cluster, query) {
-            let style = reference_styles[index].line(REFERENCE_DASHES[index]);
             reference_lines.push(Series::new(&data.schemes.labels[scheme], style, Marks::Level(mean)));
         }
     }
@@ -90,9 +88,9 @@ pub(super) fn against_nodes(data: &Data) -> Vec<Figure> {
     let Some(clusters) = data.node_sweep() else { return Vec::new() };
     let mut figures = Vec::new();
     for schemes in scheme_groups(data) {
-        for query in queries(data, &[CV, MAX_MEAN]) {
+        for query in queries(data, &[MAX_MEAN, CV]).into_iter().chain([data.keys().at_start(MEMORY_BYTES)]) {
             let mut curves = Vec::new();
-            for (&scheme, style) in schemes.iter().zip(scheme_styles(data, &schemes)) {
+            for (&scheme, style) in schemes.iter().zip(data.styles_of(&schemes)) {
                 let mut points = Vec::new();
                 for member in &clusters {
                     points.push(CurvePoint { x: member.value, scheme, cluster: member.index, query });
@@ -138,7 +136,7 @@ fn workload_option_figure(
     let mut panels = Vec::new();
     for cluster in data.shown_clusters() {
         let mut curves = Vec::new();
-        for (&scheme, style) in schemes.iter().zip(scheme_styles(data, schemes)) {
+        for (&scheme, style) in schemes.iter().zip(data.styles_of(schemes)) {
             let mut points = Vec::new();
             for member in &family.members {
                 let query = LoadKind { workload: member.index, ..first_load }.at_start(metric);
@@ -178,10 +176,10 @@ fn queries<'a>(data: &Data<'a>, balance_metrics: &[Metric]) -> Vec<Query<'a>> {
     queries
 }
 
-/// Returns the schemes to draw as one curve each, in even groups that fit the palette.
+/// Returns the schemes to draw as one curve each, in even groups that fit a chart.
 fn scheme_groups(data: &Data) -> Vec<Vec<usize>> {
-    let schemes = evenly_spaced(&data.schemes.representatives, 3 * PALETTE_SIZE);
-    let group_count = schemes.len().div_ceil(PALETTE_SIZE);
+    let schemes = evenly_spaced(&data.schemes.representatives, 2 * MOST_CURVES);
+    let group_count = schemes.len().div_ceil(MOST_CURVES);
     schemes.chunks(schemes.len().div_ceil(group_count)).map(<[usize]>::to_vec).collect()
 }
 
@@ -210,7 +208,13 @@ fn figure(data: &Data, query: Query, option: &str, load_name: &str, panels: Vec<
         return None;
     }
 
-    let mut subtitle = format!("Over {load_name}. Lines are means of {}", counted(data.trials(), "trial"));
+    let is_memory = query.metric == MEMORY_BYTES;
+    let mut subtitle = if is_memory {
+        "What lookups need, without the names. ".to_owned()
+    } else {
+        format!("Over {load_name}. ")
+    };
+    subtitle += &format!("Lines are means of {}", counted(data.trials(), "trial"));
     subtitle += if has_bands { "; a band holds the middle 90% of them." } else { "." };
     if query.metric.is_lower_better {
         subtitle += " Lower is better.";
@@ -220,7 +224,11 @@ fn figure(data: &Data, query: Query, option: &str, load_name: &str, panels: Vec<
     let topic = if query.event.is_empty() { data.load_slug(query.load) } else { query.event.to_owned() };
     let x_label = metric::option_name(option);
     Some(Figure {
-        name: format!("{} {topic} by {option}", query.metric.name),
+        name: if is_memory {
+            format!("memory by {option}")
+        } else {
+            format!("{} {topic} by {option}", query.metric.name)
+        },
         title: format!("{}, against {x_label}", metric::title(query)),
         subtitle,
         x: Axis::fit(x_label, Unit::Plain, Scaling::Sweep, &xs, &[]),

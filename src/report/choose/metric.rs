@@ -16,7 +16,7 @@ pub(super) fn title(query: Query) -> String {
     }
 }
 
-fn axis_label(query: Query) -> String {
+pub(in crate::report) fn axis_label(query: Query) -> String {
     let measure = query.load.measure;
     let counted = if measure == Measure::Space { "hash space" } else { measure.name() };
     let is_squared_keys = query.metric.unit == MetricUnit::Squared && measure == Measure::Keys;
@@ -75,6 +75,10 @@ fn whole_percent(chance: f64) -> String {
 
 /// Returns an axis for the metric that shows every value in `panels`.
 pub(super) fn axis(query: Query, panels: &[Panel]) -> Axis {
+    labelled_axis(&axis_label(query), query.metric, panels)
+}
+
+pub(in crate::report) fn labelled_axis(label: &str, metric: Metric, panels: &[Panel]) -> Axis {
     let (mut values, mut extras) = (Vec::new(), Vec::new());
     for series in panels.iter().flat_map(|panel| &panel.series) {
         match &series.marks {
@@ -92,14 +96,15 @@ pub(super) fn axis(query: Query, panels: &[Panel]) -> Axis {
             Marks::Bars(..) | Marks::Notes(_) | Marks::HeatMap(_) | Marks::Arcs(_) => {}
         }
     }
-    Axis::fit(&axis_label(query), unit(query.metric), scaling(query.metric), &values, &extras)
+    Axis::fit(label, unit(metric), scaling(metric), &values, &extras)
 }
 
 /// Returns what an axis calls an option of a scheme or a workload.
-pub(super) fn option_name(option: &str) -> &str {
+pub(in crate::report) fn option_name(option: &str) -> &str {
     match option {
         "vnodes" => "virtual nodes",
         "exponent" => "Zipf exponent",
+        "live_nodes" => "live nodes",
         other => other,
     }
 }

@@ -6,34 +6,74 @@ mod curve_panel;
 mod curves;
 pub(super) mod metric;
 mod replicas;
+mod scheme_rows;
 mod snapshots;
 mod steps;
-mod times;
+pub(super) mod times;
 
 use std::collections::HashSet;
 
-use super::chart::{Figure, PALETTE_SIZE, Style};
+#[cfg(feature = "cli")]
+pub(super) use curve_panel::HOTTEST_KEY_FLOOR;
+
+use super::chart::Figure;
 use super::data::Data;
 use super::scenarios::Scenarios;
 
-/// Returns every chart that suits the experiment, in the order of the page.
-pub(super) fn figures<'a>(data: &'a Data<'a>) -> Vec<Figure> {
-    let mut figures = super::published::figures(data);
+/// The page leads with at most this many charts.
+const MOST_LEADING: usize = 4;
+
+/// A place says where on the page a chart goes.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Place {
+    Leading,
+    /// The chart is folded away, under this heading.
+    Folded(&'static str),
+}
+
+/// A topic is the charts of one thing. Its first is the most telling, and may lead the page.
+struct Topic {
+    heading: &'static str,
+    figures: Vec<Figure>,
+}
+
+/// Returns every chart that suits the experiment, and its place on the page.
+pub(super) fn figures<'a>(data: &'a Data<'a>) -> (Vec<Figure>, Vec<Place>) {
     let scenarios = Scenarios::new(data);
-    figures.extend(steps::figures(data, &scenarios));
-    figures.extend(times::figures(data, &scenarios));
-    figures.extend(curves::against_scheme_options(data));
-    figures.extend(curves::against_nodes(data));
-    figures.extend(curves::against_workload_options(data));
-    figures.extend(comparisons::of_balance(data));
-    figures.extend(comparisons::of_changes(data));
-    figures.extend(comparisons::of_costs(data));
-    figures.extend(replicas::balance_against_loss(data));
-    figures.extend(cascades::heat_maps(data));
-    figures.extend(snapshots::rings(data));
-    figures.extend(snapshots::loads(data));
+    let topic = |heading, figures| Topic { heading, figures };
+    // What an experiment goes out of its way to vary or to measure is its question.
+    let asked = [
+        topic("Published figures", Vec::from_iter(super::published::figure(data))),
+        topic("Time in the scenarios", times::through_scenarios(data, &scenarios)),
+        topic("Time", times::at_start(data)),
+        topic("Movement and memory in the scenarios", steps::of_movement(data, &scenarios)),
+        topic("Balance in the scenarios", steps::of_balance(data, &scenarios)),
+        topic("Against the workloads' options", curves::against_workload_options(data)),
+        topic("Copies", replicas::balance_against_loss(data)),
+        topic("Against the nodes", curves::against_nodes(data)),
+        topic("Against the schemes' options", curves::against_scheme_options(data)),
+        topic("Cascades", cascades::heat_maps(data)),
+    ];
+    let general = [
+        topic("Balance, movement and memory", comparisons::of_costs(data)),
+        topic("Changes", comparisons::of_changes(data)),
+        topic("Balance", comparisons::of_balance(data)),
+        topic("The first trial", snapshots::rings(data).into_iter().chain(snapshots::loads(data)).collect()),
+    ];
+    // The general charts lead only where the others are too few.
+    let asked_count = asked.iter().filter(|topic| !topic.figures.is_empty()).count();
+    let mut room = asked_count.clamp(2, MOST_LEADING);
+    let (mut figures, mut places) = (Vec::new(), Vec::new());
+    for topic in asked.into_iter().chain(general) {
+        for (index, figure) in topic.figures.into_iter().enumerate() {
+            let leads = index == 0 && room > 0;
+            room -= usize::from(leads);
+            places.push(if leads { Place::Leading } else { Place::Folded(topic.heading) });
+            figures.push(figure);
+        }
+    }
     give_file_names(&mut figures);
-    figures
+    (figures, places)
 }
 
 /// Turns each figure's name into a safe file name that no other has.
@@ -66,37 +106,4 @@ fn cluster_and_keys(data: &Data, cluster: usize) -> String {
 fn unserved_caveat(data: &Data, changes: &[&str]) -> &'static str {
     let applies = changes.iter().any(|change| data.leaves_unserved(change));
     if applies { " Keys left unserved neither move nor load a survivor." } else { "" }
-}
-
-/// Returns a distinct style for each of up to a palette's worth of schemes. The last scheme of each
-/// kind has the kind's colour, which is the same in every chart. The others take what is left.
-fn scheme_styles(data: &Data, schemes: &[usize]) -> Vec<Style> {
-    let mut kinds = Vec::new();
-    for spec in &data.schemes.specs {
-        if !kinds.contains(&&spec.kind) {
-            kinds.push(&spec.kind);
-        }
-    }
-    let mut reserved = vec![None; schemes.len()];
-    for (index, &scheme) in schemes.iter().enumerate().rev() {
-        let kind = &data.schemes.specs[scheme].kind;
-        let colour = kinds.iter().position(|&other| other == kind).map(|number| number % PALETTE_SIZE);
-        if !reserved.contains(&colour) {
-            reserved[index] = colour;
-        }
-    }
-    let mut styles = Vec::new();
-    let mut next_free = 0;
-    for &colour in &reserved {
-        if let Some(colour) = colour {
-            styles.push(Style::numbered(colour));
-        } else {
-            while reserved.contains(&Some(next_free)) {
-                next_free += 1;
-            }
-            styles.push(Style::numbered(next_free));
-            next_free += 1;
-        }
-    }
-    styles
 }

@@ -1,10 +1,12 @@
 //! Charts of the balance of copies against the chance of losing them all.
 
-use super::{cluster_and_keys, metric, scheme_styles};
-use crate::report::chart::{Axis, Figure, Marks, Note, PALETTE_SIZE, Panel, Point, Scaling, Series, Unit};
+use super::{cluster_and_keys, metric};
+use crate::report::chart::{Axis, Figure, Marks, Note, Panel, Point, Scaling, Series, Unit};
 use crate::report::data::{Data, Query};
 use crate::report::events::{RandomFailures, Replication};
+use crate::report::scheme_styles::MOST_CURVES;
 use crate::report::sweep::{Member, evenly_spaced};
+use crate::spec::Spec;
 use crate::study::replicas::{COPIES_MAX_MEAN, LOSS_CHANCE};
 use crate::text::counted;
 
@@ -14,6 +16,7 @@ const MOST_NOTES: usize = 10;
 /// A curve joins the schemes of one family. A scheme outside the sweep is a curve of one point.
 struct Curve {
     label: String,
+    spec: Spec,
     members: Vec<Member>,
 }
 
@@ -53,14 +56,13 @@ fn figure(
     };
     let mut curves = curves(data);
     curves.retain(|curve| coordinates.point(data, &curve.members[0]).is_some());
-    curves.truncate(PALETTE_SIZE);
+    curves.truncate(MOST_CURVES);
     if curves.is_empty() {
         return None;
     }
 
-    let first_schemes: Vec<usize> = curves.iter().map(|curve| curve.members[0].index).collect();
     let (mut series, mut xs) = (Vec::new(), Vec::new());
-    for (curve, style) in curves.iter().zip(scheme_styles(data, &first_schemes)) {
+    for (curve, style) in curves.iter().zip(data.styles_of_specs(curves.iter().map(|curve| &curve.spec))) {
         let points: Vec<Point> =
             curve.members.iter().filter_map(|member| coordinates.point(data, member)).collect();
         xs.extend(points.iter().map(|point| point.x));
@@ -91,14 +93,22 @@ fn curves(data: &Data) -> Vec<Curve> {
     let mut curves = Vec::new();
     if let Some(sweep) = data.schemes.sweeps.first() {
         for family in &sweep.families {
-            curves.push(Curve { label: family.common.to_string(), members: family.members.clone() });
+            curves.push(Curve {
+                label: family.common.to_string(),
+                spec: family.common.clone(),
+                members: family.members.clone(),
+            });
         }
     }
     for &scheme in &data.schemes.representatives {
         let is_drawn = curves.iter().flat_map(|curve| &curve.members).any(|member| member.index == scheme);
         if !is_drawn {
             let members = vec![Member { value: 0.0, index: scheme }];
-            curves.push(Curve { label: data.schemes.labels[scheme].clone(), members });
+            curves.push(Curve {
+                label: data.schemes.labels[scheme].clone(),
+                spec: data.schemes.specs[scheme].clone(),
+                members,
+            });
         }
     }
     curves

@@ -3,7 +3,9 @@
 use super::metric;
 use crate::report::chart::{Axis, Figure, Panel, Point, Scaling, Series, Style, Unit};
 use crate::report::data::Data;
+use crate::report::sampling_floor::SAMPLING_FLOOR;
 use crate::report::scenarios::{Scenarios, StepQuery};
+use crate::report::scheme_styles::MOST_CURVES;
 use crate::report::sweep::evenly_spaced;
 use crate::results::StepRow;
 use crate::study::balance::{MAX_MEAN, MEMORY_BYTES, UNSERVED};
@@ -11,8 +13,6 @@ use crate::study::movement::{IDEAL, MOVED};
 use crate::study::scenario::{IDEAL_TOTAL, MOVED_TOTAL};
 use crate::text::counted;
 
-/// More curves than this could not be told apart.
-pub(super) const MOST_CURVES: usize = 12;
 /// More bands than this would hide each other.
 const MOST_BANDS: usize = 4;
 const MOST_CLUSTERS: usize = 4;
@@ -71,14 +71,23 @@ pub(super) fn shown_clusters(data: &Data) -> Vec<usize> {
     evenly_spaced(&clusters, MOST_CLUSTERS)
 }
 
-pub(super) fn figures<'a>(data: &Data<'a>, scenarios: &Scenarios<'a>) -> Vec<Figure> {
+pub(super) fn of_balance<'a>(data: &Data<'a>, scenarios: &Scenarios<'a>) -> Vec<Figure> {
     let mut figures = Vec::new();
     for &scenario in &scenarios.names {
-        let query = |load, metric| StepQuery { scenario, load, metric };
-        let mut queries = Vec::from_iter(data.loads().into_iter().map(|load| query(load, MAX_MEAN)));
-        queries.extend([MOVED, MOVED_TOTAL, MEMORY_BYTES].map(|metric| query(data.keys(), metric)));
-        queries.extend(scenarios.has_unserved(scenario).then(|| query(data.keys(), UNSERVED)));
-        figures.extend(queries.into_iter().filter_map(|query| figure(data, scenarios, query)));
+        for load in data.loads() {
+            figures.extend(figure(data, scenarios, StepQuery { scenario, load, metric: MAX_MEAN }));
+        }
+    }
+    figures
+}
+
+pub(super) fn of_movement<'a>(data: &Data<'a>, scenarios: &Scenarios<'a>) -> Vec<Figure> {
+    let mut figures = Vec::new();
+    for &scenario in &scenarios.names {
+        let unserved = scenarios.has_unserved(scenario).then_some(UNSERVED);
+        for metric in [MOVED_TOTAL, MOVED, MEMORY_BYTES].into_iter().chain(unserved) {
+            figures.extend(figure(data, scenarios, StepQuery { scenario, load: data.keys(), metric }));
+        }
     }
     figures
 }
@@ -97,18 +106,20 @@ fn figure<'a>(data: &Data, scenarios: &Scenarios<'a>, query: StepQuery<'a>) -> O
     } else {
         "Lower is better."
     };
+    let count = data.schemes.representatives.len();
+    let selection = if count > MOST_CURVES {
+        format!(" It shows {MOST_CURVES} of the {count} schemes.")
+    } else {
+        String::new()
+    };
     Some(Figure {
         name: format!("{} {} {}", query.scenario, query.metric.name, data.load_slug(query.load)),
         title: format!("{}, in the scenario {}", metric::title(of_metric), query.scenario),
         subtitle: format!(
-            "Over {}. Lines are means of {}{}. {reading}",
+            "Over {}. Lines are means of {}{}. {reading}{selection}",
             data.load_name(query.load),
             counted(data.trials(), "trial"),
-            if has_bands(data) {
-                "; a band holds the middle 90% of them"
-            } else {
-                ", and may lie on each other"
-            }
+            if has_bands(data) { "; a band holds the middle 90% of them" } else { "" }
         ),
         x: along.axis(&panels),
         y: metric::axis(of_metric, &panels),
@@ -147,12 +158,8 @@ fn panel<'a>(
         })
     };
     let mut series = Vec::new();
-    for (number, &scheme) in schemes.iter().enumerate() {
-        series.extend(Series::curve(
-            &data.schemes.labels[scheme],
-            Style::numbered(number),
-            curve(scheme, query, &measured),
-        ));
+    for (&scheme, style) in schemes.iter().zip(data.styles_of(&schemes)) {
+        series.extend(Series::curve(&data.schemes.labels[scheme], style, curve(scheme, query, &measured)));
     }
     if series.is_empty() {
         return None;
@@ -164,6 +171,11 @@ fn panel<'a>(
                 .iter()
                 .filter_map(|&scheme| Series::curve("theory", Style::THEORY, curve(scheme, query, &theory))),
         );
+        let floor = |row: &StepRow| {
+            Some(Point::new(0.0, scenarios.sampling_floor(data, row, cluster, query.load, MAX_MEAN)?))
+        };
+        let longest = schemes.iter().map(|&scheme| curve(scheme, query, &floor)).max_by_key(Vec::len);
+        series.extend(Series::curve(SAMPLING_FLOOR, Style::SAMPLING, longest?));
     } else if [MOVED, MOVED_TOTAL].contains(&query.metric) {
         let ideal = StepQuery { metric: if query.metric == MOVED { IDEAL } else { IDEAL_TOTAL }, ..query };
         let longest = schemes.iter().map(|&scheme| curve(scheme, ideal, &measured)).max_by_key(Vec::len);

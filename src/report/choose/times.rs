@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use super::steps::{Along, MOST_CURVES, shown_clusters};
-use crate::report::chart::{Axis, Figure, Marks, Panel, Point, Scaling, Series, Style, Unit};
+use super::scheme_rows::{self, RowMarkers};
+use super::steps::{Along, shown_clusters};
+use crate::report::chart::{Axis, Figure, Panel, Point, Scaling, Series, Unit};
 use crate::report::data::{CellIndex, Data};
 use crate::report::scenarios::Scenarios;
+use crate::report::scheme_styles::MOST_CURVES;
 use crate::report::sweep::evenly_spaced;
 use crate::results::{TimeRow, Timed};
 
@@ -17,32 +19,32 @@ struct Times<'a> {
     rows: Vec<(CellIndex, &'a TimeRow)>,
 }
 
-pub(super) fn figures<'a>(data: &'a Data<'a>, scenarios: &Scenarios<'a>) -> Vec<Figure> {
-    let mut times = Times { data, rows: Vec::new() };
-    for rows in data.report.times.chunk_by(|a, b| Arc::ptr_eq(&a.cell, &b.cell)) {
-        let Some(cell) = data.indices_of(&rows[0].cell) else { continue };
-        times.rows.extend(rows.iter().map(|row| (cell, row)));
-    }
-    if times.rows.is_empty() {
-        return Vec::new();
-    }
-    let mut figures = vec![
-        times.by_scheme(&[Timed::Lookup, Timed::LookupBatch]),
-        times.by_scheme(&[Timed::Update, Timed::Build]),
-    ];
-    figures.extend(Timed::ALL.into_iter().filter_map(|operation| times.against_nodes(operation)));
+pub(super) fn at_start<'a>(data: &'a Data<'a>) -> Vec<Figure> {
+    let Some(times) = Times::new(data) else { return Vec::new() };
+    let mut figures =
+        Vec::from_iter(Timed::ALL.into_iter().filter_map(|operation| times.against_nodes(operation)));
+    figures.push(times.by_scheme(&[Timed::Lookup, Timed::LookupBatch]));
+    figures.push(times.by_scheme(&[Timed::Update, Timed::Build]));
+    figures
+}
+
+pub(super) fn through_scenarios<'a>(data: &'a Data<'a>, scenarios: &Scenarios<'a>) -> Vec<Figure> {
+    let Some(times) = Times::new(data) else { return Vec::new() };
+    let mut figures = Vec::new();
     for scenario in &scenarios.names {
         let along = Along::of(data, scenarios, scenario, &shown_clusters(data));
-        figures.extend(
-            [Timed::Lookup, Timed::Update]
-                .into_iter()
-                .filter_map(|operation| times.through_steps(scenario, along, operation)),
-        );
+        for operation in [Timed::Lookup, Timed::Update] {
+            figures.extend(times.through_steps(scenario, along, operation));
+        }
     }
     figures
 }
 
-fn task(operation: Timed) -> &'static str {
+pub(in crate::report) fn processor<'a>(data: &Data<'a>) -> &'a str {
+    data.report.manifest.processor.as_deref().unwrap_or("an unknown processor")
+}
+
+pub(in crate::report) fn task(operation: Timed) -> &'static str {
     match operation {
         Timed::Lookup => "look up a key",
         Timed::LookupBatch => "look up a key in a batch",
@@ -55,7 +57,16 @@ fn axis_of(nanoseconds: impl Iterator<Item = f64>) -> Axis {
     Axis::fit("nanoseconds", Unit::Plain, Scaling::Amount, &Vec::from_iter(nanoseconds), &[])
 }
 
-impl Times<'_> {
+impl<'a> Times<'a> {
+    fn new(data: &'a Data<'a>) -> Option<Self> {
+        let mut rows = Vec::new();
+        for of_cell in data.report.times.chunk_by(|a, b| Arc::ptr_eq(&a.cell, &b.cell)) {
+            let Some(cell) = data.indices_of(&of_cell[0].cell) else { continue };
+            rows.extend(of_cell.iter().map(|row| (cell, row)));
+        }
+        (!rows.is_empty()).then_some(Self { data, rows })
+    }
+
     /// Returns the rows at the start and then, unless `scenario` is empty, those of its steps.
     fn rows(&self, scheme: usize, cluster: usize, scenario: &str, operation: Timed) -> Vec<&TimeRow> {
         let is_wanted = |(cell, row): &&(CellIndex, &TimeRow)| {
@@ -66,7 +77,7 @@ impl Times<'_> {
     }
 
     fn subtitle(&self, operation: Timed, more: &str) -> String {
-        let processor = self.data.report.manifest.processor.as_deref().unwrap_or("an unknown processor");
+        let processor = processor(self.data);
         let is_lookup = matches!(operation, Timed::Lookup | Timed::LookupBatch);
         let hashing = if is_lookup { " A lookup includes hashing the key." } else { "" };
         format!("Medians on one thread of {processor}{more}.{hashing} Lower is better.")
@@ -77,20 +88,19 @@ impl Times<'_> {
         let schemes = evenly_spaced(&self.data.schemes.representatives, MOST_ROWS);
         let (mut panels, mut nanoseconds) = (Vec::new(), Vec::new());
         for cluster in shown_clusters(self.data) {
-            let mut series = Vec::new();
-            for (number, &operation) in operations.iter().enumerate() {
-                let mut dots = Vec::new();
-                for (place, &scheme) in schemes.iter().enumerate() {
-                    let Some(time) = self.rows(scheme, cluster, "", operation).first().map(|row| row.time)
-                    else {
-                        continue;
-                    };
-                    let y = place as f64 + 0.36 * (number as f64 - 0.5);
-                    dots.push(Point { x: time.median, y, spread: Some((time.low, time.high)) });
-                    nanoseconds.extend([time.low, time.high]);
-                }
-                series.push(Series::new(task(operation), Style::numbered(1 - number % 2), Marks::Dots(dots)));
+            let mut markers = Vec::new();
+            for &operation in operations {
+                let dot_of = |&scheme: &usize| {
+                    let time = self.rows(scheme, cluster, "", operation).first()?.time;
+                    Some(Point { x: time.median, y: 0.0, spread: Some((time.low, time.high)) })
+                };
+                let dots = Vec::from_iter(schemes.iter().map(dot_of));
+                nanoseconds.extend(
+                    dots.iter().flatten().flat_map(|dot| dot.spread).flat_map(|(low, high)| [low, high]),
+                );
+                markers.push(RowMarkers { label: task(operation), dots, theory: Vec::new() });
             }
+            let series = scheme_rows::series(self.data, &schemes, &markers);
             panels.push(Panel::new(self.data.clusters[cluster].name(), series));
         }
         Figure {
@@ -133,14 +143,9 @@ impl Times<'_> {
 
     fn panel(&self, title: String, points_of: impl Fn(usize) -> Vec<Point>) -> Option<Panel> {
         let mut series = Vec::new();
-        for (number, scheme) in
-            evenly_spaced(&self.data.schemes.representatives, MOST_CURVES).into_iter().enumerate()
-        {
-            series.extend(Series::curve(
-                &self.data.schemes.labels[scheme],
-                Style::numbered(number),
-                points_of(scheme),
-            ));
+        let schemes = evenly_spaced(&self.data.schemes.representatives, MOST_CURVES);
+        for (&scheme, style) in schemes.iter().zip(self.data.styles_of(&schemes)) {
+            series.extend(Series::curve(&self.data.schemes.labels[scheme], style, points_of(scheme)));
         }
         (!series.is_empty()).then(|| Panel::new(title, series))
     }
