@@ -175,19 +175,30 @@ pub fn plot(folder: impl AsRef<Path>, png: bool) -> Result<PathBuf> {
     redraw(folder.as_ref(), png).map(|_| folder.as_ref().join(Report::PAGE))
 }
 
-/// Returns the files that some charts needed, but that were missing.
-pub(crate) fn redraw(path: &Path, png: bool) -> Result<Vec<&'static str>> {
+fn check_has_manifest(path: &Path) -> Result<()> {
     if !path.join(Manifest::FILE).is_file() {
         bail!("{} has no {}; name a results folder, such as results/vnodes", path.display(), Manifest::FILE);
     }
-    let folder = Folder::claim(path)?;
+    Ok(())
+}
+
+/// Reads a results folder without changing it. Also returns the files that some charts need, but that are missing.
+pub(crate) fn open_report(path: &Path) -> Result<(Report, Vec<&'static str>)> {
+    check_has_manifest(path)?;
     let manifest = Manifest::read(path)?;
     if let Some(shard) = manifest.shard {
         bail!("{} holds only shard {shard}; join the shards with `shardlab merge` first", path.display());
     }
     let results = read_results(path, &manifest)?;
     let missing = results.missing.clone();
-    let report = Report::new(manifest, results);
+    Ok((Report::new(manifest, results), missing))
+}
+
+/// Returns the files that some charts needed, but that were missing.
+pub(crate) fn redraw(path: &Path, png: bool) -> Result<Vec<&'static str>> {
+    check_has_manifest(path)?;
+    let folder = Folder::claim(path)?;
+    let (report, missing) = open_report(path)?;
     let png =
         png || report.manifest.files.iter().any(|name| name.ends_with(".png") && path.join(name).exists());
     let drawn = report.draw(png)?;

@@ -9,10 +9,11 @@ use super::inputs::{ClusterFlags, after_changes};
 use super::key_flags::{self, KeyFlags, WithInput};
 use super::output::{self, Csv, Format, FormatFlag};
 use super::progress::while_working;
-use super::{gate, json, page_file};
+use super::{gate, json, own_file};
 use crate::diagnose::{Cause, Diagnosis, NodeLoads};
 use crate::error::{Context, Result, bail};
 use crate::report::diagnosis as shown;
+use crate::report::diagnosis::is_own_page;
 use crate::text::ratio;
 use crate::workload::Measure;
 
@@ -50,7 +51,7 @@ impl Check {
     pub fn execute(self) -> Result<()> {
         let deployment = self.cluster.deployment()?;
         if let Some(path) = &self.html {
-            page_file::check_replaceable(path).in_file(path)?;
+            own_file::check_replaceable(path, "page", "--html", is_own_page).in_file(path)?;
         }
         let keys = self.keys.load()?;
         let probe = key_flags::probe(keys.as_ref(), self.cluster.trial());
@@ -66,7 +67,7 @@ impl Check {
         }
         let (title, inputs) = (deployment.to_string(), key_flags::describe(keys.as_ref()));
         if let Some(path) = &self.html {
-            page_file::replace(path, &shown::page(&title, &inputs, &diagnosis)?).in_file(path)?;
+            own_file::replace(path, shown::page(&title, &inputs, &diagnosis)?.as_bytes()).in_file(path)?;
         }
         let printed = match self.output.choose() {
             Format::Table => print(&title, &inputs, &diagnosis),

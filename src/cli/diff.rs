@@ -11,11 +11,12 @@ use super::inputs::{ClusterFlags, Source, after_changes, warn_of_dropped_options
 use super::key_flags::{self, KeyFlags, Keys, WithInput};
 use super::output::{self, Csv, Format, FormatFlag};
 use super::progress::{while_printing, while_working};
-use super::{diff_steps, gate, json, page_file};
+use super::{diff_steps, gate, json, own_file};
 use crate::cluster::Cluster;
 use crate::diagnose::{ByMeasure, Difference, Steps};
 use crate::error::{Context, Result};
 use crate::probe::Probe;
+use crate::report::diagnosis::is_own_page;
 use crate::report::difference::{self as shown, Block, flow_headings, owner_name};
 use crate::scheme::{Deployment, Scheme};
 use crate::text::{key_text, percent};
@@ -72,7 +73,7 @@ impl Diff {
         let (before, trial) = (self.start()?, self.cluster.trial());
         let target = self.target(&before)?;
         if let Some(path) = &self.html {
-            page_file::check_replaceable(path).in_file(path)?;
+            own_file::check_replaceable(path, "page", "--html", is_own_page).in_file(path)?;
         }
         let mut keys = self.keys.load()?;
         let has_own_keys = keys.is_some();
@@ -118,7 +119,7 @@ impl Diff {
         if let Some(path) = &self.html {
             let page =
                 shown::page(&answer.title, &key_flags::describe(answer.keys.as_ref()), &answer.blocks());
-            page_file::replace(path, &page).in_file(path)?;
+            own_file::replace(path, page.as_bytes()).in_file(path)?;
         }
         gates.conclude(while_printing(|| self.print(&answer)))
     }

@@ -123,8 +123,7 @@ pub(super) fn captioned(text: &TextTable) -> Result<()> {
     say("")?;
     paragraph("", &text.caption)?;
     if is_markdown() {
-        let headings = text.headings.iter().map(|lines| lines.join(" ")).collect();
-        return table(&[&[headings], &text.rows[..]].concat(), text.text_columns);
+        return table(&[&[text.one_line_headings()], &text.rows[..]].concat(), text.text_columns);
     }
     let mut rows = Vec::new();
     for line in 0..2 {

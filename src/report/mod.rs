@@ -1,5 +1,7 @@
 //! Charts and the HTML page, made from stored rows or from a diagnosis.
 
+#[cfg(feature = "cli")]
+mod asked;
 mod chart;
 mod choose;
 mod data;
@@ -25,6 +27,8 @@ mod verdicts;
 
 use rayon::prelude::*;
 
+#[cfg(feature = "cli")]
+pub(crate) use asked::{Condition, Request};
 pub(crate) use chart::Layout;
 #[cfg(feature = "cli")]
 pub(crate) use chart::PNG_SOFTWARE;

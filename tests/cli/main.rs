@@ -8,6 +8,7 @@ mod diagnosis;
 mod documents;
 mod extremes;
 mod failures;
+mod figures;
 mod folders;
 mod key_files;
 mod locate;
