@@ -72,3 +72,29 @@ fn a_registered_scheme_runs_in_an_experiment_with_charts() {
     // The installed program knows nothing of the scheme, yet can redraw its charts.
     sandbox.run("plot experiment");
 }
+
+#[cfg(unix)]
+#[test]
+fn the_example_gives_the_rows_of_the_built_in_scheme_in_a_scenario() {
+    crate::sandbox::build_example();
+    let sandbox = Sandbox::with(
+        "e.toml",
+        "trials = 3\nnodes = [10, 100]\nchanges = 'remove:middle'\nworkload = [{ kind = 'zipf', keys = 5000 }]
+        scheme = [{ kind = 'my-dx' }, { kind = 'dx', capacity = '10n' }]
+        [[scenario]]\nname = 's'
+        steps = ['remove:middle', 'fail:2@random', 'add:3', 'replace:first', 'recover:all', 'set:hash=md5', 'remove:50%@random']",
+    );
+    sandbox.shell("my_dx run e.toml --no-charts");
+    for (file, count) in [("steps", 3 * 2 * 8 * 2), ("movement", 3 * 2 * 2)] {
+        let rows = sandbox.rows(&format!("results/e/{file}.csv"));
+        let [outside, built_in] = ["my-dx", "dx"].map(|kind| {
+            let mut own = Vec::from_iter(select(&rows, &format!("kind={kind}")).into_iter().cloned());
+            own.iter_mut().for_each(|row| row.retain(|column, _| column != "scheme" && column != "kind"));
+            own
+        });
+        assert_eq!((outside.len(), outside), (count, built_in));
+    }
+    let summary = sandbox.rows("results/e/summary.csv");
+    let moved = number(one(&summary, "kind=my-dx nodes=100 measure=keys metric=moved"), "mean");
+    assert!((moved - 0.01).abs() < 0.004, "{moved}");
+}

@@ -31,6 +31,22 @@ pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
+/// Builds the example `my_dx`, for `Sandbox::shell` to find. After a plain `cargo test` there is nothing left to build.
+#[cfg(unix)]
+pub fn build_example() {
+    let profile = Path::new(env!("CARGO_BIN_EXE_shardlab")).parent().unwrap();
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["build", "--quiet", "--example", "my_dx", "--target-dir"]).arg(profile.parent().unwrap());
+    cargo.args(profile.ends_with("release").then_some("--release"));
+    // Some build scripts would run again if they saw what cargo has set for this test.
+    for (name, _) in std::env::vars()
+        .filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
+    {
+        cargo.env_remove(name);
+    }
+    assert!(cargo.current_dir(repository("")).status().unwrap().success());
+}
+
 pub fn parse_csv(bytes: &[u8]) -> Vec<Row> {
     csv::Reader::from_reader(bytes).deserialize().map(Result::unwrap).collect()
 }
@@ -129,7 +145,7 @@ impl Sandbox {
     #[cfg(unix)]
     pub fn shell(&self, line: &str) -> String {
         let programs = Path::new(env!("CARGO_BIN_EXE_shardlab")).with_file_name("");
-        let path = format!("{}:{}", programs.display(), std::env::var("PATH").unwrap());
+        let path = format!("{0}:{0}/examples:{1}", programs.display(), std::env::var("PATH").unwrap());
         let mut command = Command::new("sh");
         command.args(["-c", line]).env("PATH", path).env("COLUMNS", "100").current_dir(self.0.path());
         let output = command.output().unwrap();
