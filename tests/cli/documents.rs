@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::fs;
 
+#[cfg(unix)]
+use crate::sandbox::build_example;
 use crate::sandbox::{Row, Sandbox, number, one, parse_csv, repository};
 
 fn documents() -> Vec<(std::path::PathBuf, String)> {
@@ -73,10 +75,11 @@ fn abridges(shown: &[&str], output: &[&str]) -> bool {
 }
 
 /// A page runs from top to bottom in one folder. A `toml` block is an experiment, a `sh` block has
-/// commands, and a `console` block has their output too. A `bash` block needs servers, and is left out.
+/// commands, and a `console` block has their output too. A `bash` block needs servers or other tools, and is left out.
 #[cfg(unix)]
 #[test]
 fn every_experiment_and_command_shown_in_the_docs_runs() {
+    build_example();
     let mut commands = 0;
     for (path, text) in documents() {
         let sandbox = Sandbox::new();
@@ -93,10 +96,14 @@ fn every_experiment_and_command_shown_in_the_docs_runs() {
                     let name = block.strip_prefix("name = \"").and_then(|rest| rest.split('"').next());
                     let file = format!("{}.toml", name.unwrap_or("e"));
                     sandbox.write(&file, block);
-                    sandbox.run(&format!("run {file} --trials 1 --no-charts --out tried"));
+                    let program = if block.contains("my-dx") { "my_dx" } else { "shardlab" };
+                    sandbox.shell(&format!("{program} run {file} --trials 1 --no-charts --out tried"));
                 }
                 "sh" => {
-                    for line in block.lines().filter(|line| line.starts_with("shardlab ")) {
+                    for line in block
+                        .lines()
+                        .filter(|line| line.starts_with("shardlab ") || line.starts_with("my_dx "))
+                    {
                         sandbox.shell(line);
                         commands += 1;
                     }
@@ -115,6 +122,12 @@ fn every_experiment_and_command_shown_in_the_docs_runs() {
         }
     }
     assert!(commands >= 20);
+}
+
+#[test]
+fn the_citation_is_of_this_version() {
+    let citation = fs::read_to_string(repository("CITATION.cff")).unwrap();
+    assert!(citation.contains(concat!("\nversion: ", env!("CARGO_PKG_VERSION"), "\n")));
 }
 
 /// This is what notices a change in a dependency's random streams.
