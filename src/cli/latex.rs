@@ -45,6 +45,8 @@ pub(super) fn tabular(table: &TextTable) -> Vec<String> {
 pub(super) fn captioned(table: &TextTable) -> Vec<String> {
     let mut lines = vec![r"\begin{table}".to_owned(), r"\centering".to_owned()];
     lines.push(format!(r"\caption{{{}}}", escaped(&table.caption)));
+    // The standard classes leave no space below a caption.
+    lines.push(r"\smallskip".to_owned());
     lines.extend(tabular(table));
     lines.push(r"\end{table}".to_owned());
     lines
