@@ -90,6 +90,15 @@ fn input_past_a_limit_is_refused_with_its_figure() {
 
 #[cfg(target_os = "linux")]
 #[test]
+fn many_threads_in_a_limited_address_space_give_the_usual_results() {
+    let sandbox = Sandbox::new();
+    sandbox.run("run quick --no-charts --out free");
+    sandbox.shell("ulimit -v 1000000; shardlab run quick --no-charts --threads 32 --out limited");
+    assert_eq!(sandbox.read("limited/quick/summary.csv"), sandbox.read("free/quick/summary.csv"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
 fn work_past_the_memory_is_refused_before_it_starts() {
     let sandbox = Sandbox::with("e.toml", SMALL.replace("2000", "1e9"));
     let workload = "--nodes 3 --workload zipf:keys=1e9";
