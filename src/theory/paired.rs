@@ -21,8 +21,16 @@ impl PairedTest {
     /// There must be at least one difference.
     pub fn of(differences: &[f64]) -> Self {
         let p_value = p_value(differences);
-        Self { difference: mean(differences), interval: p_value.and(mean_interval(differences)), p_value }
+        let interval = p_value.and(mean_interval(differences));
+        Self { difference: mean_difference(differences), interval, p_value }
     }
+}
+
+/// Differences that cancel can leave a rounding error, which is no difference.
+fn mean_difference(differences: &[f64]) -> f64 {
+    let largest = differences.iter().map(|difference| difference.abs()).fold(0.0, f64::max);
+    let mean = mean(differences);
+    if mean.abs() <= 1e-12 * largest { 0.0 } else { mean }
 }
 
 fn p_value(differences: &[f64]) -> Option<f64> {
@@ -81,6 +89,12 @@ mod tests {
         let p_of = |differences: &[f64]| PairedTest::of(differences).p_value;
         assert_eq!([p_of(&[1.0]), p_of(&[1.0; 2]), p_of(&[1.0; 3])], [None, None, Some(0.0)]);
         assert_eq!([p_of(&[0.0]), p_of(&[0.0; 2]), p_of(&[0.3 - 0.2, 0.2 - 0.1])], [None, Some(1.0), None]);
+    }
+
+    #[test]
+    fn differences_that_cancel_give_zero_and_tiny_ones_are_kept() {
+        assert_eq!(PairedTest::of(&[0.1, 0.2, -0.3]).difference, 0.0);
+        assert_eq!(PairedTest::of(&[1e-20; 4]).difference, 1e-20);
     }
 
     #[test]
