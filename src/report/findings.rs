@@ -12,7 +12,7 @@ use crate::study::cascade::NODES_LOST;
 use crate::study::movement::{IDEAL, MOVED, NEEDLESS};
 use crate::study::replicas::LOSS_CHANCE;
 use crate::study::scenario::MOVED_TOTAL;
-use crate::text::{grouped, listed, percent, ratio};
+use crate::text::{counted, grouped, listed, percent, ratio};
 
 /// The sentences point out where a sweep's max/mean falls to this.
 const EVEN: f64 = 1.1;
@@ -94,11 +94,17 @@ fn stated_and_tested(data: &Data, verdicts: &Verdicts, query: Query) -> Option<S
 }
 
 fn key_balance(data: &Data, verdicts: &Verdicts) -> Option<String> {
-    let figures = stated_and_tested(data, verdicts, data.keys().at_start(MAX_MEAN))?;
-    let cluster = data.clusters[data.main_cluster()].name();
-    Some(format!(
-        "On {cluster}, max/mean of the keys (the busiest node's load over its fair share) {figures}"
-    ))
+    let query = data.keys().at_start(MAX_MEAN);
+    let mut text = format!(
+        "On {} and over {}, max/mean (the busiest node's load over its fair share) {}",
+        data.clusters[data.main_cluster()].name(),
+        data.load_name(query.load),
+        stated_and_tested(data, verdicts, query)?
+    );
+    if let Some(floor) = data.sampling_floor(data.main_cluster(), query) {
+        text += &format!(" Sampling alone would give {}.", ratio(floor));
+    }
+    Some(text)
 }
 
 fn option_sweep(data: &Data, option: &str, family: &Family) -> Option<String> {
@@ -141,13 +147,22 @@ fn node_sweep(data: &Data) -> Option<String> {
     if clauses.is_empty() {
         return None;
     }
-    clauses.truncate(4);
-    Some(format!(
+    let left_out = clauses.len().saturating_sub(MOST_NAMED);
+    clauses.truncate(MOST_NAMED);
+    let mut text = format!(
         "Between {} and {} nodes, max/mean goes {}.",
         grouped(smallest.value as u64),
         grouped(largest.value as u64),
         clauses.join("; ")
-    ))
+    );
+    if left_out > 0 {
+        text += &format!(" The charts have {}.", counted(left_out as u64, "more scheme"));
+    }
+    let floors = data.sampling_floor(smallest.index, query).zip(data.sampling_floor(largest.index, query));
+    if let Some((from, to)) = floors {
+        text += &format!(" Sampling alone would take it from {} to {}.", ratio(from), ratio(to));
+    }
+    Some(text)
 }
 
 fn weighted_balance(data: &Data, verdicts: &Verdicts, load: LoadKind) -> Option<String> {

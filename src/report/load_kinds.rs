@@ -9,9 +9,19 @@ use crate::workload::Measure;
 const MOST_WORKLOADS: usize = 3;
 
 impl<'a> Data<'a> {
-    /// Returns the keys of the first workload, which most charts and sentences are about.
+    /// Returns the keys that most charts and sentences are about. They are the first workload's, and if
+    /// their count is swept, the largest count, where sampling hides least of the scheme.
     pub fn keys(&self) -> LoadKind {
-        self.key_loads()[0]
+        let loads = self.key_loads();
+        let apart_from_count = |load: LoadKind| self.workloads.specs[load.workload].without("keys");
+        let mut chosen = loads[0];
+        for load in loads {
+            let has_more = self.key_count(load.workload) > self.key_count(chosen.workload);
+            if has_more && apart_from_count(load) == apart_from_count(chosen) {
+                chosen = load;
+            }
+        }
+        chosen
     }
 
     /// Returns one load for each distinct set of keys. Workloads that differ only in popularity share one.

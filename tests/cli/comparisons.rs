@@ -134,16 +134,34 @@ fn trials_without_a_value_are_left_out_of_both_sides() {
     assert_near(one(&rows, "kind=modulo step=2 measure=keys metric=moved"), "difference", expected);
 }
 
+fn findings(experiment: &str) -> String {
+    let sandbox = Sandbox::with("e.toml", experiment);
+    sandbox.run("run e.toml");
+    let page = sandbox.read("results/e/report.html");
+    page.split("Findings</h2>").nth(1).unwrap().split("</ul>").next().unwrap().to_owned()
+}
+
+#[test]
+fn the_findings_rest_on_the_most_keys_and_say_what_sampling_alone_gives() {
+    let found = findings(
+        "name = 'e'\ntrials = 12\nnodes = [1, 2, 10]\nbaseline = 'jump'
+        scheme = [{ kind = ['jump', 'ring'] }]\nworkload = [{ kind = 'uniform', keys = [10, 100_000] }]",
+    );
+    // The largest of ten normal values is 1.539 on average, and each node expects 10,000 keys.
+    let floor = 1.0 + 1.539 / 10_000f64.sqrt();
+    for phrase in [
+        "On 10 nodes and over 100,000 keys".to_owned(),
+        format!("it is higher under ring. Sampling alone would give {floor:.3}."),
+        format!("Sampling alone would take it from 1.000 to {floor:.3}."),
+    ] {
+        assert!(found.contains(&phrase), "{found}");
+    }
+}
+
 #[test]
 fn the_report_names_a_winner_only_on_the_evidence_of_a_test() {
     let experiment = "name = 'e'\ntrials = 12\nnodes = 10\nworkload = [{ kind = 'uniform', keys = 20_000 }]
         scheme = [{ kind = ['jump', 'modulo', 'memento'] }, { kind = 'ring', vnodes = 3 }]\n";
-    let findings = |experiment: &str| {
-        let sandbox = Sandbox::with("e.toml", experiment);
-        sandbox.run("run e.toml");
-        let page = sandbox.read("results/e/report.html");
-        page.split("Findings</h2>").nth(1).unwrap().split("</ul>").next().unwrap().to_owned()
-    };
     let untested = findings(experiment);
     for word in ["lower", "lowest", "higher", "highest", "best", "most", "overlap"] {
         assert!(!untested.contains(word), "{untested}");

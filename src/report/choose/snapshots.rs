@@ -78,7 +78,7 @@ fn load_figure(data: &Data, change: &str) -> Figure {
         title: "Keys on each node".into(),
         subtitle: format!(
             "The first trial, over {}. A node that is down but still holds keys does not serve them.",
-            data.load_name(data.keys())
+            data.load_name(data.key_loads()[0])
         ),
         x: Axis::fit("keys", Unit::Plain, Scaling::Linear, &keys, &[]),
         y: Axis::rows("", nodes),
