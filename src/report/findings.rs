@@ -238,6 +238,16 @@ fn scenario<'a>(
         at_end(MOVED_TOTAL)?,
         at_end(MAX_MEAN)?
     );
+    let total = StepQuery { scenario: name, load: keys, metric: MOVED_TOTAL };
+    let mut stopped = Vec::new();
+    for &scheme in &data.schemes.representatives {
+        if scenarios.final_mean(scheme, cluster, total).is_none() {
+            stopped.push(data.schemes.labels[scheme].as_str());
+        }
+    }
+    if !stopped.is_empty() {
+        text += &format!(" That leaves out {}, which cannot make every step.", listed(&stopped));
+    }
     if scenarios.has_unserved(name) {
         text += " Some steps leave keys with no live owner, and there max/mean understates the trouble.";
     }

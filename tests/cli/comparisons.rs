@@ -212,3 +212,12 @@ fn the_terminal_names_the_changes_that_its_table_leaves_out() {
         "{output}"
     );
 }
+
+#[test]
+fn the_findings_name_a_scheme_that_stops_early() {
+    let found = findings(
+        "name = 'e'\ntrials = 3\nnodes = 4\nscenario = [{ name = 'up', steps = ['add:1', 'add:1'] }]
+        scheme = [{ kind = 'jump' }, { kind = 'anchor', capacity = 5 }]\nworkload = [{ kind = 'uniform', keys = 100 }]",
+    );
+    assert!(found.contains("leaves out anchor:capacity=5, which cannot make every step"), "{found}");
+}
