@@ -204,3 +204,14 @@ fn the_page_leads_with_a_few_charts_and_folds_the_rest_away() {
     assert_eq!(leading.matches("<figure>").count(), 2);
     assert_eq!(page.matches("<figure>").count(), sandbox.files("results/e/charts").len());
 }
+
+#[test]
+fn a_caption_is_whole_and_names_the_curves_with_gaps() {
+    let sandbox = after_running(
+        "name = 'e'\ntrials = 3\nnodes = [4, 6]\nscheme = [{ kind = 'jump' }, { kind = 'anchor', capacity = 5 }]
+        workload = [{ kind = 'uniform', keys = [100, 1000] }]",
+    );
+    let caption = sandbox.run("plot results/e --metric cv --x nodes --bare --to f.svg");
+    assert!(caption.contains("Means of 3 trials. "), "{caption}");
+    assert!(caption.contains("lack some of these figures for anchor:capacity=5."), "{caption}");
+}

@@ -68,7 +68,10 @@ impl<'a> Grid<'a> {
             && records.iter().filter_map(|record| x.of(data, record)).all(|text| number(&text).is_some());
         let (title, label) = names(&request.metric, metric, &records);
         let method = match records[0].operation {
-            Some(_) => format!("Medians on one thread of {}", times::processor(data)),
+            Some(_) => format!(
+                "Medians on one thread of {}, with keys of the first workload",
+                times::processor(data)
+            ),
             None => format!("Means of {}", counted(data.trials(), "trial")),
         };
 
@@ -85,9 +88,27 @@ impl<'a> Grid<'a> {
         for panel in &mut panels {
             panel.title = phrases(panel.setting.iter().filter(|fact| !common.contains(fact)));
         }
-        let description =
-            if common.is_empty() { method } else { format!("{method}: {}", phrases(common.iter())) };
-        Ok(Self { metric, title, label, x, is_numeric, description, notes, panels })
+        let setting = phrases(common.iter());
+        let description = if setting.is_empty() { method } else { format!("{method}: {setting}") };
+        let mut grid = Self { metric, title, label, x, is_numeric, description, notes, panels };
+        grid.notes.extend(grid.note_on_gaps());
+        Ok(grid)
+    }
+
+    /// Explains the curves that lack a figure where others have one.
+    fn note_on_gaps(&self) -> Option<String> {
+        // A scheme has only the values of its own options that the experiment gave it.
+        if self.x.is_of_scheme() {
+            return None;
+        }
+        let mut labels = Vec::new();
+        for panel in &self.panels {
+            let places = self.places(panel).len();
+            let with_gaps = panel.curves.iter().filter(|curve| curve.entries.len() < places);
+            labels.extend(with_gaps.map(|curve| curve.label.as_str()));
+        }
+        let labels = listed(&group::distinct(labels));
+        (!labels.is_empty()).then(|| format!("The results lack some of these figures for {labels}."))
     }
 
     pub fn curves(&self) -> impl Iterator<Item = &Curve<'a>> {
