@@ -215,3 +215,15 @@ fn a_caption_is_whole_and_names_the_curves_with_gaps() {
     assert!(caption.contains("Means of 3 trials. "), "{caption}");
     assert!(caption.contains("lack some of these figures for anchor:capacity=5."), "{caption}");
 }
+
+#[test]
+fn a_level_line_has_its_band() {
+    let sandbox = after_running(SMALL);
+    let bands = |flags: &str| {
+        sandbox.run(&format!("plot results/e --metric cv --x vnodes {flags} --to f.svg"));
+        let svg = sandbox.read("f.svg");
+        svg.split("<polygon").skip(1).filter(|polygon| attribute(polygon, "opacity") != "1").count()
+    };
+    assert_eq!(bands("--where kind=ring --where kind=modulo"), 2 * bands("--where kind=ring"));
+    assert!(bands("--where kind=ring") > 0);
+}

@@ -2,6 +2,7 @@
 
 use super::columns::Column;
 use super::grid::{Entry, Grid, GridPanel, number};
+use super::records::Record;
 use super::selection::choices;
 use crate::error::{Result, bail};
 use crate::group;
@@ -90,16 +91,22 @@ impl Drawing<'_> {
             } else {
                 0.75 * ((number as f64 + 0.5) / self.styles.len() as f64 - 0.5)
             };
-            let point_of = |entry: &Entry| {
-                let spread = entry.record.interval.map(|(low, high)| (low.max(0.0), high));
-                Some(Point { spread, ..self.point(entry, entry.record.value, offset)? })
+            let point_at = |place: &Entry, record: &Record| {
+                let spread = record.interval.map(|(low, high)| (low.max(0.0), high));
+                Some(Point { spread, ..self.point(place, record.value, offset)? })
             };
-            let points = Vec::from_iter(curve.entries.iter().filter_map(point_of));
+            let mut points =
+                Vec::from_iter(curve.entries.iter().filter_map(|entry| point_at(entry, &entry.record)));
+            // A scheme that lacks the option along x has the same figure and interval everywhere.
+            let first = &curve.entries[0].record;
+            if points.is_empty() {
+                points.extend(self.grid.places(panel).into_iter().filter_map(|place| point_at(place, first)));
+            }
             let marks = match (points.is_empty(), self.grid.is_numeric) {
                 (false, true) => Marks::Curve(points),
                 (false, false) => Marks::Dots(points),
-                (true, true) => Marks::Level(curve.entries[0].record.value),
-                (true, false) => Marks::Rule(curve.entries[0].record.value),
+                (true, true) => Marks::Level(first.value),
+                (true, false) => Marks::Rule(first.value),
             };
             series.push(Series::new(if is_named_by_row { "" } else { label }, style, marks));
         }
