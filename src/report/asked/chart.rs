@@ -111,7 +111,13 @@ impl Drawing<'_> {
             series.push(Series::new(if is_named_by_row { "" } else { label }, style, marks));
         }
         series.extend(self.bound(panel));
-        Panel::new(&panel.title, series)
+        let mut drawn = Panel::new(&panel.title, series);
+        // Clusters of different sizes pass through different counts of live nodes.
+        if self.grid.x == Column::LiveNodes {
+            let counts = Vec::from_iter(drawn.points_of_curves().map(|point| point.x));
+            drawn.own_x = Some(Axis::fit(self.grid.x_label(), Unit::Plain, Scaling::Sweep, &counts, &[]));
+        }
+        drawn
     }
 
     fn point(&self, entry: &Entry, value: f64, offset: f64) -> Option<Point> {
