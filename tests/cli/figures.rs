@@ -227,3 +227,13 @@ fn a_level_line_has_its_band() {
     assert_eq!(bands("--where kind=ring --where kind=modulo"), 2 * bands("--where kind=ring"));
     assert!(bands("--where kind=ring") > 0);
 }
+
+#[test]
+fn a_column_that_does_not_apply_is_not_called_unknown() {
+    let sandbox = after_running(STEPS);
+    let plot = |flags: &str| format!("plot results/e {flags} --to f.md");
+    sandbox
+        .refuse(&plot("--metric lookup --x nodes --measure space"), &["times are not picked by `measure`"]);
+    sandbox
+        .refuse(&plot("--metric moved --x step --where change=add:2"), &["steps", "`change`", "live_nodes"]);
+}

@@ -1,7 +1,7 @@
 //! What `--x` and `--where` can name: a column of the results, or an option of a scheme or a workload.
 
 use super::records::Record;
-use crate::error::{Result, unknown};
+use crate::error::{Result, bail, unknown};
 use crate::group;
 use crate::report::data::Data;
 use crate::report::sweep::{Defaults, option_value};
@@ -55,11 +55,22 @@ impl<'a> Column<'a> {
         columns.extend(
             options_of(&data.workloads.specs, defaults).map(|option| (option, Self::WorkloadOption(option))),
         );
-        columns.retain(|&(_, column)| {
-            is_allowed(column) && records.iter().any(|record| column.of(data, record).is_some())
-        });
-        let found = columns.iter().find(|(known, _)| *known == name).map(|&(_, column)| column);
-        found.ok_or_else(|| unknown(what, name, group::distinct(columns.iter().map(|&(known, _)| known))))
+        columns.retain(|&(_, column)| is_allowed(column));
+        let exists = columns.iter().any(|&(known, _)| known == name);
+        columns.retain(|(_, column)| records.iter().any(|record| column.of(data, record).is_some()));
+        if let Some(&(_, column)) = columns.iter().find(|&&(known, _)| known == name) {
+            return Ok(column);
+        }
+        let names = group::distinct(columns.iter().map(|&(known, _)| known));
+        if !exists {
+            return Err(unknown(what, name, names));
+        }
+        let rows = match records.first() {
+            Some(record) if record.operation.is_some() => "times",
+            Some(record) if record.step.is_some() => "the steps of a scenario",
+            _ => "the rows of this metric",
+        };
+        bail!("{rows} are not picked by `{name}`; leave it out, or use one of: {}", names.join(", "))
     }
 
     pub fn name(self) -> &'a str {
