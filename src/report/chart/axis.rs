@@ -41,6 +41,8 @@ pub(super) struct Tick {
     /// The tick is this far along the axis, from 0 to 1.
     pub fraction: f64,
     pub text: String,
+    /// This is set for a power of ten on a log axis.
+    pub is_decade: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -125,7 +127,9 @@ impl Axis {
     }
 
     fn add_tick(&mut self, value: f64, text: String) {
-        self.ticks.push(Tick { fraction: self.fraction(value), text });
+        let power = value.log10();
+        let is_decade = matches!(self.scale, Scale::Log { .. }) && (power - power.round()).abs() < 1e-9;
+        self.ticks.push(Tick { fraction: self.fraction(value), text, is_decade });
     }
 
     pub(super) fn is_absent(&self) -> bool {

@@ -117,10 +117,15 @@ impl PlotArea<'_> {
         let mut ticks: Vec<&Tick> = self.x.ticks.iter().collect();
         ticks.sort_by(|a, b| a.fraction.total_cmp(&b.fraction));
         let stride = (1..ticks.len()).find(|&stride| self.texts_fit(&ticks, stride)).unwrap_or(1);
+        // If some texts must go, an axis from one power of ten to another keeps those of its powers.
+        let decades = Vec::from_iter(ticks.iter().copied().filter(|tick| tick.is_decade));
+        let ends_at_decades = matches!(ticks[..], [first, .., last] if first.is_decade && last.is_decade);
+        let only_decades = stride > 1 && ends_at_decades && self.texts_fit(&decades, 1);
         for (index, tick) in ticks.iter().enumerate() {
             let (x, y) = self.at(tick.fraction, 0.0);
             canvas.segment((x, y), self.at(tick.fraction, 1.0), GRID, HAIRLINE)?;
-            if index % stride == 0 {
+            let has_text = if only_decades { tick.is_decade } else { index % stride == 0 };
+            if has_text {
                 canvas.text(&tick.text, (x, y + 13.0), TICK_FONT, HPos::Center)?;
             }
         }
