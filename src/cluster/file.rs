@@ -1,6 +1,6 @@
 //! The nodes file: a table with a `name` column, or just names, one a line.
 
-use super::{Node, check_count, parse_slot_range, without_password};
+use super::{Holdings, Node, check_count, parse_slot_range, parse_token, without_password};
 use crate::error::{Context, Result, bail, error, unknown};
 use crate::input::could_be_thousands;
 use crate::input::delimited::{self, Row, SEPARATORS, find_header, is_total_label};
@@ -8,6 +8,8 @@ use crate::spec::{choose, whole_number};
 use crate::text::excerpt;
 
 const COLUMNS: [&str; 7] = ["name", "weight", "zone", "state", "slots", "id", "alias"];
+/// These are read too. A heading that is only like one of them is taken for a column of notes.
+const STORE_COLUMNS: [&str; 4] = ["token", "rack", "datacenter", "dc"];
 /// In a plain list these are taken for a heading, which must not become a node unnoticed.
 const OTHER_HEADINGS: [&str; 5] = ["host", "hostname", "node", "server", "address"];
 
@@ -107,7 +109,7 @@ fn column_names(header: &Row) -> Result<Vec<String>> {
 
 /// Returns whether a heading is unknown, but so like a known one that it was probably meant as that.
 fn is_misspelt(column: &str) -> bool {
-    if column.is_empty() || COLUMNS.contains(&column) {
+    if column.is_empty() || COLUMNS.contains(&column) || STORE_COLUMNS.contains(&column) {
         return false;
     }
     COLUMNS.iter().any(|known| {
@@ -120,7 +122,9 @@ fn is_misspelt(column: &str) -> bool {
 
 fn node_of_table(row: &Row, columns: &[String]) -> Result<Node> {
     let has_weights = columns.iter().any(|column| column == "weight");
+    let has_zones = columns.iter().any(|column| column == "zone");
     let mut node = Node { line: Some(row.line), ..Node::new("") };
+    let mut holdings = Holdings::default();
     for (index, cell) in row.cells().map(trimmed).enumerate() {
         if cell.is_empty() {
             continue;
@@ -132,8 +136,14 @@ fn node_of_table(row: &Row, columns: &[String]) -> Result<Node> {
             "name" => node.name = cell,
             "weight" => node.weight = weight(&cell)?,
             "zone" => node.zone = Some(cell),
+            "rack" if !has_zones => node.zone = Some(cell),
+            "datacenter" | "dc" => node.datacenter = Some(cell.into()),
+            "token" => match items(&cell).map(parse_token).collect() {
+                Ok(tokens) => holdings.tokens = tokens,
+                Err(_) => holdings.unreadable_tokens = Some(cell),
+            },
             "state" => (node.up, _) = choose(&cell, &[("up", true), ("down", false)]).at("state")?,
-            "slots" => node.slots = slots(&cell)?,
+            "slots" => holdings.slots = items(&cell).map(parse_slot_range).collect::<Result<_>>()?,
             "id" => node.id = Some(id(&cell)?),
             "alias" => node.alias = Some(cell),
             "" => bail!(
@@ -147,7 +157,7 @@ fn node_of_table(row: &Row, columns: &[String]) -> Result<Node> {
             _ => {}
         }
     }
-    Ok(node)
+    Ok(node.with_holdings(holdings))
 }
 
 /// Refuses a weight such as `1.500`, unless the file shows that its point is a decimal mark.
@@ -192,8 +202,9 @@ fn weight(cell: &str) -> Result<f64> {
     number.map_err(|_| error!("weight `{}` is not a number; write one such as 1 or 2.5", excerpt(cell)))
 }
 
-fn slots(cell: &str) -> Result<Vec<std::ops::RangeInclusive<u32>>> {
-    cell.split([' ', ',', ';']).filter(|range| !range.is_empty()).map(parse_slot_range).collect()
+/// Returns the items of a cell that lists several.
+fn items(cell: &str) -> impl Iterator<Item = &str> {
+    cell.split([' ', ',', ';']).filter(|item| !item.is_empty())
 }
 
 #[cfg(test)]

@@ -3,9 +3,11 @@
 mod change;
 mod count;
 mod file;
+mod holdings;
 mod listings;
 mod node_list;
 mod past;
+mod racks;
 mod random_nodes;
 #[cfg(feature = "experiments")]
 mod scenario;
@@ -16,12 +18,13 @@ mod transition;
 mod who;
 
 use std::collections::HashMap;
-use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::Arc;
 
 pub use change::Change;
+pub(crate) use holdings::{HeldCopy, Holdings, Token, parse_token};
 pub(crate) use listings::Listed;
+pub(crate) use racks::Racks;
 #[cfg(feature = "experiments")]
 pub(crate) use scenario::Scenario;
 pub(crate) use slot_ranges::{parse_slot_range, slot_owners};
@@ -57,8 +60,10 @@ pub struct Node {
     pub alias: Option<String>,
     /// The number that some systems hash in place of the address.
     pub id: Option<u32>,
-    /// Slots assigned by hand.
-    pub(crate) slots: Vec<RangeInclusive<u32>>,
+    /// The data centre, within which Cassandra counts racks and copies.
+    pub(crate) datacenter: Option<Arc<str>>,
+    /// The slots, tokens or partitions that a file gives it.
+    pub(crate) holdings: Option<Arc<Holdings>>,
     /// The line of the file that it came from, for messages.
     pub(crate) line: Option<usize>,
     /// The lines that list it. This is empty unless its config lists some server more than once.
@@ -75,7 +80,8 @@ impl Node {
             zone: None,
             alias: None,
             id: None,
-            slots: Vec::new(),
+            datacenter: None,
+            holdings: None,
             line: None,
             listings: Vec::new(),
         }
@@ -89,10 +95,6 @@ impl Node {
     /// Whether it is up and has weight, and so is due a share of the load.
     pub fn is_live(&self) -> bool {
         self.up && self.weight > 0.0
-    }
-
-    fn without_slots(&self) -> Self {
-        Self { slots: Vec::new(), ..self.clone() }
     }
 
     /// Says that `error` is about this node.
@@ -241,15 +243,6 @@ impl Cluster {
 
     pub(crate) fn has_unassigned_slots(&self) -> bool {
         self.has_unassigned_slots
-    }
-
-    pub(crate) fn without_slot_map(&self) -> Self {
-        let nodes = Vec::from_iter(self.nodes.iter().map(Node::without_slots));
-        Self { nodes: nodes.into(), has_unassigned_slots: false, ..self.clone() }
-    }
-
-    pub(crate) fn has_slot_map(&self) -> bool {
-        self.nodes.summary().has_slots
     }
 }
 

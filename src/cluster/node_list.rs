@@ -23,7 +23,7 @@ pub(super) struct Summary {
     pub are_all_up: bool,
     /// Whether no live node comes after one that is not live.
     pub are_live_first: bool,
-    pub has_slots: bool,
+    pub has_holdings: bool,
 }
 
 impl NodeList {
@@ -48,13 +48,13 @@ impl Summary {
             has_equal_weights: true,
             are_all_up: true,
             are_live_first: true,
-            has_slots: false,
+            has_holdings: false,
         };
         let (mut total_weight, mut first_weight) = (0.0, None);
         for (index, node) in nodes.iter().enumerate() {
             summary.fair_shares.push(if node.up { node.weight } else { 0.0 });
             summary.are_all_up &= node.up;
-            summary.has_slots |= !node.slots.is_empty();
+            summary.has_holdings |= node.holdings.is_some();
             if node.is_live() {
                 summary.are_live_first &= summary.live_count == index;
                 summary.has_equal_weights &= *first_weight.get_or_insert(node.weight) == node.weight;

@@ -20,7 +20,7 @@ pub(crate) fn parse_slot_range(text: &str) -> Result<RangeInclusive<u32>> {
 pub(crate) fn slot_owners(cluster: &Cluster, count: u32) -> Result<Vec<Option<u32>>> {
     let mut owners: Vec<Option<u32>> = vec![None; count as usize];
     for (index, node) in cluster.nodes().iter().enumerate() {
-        for slot in node.slots.iter().cloned().flatten() {
+        for slot in node.holdings().slots.iter().cloned().flatten() {
             let Some(owner) = owners.get_mut(slot as usize) else {
                 let cause = error!("slot {slot} does not exist; slots run from 0 to {}", count - 1);
                 return Err(node.blame(cause));

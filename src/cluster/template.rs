@@ -19,6 +19,8 @@ pub(super) enum Naming {
     Drawn(Arc<[usize]>),
     /// A node that the user did not name is called by its place in the list, from 0.
     Numbers,
+    /// As `Numbers`, but a name is an id and tells nothing of its place. A newcomer takes the next free id.
+    Ids,
 }
 
 impl Cluster {
@@ -33,8 +35,12 @@ impl Cluster {
         Self { nodes: nodes.into(), naming: Naming::Numbers, ..self.clone() }
     }
 
+    pub(crate) fn named_by_id(&self) -> Self {
+        Self { naming: Naming::Ids, ..self.named_by_number() }
+    }
+
     pub(crate) fn is_named_by_number(&self) -> bool {
-        matches!(self.naming, Naming::Numbers)
+        matches!(self.naming, Naming::Numbers | Naming::Ids)
     }
 }
 
@@ -83,10 +89,16 @@ impl ClusterTemplate {
 
 /// Returns names for the new nodes that will stand at `places` in the list, and notes in `past` what was drawn.
 pub(super) fn fresh_names(cluster: &Cluster, places: &[usize], trial: Trial, past: &mut Past) -> Vec<String> {
-    if cluster.is_named_by_number() {
-        number_names(cluster, places)
-    } else {
-        fresh_addresses(cluster, places.len(), trial, past)
+    match cluster.naming {
+        Naming::Numbers => number_names(cluster, places),
+        Naming::Ids => {
+            let highest = names_in_use(cluster).filter_map(|name| name.parse::<u32>().ok()).max();
+            (highest.map_or(0, |id| u64::from(id) + 1)..)
+                .take(places.len())
+                .map(|id| id.to_string())
+                .collect()
+        }
+        Naming::Given | Naming::Drawn(_) => fresh_addresses(cluster, places.len(), trial, past),
     }
 }
 

@@ -55,7 +55,7 @@ impl Transition {
             Step::Add { count, weight } => with_newcomers(before, count, weight, trial, &mut past)?,
             _ => nodes_after(before, &step, &successors, trial, &mut past)?.into(),
         };
-        let naming = if before.is_named_by_number() { Naming::Numbers } else { Naming::Given };
+        let naming = if before.is_named_by_number() { before.naming.clone() } else { Naming::Given };
         let after = Cluster { nodes, naming, ..before.clone() };
         if after.live().next().is_none() {
             bail!("it would leave no live node; use a larger cluster, or drop the change");
@@ -173,8 +173,10 @@ fn with_newcomers(
     check_count(before.len() + count)?;
     let names = fresh_names(before, &Vec::from_iter(before.len()..before.len() + count), trial, past);
     let newcomers = newcomers(before, names, weight);
-    if before.has_slot_map() {
-        return Ok(before.without_slot_map().nodes.followed_by(newcomers));
+    if before.has_holdings() {
+        return Ok(
+            NodeList::from(Vec::from_iter(before.nodes.iter().map(Node::without_map))).followed_by(newcomers)
+        );
     }
     Ok(before.nodes.followed_by(newcomers))
 }
@@ -190,8 +192,7 @@ fn nodes_after(
     let mut nodes = Vec::with_capacity(before.len());
     for (node, successor) in before.nodes.iter().zip(successors) {
         if successor.is_some() || !matches!(step, Step::Remove(_)) {
-            // Where the slots go is the scheme's business, so the old map must not linger.
-            nodes.push(node.without_slots());
+            nodes.push(node.without_map());
         }
     }
     match step {
@@ -217,14 +218,14 @@ fn nodes_after(
 fn newcomers(before: &Cluster, names: Vec<String>, weight: f64) -> Vec<Node> {
     let all_have_aliases = before.nodes.iter().all(|node| node.alias.is_some());
     let mut zone_sizes = BTreeMap::new();
-    for zone in before.nodes.iter().filter_map(|node| node.zone.as_ref()) {
-        *zone_sizes.entry(zone).or_insert(0) += 1;
+    for node in before.nodes.iter().filter(|node| node.zone.is_some() || node.datacenter.is_some()) {
+        *zone_sizes.entry((&node.zone, &node.datacenter)).or_insert(0) += 1;
     }
     let mut newcomers = Vec::new();
     for name in names {
         let mut node = Node { weight, alias: all_have_aliases.then(|| name.clone()), ..Node::new(name) };
-        if let Some((&zone, size)) = zone_sizes.iter_mut().min_by_key(|(_, size)| **size) {
-            node.zone = Some(zone.clone());
+        if let Some((&(zone, datacenter), size)) = zone_sizes.iter_mut().min_by_key(|(_, size)| **size) {
+            (node.zone, node.datacenter) = (zone.clone(), datacenter.clone());
             *size += 1;
         }
         newcomers.push(node);
@@ -232,15 +233,23 @@ fn newcomers(before: &Cluster, names: Vec<String>, weight: f64) -> Vec<Node> {
     newcomers
 }
 
+/// `zone` is a zone's name, a data centre's, or `DATACENTER/ZONE`.
 fn fail_zone(nodes: &mut [Node], zone: &str) -> Result<()> {
     let zones: BTreeSet<&str> = nodes.iter().filter_map(|node| node.zone.as_deref()).collect();
-    if zones.is_empty() {
-        bail!("the nodes have no zones; give a nodes file with a `zone` column");
-    }
-    if !zones.contains(zone) {
+    let is_zone = zones.contains(zone);
+    let fails = |node: &Node| match (node.zone.as_deref(), node.datacenter.as_deref()) {
+        (own, _) if is_zone => own == Some(zone),
+        (_, Some(datacenter)) if datacenter == zone => true,
+        (Some(own), Some(datacenter)) => zone.split_once('/') == Some((datacenter, own)),
+        _ => false,
+    };
+    if !nodes.iter().any(fails) {
+        if zones.is_empty() {
+            bail!("the nodes have no zones; give a nodes file with a `zone` column");
+        }
         return Err(unknown("zone", zone, zones));
     }
-    for node in nodes.iter_mut().filter(|node| node.zone.as_deref() == Some(zone)) {
+    for node in nodes.iter_mut().filter(|node| fails(node)) {
         node.up = false;
     }
     Ok(())

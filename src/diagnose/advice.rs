@@ -70,7 +70,7 @@ impl Advice {
 
     /// `keys` must be in memory. `own` is the user's present scheme, whose hash tags are kept together.
     pub fn new(cluster: &Cluster, own: Option<&Scheme>, keys: &TrialKeys, goal: Goal) -> Result<Self> {
-        let bare = &cluster.without_slot_map();
+        let bare = &cluster.without_holdings();
         let question = Question { cluster: bare, fair: bare.fair_shares(), keys, goal };
         let own_groups = KeyGroups::new(keys, own.map_or(Tag::None, |scheme| scheme.key_hash().tag()));
         let with_own_tags = question.outlook(&own_groups);

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::config::{Config, Input, Reader};
-use crate::cluster::{Cluster, Node, parse_slot_range, slot_owners};
+use crate::cluster::{Cluster, Holdings, Node, parse_slot_range, slot_owners};
 use crate::error::{Context, Result, bail};
 use crate::scheme::REDIS_SLOTS;
 use crate::text::counted;
@@ -84,13 +84,13 @@ fn master(text: &str, line: usize) -> Result<Option<Master<'_>>> {
     let node = Node {
         // `fail?` is only one node's suspicion.
         up: !flags.contains(&"fail"),
-        slots: owned.into_iter().map(parse_slot_range).collect::<Result<_>>()?,
         line: Some(line),
         ..Node::new(client_address(address))
     };
+    let slots = owned.into_iter().map(parse_slot_range).collect::<Result<_>>()?;
     Ok(Some(Master {
         id,
-        node,
+        node: node.with_holdings(Holdings { slots, ..Holdings::default() }),
         is_myself: flags.contains(&"myself"),
         is_suspected: flags.contains(&"fail?"),
         migrating_slots: migrating.len(),

@@ -1,21 +1,27 @@
 //! Placements, which name the owner of any key, and the shapes that they come in.
 
 mod arcs;
+mod holders;
+mod partitions;
+mod ring_copies;
 mod table;
 
 use std::any::Any;
-#[cfg(feature = "experiments")]
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
 pub(crate) use arcs::{Arcs, PointIndex};
+pub(crate) use holders::Holders;
+use partitions::Partitions;
+pub(crate) use ring_copies::RingWalk;
 pub(crate) use table::Table;
 
 pub(crate) use crate::cluster::NO_OWNER;
 
 use crate::cluster::Cluster;
+use crate::error::{Result, unsupported};
 use crate::hash::KeyHash;
 use crate::spec::Spec;
 
@@ -26,11 +32,13 @@ const BATCH: usize = 256;
 pub struct Placement {
     key_hash: KeyHash,
     shape: Shape,
-    owns_the_empty_key: bool,
+    partitions: Option<Partitions>,
+    /// A shorter key has no fixed owner. It is 1 where the empty key goes anywhere, and `usize::MAX` where
+    /// the system's hash is not modelled.
+    least_key_length: usize,
     /// Each node's points, for a ring whose shape does not show them.
     points: Option<Vec<u64>>,
     /// Whether a registered scheme gave it an order for copies.
-    #[cfg_attr(not(feature = "experiments"), expect(dead_code))]
     has_own_copy_order: bool,
     /// What a registered scheme keeps for its next change.
     state: Option<Box<dyn Any + Send + Sync>>,
@@ -64,11 +72,9 @@ pub(crate) enum Shape {
 pub(crate) type Repeated<'a> = Box<dyn FnMut(usize) + 'a>;
 
 /// Is given one node after another, until it breaks.
-#[cfg(feature = "experiments")]
 pub(crate) type Visit<'a> = dyn FnMut(u32) -> ControlFlow<()> + 'a;
 
 /// Gives `visit` the node of each attempt in turn. It gives up long after random attempts would have met all `nodes`.
-#[cfg(feature = "experiments")]
 pub(crate) fn visit_attempts(nodes: usize, node_at: impl Fn(u32) -> Option<u32>, visit: &mut Visit) {
     let most_attempts = (nodes as u32).saturating_mul(100).max(1_000_000);
     let _ = (0..most_attempts).map_while(node_at).try_for_each(visit);
@@ -121,7 +127,6 @@ pub(crate) trait Lookup<Input: ?Sized>: Any + Send + Sync {
 
     /// Gives `visit` the nodes from the owner down until it breaks, where the scheme has such an order.
     /// In a built-in scheme, taking nodes away must leave the order of the others as it is. `scratch` is room to work in.
-    #[cfg(feature = "experiments")]
     fn rank(&self, _input: &Input, _scratch: &mut Vec<u64>, _visit: &mut Visit) {}
 
     /// The memory that lookups need.
@@ -143,7 +148,8 @@ impl Placement {
         Self {
             key_hash,
             shape,
-            owns_the_empty_key: true,
+            partitions: None,
+            least_key_length: 0,
             points: None,
             has_own_copy_order: false,
             state: None,
@@ -166,7 +172,6 @@ impl Placement {
         Self { has_own_copy_order, ..self }
     }
 
-    #[cfg(feature = "experiments")]
     pub(crate) fn has_own_copy_order(&self) -> bool {
         self.has_own_copy_order
     }
@@ -189,7 +194,27 @@ impl Placement {
 
     /// Models a system that sends the empty key to any node.
     pub(crate) fn without_owner_for_the_empty_key(self) -> Self {
-        Self { owns_the_empty_key: false, ..self }
+        Self { least_key_length: 1, ..self }
+    }
+
+    /// Models a system whose shares of the space are known, but whose hash is not.
+    pub(crate) fn without_owner_for_any_key(self) -> Self {
+        Self { least_key_length: usize::MAX, ..self }
+    }
+
+    pub(crate) fn places_keys(&self) -> bool {
+        self.least_key_length != usize::MAX
+    }
+
+    /// Refuses keys where none can be placed.
+    pub(crate) fn check_places_keys(&self) -> Result<()> {
+        if !self.places_keys() {
+            unsupported!(
+                "these are tokens of RandomPartitioner, whose hash is not modelled, so no key can be placed; \
+                 `check` and `diff` without keys give the ownership"
+            );
+        }
+        Ok(())
     }
 
     /// The index in [`Cluster::nodes`](crate::Cluster::nodes) of the key's owner, which may be down
@@ -255,19 +280,20 @@ impl Placement {
     }
 
     pub(crate) fn bytes_with_keys(&self, keys: usize) -> usize {
-        match &self.shape {
+        let of_shape = match &self.shape {
             Shape::Assigned(assign) => assign.bytes(keys),
             Shape::Arcs(arcs) => Arcs::bytes_for(arcs.points().len()),
             Shape::Table(table) => size_of_val(table.owners()),
             Shape::Opaque(lookup) => lookup.bytes(),
             Shape::OpaqueOnKeys(lookup) => lookup.bytes(),
-        }
+        };
+        of_shape + self.partitions.as_ref().map_or(0, Partitions::bytes)
     }
 
     #[inline(always)]
     pub(crate) fn owner_of_key(&self, key: &[u8]) -> u32 {
         match &self.shape {
-            _ if key.is_empty() && !self.owns_the_empty_key => NO_OWNER,
+            _ if key.len() < self.least_key_length => NO_OWNER,
             Shape::OpaqueOnKeys(lookup) => lookup.owner(key),
             _ => self.owner_of_hash(self.key_hash.of(key)),
         }
@@ -301,9 +327,9 @@ impl Placement {
             }
             _ => self.owners_of_hashes(hashes, owners),
         }
-        if !self.owns_the_empty_key {
+        if self.least_key_length > 0 {
             for (owner, key) in owners.iter_mut().zip(keys) {
-                if key.is_empty() {
+                if key.len() < self.least_key_length {
                     *owner = NO_OWNER;
                 }
             }
@@ -333,7 +359,6 @@ impl Placement {
 
     /// Gives `visit` the nodes in the order in which they would take the key, until it breaks.
     /// A node may come more than once. `scratch` is room to work in.
-    #[cfg(feature = "experiments")]
     #[inline]
     pub(crate) fn rank(
         &self,
@@ -351,7 +376,7 @@ impl Placement {
     }
 
     pub(crate) fn owns_the_empty_key(&self) -> bool {
-        self.owns_the_empty_key
+        self.least_key_length == 0
     }
 
     pub(crate) fn key_hash(&self) -> KeyHash {

@@ -4,13 +4,16 @@ use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
-use super::{ChangeFacts, History, Scheme, Size};
+use super::{ChangeFacts, History, Replication, Scheme, Size};
 use crate::cluster::{Change, Cluster, Step, Transition};
 use crate::error::{Result, bail, error};
 use crate::memory;
 use crate::placement::Placement;
 use crate::text::counted;
 use crate::trial::Trial;
+
+const TOO_FEW_FOR_COPIES: &str =
+    "too few nodes or zones are left for all the copies, so each of them keeps one";
 
 /// A deployment is a scheme laid out on a cluster, with whatever history the scheme keeps.
 /// It is cheap to clone.
@@ -35,6 +38,12 @@ pub struct Deployment {
     scheme_at_start: Scheme,
     start: Cluster,
     steps: Vec<(Step, Trial)>,
+    /// The copies that the user asked for, of a scheme that keeps none by itself.
+    replication: Option<Replication>,
+    /// Where those copies were before the failures that the changes end with.
+    before_failures: Option<Arc<Deployment>>,
+    /// The deployment before a plan moved its partitions.
+    before_plan: Option<Arc<Deployment>>,
 }
 
 /// A deployment just after one change, and what is known of that change.
@@ -59,7 +68,44 @@ impl Deployment {
             placement,
             caveats: Vec::new(),
             steps: Vec::new(),
+            replication: None,
+            before_failures: None,
+            before_plan: None,
         })
+    }
+
+    /// Keeps copies by `rule`, unless the scheme has a rule of its own.
+    #[cfg(feature = "experiments")]
+    pub(crate) fn with_replication(self, rule: Replication) -> Result<Self> {
+        if self.scheme.properties().own_copies.is_some() {
+            return Ok(self);
+        }
+        rule.check(&self)?;
+        Ok(Self { replication: Some(rule), ..self })
+    }
+
+    pub(crate) fn replication(&self) -> Option<Replication> {
+        self.replication
+    }
+
+    pub(crate) fn before_failures(&self) -> Option<&Self> {
+        self.before_failures.as_deref()
+    }
+
+    /// Lays any scheme out afresh on any nodes, with the copies that were asked of this deployment.
+    pub(crate) fn afresh(&self, scheme: Scheme, cluster: Cluster) -> Result<Self> {
+        let replication = self.replication.filter(|_| scheme.properties().own_copies.is_none());
+        Ok(Self { replication, ..Self::new(scheme, cluster)? })
+    }
+
+    /// Returns the deployment after a plan, given the nodes with the slots or partitions that it leaves them.
+    #[cfg(feature = "cli")]
+    pub(crate) fn after_plan(&self, planned: Cluster) -> Result<Self> {
+        Ok(Self { before_plan: Some(Arc::new(self.clone())), ..self.afresh(self.scheme.clone(), planned)? })
+    }
+
+    pub(crate) fn before_plan(&self) -> Option<&Self> {
+        self.before_plan.as_deref()
     }
 
     /// Returns the deployment after `change`, made as the scheme would make it. Nodes that join get
@@ -104,6 +150,9 @@ impl Deployment {
 
     /// Returns the deployment before its first change, if it has had any.
     pub(crate) fn before_changes(&self) -> Option<Self> {
+        if let Some(original) = self.before_plan() {
+            return Some(original.clone());
+        }
         self.steps.first()?;
         Self::new(self.scheme_at_start.clone(), self.start.clone()).ok()
     }
@@ -115,11 +164,11 @@ impl Deployment {
     /// Returns what there would be if `scheme` had been used from the start, and through the same changes.
     pub(crate) fn as_if_under(&self, scheme: Scheme) -> Result<Self> {
         if scheme.properties().history == History::None || self.has_had_option_set() {
-            return Self::new(scheme, self.cluster.clone());
+            return self.afresh(scheme, self.cluster.clone());
         }
         let is_same_kind = scheme.spec().kind == self.scheme.spec().kind;
-        let mut deployment =
-            Self::new(scheme, if is_same_kind { self.start.clone() } else { self.start.without_slot_map() })?;
+        let mut deployment = self
+            .afresh(scheme, if is_same_kind { self.start.clone() } else { self.start.without_holdings() })?;
         for (step, trial) in &self.steps {
             deployment = deployment.take_step(step.clone(), *trial)?.after;
         }
@@ -130,26 +179,37 @@ impl Deployment {
         let facts = self.scheme.change_facts(&transition)?;
         let scheme = self.scheme.after(&transition.step)?;
         let placement = next_placement(&self.scheme, &self.placement, &transition, trial)?;
-        let new_caveat = facts.caveat.filter(|caveat| !self.caveats.contains(caveat));
+        let lacks_room = self.replication.is_some_and(|rule| !rule.has_room_on(&transition.after));
+        let caveats = facts.caveat.into_iter().chain(lacks_room.then_some(TOO_FEW_FOR_COPIES));
+        let new_caveats = caveats.filter(|caveat| !self.caveats.contains(caveat));
+        let loses_copies = self.replication.is_some() && transition.step.is_failure();
         let after = Self {
             scheme,
             cluster: transition.after.clone(),
             placement: Arc::new(placement),
-            caveats: self.caveats.iter().copied().chain(new_caveat).collect(),
+            caveats: self.caveats.iter().copied().chain(new_caveats).collect(),
             scheme_at_start: self.scheme_at_start.clone(),
             start: self.start.clone(),
             steps: self.steps.clone(),
+            replication: self.replication,
+            before_failures: loses_copies
+                .then(|| self.before_failures.clone().unwrap_or_else(|| Arc::new(self.clone()))),
+            before_plan: self.before_plan.clone(),
         };
         Ok(Changed { after, transition, facts })
     }
 
     /// Moves to any other scheme and nodes. The same scheme keeps its history, unless the new nodes
-    /// bring a slot map of their own.
+    /// bring slots, tokens or partitions of their own.
     #[cfg(feature = "cli")]
     pub(crate) fn turned_into(&self, scheme: Scheme, cluster: &Cluster) -> Result<Self> {
         let transition = Transition::between(&self.cluster, cluster);
-        if scheme.spec() != self.scheme.spec() || cluster.has_slot_map() || cluster.has_unassigned_slots() {
-            return Self::new(scheme, transition.after);
+        let has_own_map = match scheme.properties().history {
+            History::Partitions => cluster.has_holdings(),
+            _ => cluster.has_slot_map() || cluster.has_unassigned_slots(),
+        };
+        if scheme.spec() != self.scheme.spec() || has_own_map {
+            return self.afresh(scheme, transition.after);
         }
         Ok(self.follow(transition, Trial::default())?.after)
     }
@@ -196,9 +256,11 @@ fn next_placement(
 ) -> Result<Placement> {
     let next = scheme.after(&transition.step)?;
     check_memory(&next, &transition.after)?;
+    let has_listed_copies = scheme.properties().own_copies.is_some() && !before.bucket_owners().is_empty();
+    let is_dealt = scheme.has_movable_slots() || has_listed_copies;
     let placement = match &transition.step {
         Step::Set { .. } if !scheme.hands_history_to(&next) => next.algorithm.place(&transition.after)?,
-        Step::Remove(nodes) | Step::Replace(nodes) if nodes.len() > 1 && scheme.has_movable_slots() => {
+        Step::Remove(nodes) | Step::Replace(nodes) if nodes.len() > 1 && is_dealt => {
             place_node_by_node(scheme, before, transition, trial)?
         }
         _ => next.algorithm.place_after(before, transition)?,
@@ -206,7 +268,7 @@ fn next_placement(
     Ok(placement.with_origin(next.origin_on(&transition.after)))
 }
 
-/// Slots are dealt anew after each node that goes, so several nodes cannot go at once.
+/// Slots and copies are dealt anew after each node that goes, so several nodes cannot go at once.
 fn place_node_by_node(
     scheme: &Scheme,
     before: &Placement,
@@ -240,7 +302,7 @@ fn check_origin(scheme: &Scheme, cluster: &Cluster, placement: &Placement) -> Re
         History::Slots(count) => {
             placement.key_hash() == scheme.key_hash() && placement.bucket_owners().len() == count as usize
         }
-        History::Buckets | History::Registered => *origin.scheme == *scheme.spec(),
+        History::Partitions | History::Buckets | History::Registered => *origin.scheme == *scheme.spec(),
     };
     if origin.scheme.kind != scheme.spec().kind || !options_fit {
         bail!("the placement was made by another scheme, `{}`; give one made by `{scheme}`", origin.scheme);
@@ -250,7 +312,7 @@ fn check_origin(scheme: &Scheme, cluster: &Cluster, placement: &Placement) -> Re
     // History names nodes by their index, so there the order matters too.
     let names_fit = match history {
         History::None => BTreeSet::from_iter(made_for) == BTreeSet::from_iter(given),
-        History::Slots(_) | History::Buckets | History::Registered => made_for == given,
+        History::Slots(_) | History::Partitions | History::Buckets | History::Registered => made_for == given,
     };
     if !names_fit {
         bail!("the placement was made for another list of nodes; give the cluster that it was made for");

@@ -1,6 +1,7 @@
 //! What a scheme says about itself, as plain data: on any cluster, on one cluster, and of one change.
 
 use super::labels::LabelledPoints;
+use crate::cluster::{Cluster, Racks};
 use crate::hash::KeyHash;
 
 /// Properties are what is true of a scheme whatever the cluster. The default promises nothing.
@@ -16,10 +17,61 @@ pub(crate) struct Properties {
     #[cfg_attr(not(feature = "experiments"), expect(dead_code))]
     pub nested_points: Option<LabelledPoints>,
     /// Whether `Placement::rank` says where further copies of a key go.
-    #[cfg_attr(not(feature = "experiments"), expect(dead_code))]
     pub has_replica_order: bool,
+    /// Set if keys go to partitions, and those to nodes.
+    pub partitions: Option<PartitionKind>,
+    /// Set if the system keeps copies of each partition by a rule of its own.
+    pub own_copies: Option<OwnCopies>,
     /// The advice to print if a key has no owner, where that can only mean bad input.
     pub advice_for_unowned_keys: Option<&'static str>,
+}
+
+/// A partition kind says what a system calls its partitions, and how its user gets more of them.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PartitionKind {
+    pub noun: &'static str,
+    /// It is `None` where the count cannot be set.
+    pub count: Option<PartitionCount>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PartitionCount {
+    pub option: &'static str,
+    pub most: u64,
+    /// An imperative clause, in which `{count}` stands for the new count.
+    pub action: &'static str,
+}
+
+/// Own copies are those that a system keeps by itself.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct OwnCopies {
+    /// How many there are of each partition, the leader included.
+    pub count: usize,
+    pub spread: Spread,
+    /// Whether the leader does work that the other copies do not, so that leaders must be even too.
+    pub has_working_leaders: bool,
+    /// Whether `rebalance` can plan where the copies go.
+    pub can_be_reassigned: bool,
+}
+
+/// A spread is what a system keeps its copies apart by.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Spread {
+    Nodes,
+    Racks,
+    /// Each data centre has the full count, spread over its own racks.
+    RacksOfEachDatacenter,
+}
+
+impl OwnCopies {
+    /// Returns the racks and data centres that the rule takes notice of.
+    pub fn racks_on(self, cluster: &Cluster) -> Racks {
+        match self.spread {
+            Spread::Nodes => Racks::single(cluster.len()),
+            Spread::Racks => Racks { datacenter_of: vec![0; cluster.len()], ..Racks::of(cluster) },
+            Spread::RacksOfEachDatacenter => Racks::of(cluster),
+        }
+    }
 }
 
 /// Claims are what a sound scheme may promise, but need not. [`check_contract`](crate::check_contract) finds which hold.
@@ -43,6 +95,8 @@ pub(crate) enum History {
     None,
     /// The scheme keeps the owner of each of this many slots, which an operator can move one by one.
     Slots(u32),
+    /// The scheme keeps its partitions or token ranges, and who holds each.
+    Partitions,
     /// The scheme keeps its numbering of the nodes.
     Buckets,
     /// A registered scheme keeps state of its own, which was made under its options.

@@ -16,6 +16,7 @@ mod registry;
 mod renumbering;
 #[cfg(feature = "experiments")]
 mod repeated;
+mod replication;
 mod systems;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -37,12 +38,14 @@ pub use deployment::Deployment;
 pub use facts::Claims;
 use facts::setting;
 pub(crate) use facts::{
-    ChangeFacts, Facts, History, MorePoints, MovementLaw, Properties, Setting, ShareLaw, Size, Tuning,
+    ChangeFacts, Facts, History, MorePoints, MovementLaw, OwnCopies, PartitionCount, PartitionKind,
+    Properties, Setting, ShareLaw, Size, Spread, Tuning,
 };
 pub(crate) use labels::{LabelledPoints, points_for};
 #[cfg(feature = "cli")]
 pub(crate) use registry::TEXTBOOK;
 pub(crate) use registry::{Kind, kinds};
+pub(crate) use replication::Replication;
 pub(crate) use systems::redis_cluster::SLOTS as REDIS_SLOTS;
 
 use crate::cluster::{Change, Cluster, Step, Transition};
@@ -110,7 +113,11 @@ impl Scheme {
 
     /// Returns `cluster` with the names that this scheme's system would give to unnamed nodes.
     pub(crate) fn with_own_names(&self, cluster: Cluster) -> Cluster {
-        if self.algorithm.numbers_its_nodes() { cluster.named_by_number() } else { cluster }
+        match (self.algorithm.numbers_its_nodes(), self.properties.own_copies) {
+            (true, Some(_)) => cluster.named_by_id(),
+            (true, None) => cluster.named_by_number(),
+            (false, _) => cluster,
+        }
     }
 
     pub(crate) fn key_hash(&self) -> KeyHash {
@@ -142,6 +149,9 @@ impl Scheme {
         if matches!(transition.step, Step::Set { .. }) {
             let next = self.after(&transition.step)?;
             next.check(&transition.after)?;
+            if self.properties.history == History::Partitions {
+                return next.algorithm.change_facts(transition);
+            }
             let loses_history = self.properties.history != History::None && !self.hands_history_to(&next);
             let caveat = if self.properties.history == History::Registered {
                 "with another value of its own option the scheme is laid out afresh, whatever changes came before"

@@ -12,9 +12,9 @@ use crate::hash::KeyHash;
 #[cfg(feature = "experiments")]
 use crate::hash::splitmix::draw;
 use crate::limits;
-use crate::placement::{Lookup, NO_OWNER, Placement, Shape};
 #[cfg(feature = "experiments")]
-use crate::placement::{Repeated, Visit, visit_attempts};
+use crate::placement::Repeated;
+use crate::placement::{Lookup, NO_OWNER, Placement, Shape, Visit, visit_attempts};
 use crate::text::grouped;
 
 /// A numbering is a set of buckets, and the node that each stands for.
@@ -174,7 +174,6 @@ impl<B: Buckets> Lookup<u64> for Numbering<B> {
         }
     }
 
-    #[cfg(feature = "experiments")]
     fn rank(&self, &hash: &u64, _scratch: &mut Vec<u64>, visit: &mut Visit) {
         let bucket_at = |attempt| match attempt {
             0 => Some(self.buckets.bucket(hash)),

@@ -7,7 +7,6 @@ use crate::cluster::{Cluster, Node, Transition};
 use crate::error::{Result, bail, error};
 use crate::hash::KeyHash;
 use crate::placement::{Arcs, Lookup, NO_OWNER, Placement, Shape, Table};
-#[cfg(feature = "experiments")]
 use crate::placement::{Visit, visit_attempts};
 
 /// Settings are the values of a registered scheme's options.
@@ -141,7 +140,6 @@ impl<F: Fn(u64, u32) -> usize + Send + Sync + 'static> Lookup<u64> for Rule<F> {
         self.node(hash, 0)
     }
 
-    #[cfg(feature = "experiments")]
     fn rank(&self, &hash: &u64, _scratch: &mut Vec<u64>, visit: &mut Visit) {
         visit_attempts(self.nodes, |attempt| Some(self.node(hash, attempt)), visit);
     }

@@ -9,9 +9,9 @@ use crate::cluster::{Cluster, Step, Transition, slot_owners};
 use crate::error::{Result, unsupported};
 use crate::hash::standard::CRC16;
 use crate::hash::{KeyHash, Tag};
-use crate::placement::{NO_OWNER, Placement, Shape, Table};
+use crate::placement::{NO_OWNER, Placement};
 use crate::scheme::textbook::slots::complete_map;
-use crate::scheme::{Algorithm, ChangeFacts, Claims, Facts, History, Kind, Properties, Size};
+use crate::scheme::{Algorithm, ChangeFacts, Claims, Facts, History, Kind, PartitionKind, Properties, Size};
 use crate::spec::option;
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -36,7 +36,7 @@ struct RedisCluster {
 
 impl RedisCluster {
     fn placement(&self, owners: Vec<u32>) -> Placement {
-        Placement::new(self.key_hash(), Shape::Table(Table::new(owners)))
+        Placement::of_slots(self.key_hash(), owners)
     }
 
     /// Rebalances among `masters`, given in the tool's order with their weights.
@@ -171,6 +171,7 @@ impl Algorithm for RedisCluster {
         Properties {
             claims: Claims { minimal: false, weighted: true, order_free: false },
             history: History::Slots(SLOTS),
+            partitions: Some(PartitionKind { noun: "slot", count: None }),
             ..Properties::default()
         }
     }

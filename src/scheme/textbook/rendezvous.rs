@@ -8,9 +8,7 @@ use crate::cluster::{Cluster, Transition};
 use crate::error::Result;
 use crate::hash::splitmix::mix;
 use crate::hash::{HashFunction, KeyHash};
-#[cfg(feature = "experiments")]
-use crate::placement::Visit;
-use crate::placement::{Lookup, Placement, Shape};
+use crate::placement::{Lookup, Placement, Shape, Visit};
 use crate::scheme::tuned::rendezvous::SPARE_BITS;
 use crate::scheme::tuned::{self};
 use crate::scheme::{
@@ -114,7 +112,6 @@ impl Lookup<u64> for Scorer {
         }
     }
 
-    #[cfg(feature = "experiments")]
     fn rank(&self, &hash: &u64, scores: &mut Vec<u64>, visit: &mut Visit) {
         // Few nodes are asked for, so the best is sought anew each time. One that was given scores 0.
         scores.clear();

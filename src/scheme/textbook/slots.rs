@@ -8,9 +8,10 @@ use crate::cluster::{Cluster, Step, Transition, slot_owners};
 use crate::error::{Result, bail, error};
 use crate::hash::{HashFunction, KeyHash, Tag};
 use crate::limits;
-use crate::placement::{NO_OWNER, Placement, Shape, Table};
+use crate::placement::{NO_OWNER, Placement};
 use crate::scheme::{
-    Algorithm, ChangeFacts, Claims, Facts, History, Kind, MovementLaw, Properties, ShareLaw, Size, Tuning,
+    Algorithm, ChangeFacts, Claims, Facts, History, Kind, MovementLaw, PartitionCount, PartitionKind,
+    Properties, ShareLaw, Size, Tuning,
 };
 use crate::spec::option;
 
@@ -29,6 +30,9 @@ pub(in crate::scheme) const KIND: Kind = Kind {
     },
 };
 
+const COUNT: PartitionCount =
+    PartitionCount { option: "slots", most: limits::POINTS, action: "Use {count} slots" };
+
 struct Slots {
     count: u32,
     key_hash: KeyHash,
@@ -36,7 +40,7 @@ struct Slots {
 
 impl Slots {
     fn placement(&self, owners: Vec<u32>) -> Placement {
-        Placement::new(self.key_hash, Shape::Table(Table::new(owners)))
+        Placement::of_slots(self.key_hash, owners)
     }
 
     /// No law covers slots that were assigned by hand, or that a down node holds.
@@ -57,6 +61,7 @@ impl Algorithm for Slots {
         Properties {
             claims: Claims { minimal: true, weighted: true, order_free: false },
             history: History::Slots(self.count),
+            partitions: Some(PartitionKind { noun: "slot", count: Some(COUNT) }),
             tuning: Tuning { could_move_to_slots: false, ..Tuning::TEXTBOOK },
             ..Properties::default()
         }
@@ -105,7 +110,9 @@ impl Algorithm for Slots {
 
 /// Returns the cluster's own slot map, which must leave no slot out.
 pub(in crate::scheme) fn complete_map(cluster: &Cluster, count: u32) -> Result<Vec<u32>> {
-    if let Some(node) = cluster.nodes().iter().find(|node| node.weight == 0.0 && !node.slots.is_empty()) {
+    if let Some(node) =
+        cluster.nodes().iter().find(|node| node.weight == 0.0 && !node.holdings().slots.is_empty())
+    {
         return Err(node.blame(error!("it has slots but weight 0; give it weight, or its slots to others")));
     }
     let owners = slot_owners(cluster, count)?;
