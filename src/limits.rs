@@ -5,6 +5,10 @@ use std::ops::RangeInclusive;
 pub(crate) const NODES: usize = 1_000_000;
 /// This limits the points on one ring, and the entries in one table.
 pub(crate) const POINTS: u64 = 100_000_000;
+/// This limits the partitions of a topic, and the shards of an index.
+pub(crate) const PARTITIONS: u64 = 1_000_000;
+/// This limits the copies of one partition that a system keeps in one data centre.
+pub(crate) const COPIES: u64 = 100;
 pub(crate) const KEYS: u64 = 1_000_000_000;
 pub(crate) const REQUESTS: u64 = 1_000_000_000_000_000;
 #[cfg(feature = "experiments")]

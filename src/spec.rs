@@ -165,6 +165,11 @@ impl<'a> Options<'a> {
         self.read(name, |text| whole_number(text, range).map(|value| (value, value.to_string())))
     }
 
+    /// Reads an option whose default depends on the cluster, and so is left open.
+    pub fn optional_integer(&mut self, name: &str, range: RangeInclusive<u64>) -> Result<Option<u64>> {
+        self.is_given(name).then(|| self.integer(name, range)).transpose()
+    }
+
     pub fn number(&mut self, name: &str, range: RangeInclusive<f64>) -> Result<f64> {
         self.read(name, |text| number(text, range).map(|value| (value, value.to_string())))
     }

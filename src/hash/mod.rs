@@ -1,6 +1,7 @@
 //! Hash functions, which turn the bytes of a key into an integer.
 
 mod address;
+pub(crate) mod cassandra;
 mod function;
 pub(crate) mod haproxy;
 mod key_hash;

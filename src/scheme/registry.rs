@@ -38,6 +38,10 @@ const SYSTEMS: &[Kind] = &[
     systems::envoy_ring::KIND,
     systems::envoy_maglev::KIND,
     systems::kafka::KIND,
+    systems::kafka_cluster::KIND,
+    systems::cassandra::KIND,
+    systems::opensearch::KIND,
+    systems::flink::KIND,
     systems::table::KIND,
 ];
 

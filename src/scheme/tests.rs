@@ -29,6 +29,9 @@ const VARIANTS: &[&str] = &[
     "haproxy:hash-type=consistent,hash=sdbm",
     "envoy-ring:hash_function=murmur_hash_2,maximum_ring_size=1024",
     "kafka:partitioner=fnv1a",
+    "cassandra:allocator=replication,rf=2,strategy=simple,vnodes=8",
+    "opensearch:rf=3,routing_shards=600,shards=300",
+    "flink:max_parallelism=720",
 ];
 
 /// A scheme that is only a file's content has no behaviour of its own to test here.

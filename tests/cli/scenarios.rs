@@ -86,6 +86,10 @@ fn assert_step(
         ("needless", share(needless.count())),
         ("unserved", share(new.len() - served)),
     ] {
+        // Cassandra's other replicas serve for a node that is down. `stores.rs` checks that.
+        if column == "unserved" && row["kind"] == "cassandra" {
+            continue;
+        }
         assert!((number(row, column) - expected).abs() < 1e-7, "{column} is {expected}, not {row:?}");
     }
     share(moves.len())
@@ -179,7 +183,9 @@ fn several_nodes_go_as_they_would_one_after_another() {
         // Jump and its like have renumbered their nodes by then.
         let recovered = after(&["fail:3@random", "fail:1@first", "recover:all"]).unwrap();
         let is_renumbered = recovered.caveats().iter().any(|caveat| caveat.contains("only the last bucket"));
-        assert_eq!(owners(&recovered, &keys) == owners(&start, &keys), !is_renumbered, "{spec}");
+        // A replica that OpenSearch has promoted stays the primary.
+        let is_as_before = !is_renumbered && spec != "opensearch";
+        assert_eq!(owners(&recovered, &keys) == owners(&start, &keys), is_as_before, "{spec}");
     }
 }
 

@@ -11,18 +11,20 @@ use crate::placement::{Placement, Shape, Table};
 use crate::scheme::{
     Algorithm, ChangeFacts, Facts, Kind, MovementLaw, Properties, Setting, ShareLaw, Size, Tuning, setting,
 };
-use crate::spec::{choose, option};
+use crate::spec::{OptionInfo, choose, option};
 
 pub(in crate::scheme) const KIND: Kind = Kind {
     name: "kafka",
     summary: "Kafka's partitioners; nodes are partitions, and weights are ignored",
-    options: &[option(
-        "partitioner",
-        "murmur2",
-        "murmur2 (Java), crc32 (librdkafka), fnv1a (Sarama), or a name from librdkafka",
-    )],
-    build: |options| Ok(Arc::new(options.read("partitioner", partitioner)?)),
+    options: &[PARTITIONER],
+    build: |options| Ok(Arc::new(options.read(PARTITIONER.name, partitioner)?)),
 };
+
+pub(super) const PARTITIONER: OptionInfo = option(
+    "partitioner",
+    "murmur2",
+    "murmur2 (Java), crc32 (librdkafka), fnv1a (Sarama), or a name from librdkafka",
+);
 
 const MURMUR2: HashFunction =
     HashFunction::new("kafka murmur2", 31, |key| (murmur2::murmur2(key, 0x9747_b28c) & 0x7fff_ffff).into());
@@ -41,7 +43,7 @@ const PARTITIONERS: &[(&str, (&str, HashFunction))] = &[
     ("fnv1a_random", ("fnv1a", FNV1A)),
 ];
 
-fn partitioner(text: &str) -> Result<(Kafka, String)> {
+pub(super) fn partitioner(text: &str) -> Result<(Kafka, String)> {
     if text.trim().eq_ignore_ascii_case("random") {
         bail!("`random` gives a key no fixed partition; use one that hashes, such as murmur2_random");
     }
@@ -50,12 +52,12 @@ fn partitioner(text: &str) -> Result<(Kafka, String)> {
     Ok((Kafka { hash, owns_the_empty_key: name != "crc32" }, name.to_owned()))
 }
 
-const DEFAULTS_DIFFER: &str =
+pub(super) const DEFAULTS_DIFFER: &str =
     "The Java, librdkafka and Sarama producers default to different partitioners; mixed, they split a key.";
 const REMOVAL_IS_HYPOTHETICAL: &str =
     "hypothetical: Kafka cannot remove a partition, so this is a new topic with one fewer";
 
-const SOUND_HASHES: &[Setting] = &[
+pub(super) const SOUND_HASHES: &[Setting] = &[
     setting(
         "partitioner",
         "murmur2",
@@ -64,9 +66,15 @@ const SOUND_HASHES: &[Setting] = &[
     setting("partitioner", "crc32", "Use librdkafka's `partitioner=consistent_random` in every producer"),
 ];
 
-struct Kafka {
+pub(super) struct Kafka {
     hash: HashFunction,
     owns_the_empty_key: bool,
+}
+
+impl Kafka {
+    pub fn with_rule_for_the_empty_key(&self, placement: Placement) -> Placement {
+        if self.owns_the_empty_key { placement } else { placement.without_owner_for_the_empty_key() }
+    }
 }
 
 impl Algorithm for Kafka {
@@ -92,7 +100,7 @@ impl Algorithm for Kafka {
     fn place(&self, cluster: &Cluster) -> Result<Placement> {
         let placement =
             Placement::new(self.key_hash(), Shape::Table(Table::new((0..cluster.len() as u32).collect())));
-        Ok(if self.owns_the_empty_key { placement } else { placement.without_owner_for_the_empty_key() })
+        Ok(self.with_rule_for_the_empty_key(placement))
     }
 
     fn facts(&self, cluster: &Cluster) -> Facts {

@@ -1,15 +1,20 @@
 //! Exact models of real programs. `docs/systems.md` says what each was compared against.
 
+mod assignment;
 mod ketama;
 
+pub(super) mod cassandra;
 pub(super) mod envoy_maglev;
 mod envoy_pool;
 pub(super) mod envoy_ring;
+pub(super) mod flink;
 pub(super) mod haproxy;
 pub(super) mod jedis;
 pub(super) mod kafka;
+pub(super) mod kafka_cluster;
 pub(super) mod libmemcached;
 pub(super) mod nginx;
+pub(super) mod opensearch;
 pub(super) mod redis_cluster;
 pub(super) mod spymemcached;
 pub(super) mod table;
