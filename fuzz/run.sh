@@ -18,7 +18,8 @@ seeds=0
 for file in "$fixtures"/systems/*/*/nodes.csv ../experiments/nodes/*; do seed nodes <"$file"; done
 while read -r file; do
     seed config <"$file"
-done < <(find "$fixtures/systems" -name '*.conf' -o -name '*.cfg' -o -name '*.yml' -o -name before.txt)
+done < <(find "$fixtures/systems" -name '*.conf' -o -name '*.cfg' -o -name '*.yml' -o -name before.txt -o -name ring.txt -o -name shards.txt)
+seed config <seeds/describe.txt
 for file in ../experiments/*.toml "$fixtures/format-1/study.toml"; do seed experiment <"$file"; done
 while read -r spec; do
     seed spec < <(printf %s "$spec")

@@ -19,6 +19,26 @@ pub struct Config {
     pub cluster: Cluster,
     /// What may make the running system differ from its file.
     pub warnings: Vec<String>,
+    pub(crate) listing: Option<Listing>,
+}
+
+/// A listing is a tool's account of who holds which partitions. Unlike a config, it leaves some options open.
+#[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "cli"), expect(dead_code))]
+pub(crate) struct Listing {
+    /// The topic or index that was read.
+    pub pool: Option<String>,
+    /// The options that the listing settles.
+    pub held: &'static [&'static str],
+    /// The options that decide where keys go, and that the listing does not hold.
+    pub assumed: &'static [&'static str],
+}
+
+impl Config {
+    /// Makes the config of a file that holds all its scheme's options.
+    pub(super) fn new(scheme: Scheme, cluster: Cluster, warnings: Vec<String>) -> Self {
+        Self { scheme, cluster, warnings, listing: None }
+    }
 }
 
 /// The warning for a config that hashes the bytes of an address.

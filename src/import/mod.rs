@@ -2,9 +2,13 @@
 //!
 //! A setting that changes placement and is not modelled is refused by name.
 
+mod cat_shards;
 mod config;
 mod haproxy;
+mod kafka_topics;
 mod nginx;
+mod nodetool;
+mod partition_list;
 mod redis;
 mod registry;
 #[cfg(test)]
@@ -14,6 +18,8 @@ mod twemproxy;
 use std::path::Path;
 
 pub use config::Config;
+#[cfg(feature = "cli")]
+pub(crate) use config::Listing;
 
 use config::{Folder, Input, with_line_feeds};
 
@@ -22,8 +28,9 @@ use crate::files::Files;
 use crate::input::read_config;
 
 impl Config {
-    /// Reads the output of `CLUSTER NODES`, a `nodes.conf`, a `nutcracker.yml`, an nginx config or
-    /// an `haproxy.cfg`, whatever the file is called. `pool` picks a pool, upstream or backend.
+    /// Reads the output of `CLUSTER NODES`, a `nodes.conf`, a `nutcracker.yml`, an nginx config,
+    /// an `haproxy.cfg`, or the output of `nodetool ring`, `kafka-topics --describe` or `_cat/shards`,
+    /// whatever the file is called. `pool` picks a pool, upstream, backend, topic or index.
     /// The files that an nginx config includes are read too.
     pub fn from_file(path: impl AsRef<Path>, pool: Option<&str>) -> Result<Self> {
         let path = path.as_ref();
@@ -53,10 +60,12 @@ impl Config {
 
 fn read(input: &Input) -> Result<Config> {
     let reader = registry::reader_for(input.text)?;
+    let config = (reader.read)(input)?;
     if input.pool.is_some() && !reader.has_pools {
-        bail!("a Redis Cluster has no pools; leave the pool out");
+        let system = if config.listing.is_some() { "a token ring" } else { "a Redis Cluster" };
+        bail!("{system} has no pools; leave the pool out");
     }
-    (reader.read)(input)
+    Ok(config)
 }
 
 /// Returns whether `text` is of a system's own config, sound or not.

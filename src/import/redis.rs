@@ -57,7 +57,7 @@ fn read(input: &Input) -> Result<Config> {
             .push(format!("{} unassigned, so some keys have no owner", counted(unassigned as u64, "slot")));
         cluster = cluster.with_unassigned_slots();
     }
-    Ok(Config { scheme: "redis-cluster".parse()?, cluster, warnings })
+    Ok(Config::new("redis-cluster".parse()?, cluster, warnings))
 }
 
 /// Reads one line. Returns `None` for a replica, or for a line that is not about a node.

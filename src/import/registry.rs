@@ -1,11 +1,19 @@
 //! The one list of config readers. A new reader is a file with a `READER`, and a line here.
 
 use super::config::Reader;
-use super::{haproxy, nginx, redis, twemproxy};
+use super::{cat_shards, haproxy, kafka_topics, nginx, nodetool, redis, twemproxy};
 use crate::error::{Result, bail};
 
 /// The first reader that recognises a file reads it.
-const READERS: &[Reader] = &[redis::READER, nginx::READER, twemproxy::READER, haproxy::READER];
+const READERS: &[Reader] = &[
+    redis::READER,
+    nginx::READER,
+    twemproxy::READER,
+    haproxy::READER,
+    nodetool::READER,
+    kafka_topics::READER,
+    cat_shards::READER,
+];
 
 pub(super) fn reader_for(text: &str) -> Result<&'static Reader> {
     let lines: Vec<&str> = text.lines().map(without_comment).collect();
@@ -19,9 +27,16 @@ pub(super) fn reader_for(text: &str) -> Result<&'static Reader> {
              envoy-maglev, with filter=redis_proxy if the keys pass through that filter"
         );
     }
+    if text.contains("Status=Up/Down") {
+        bail!("this is `nodetool status`, which lists no tokens; give the output of `nodetool ring`");
+    }
+    if text.contains("\"prirep\"") {
+        bail!("`_cat/shards` is read as text; ask for `_cat/shards?v`, without format=json");
+    }
     bail!(
         "this is not CLUSTER NODES output, a nutcracker.yml with `servers`, an nginx config with an \
-         `upstream` or an haproxy.cfg with a `backend`; give the file that lists the servers"
+         `upstream`, an haproxy.cfg with a `backend`, or the output of `nodetool ring`, \
+         `kafka-topics --describe` or `_cat/shards`; give the file that lists the servers"
     )
 }
 

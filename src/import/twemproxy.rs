@@ -65,7 +65,7 @@ fn read(&Input { text, pool: wanted, .. }: &Input) -> Result<Config> {
     }
     let mut warnings = Vec::new();
     let cluster = servers(lines, &mut warnings)?;
-    Ok(Config { scheme, cluster, warnings })
+    Ok(Config::new(scheme, cluster, warnings))
 }
 
 fn parse_yaml(text: &str) -> Result<BTreeMap<String, Pool>> {

@@ -188,7 +188,7 @@ impl Upstream {
         let cluster = servers(lines.collect(), &mut warnings)?;
         let scheme =
             format!("nginx:consistent={is_consistent},binary_remote_addr={is_of_addresses}").parse()?;
-        Ok(Config { scheme, cluster, warnings })
+        Ok(Config::new(scheme, cluster, warnings))
     }
 }
 

@@ -1,0 +1,152 @@
+//! The output of Cassandra's `nodetool ring`.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::config::{Config, Input, Listing, Reader};
+use crate::cluster::{Cluster, Holdings, Node, Token, parse_token};
+use crate::error::{Context, Result, bail, error};
+use crate::text::{counted, excerpt};
+
+pub(super) const READER: Reader = Reader {
+    recognises: |text| text.lines().any(|line| is_header(line) || TokenRow::parse(line).is_some()),
+    has_pools: false,
+    read,
+};
+
+const STATES: [&str; 4] = ["Normal", "Joining", "Leaving", "Moving"];
+
+fn is_header(line: &str) -> bool {
+    let words: Vec<&str> = line.split_whitespace().collect();
+    matches!(words[..], ["Address", "Rack", "Status", "State", .., "Token"])
+}
+
+/// A token row is one line of the ring.
+struct TokenRow<'a> {
+    address: &'a str,
+    rack: String,
+    is_up: bool,
+    state: &'a str,
+    token: &'a str,
+}
+
+impl<'a> TokenRow<'a> {
+    /// The row is read from the right, since a long rack's name runs into the status.
+    fn parse(line: &'a str) -> Option<Self> {
+        let words: Vec<&str> = line.split_whitespace().collect();
+        let state_at = words.iter().rposition(|word| STATES.contains(word))?;
+        let ([address, rack_and_status @ ..], [state, _load, .., _owns, token]) = words.split_at(state_at)
+        else {
+            return None;
+        };
+        let rack_and_status = rack_and_status.join(" ");
+        let status = ["Up", "Down", "?"].into_iter().find(|status| rack_and_status.ends_with(status))?;
+        let rack = rack_and_status.strip_suffix(status)?.trim().to_owned();
+        Some(Self { address, rack, is_up: status != "Down", state, token })
+    }
+}
+
+/// A ring is what has been read so far.
+#[derive(Default)]
+struct Ring {
+    nodes: Vec<(Node, Vec<Token>)>,
+    index_by_address: HashMap<String, usize>,
+    datacenter: Option<Arc<str>>,
+    /// Each data centre starts with its last token, on a line of its own. It is kept here until its row comes.
+    awaited_token: Option<(Token, usize)>,
+    changing_nodes: u64,
+}
+
+fn read(input: &Input) -> Result<Config> {
+    let mut ring = Ring::default();
+    for (line, text) in (1..).zip(input.text.lines()) {
+        if let Some(name) = text.trim().strip_prefix("Datacenter:") {
+            ring.check_complete()?;
+            ring.datacenter = Some(name.trim().into());
+        } else {
+            ring.read_line(text.trim(), line).at_line(line)?;
+        }
+    }
+    ring.check_complete()?;
+    if ring.nodes.is_empty() {
+        bail!("the ring lists no token; save the output of `nodetool ring` again, unedited");
+    }
+    let mut warnings = Vec::new();
+    if ring.changing_nodes > 0 {
+        warnings.push(format!(
+            "the ring has {} joining, leaving or moving, and is taken as it was before that. A joining node has weight 0; \
+             to see it joined, give it weight 1",
+            counted(ring.changing_nodes, "node")
+        ));
+    }
+    let nodes = ring
+        .nodes
+        .into_iter()
+        .map(|(node, tokens)| node.with_holdings(Holdings { tokens, ..Holdings::default() }));
+    let mut nodes = Vec::from_iter(nodes);
+    nodes.sort_by(|a, b| (&a.datacenter, a.name.len(), &a.name).cmp(&(&b.datacenter, b.name.len(), &b.name)));
+    let listing = Listing { pool: None, held: &[], assumed: &["rf", "strategy"] };
+    Ok(Config {
+        scheme: "cassandra".parse()?,
+        cluster: Cluster::new(nodes)?,
+        warnings,
+        listing: Some(listing),
+    })
+}
+
+impl Ring {
+    fn read_line(&mut self, text: &str, line: usize) -> Result<()> {
+        if let Some(row) = TokenRow::parse(text) {
+            return self.add(&row, line);
+        }
+        if let Ok(token) = parse_token(text) {
+            self.awaited_token = Some((token, line));
+            return Ok(());
+        }
+        // Notes and a pasted prompt hold no tokens, but a row that was cut or wrapped must not be passed over.
+        let mut words = text.split_whitespace();
+        if words.any(|word| STATES.contains(&word) || word.len() > 15 && parse_token(word).is_ok()) {
+            bail!("this row of the ring is not whole; save the output of `nodetool ring` again, unedited");
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, row: &TokenRow, line: usize) -> Result<()> {
+        let token = parse_token(row.token)?;
+        self.awaited_token.take_if(|(awaited, _)| *awaited == token);
+        let index = *self.index_by_address.entry(row.address.to_owned()).or_insert(self.nodes.len());
+        if index == self.nodes.len() {
+            self.changing_nodes += u64::from(row.state != "Normal");
+            let node = Node {
+                weight: if row.state == "Joining" { 0.0 } else { 1.0 },
+                up: row.is_up,
+                zone: Some(row.rack.clone()),
+                datacenter: self.datacenter.clone(),
+                line: Some(line),
+                ..Node::new(row.address)
+            };
+            self.nodes.push((node, Vec::new()));
+        }
+        let (node, tokens) = &mut self.nodes[index];
+        if node.zone.as_ref() != Some(&row.rack) || node.datacenter != self.datacenter {
+            bail!(
+                "`{}` is in another rack or data centre above; if nodes share an address, run `nodetool -pp ring`",
+                excerpt(row.address)
+            );
+        }
+        tokens.push(token);
+        Ok(())
+    }
+
+    fn check_complete(&self) -> Result<()> {
+        match self.awaited_token {
+            Some((token, line)) => {
+                let cause = error!(
+                    "the ring should end with token {token}, so it was cut short; save all of it again"
+                );
+                Err(cause.at_line(line))
+            }
+            None => Ok(()),
+        }
+    }
+}
