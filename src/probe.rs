@@ -55,7 +55,8 @@ impl<'a> Probe<'a> {
     /// The load on each node, as `shardlab check` gives it.
     pub fn loads(&self, of: &Deployment) -> Result<NodeLoads> {
         let hashed = HashedKeys::unstored(&self.keys, of.placement().key_hash());
-        Ok(NodeLoads::new(of, &self.keys, &PlacedKeys::new(&hashed, of).measured_loads()?))
+        let placed = PlacedKeys::new(&hashed, of);
+        Ok(NodeLoads::new(&placed, &placed.measured_loads()?))
     }
 
     /// Why the load is uneven and what would help, as `shardlab check` gives it.

@@ -23,6 +23,7 @@ pub(crate) enum Purpose {
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     Advice = 5,
     ChangedNodes = 6,
+    RandomRings = 7,
 }
 
 impl Trial {

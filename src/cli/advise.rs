@@ -3,23 +3,26 @@
 use clap::Args;
 use serde::Serialize;
 
-use super::inputs::ClusterFlags;
+use super::copy_flags::CopyFlags;
+use super::inputs::{ClusterFlags, Source};
 use super::key_flags::{self, KeyFlags, WithInput};
 use super::output::{self, Csv, Format, FormatFlag};
 use super::progress::while_working;
 use super::{gate, json};
 use crate::diagnose::{Advice, Choice, Floor, Goal};
-use crate::error::{Result, bail};
+use crate::error::{Context, Result, bail};
 use crate::hash::Tag;
 use crate::limits;
 use crate::report::TextTable;
 use crate::results::rounded;
+use crate::scheme::Deployment;
 use crate::text::{counted, grouped, percent, ratio, size};
 
 /// Find the fewest virtual nodes that meet a target, and the other schemes that would
 #[derive(Args)]
 #[command(after_help = "Examples:
   shardlab advise --nodes 12 --max-mean 1.1
+  shardlab advise --nodes 12 --max-mean 1.1 --replicas 3
   shardlab advise --nodes 12 --max-mean 1.25 --confidence 99% --workload zipf:exponent=0.8")]
 pub(super) struct Advise {
     /// The busiest node may carry this many times its fair load
@@ -30,6 +33,8 @@ pub(super) struct Advise {
     confidence: f64,
     #[command(flatten)]
     cluster: ClusterFlags,
+    #[command(flatten)]
+    copies: CopyFlags,
     #[command(flatten)]
     keys: KeyFlags,
     #[command(flatten)]
@@ -48,6 +53,7 @@ fn confidence(text: &str) -> Result<f64> {
 struct Answer<'a> {
     max_mean: f64,
     confidence: f64,
+    replicas: usize,
     vnodes: Option<u64>,
     floor: Option<f64>,
     even_layout: f64,
@@ -57,17 +63,28 @@ struct Answer<'a> {
 
 impl Advise {
     pub fn execute(self) -> Result<()> {
-        let source = self.cluster.source()?;
+        let source = self.cluster.source()?.telling_assumptions();
+        let with_copies = self.deployment_with_copies(&source)?;
         let keys = self.keys.load()?;
         let probe = key_flags::probe(keys.as_ref(), self.cluster.trial());
         let tag = source.scheme.as_ref().map_or(Tag::None, |scheme| scheme.key_hash().tag());
         let goal = Goal { max_mean: self.max_mean, confidence: self.confidence };
-        let advice = while_working("simulating", || {
-            Advice::new(&source.cluster, source.scheme.as_ref(), probe.keys_in_memory()?, goal)
+        let advice = while_working("simulating", || match &with_copies {
+            Some(deployment) => {
+                Advice::with_copies(deployment, source.scheme.is_some(), probe.keys_in_memory()?, goal)
+            }
+            None => Advice::new(&source.cluster, source.scheme.as_ref(), probe.keys_in_memory()?, goal),
         })?;
         let mut verdict = self.verdict(&advice);
         if tag != Tag::None && keys.is_some() {
             verdict += " Keys that share a hash tag are kept together.";
+        }
+        if with_copies.is_none()
+            && !self.copies.is_given()
+            && source.scheme.is_none()
+            && advice.vnodes.is_some()
+        {
+            verdict += " That is for one copy of each key; for more, add --replicas.";
         }
         match self.output.choose() {
             Format::Table => {
@@ -98,6 +115,7 @@ impl Advise {
                 let answer = Answer {
                     max_mean: self.max_mean,
                     confidence: self.confidence,
+                    replicas: advice.copies,
                     vnodes: advice.vnodes,
                     floor: advice.floor.map(|floor| floor.max_mean),
                     even_layout: advice.even_layout,
@@ -109,9 +127,27 @@ impl Advise {
         }
     }
 
+    /// Returns the user's system, or else a ring, with its rule for copies. It is `None` if keys have only one.
+    fn deployment_with_copies(&self, source: &Source) -> Result<Option<Deployment>> {
+        let has_own_copies =
+            source.scheme.as_ref().is_some_and(|scheme| scheme.properties().own_copies.is_some());
+        if !has_own_copies && !self.copies.is_given() {
+            return Ok(None);
+        }
+        let scheme = source.scheme.clone().map_or_else(|| "ring:vnodes=1".parse(), Ok)?;
+        let deployment =
+            self.copies.apply(Deployment::new(scheme, source.cluster.clone()).at(&source.origin)?)?;
+        Ok((has_own_copies || self.copies.asks_for_several()).then_some(deployment))
+    }
+
     fn verdict(&self, advice: &Advice) -> String {
         let even = format!("up to {} at that confidence", ratio(advice.even_layout));
         match (advice.vnodes, advice.floor) {
+            (Some(vnodes), _) if advice.copies > 1 => format!(
+                "With {} copies of each key, a ring needs {} for each unit of weight.",
+                advice.copies,
+                counted(vnodes, "random token")
+            ),
             (Some(vnodes), _) => format!(
                 "A ring with a sound hash needs {} for each unit of weight.",
                 counted(vnodes, "virtual node")
@@ -124,6 +160,11 @@ impl Advise {
             _ if advice.even_layout > self.max_mean => format!(
                 "No count of virtual nodes is enough: these keys are so few or so skewed that a perfectly even layout gives {even}. \
                  `shardlab check` names the heaviest, and what would help."
+            ),
+            _ if let Some(least) = advice.least_on_a_ring.filter(|&least| least > self.max_mean) => format!(
+                "No count of virtual nodes is enough: with {} copies, racks or weights of unequal size give {} on any ring.",
+                advice.copies,
+                ratio(least)
             ),
             _ => format!("No ring of up to {} points is enough.", grouped(limits::POINTS)),
         }

@@ -6,19 +6,21 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args};
 use serde::{Serialize, Serializer};
 
+use super::copy_flags::CopyFlags;
 use super::gate::Gates;
 use super::inputs::{ClusterFlags, Source, after_changes, warn_of_dropped_options};
 use super::key_flags::{self, KeyFlags, Keys, WithInput};
 use super::output::{self, Csv, Format, FormatFlag};
 use super::progress::{while_printing, while_working};
 use super::{diff_steps, gate, json, own_file};
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Step};
 use crate::diagnose::{ByMeasure, Difference, Steps};
 use crate::error::{Context, Result};
 use crate::probe::Probe;
 use crate::report::diagnosis::is_own_page;
 use crate::report::difference::{self as shown, Block, flow_headings, owner_name};
-use crate::scheme::{Deployment, Scheme};
+use crate::scheme::{Deployment, History, Scheme};
+use crate::spec::Spec;
 use crate::text::{key_text, percent};
 
 /// Show what a change moves: how many keys, requests and bytes, and between which nodes
@@ -28,7 +30,8 @@ use crate::text::{key_text, percent};
   shardlab diff --config nodes.txt --keys keys.txt --change add:1
   shardlab diff --config nutcracker.yml --to-scheme redis-cluster --keys keys.txt --list
   shardlab diff --config nodes.txt --change add:2 --change remove:first --steps --format markdown
-  shardlab diff --scheme ring --nodes 12 --to-nodes 13 --max-moved 10%")]
+  shardlab diff --scheme ring --nodes 12 --to-nodes 13 --max-moved 10%
+  shardlab diff --config ring.txt --scheme cassandra:rf=3 --change fail-zone:rack1")]
 pub(super) struct Diff {
     /// A change such as add:1, remove:NAME or fail:NAME; may be repeated
     #[arg(long = "change", value_name = "CHANGE", group = "after")]
@@ -54,6 +57,8 @@ pub(super) struct Diff {
     #[command(flatten)]
     cluster: ClusterFlags,
     #[command(flatten)]
+    copies: CopyFlags,
+    #[command(flatten)]
     keys: KeyFlags,
     #[command(flatten)]
     output: FormatFlag,
@@ -71,7 +76,10 @@ pub(super) struct Diff {
 impl Diff {
     pub fn execute(self) -> Result<()> {
         let (before, trial) = (self.start()?, self.cluster.trial());
-        let target = self.target(&before)?;
+        let mut target = self.target(&before)?;
+        if !target.has_copies() {
+            target = self.copies.apply(target)?;
+        }
         if let Some(path) = &self.html {
             own_file::check_replaceable(path, "page", "--html", is_own_page).in_file(path)?;
         }
@@ -134,30 +142,47 @@ impl Diff {
 
     /// Returns the deployment before the change. If either side numbers its nodes, both do, so that they match.
     fn start(&self) -> Result<Deployment> {
-        let mut source = self.cluster.source()?;
+        let mut source = self.cluster.source()?.telling_assumptions();
         if let Some(scheme) = self.to_scheme()? {
             source.cluster = scheme.with_own_names(source.cluster);
         }
-        source.deployment()
+        self.copies.apply(source.deployment()?)
     }
 
     /// Returns the deployment that the `--to-…` flags name. Without them it is the one before.
     fn target(&self, before: &Deployment) -> Result<Deployment> {
-        let scheme = self.to_scheme()?;
+        let (scheme, spec) =
+            (self.to_scheme()?, self.to_scheme.as_deref().map(str::parse::<Spec>).transpose()?);
         let mut source = match (&self.to_config, &self.to_nodes) {
             (Some(path), _) => {
                 Source::from_config(path, "--to-pool", self.to_pool.as_deref(), self.cluster.pool.as_deref())?
             }
             (None, Some(nodes)) => Source::from_nodes("--to-nodes", nodes, self.cluster.trial())?,
             (None, None) if scheme.is_none() => return Ok(before.clone()),
-            (None, None) => {
-                Source { scheme: None, cluster: before.cluster().clone(), origin: "--to-scheme".into() }
-            }
+            (None, None) => Source::of_nodes(before.cluster().clone(), "--to-scheme".into()),
         };
+        if source.listing.is_some() {
+            let flag = if spec.is_some() { "--to-scheme" } else { "--scheme" };
+            let source = self
+                .cluster
+                .with_details(source)?
+                .under(flag, spec.or(self.cluster.spec_beside_config()?).as_ref())?;
+            let scheme = source.scheme.unwrap_or_else(|| before.scheme().clone());
+            return before.turned_into(scheme, &source.cluster).at(source.origin);
+        }
         if before.cluster().is_named_by_number() {
             source.cluster = source.cluster.named_by_number();
         }
-        if scheme.is_none() && self.cluster.overrides_config() {
+        let is_listed =
+            before.scheme().properties().history == History::Partitions && before.cluster().has_holdings();
+        if let Some(spec) = spec.filter(|spec| is_listed && spec.kind == before.scheme().spec().kind) {
+            let moved = before.turned_into(before.scheme().clone(), &source.cluster).at(source.origin)?;
+            return self.with_options_set(moved, spec).at("--to-scheme");
+        }
+        if is_listed && scheme.is_some() && self.to_nodes.is_none() {
+            source.cluster = source.cluster.without_holdings();
+        }
+        if scheme.is_none() && self.cluster.spec_beside_config()?.is_some() {
             source.scheme = None;
         }
         let configured = source.scheme.as_ref().or(self.cluster.has_config().then_some(before.scheme()));
@@ -166,13 +191,27 @@ impl Diff {
         before.turned_into(scheme, &source.cluster).at(source.origin)
     }
 
+    /// A listed cluster keeps its partitions and its other options, as under `--change set:…`.
+    fn with_options_set(&self, mut deployment: Deployment, spec: Spec) -> Result<Deployment> {
+        for (option, value) in spec.options {
+            if deployment.scheme().with_option(&option, &value)?.spec() != deployment.scheme().spec() {
+                deployment = deployment.take_step(Step::Set { option, value }, self.cluster.trial())?.after;
+            }
+        }
+        Ok(deployment)
+    }
+
+    /// With copies, the limits judge the copies to make and the share that loses them all.
     /// With steps, the limits hold for what all of them move, and for what each leaves unserved.
     fn gates(&self, difference: &Difference, steps: Option<&Steps>, has_own_keys: bool) -> Gates {
         let mut gates = Gates::default();
         let measures = gate::usual_measures(difference.distinct_measures(), has_own_keys);
+        let moved = match steps {
+            Some(steps) => steps.copies_moved_total().unwrap_or_else(|| steps.moved_total.clone()),
+            None => difference.copies.as_ref().map_or(&difference.moved, |copies| &copies.moved).clone(),
+        };
         if let Some(limit) = self.max_moved
-            && let Some((measure, moved)) =
-                gate::highest(steps.map_or(&difference.moved, |steps| &steps.moved_total), &measures)
+            && let Some((measure, moved)) = gate::highest(&moved, &measures)
             && gate::exceeds(moved, limit)
         {
             gates.breaches.push(format!(
@@ -183,7 +222,8 @@ impl Diff {
         }
         if self.max_moved.or(self.max_unserved).is_some() {
             let of_steps = steps.into_iter().flat_map(|steps| &steps.steps).map(|step| &step.unserved);
-            let mut unserved = [&difference.unserved].into_iter().chain(of_steps);
+            let lost = difference.copies.iter().map(|copies| &copies.lost);
+            let mut unserved = [&difference.unserved].into_iter().chain(of_steps).chain(lost);
             gates.breaches.extend(
                 unserved.find_map(|shares| gate::unserved_breach(shares, &measures, self.max_unserved)),
             );
@@ -228,23 +268,17 @@ impl Answer {
         for line in key_flags::describe(self.keys.as_ref()) {
             output::paragraph("", line)?;
         }
-        for block in self.blocks() {
-            match block {
-                Block::Table(table) => output::captioned(&table)?,
-                Block::Text(text) => {
-                    output::say("")?;
-                    output::paragraph("", text)?;
-                }
-            }
-        }
-        Ok(())
+        output::blocks(&self.blocks())
     }
 }
 
 /// Says why the hash space alone gives no answer, if it does not.
 fn why_keys_are_needed(difference: &Difference, steps: Option<&Steps>) -> Option<&'static str> {
     let compares_nothing = |moved: &ByMeasure<f64>| moved.iter().next().is_none();
-    if compares_nothing(&difference.moved) || steps.is_some_and(|steps| compares_nothing(&steps.moved_total))
+    let copies_moved = difference.copies.as_ref().map(|copies| &copies.moved);
+    if compares_nothing(&difference.moved)
+        || copies_moved.is_some_and(compares_nothing)
+        || steps.is_some_and(|steps| compares_nothing(&steps.moved_total))
     {
         return Some("these layouts can be compared only key by key");
     }

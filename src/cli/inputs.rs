@@ -4,33 +4,33 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::output;
+use super::{listing, output};
 use crate::cluster::{Cluster, Node};
 use crate::error::{Context, Result, bail, error};
 use crate::files::Files;
-use crate::import::{self, Config};
+use crate::import::{self, Config, Listing};
 use crate::input::{could_be_thousands, read_config};
 use crate::limits;
 use crate::probe::Probe;
 use crate::scheme::{Deployment, Scheme};
-use crate::spec::whole_number;
+use crate::spec::{Spec, whole_number};
 use crate::trial::Trial;
 
 #[derive(Args)]
 #[command(next_help_heading = "Cluster")]
 pub(super) struct ClusterFlags {
-    /// The scheme, such as ring:vnodes=100; with --config, it takes the place of the file's own
+    /// The scheme, such as ring:vnodes=100; it takes the place of a config's own, or gives the options that a listing lacks
     #[arg(long, value_name = "SPEC")]
     scheme: Option<String>,
-    /// How many nodes, or a nodes file
+    /// How many nodes, or a nodes file; beside a listing, a file of racks, weights and further nodes
     #[arg(long, value_name = "COUNT|FILE", allow_negative_numbers = true)]
-    #[arg(required_unless_present = "config", conflicts_with = "config")]
+    #[arg(required_unless_present = "config")]
     nodes: Option<String>,
-    /// CLUSTER NODES output, nodes.conf, nutcracker.yml, an nginx config or haproxy.cfg
+    /// CLUSTER NODES output, nodes.conf, nutcracker.yml, an nginx config or haproxy.cfg; or a listing from nodetool ring, kafka-topics --describe or _cat/shards?v
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Which pool, upstream or backend of the config
-    #[arg(long, value_name = "NAME", conflicts_with = "nodes")]
+    /// Which pool, upstream, backend, topic or index of the config
+    #[arg(long, value_name = "NAME", requires = "config")]
     pub pool: Option<String>,
     /// Seeds generated node names and keys
     #[arg(long, value_name = "N", default_value_t = 1)]
@@ -43,9 +43,16 @@ pub(super) struct Source {
     pub cluster: Cluster,
     /// Where they came from, for messages.
     pub origin: String,
+    pub listing: Option<Listing>,
+    /// Which options of a listing's scheme were assumed, as a clause.
+    pub assumptions: Option<String>,
 }
 
 impl Source {
+    pub fn of_nodes(cluster: Cluster, origin: String) -> Self {
+        Self { scheme: None, cluster, origin, listing: None, assumptions: None }
+    }
+
     /// `pool_flag` is the flag that picks a pool of this config. Without it the pool is `inherited`,
     /// if this kind of config has pools.
     pub fn from_config(
@@ -65,7 +72,11 @@ impl Source {
         for warning in &config.warnings {
             output::tell("warning", format_args!("{origin}: {warning}"));
         }
-        Ok(Self { scheme: Some(config.scheme), cluster: config.cluster, origin })
+        Ok(Self {
+            scheme: Some(config.scheme),
+            listing: config.listing,
+            ..Self::of_nodes(config.cluster, origin)
+        })
     }
 
     /// `text` is the value of `flag`: a count or a path.
@@ -76,16 +87,53 @@ impl Source {
         if text.parse::<f64>().is_ok() {
             let count = whole_number(text, 1..=limits::NODES as u64).at(flag)?;
             let cluster = Cluster::generated(count as usize, trial)?;
-            return Ok(Self { scheme: None, cluster, origin: format!("{flag} {count}") });
+            return Ok(Self::of_nodes(cluster, format!("{flag} {count}")));
         }
         match Cluster::from_file(text, trial) {
-            Ok(cluster) => Ok(Self { scheme: None, cluster, origin: text.to_owned() }),
+            Ok(cluster) => Ok(Self::of_nodes(cluster, text.to_owned())),
             Err(_) if is_config(Path::new(text)) => {
                 let config_flag = flag.replace("nodes", "config");
                 bail!("{text} is a system's own config, not a nodes file; give it as {config_flag}")
             }
             Err(cause) => Err(cause),
         }
+    }
+
+    /// Takes `given`, the value of `flag`, as the scheme. Beside a listing of its kind it only adds options.
+    pub fn under(mut self, flag: &str, given: Option<&Spec>) -> Result<Self> {
+        if let Some((listed, listing)) = self.scheme.as_ref().zip(self.listing.as_ref())
+            && given.is_none_or(|given| given.kind == listed.spec().kind)
+        {
+            let scheme = listing::with_options(listed, listing, given.unwrap_or(listed.spec())).at(flag)?;
+            self.assumptions = listing::assumptions(&scheme, listing, given)?;
+            return Ok(Self { scheme: Some(scheme), ..self });
+        }
+        let Some(given) = given else { return Ok(self) };
+        let scheme = Scheme::from_spec(given).at(flag)?;
+        warn_of_dropped_options(flag, Some(&scheme), self.scheme.as_ref());
+        if self.listing.take().is_some() {
+            self.cluster = self.cluster.without_holdings();
+        }
+        if self.cluster.has_tokens() && given.kind != "cassandra" {
+            let origin = &self.origin;
+            output::tell(
+                "warning",
+                format_args!("{origin}: `{scheme}` ignores the `token` column; only `cassandra` uses it"),
+            );
+        }
+        Ok(Self { scheme: Some(scheme), ..self })
+    }
+
+    pub fn telling_assumptions(self) -> Self {
+        if let Some(assumptions) = &self.assumptions {
+            output::tell("note", assumptions);
+        }
+        self
+    }
+
+    /// Returns the topic or index of a listing.
+    pub fn pool(&self) -> Option<String> {
+        self.listing.as_ref()?.pool.clone()
     }
 
     pub fn deployment(self) -> Result<Deployment> {
@@ -110,24 +158,50 @@ impl ClusterFlags {
         self.config.is_some()
     }
 
-    /// Returns whether `--scheme` takes the place of a config's own.
-    pub fn overrides_config(&self) -> bool {
-        self.has_config() && self.scheme.is_some()
+    /// Returns the `--scheme` that stands beside a config.
+    pub fn spec_beside_config(&self) -> Result<Option<Spec>> {
+        Ok(self.spec()?.filter(|_| self.has_config()))
+    }
+
+    fn spec(&self) -> Result<Option<Spec>> {
+        self.scheme.as_deref().map(str::parse).transpose().at("--scheme")
     }
 
     pub fn source(&self) -> Result<Source> {
-        let scheme = self.scheme.as_deref().map(str::parse).transpose().at("--scheme")?;
         let source = match &self.config {
-            Some(path) => Source::from_config(path, "--pool", self.pool.as_deref(), None)?,
+            Some(path) => {
+                self.with_details(Source::from_config(path, "--pool", self.pool.as_deref(), None)?)?
+            }
             None => Source::from_nodes("--nodes", self.nodes.as_deref().unwrap_or_default(), self.trial())?,
         };
-        warn_of_dropped_options("--scheme", scheme.as_ref(), source.scheme.as_ref());
-        let Some(scheme) = scheme else { return Ok(source) };
-        Ok(Source { cluster: scheme.with_own_names(source.cluster), scheme: Some(scheme), ..source })
+        let mut source = source.under("--scheme", self.spec()?.as_ref())?;
+        if let Some(scheme) = &source.scheme {
+            source.cluster = scheme.with_own_names(source.cluster);
+        }
+        Ok(source)
+    }
+
+    /// Adds what a `--nodes` beside the config says to the nodes of a listing.
+    pub fn with_details(&self, source: Source) -> Result<Source> {
+        let Some(path) = self.nodes.as_ref().filter(|_| self.has_config()) else { return Ok(source) };
+        if source.listing.is_none() {
+            bail!(
+                "--nodes cannot be used with --config {}, which names all the nodes; leave one out",
+                source.origin
+            );
+        }
+        if path.parse::<f64>().is_ok() {
+            bail!(
+                "beside a listing, --nodes takes a file of racks or weights, not a count; to add nodes, use --change"
+            );
+        }
+        let cluster =
+            listing::with_details(&source.cluster, &Cluster::from_file(path, self.trial())?).at(path)?;
+        Ok(Source { cluster, ..source })
     }
 
     pub fn deployment(&self) -> Result<Deployment> {
-        self.source()?.deployment()
+        self.source()?.telling_assumptions().deployment()
     }
 }
 
@@ -143,9 +217,15 @@ pub(super) fn after_changes(
         let which = if is_repeated { format!(" (change {number})") } else { String::new() };
         deployment = next.at(format_args!("--change {text}{which}"))?;
     }
-    if !changes.is_empty() && has_gap_in_numbers(deployment.cluster()) {
-        let note =
-            "the partitions keep their old names here, though Kafka would number them from 0 in list order";
+    if !changes.is_empty() && !deployment.has_copies() && has_gap_in_numbers(deployment.cluster()) {
+        let (nodes, system) = if deployment.scheme().spec().kind == "flink" {
+            ("subtasks", "Flink")
+        } else {
+            ("partitions", "Kafka")
+        };
+        let note = format!(
+            "the {nodes} keep their old names here, though {system} would number them from 0 in list order"
+        );
         output::tell("note", note);
     }
     Ok(deployment)

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use clap::{ArgGroup, Args};
 use serde::Serialize;
 
+use super::copy_flags::CopyFlags;
 use super::inputs::{ClusterFlags, after_changes};
 use super::json;
 use super::key_flags::KeyFlags;
@@ -13,6 +14,7 @@ use crate::cluster::Change;
 use crate::diagnose::KeyText;
 use crate::error::Result;
 use crate::memory;
+use crate::placement::Shape;
 use crate::probe::Probe;
 use crate::scheme::Deployment;
 use crate::text::{counted, key_text};
@@ -24,7 +26,8 @@ use crate::workload::Workload;
 #[command(after_help = "Examples:
   shardlab locate --scheme ring:vnodes=100 --nodes 5 user:1 user:2
   shardlab locate --scheme slots --nodes nodes.csv --keys keys.txt --format csv
-  shardlab locate --config nutcracker.yml --pool sessions --change add:1 user:1")]
+  shardlab locate --config nutcracker.yml --pool sessions --change add:1 user:1
+  shardlab locate --config ring.txt --scheme cassandra:rf=3 --all user:1")]
 pub(super) struct Locate {
     /// The keys to look up
     #[arg(value_name = "KEY", group = "key_source")]
@@ -33,8 +36,13 @@ pub(super) struct Locate {
     /// Make a change first, such as add:1 or fail:NAME; may be repeated
     #[arg(long = "change", value_name = "CHANGE")]
     changes: Vec<String>,
+    /// Also name each key's partition and all its replicas, the leader first
+    #[arg(long)]
+    all: bool,
     #[command(flatten)]
     cluster: ClusterFlags,
+    #[command(flatten)]
+    copies: CopyFlags,
 
     #[command(flatten)]
     keys: KeyFlags,
@@ -48,7 +56,46 @@ pub(super) struct Locate {
 struct Row<'a> {
     #[serde(flatten)]
     key: KeyText<'a>,
+    #[serde(flatten)]
+    location: Location<'a>,
+}
+
+#[derive(Serialize)]
+struct Location<'a> {
     node: Option<&'a str>,
+    #[serde(flatten)]
+    copies: Option<Copies<'a>>,
+}
+
+/// What `--all` adds.
+#[derive(Serialize)]
+struct Copies<'a> {
+    /// A ring's ranges have no numbers.
+    partition: Option<usize>,
+    replicas: Vec<&'a str>,
+}
+
+impl<'a> Copies<'a> {
+    fn new(deployment: &'a Deployment, key: &[u8], owner: Option<usize>, holders: &[u32]) -> Self {
+        let placement = deployment.placement();
+        if key.is_empty() && !placement.owns_the_empty_key() {
+            return Self { partition: None, replicas: Vec::new() };
+        }
+        let is_numbered = matches!(placement.shape(), Shape::Table(_));
+        let leader = owner.map(|owner| owner as u32);
+        let nodes = leader.into_iter().chain(holders.iter().copied().filter(|&node| Some(node) != leader));
+        Self {
+            partition: placement.partition_of_hash(placement.hash_key(key)).filter(|_| is_numbered),
+            replicas: nodes.filter_map(|node| deployment.name_of(node)).collect(),
+        }
+    }
+
+    /// Spaces part the replicas, so a space in a name has a backslash before it.
+    fn cells(&self) -> [String; 2] {
+        let names =
+            Vec::from_iter(self.replicas.iter().map(|name| name.replace('\\', "\\\\").replace(' ', "\\ ")));
+        [self.partition.map(|number| number.to_string()).unwrap_or_default(), names.join(" ")]
+    }
 }
 
 impl Locate {
@@ -72,32 +119,96 @@ impl Locate {
         Ok(keys)
     }
 
-    /// Gives `visit` each key with the name of its owner, and returns how many have no live one.
+    /// Gives `visit` each key with where it is, and returns how many keys no live node serves.
     /// `held` has the keys if they have been read already.
-    fn each_owner(
+    fn each_location(
         &self,
         deployment: &Deployment,
         held: Option<Vec<Vec<u8>>>,
-        mut visit: impl FnMut(&[u8], Option<&str>) -> Result<()>,
+        mut visit: impl FnMut(&[u8], Location) -> Result<()>,
     ) -> Result<u64> {
-        let (placement, mut unserved) = (deployment.placement(), 0);
-        let mut report = |key: &[u8], owner: Option<usize>| {
-            let node = owner.map(|index| &deployment.cluster().nodes()[index]);
-            unserved += u64::from(node.is_none_or(|node| !node.up));
-            visit(key, node.map(|node| node.name.as_str()))
+        /// The copies of this many keys are found together.
+        const BATCH: usize = 4096;
+        let (placement, nodes, mut unserved) = (deployment.placement(), deployment.cluster().nodes(), 0);
+        let mut report = |key: &[u8], owner: Option<usize>, holders: &[u32]| {
+            let is_served = owner
+                .is_some_and(|owner| nodes[owner].up || holders.iter().any(|&node| nodes[node as usize].up));
+            unserved += u64::from(!is_served);
+            let copies = self.shows_copies().then(|| Copies::new(deployment, key, owner, holders));
+            visit(key, Location { node: owner.map(|owner| nodes[owner].name.as_str()), copies })
+        };
+        let mut report_all = |keys: &[Vec<u8>]| {
+            let owners = placement.locate_all(keys);
+            if !deployment.has_copies() {
+                return keys.iter().zip(owners).try_for_each(|(key, owner)| report(key, owner, &[]));
+            }
+            let holders = deployment
+                .holders_of_hashes(&Vec::from_iter(keys.iter().map(|key| placement.hash_key(key))))?;
+            keys.iter()
+                .zip(owners)
+                .zip(holders.iter())
+                .try_for_each(|((key, owner), nodes)| report(key, owner, nodes))
         };
         if let Some(keys) = held {
-            for (key, owner) in keys.iter().zip(placement.locate_all(&keys)) {
-                report(key, owner)?;
-            }
+            report_all(&keys)?;
+        } else if deployment.has_copies() {
+            let mut batch = Vec::new();
+            self.each_key(|key| {
+                batch.push(key.to_vec());
+                if batch.len() < BATCH { Ok(()) } else { report_all(&std::mem::take(&mut batch)) }
+            })?;
+            report_all(&batch)?;
         } else {
-            self.each_key(|key| report(key, placement.locate(key)))?;
+            self.each_key(|key| report(key, placement.locate(key), &[]))?;
+        }
+        Ok(unserved)
+    }
+
+    fn shows_copies(&self) -> bool {
+        self.all || self.copies.is_given()
+    }
+
+    /// Prints every key, and returns how many no live node serves.
+    fn print(&self, deployment: &Deployment, held: Option<Vec<Vec<u8>>>) -> Result<u64> {
+        let header = &["key", "node", "partition", "replicas"][..if self.shows_copies() { 4 } else { 2 }];
+        let unserved;
+        match self.output.choose() {
+            Format::Csv => {
+                let mut csv = Csv::new(header)?;
+                unserved = self.each_location(deployment, held, |key, Location { node, copies }| {
+                    let node = node.unwrap_or("").as_bytes();
+                    match copies.map(|copies| copies.cells()) {
+                        Some([partition, replicas]) => {
+                            csv.row(&[key, node, partition.as_bytes(), replicas.as_bytes()])
+                        }
+                        None => csv.row(&[key, node]),
+                    }
+                })?;
+                csv.finish()?;
+            }
+            Format::Table => {
+                let mut listing = output::Listing::new(header);
+                unserved = self.each_location(deployment, held, |key, Location { node, copies }| {
+                    let mut row = vec![key_text(key), node.unwrap_or("(none)").to_owned()];
+                    row.extend(copies.into_iter().flat_map(|copies| copies.cells()));
+                    listing.row(row)
+                })?;
+                listing.finish()?;
+            }
+            Format::Json => {
+                let mut rows = json::Rows::new();
+                unserved = self.each_location(deployment, held, |key, location| {
+                    rows.push(&Row { key: KeyText(key), location })
+                })?;
+                rows.finish()?;
+            }
         }
         Ok(unserved)
     }
 
     pub fn execute(self) -> Result<()> {
-        let (start, trial) = (self.cluster.deployment()?, self.cluster.trial());
+        let (start, trial) = (self.copies.apply(self.cluster.deployment()?)?, self.cluster.trial());
+        start.placement().check_places_keys()?;
         let mut changes = self.changes.iter().filter_map(|text| text.parse::<Change>().ok());
         let needs_busiest = changes.any(|change| change.names_the_busiest(start.cluster()));
         let needs_all_keys = start.placement().needs_all_keys();
@@ -112,29 +223,7 @@ impl Locate {
             }
             None => after_changes(start, &self.changes, &Probe::without_keys(trial))?,
         };
-        let unserved;
-        match self.output.choose() {
-            Format::Csv => {
-                let mut csv = Csv::new(&["key", "node"])?;
-                unserved = self.each_owner(&deployment, held, |key, node| {
-                    csv.row(&[key, node.unwrap_or("").as_bytes()])
-                })?;
-                csv.finish()?;
-            }
-            Format::Table => {
-                let mut listing = output::Listing::new(&["key", "node"]);
-                unserved = self.each_owner(&deployment, held, |key, node| {
-                    listing.row(vec![key_text(key), node.unwrap_or("(none)").to_owned()])
-                })?;
-                listing.finish()?;
-            }
-            Format::Json => {
-                let mut rows = json::Rows::new();
-                unserved = self
-                    .each_owner(&deployment, held, |key, node| rows.push(&Row { key: KeyText(key), node }))?;
-                rows.finish()?;
-            }
-        }
+        let unserved = self.print(&deployment, held)?;
         if unserved > 0 {
             output::tell(
                 "warning",

@@ -13,6 +13,7 @@ use super::markdown;
 use crate::error::{Result, error};
 use crate::lock::locked;
 use crate::report::TextTable;
+use crate::report::difference::Block;
 use crate::text::{guarded, key_text, printable};
 
 /// This separates the columns of a table.
@@ -31,7 +32,7 @@ pub(super) enum Format {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
-enum FormatName {
+pub(super) enum FormatName {
     #[default]
     Table,
     Markdown,
@@ -48,10 +49,16 @@ pub(super) struct FormatFlag {
 }
 
 impl FormatFlag {
-    /// Returns the format, and sets how tables and prose are laid out from now on.
     pub fn choose(&self) -> Format {
-        IS_MARKDOWN.store(self.format == FormatName::Markdown, Ordering::Relaxed);
-        match self.format {
+        self.format.choose()
+    }
+}
+
+impl FormatName {
+    /// Returns the format, and sets how tables and prose are laid out from now on.
+    pub fn choose(self) -> Format {
+        IS_MARKDOWN.store(self == FormatName::Markdown, Ordering::Relaxed);
+        match self {
             FormatName::Table | FormatName::Markdown => Format::Table,
             FormatName::Csv => Format::Csv,
             FormatName::Json => Format::Json,
@@ -114,6 +121,20 @@ pub(super) fn paragraph(lead: &str, text: impl Display) -> Result<()> {
         .word_splitter(textwrap::WordSplitter::NoHyphenation);
     for line in textwrap::wrap(&text, options) {
         say(line)?;
+    }
+    Ok(())
+}
+
+/// Prints each table or paragraph after a blank line.
+pub(super) fn blocks(blocks: &[Block]) -> Result<()> {
+    for block in blocks {
+        match block {
+            Block::Table(table) => captioned(table)?,
+            Block::Text(text) => {
+                say("")?;
+                paragraph("", text)?;
+            }
+        }
     }
     Ok(())
 }

@@ -1,33 +1,41 @@
 //! `shardlab rebalance`
 
-use std::collections::BTreeMap;
-
-use clap::Args;
+use clap::{Args, ValueEnum};
+use serde_json::json;
 
 use super::inputs::ClusterFlags;
-use super::key_flags::{self, KeyFlags, WithInput};
-use super::output::{self, Csv, Format, FormatFlag};
+use super::key_flags::{self, KeyFlags, Keys, WithInput};
+use super::output::{self, Csv, Format, FormatName};
 use super::progress::while_working;
 use super::{gate, json};
 use crate::cluster::{Change, Cluster, Transition};
-use crate::diagnose::{Diagnosis, EVEN, SlotPlan};
-use crate::error::{Context, Result};
-use crate::report::TextTable;
-use crate::text::{counted, excerpt, grouped, percent, ratio};
+use crate::diagnose::{Diagnosis, EVEN, MoveKind, Moved, Plan, PlanRequest};
+use crate::error::{Context, Result, bail, error};
+use crate::report::plan as shown;
+use crate::scheme::Deployment;
+use crate::spec::number;
+use crate::text::excerpt;
 use crate::workload::Measure;
 
-/// Plan slot moves that even out the measured load; it only prints
+/// Plan the moves of slots, or of Kafka's replicas, that even out the measured load; it only prints
 #[derive(Args)]
 #[command(after_help = "Examples:
   shardlab rebalance --config nodes.txt --keys keys.txt
-  shardlab rebalance --config nodes.txt --keys monitor.log --by requests --format csv > plan.csv")]
+  shardlab rebalance --config nodes.txt --keys keys.csv --by bytes,requests --format csv > plan.csv
+  shardlab rebalance --config describe.txt --pool orders --nodes racks.csv --format reassignment")]
 pub(super) struct Rebalance {
-    /// What to even out: keys, requests, bytes or space
-    #[arg(long, value_name = "MEASURE", value_parser = gate::measure, default_value = "keys")]
-    by: Measure,
+    /// What to even out, all at once: keys, requests, bytes or space [default: keys; without keys, space]
+    #[arg(long, value_name = "M[,M]", value_delimiter = ',', value_parser = gate::measure)]
+    by: Vec<Measure>,
     /// Move no more than it takes to bring max/mean down to this
     #[arg(long, value_name = "X", value_parser = gate::max_mean, default_value_t = EVEN)]
     max_mean: f64,
+    /// Give the best plan found that moves at most this many slots or replicas
+    #[arg(long, value_name = "N")]
+    max_slots: Option<usize>,
+    /// Leave alone every slot that has a bigger key than this, such as 500000, 10MB or 1GiB
+    #[arg(long, value_name = "X", value_parser = bytes)]
+    max_key_bytes: Option<u64>,
     /// Give a node another weight; 0 drains it; may be repeated
     #[arg(long = "weight", value_name = "NAME=W")]
     weights: Vec<String>,
@@ -35,56 +43,79 @@ pub(super) struct Rebalance {
     cluster: ClusterFlags,
     #[command(flatten)]
     keys: KeyFlags,
-    #[command(flatten)]
-    output: FormatFlag,
+    /// How to print the result; a reassignment is what kafka-reassign-partitions takes
+    #[arg(long, value_enum, default_value = "table", help_heading = "Output")]
+    format: PlanFormat,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum PlanFormat {
+    Table,
+    Markdown,
+    Csv,
+    Json,
+    Reassignment,
+}
+
+/// Reads a size. As in the output, a kB is 1,000 bytes, and a KiB is 1,024.
+fn bytes(text: &str) -> Result<u64> {
+    let text = text.trim().to_lowercase();
+    let text = text.strip_suffix('b').unwrap_or(&text);
+    let (text, base) = text.strip_suffix('i').map_or((text, 1000f64), |text| (text, 1024.0));
+    let power =
+        ['k', 'm', 'g', 't'].iter().position(|&prefix| text.ends_with(prefix)).map_or(0, |place| place + 1);
+    let amount = number(&text[..text.len() - power.min(1)], 0.0..=1e18);
+    amount
+        .map(|amount| (amount * base.powi(power as i32)) as u64)
+        .map_err(|_| error!("write a size such as 500000, 10MB or 1GiB"))
 }
 
 impl Rebalance {
     pub fn execute(self) -> Result<()> {
-        let deployment = self.cluster.deployment()?;
+        let source = self.cluster.source()?.telling_assumptions();
+        let topic = source.pool();
+        let deployment = source.deployment()?;
+        if self.format == PlanFormat::Reassignment && (topic.is_none() || !has_replicas(&deployment)) {
+            bail!(
+                "--format reassignment is for a Kafka topic; give the output of `kafka-topics --describe` as --config"
+            );
+        }
         let mut wanted = deployment.cluster().clone();
         for text in &self.weights {
             wanted = self.reweighed(&wanted, text).at(format_args!("--weight {text}"))?;
         }
         let keys = self.keys.load()?;
+        let by = self.measures(keys.is_some())?;
+        let request = PlanRequest {
+            most_slots: self.max_slots,
+            most_key_bytes: self.max_key_bytes,
+            topic: topic.as_deref(),
+            ..PlanRequest::unlimited(&wanted, &by, self.max_mean)
+        };
         let probe = key_flags::probe(keys.as_ref(), self.cluster.trial());
         let (plan, warnings) = while_working("planning", || {
             probe.with_placed_keys(&deployment, |placed| {
-                Ok((
-                    SlotPlan::new(placed, &wanted, self.by, self.max_mean)?,
-                    Diagnosis::warnings_about(placed, self.by)?,
-                ))
+                Ok((Plan::new(placed, &request)?, Diagnosis::warnings_about(placed, &by)?))
             })
         })?;
-        for warning in warnings {
-            output::warn_once(&warning);
+        for warning in warnings.iter().chain(&plan.shortfalls) {
+            output::warn_once(warning);
         }
-        if !plan.reached {
-            let (best, least, target) =
-                (ratio(plan.after.max_mean), ratio(plan.lower_bound.max_mean), self.max_mean);
-            let message = format!(
-                "the best plan found reaches {best}, not {target}; a slot cannot be split, and no plan goes below {least}"
+        if has_replicas(&deployment) && wanted.nodes().iter().all(|node| node.zone.is_none()) {
+            output::tell(
+                "note",
+                "no racks are known, so the plan may put replicas in one rack; give them with --nodes FILE",
             );
-            output::tell("warning", message);
         }
-        match self.output.choose() {
-            Format::Table => {
-                output::paragraph("", &deployment)?;
-                for line in key_flags::describe(keys.as_ref()) {
-                    output::paragraph("", line)?;
-                }
-                print_loads(&plan)?;
-                print_moves(&plan)
-            }
-            Format::Csv => {
-                let mut csv = Csv::new(&["slot", "from", "to"])?;
-                for each in &plan.moves {
-                    csv.row(&[&each.slot.to_string(), &each.from, &each.to])?;
-                }
-                csv.finish()
-            }
-            Format::Json => json::print(&WithInput::new(keys.as_ref(), &plan)),
+        self.print(&plan, &request, &deployment, keys.as_ref())
+    }
+
+    fn measures(&self, has_keys: bool) -> Result<Vec<Measure>> {
+        if let Some(place) = (1..self.by.len()).find(|&place| self.by[..place].contains(&self.by[place])) {
+            bail!("--by names {} twice; keep one", self.by[place]);
         }
+        let usual = if has_keys { Measure::Keys } else { Measure::Space };
+        Ok(if self.by.is_empty() { vec![usual] } else { self.by.clone() })
     }
 
     /// `text` is the value of one `--weight`.
@@ -92,55 +123,84 @@ impl Rebalance {
         let change: Change = format!("reweight:{text}").parse()?;
         Ok(Transition::of_change(cluster, &change, None, self.cluster.trial())?.after)
     }
+
+    fn print(
+        &self,
+        plan: &Plan,
+        request: &PlanRequest,
+        deployment: &Deployment,
+        keys: Option<&Keys>,
+    ) -> Result<()> {
+        let name = match self.format {
+            PlanFormat::Table => FormatName::Table,
+            PlanFormat::Markdown => FormatName::Markdown,
+            PlanFormat::Csv => FormatName::Csv,
+            PlanFormat::Json => FormatName::Json,
+            PlanFormat::Reassignment => return print_reassignment(plan, request.topic.unwrap_or_default()),
+        };
+        match name.choose() {
+            Format::Table => {
+                output::paragraph("", deployment)?;
+                for line in key_flags::describe(keys) {
+                    output::paragraph("", line)?;
+                }
+                output::blocks(&shown::blocks(plan, request.by))
+            }
+            Format::Csv => print_csv(plan, has_replicas(deployment)),
+            Format::Json => json::print(&WithInput::new(keys, plan)),
+        }
+    }
 }
 
-fn print_loads(plan: &SlotPlan) -> Result<()> {
-    let mut rows = Vec::new();
-    for (before, after) in plan.before.nodes.iter().zip(&plan.after.nodes) {
-        let (old_load, new_load) = (before.load[plan.by].to_string(), after.load[plan.by].to_string());
-        rows.push(vec![excerpt(&after.name), after.weight.to_string(), old_load, new_load]);
-    }
-    output::captioned(&TextTable::new(
-        format!("Load by {}", plan.by),
-        &["node", "weight", "before", "after"],
-        1,
-        rows,
-    ))?;
-    output::say("")?;
-    let [before, after, least] =
-        [plan.before.max_mean, plan.after.max_mean, plan.lower_bound.max_mean].map(ratio);
-    output::paragraph(
-        "",
-        format_args!("max/mean goes from {before} to {after}; the lower bound for any plan is {least}."),
-    )
+fn has_replicas(deployment: &Deployment) -> bool {
+    deployment.scheme().properties().own_copies.is_some_and(|own| own.can_be_reassigned)
 }
 
-fn print_moves(plan: &SlotPlan) -> Result<()> {
-    if plan.moves.is_empty() {
-        return output::say("No slot needs to move.");
-    }
-    let slots = counted(plan.moves.len() as u64, "slot");
-    let (moved, least) = (percent(plan.moved), percent(plan.lower_bound.moved));
-    output::paragraph(
-        "",
-        format_args!("It moves {slots} with {moved} of the {}; the lower bound is {least}.", plan.by),
-    )?;
-
-    // The rows follow the order of the nodes.
-    let nodes = &plan.after.nodes;
-    let index_of: BTreeMap<&String, usize> = nodes.iter().map(|node| &node.name).zip(0..).collect();
-    let mut slots_between: BTreeMap<(usize, usize), u64> = BTreeMap::new();
+fn print_csv(plan: &Plan, has_replicas: bool) -> Result<()> {
+    let header: &[&str] =
+        if has_replicas { &["topic", "partition", "kind", "from", "to"] } else { &["slot", "from", "to"] };
+    let mut csv = Csv::new(header)?;
     for each in &plan.moves {
-        *slots_between.entry((index_of[&each.from], index_of[&each.to])).or_default() += 1;
+        let mut row = match &each.what {
+            Moved::Slot { slot } => vec![slot.to_string()],
+            Moved::Partition { topic, partition, kind } => {
+                let kind = if *kind == MoveKind::Copy { "copy" } else { "leader" };
+                vec![topic.clone().unwrap_or_default(), partition.to_string(), kind.to_owned()]
+            }
+        };
+        row.extend([each.from.clone(), each.to.clone()]);
+        csv.row(&row)?;
     }
-    let mut rows = Vec::new();
-    for ((from, to), slots) in slots_between {
-        rows.push(vec![excerpt(&nodes[from].name), excerpt(&nodes[to].name), grouped(slots)]);
+    csv.finish()
+}
+
+fn print_reassignment(plan: &Plan, topic: &str) -> Result<()> {
+    let mut partitions = Vec::new();
+    for (partition, names) in &plan.replicas {
+        let id = |name: &String| {
+            name.parse::<u32>()
+                .map_err(|_| error!("`{}` is not a broker's id; name each broker by its id", excerpt(name)))
+        };
+        let replicas: Vec<u32> = names.iter().map(id).collect::<Result<_>>()?;
+        partitions.push(json!({ "topic": topic, "partition": partition, "replicas": replicas }));
     }
-    output::captioned(&TextTable::new(
-        "Moves; --format csv lists each slot",
-        &["from", "to", "slots"],
-        2,
-        rows,
-    ))
+    if partitions.is_empty() {
+        output::tell(
+            "note",
+            "no partition needs to change, so there is nothing to give to kafka-reassign-partitions",
+        );
+    } else {
+        output::tell(
+            "note",
+            "once the reassignment is done, run `kafka-leader-election --election-type preferred`",
+        );
+    }
+    json::print(&json!({ "version": 1, "partitions": partitions }))
+}
+
+#[test]
+fn sizes_are_read_with_their_units() {
+    let sizes = ["500", "2e3", "10MB", "10 mb", "1.5k", "1GiB", "7B"].map(|text| bytes(text).unwrap());
+    assert_eq!(sizes, [500, 2000, 10_000_000, 10_000_000, 1500, 1 << 30, 7]);
+    assert!(["", "MB", "-1", "10 xB"].iter().all(|text| bytes(text).is_err()));
 }

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::copy_rings::CopyRings;
 use super::diff::movement_to;
 use super::forecast::{DRAWS_PER_TASK, Forecast, KeySimulator, SpaceShares};
 use super::own_system;
@@ -37,6 +38,10 @@ pub(crate) struct Advice {
     pub floor: Option<Floor>,
     /// The max/mean of a perfectly even layout, at the goal's confidence.
     pub even_layout: f64,
+    /// How many copies of each key there are, in each data centre.
+    pub copies: usize,
+    /// With copies, the max/mean that unequal racks or weights give a ring of very many points.
+    pub least_on_a_ring: Option<f64>,
     /// How many clusters were simulated for each figure. It is 0 if a closed form gave them.
     pub draws: u64,
 }
@@ -68,10 +73,50 @@ impl Advice {
     pub const ADD: &str = "add:1";
     pub const REMOVE: &str = "remove:middle";
 
+    /// Gives advice for keys that have copies by the rule of `deployment`. If `is_own`, that is the user's system.
+    pub fn with_copies(deployment: &Deployment, is_own: bool, keys: &TrialKeys, goal: Goal) -> Result<Self> {
+        if !keys.is_empty() {
+            deployment.placement().check_places_keys()?;
+        }
+        let bare = &deployment.cluster().without_holdings();
+        let rings = CopyRings::new(deployment, draws_for(bare, goal), keys.trial().seed)?;
+        let question = Question { cluster: bare, fair: rings.fair.clone(), keys, goal, rings: Some(&rings) };
+        let outlook = question.outlook(&KeyGroups::new(keys, Tag::None));
+        let least_on_a_ring = outlook.forecast.max_mean(&SpaceShares::Fixed(rings.shares_in_the_limit()));
+
+        let mut options = Vec::from_iter(question.ring_choice(&outlook)?);
+        if least_on_a_ring <= goal.max_mean {
+            // Its order of the nodes is that of a ring of very many points.
+            let rendezvous = Deployment::new("rendezvous".parse()?, bare.clone())?;
+            options.push(question.minimal_choice(
+                rendezvous.scheme(),
+                rendezvous.placement().bytes(),
+                least_on_a_ring,
+            ));
+        }
+        let own_system = if is_own {
+            own_system::advise(deployment, keys, goal.max_mean, outlook.vnodes)
+        } else {
+            Vec::new()
+        };
+        let Outlook { vnodes, floor, even_layout, ref forecast } = outlook;
+        let (copies, least_on_a_ring) = (rings.copies, Some(least_on_a_ring));
+        Ok(Self {
+            vnodes,
+            own_system,
+            options,
+            floor,
+            even_layout,
+            copies,
+            least_on_a_ring,
+            draws: forecast.draws,
+        })
+    }
+
     /// `keys` must be in memory. `own` is the user's present scheme, whose hash tags are kept together.
     pub fn new(cluster: &Cluster, own: Option<&Scheme>, keys: &TrialKeys, goal: Goal) -> Result<Self> {
         let bare = &cluster.without_holdings();
-        let question = Question { cluster: bare, fair: bare.fair_shares(), keys, goal };
+        let question = Question { cluster: bare, fair: bare.fair_shares(), keys, goal, rings: None };
         let own_groups = KeyGroups::new(keys, own.map_or(Tag::None, |scheme| scheme.key_hash().tag()));
         let with_own_tags = question.outlook(&own_groups);
         // A textbook scheme hashes whole keys, so where tags matter it needs an outlook of its own.
@@ -97,7 +142,16 @@ impl Advice {
             );
         }
         let Outlook { vnodes, floor, even_layout, ref forecast } = with_own_tags;
-        Ok(Self { vnodes, own_system, options, floor, even_layout, draws: forecast.draws })
+        Ok(Self {
+            vnodes,
+            own_system,
+            options,
+            floor,
+            even_layout,
+            copies: 1,
+            least_on_a_ring: None,
+            draws: forecast.draws,
+        })
     }
 }
 
@@ -107,6 +161,8 @@ struct Question<'a> {
     fair: Vec<f64>,
     keys: &'a TrialKeys,
     goal: Goal,
+    /// It is set if keys have copies.
+    rings: Option<&'a CopyRings>,
 }
 
 /// An outlook is what any layout can do with the keys, when they are grouped by one rule for tags.
@@ -122,12 +178,13 @@ impl Question<'_> {
         /// At least this many of the heaviest keys of each measure are placed one by one.
         const PLACED_KEYS: usize = 64;
         let Self { cluster, keys, goal, .. } = *self;
-        let draws =
-            if keys.is_empty() && goal.confidence >= CLOSED_FORM_FROM { 0 } else { draws_for(cluster, goal) };
+        let has_closed_form = keys.is_empty() && goal.confidence >= CLOSED_FORM_FROM && self.rings.is_none();
+        let draws = if has_closed_form { 0 } else { draws_for(cluster, goal) };
+        let copies = self.rings.map_or(1, CopyRings::copies_in_all);
         let profile =
             (!keys.is_empty()).then(|| KeyProfile::new(keys, groups, PLACED_KEYS.max(cluster.len())));
-        let floor = profile.as_ref().and_then(|profile| highest_floor(profile, &self.fair));
-        let keys = profile.map(KeySimulator::new);
+        let floor = profile.as_ref().and_then(|profile| highest_floor(profile, &self.fair, copies));
+        let keys = profile.map(|profile| KeySimulator::new(profile, copies));
         let forecast = Forecast {
             fair: &self.fair,
             keys,
@@ -136,24 +193,38 @@ impl Question<'_> {
             seed: self.keys.trial().seed,
         };
         let even_layout = forecast.max_mean(&SpaceShares::Fixed(self.fair.clone()));
-        let is_enough =
-            |vnodes| forecast.max_mean(&SpaceShares::Points(points_of(cluster, vnodes))) <= goal.max_mean;
+        let is_enough = |vnodes| forecast.max_mean(&self.ring_shares(vnodes)) <= goal.max_mean;
         let vnodes =
             if even_layout <= goal.max_mean { fewest(most_vnodes(cluster), is_enough) } else { None };
         Outlook { forecast, floor, even_layout, vnodes }
     }
 
+    fn ring_shares(&self, vnodes: u64) -> SpaceShares {
+        match self.rings {
+            Some(rings) => SpaceShares::Drawn(rings.shares(vnodes)),
+            None => SpaceShares::Points(points_of(self.cluster, vnodes)),
+        }
+    }
+
     fn ring_choice(&self, outlook: &Outlook) -> Result<Option<Choice>> {
         let Some(vnodes) = outlook.vnodes else { return Ok(None) };
-        let (points, trial) = (points_of(self.cluster, vnodes), self.keys.trial());
-        Ok(Some(Choice {
-            scheme: format!("ring:vnodes={vnodes}").parse::<Scheme>()?.to_string(),
-            memory_bytes: Arcs::bytes_for(points.iter().sum::<u64>() as usize),
-            max_mean: outlook.forecast.max_mean(&SpaceShares::Points(points)),
-            moved_add: ideal(self.cluster, Advice::ADD, trial),
-            moved_remove: ideal(self.cluster, Advice::REMOVE, trial),
+        let memory_bytes = Arcs::bytes_for(points_of(self.cluster, vnodes).iter().sum::<u64>() as usize);
+        let max_mean = outlook.forecast.max_mean(&self.ring_shares(vnodes));
+        Ok(Some(self.minimal_choice(&format!("ring:vnodes={vnodes}").parse()?, memory_bytes, max_mean)))
+    }
+
+    /// Returns the choice of a scheme that moves the ideal share on average.
+    fn minimal_choice(&self, scheme: &Scheme, memory_bytes: usize, max_mean: f64) -> Choice {
+        let moved_by = |change| ideal(self.cluster, change, self.keys.trial());
+        let (moved_add, moved_remove) = (moved_by(Advice::ADD), moved_by(Advice::REMOVE));
+        Choice {
+            scheme: scheme.to_string(),
+            max_mean,
+            memory_bytes,
+            moved_add,
+            moved_remove,
             splits_tags: false,
-        }))
+        }
     }
 
     /// Returns a scheme whose shares are not left to luck, if it meets the goal as `check` would measure it.
@@ -196,11 +267,11 @@ fn draws_for(cluster: &Cluster, goal: Goal) -> u64 {
     affordable.max((20.0 / (1.0 - goal.confidence)) as u64).next_multiple_of(DRAWS_PER_TASK)
 }
 
-fn highest_floor(profile: &KeyProfile, fair: &[f64]) -> Option<Floor> {
+fn highest_floor(profile: &KeyProfile, fair: &[f64], copies: usize) -> Option<Floor> {
     let largest_fair_share = fair.iter().copied().fold(0.0, f64::max);
     let floor_of = |(index, &measure): (usize, &Measure)| {
         let heaviest = profile.heavy.iter().map(|shares| shares[index]).fold(0.0, f64::max);
-        Floor { measure, max_mean: hottest_key_floor(heaviest, largest_fair_share) }
+        Floor { measure, max_mean: hottest_key_floor(heaviest / copies as f64, largest_fair_share) }
     };
     profile.measures.iter().enumerate().map(floor_of).max_by(|a, b| a.max_mean.total_cmp(&b.max_mean))
 }

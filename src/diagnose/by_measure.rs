@@ -4,6 +4,7 @@ use std::ops::Index;
 
 use serde::{Serialize, Serializer};
 
+use crate::measure::PerMeasure;
 use crate::workload::{Measure, TrialKeys};
 
 /// It holds a value for each measure that was counted, and serialises as a map from the measure's name.
@@ -21,6 +22,10 @@ impl<T> ByMeasure<T> {
     /// Each measure that was counted, with its value. The space comes first.
     pub fn iter(&self) -> impl Iterator<Item = (Measure, &T)> {
         Measure::ALL.into_iter().filter_map(|measure| Some((measure, self.get(measure)?)))
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.iter().next().is_none()
     }
 
     pub(crate) fn map<U>(&self, mut convert: impl FnMut(&T) -> U) -> ByMeasure<U> {
@@ -63,4 +68,9 @@ pub(super) fn with_implied_requests<T: Clone>(
         values.0[Measure::Requests as usize] = values.get(Measure::Keys).cloned();
     }
     values
+}
+
+/// Returns the values of a pass over `keys` as an answer lists them.
+pub(super) fn by_measure<T: Clone>(values: &PerMeasure<T>, keys: &TrialKeys) -> ByMeasure<T> {
+    with_implied_requests(values.measured_on(keys).map(|(id, value)| (id.measure(keys), value.clone())), keys)
 }

@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::evidence::{EVEN, Evidence, NOTABLY_UNSERVED};
 use super::hash_fault::{HashFault, SIGNIFICANCE};
 use super::luck::{chance_from_keys, chance_from_ring};
+use super::partitions::{Level, least_max_mean};
 use super::terms::{Source, Terms};
 use crate::measure::{MeasureId, MeasuredLoads};
 use crate::placement::Shape;
@@ -41,6 +42,7 @@ impl Display for Cause {
 }
 
 /// A verdict is the cause of one measure's max/mean, and the figures behind it.
+#[derive(Clone)]
 pub(super) struct Verdict<'a> {
     pub measured: &'a MeasuredLoads,
     /// The index of the live node that is furthest over its fair load.
@@ -49,6 +51,8 @@ pub(super) struct Verdict<'a> {
     /// How that node's excess, `max_mean - 1`, splits into its sources.
     pub excess: Terms,
     pub cause: Cause,
+    /// Where keys go to partitions or have copies, the level at which most of the excess arises.
+    pub level: Option<Level>,
     /// Why the input cannot be trusted. It is set just when the cause is `input`.
     pub doubt: Option<String>,
 }
@@ -65,7 +69,7 @@ impl<'a> Verdict<'a> {
         let excess = Terms::of_excess(evidence, measured, busiest);
         let question = Question { evidence, hash, measured, busiest, max_mean };
         let cause = if doubt.is_some() { Cause::Input } else { question.cause(excess) };
-        Self { measured, busiest, max_mean, excess, cause, doubt }
+        Self { measured, busiest, max_mean, excess, cause, level: question.level(cause, excess), doubt }
     }
 
     pub fn is_even(&self) -> bool {
@@ -114,6 +118,21 @@ impl Question<'_> {
         }
         // No one source accounts for the figure. If the keys fail the tests under a sound hash too, it lies in them.
         if self.hash.is_cured_by_some_hash(self.evidence) { Cause::Defect } else { Cause::Workload }
+    }
+
+    /// The partitions are too few if even the best deal of them would leave half of what the layout adds.
+    fn level(&self, cause: Cause, excess: Terms) -> Option<Level> {
+        let partitions = self.evidence.deployment.placement().partition_count();
+        match cause {
+            _ if partitions == 0 => None,
+            Cause::Input => None,
+            Cause::Defect | Cause::Workload | Cause::Chance => Some(Level::Keys),
+            Cause::Assignment | Cause::Points => {
+                let least = least_max_mean(partitions, &self.evidence.fair);
+                let are_too_few = !is_even(least) && least - 1.0 >= excess.layout / 2.0;
+                Some(if are_too_few { Level::TooFewPartitions } else { Level::Dealing })
+            }
+        }
     }
 
     /// Returns `None` if the layout is a sound ring, and such rings are hardly ever this uneven.

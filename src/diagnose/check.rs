@@ -4,11 +4,13 @@ use serde::Serialize;
 
 use super::by_measure::{ByMeasure, with_implied_requests};
 use super::cause::{Cause, Verdict};
+use super::copies::{CopyEvidence, CopyLoads};
 use super::evidence::Evidence;
 use super::fixes::{Fix, Fixes};
 use super::hash_fault::HashFault;
 use super::hotspots::{self, Hotspot};
 use super::node_loads::NodeLoads;
+use super::partitions::{Level, PartitionLoads};
 use super::terms::Terms;
 use super::{missing_keys, notes, wording};
 use crate::error::{Result, bail};
@@ -19,7 +21,7 @@ use crate::workload::Measure;
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Diagnosis {
-    /// The load on each node. Its fields serialise as those of the diagnosis.
+    /// The load on each node, by the leader or first copy of each key. Its fields serialise as those of the diagnosis.
     #[serde(flatten)]
     pub loads: NodeLoads,
     /// Whether no judged measure has a max/mean over 1.02. It is `None` if nothing could be judged.
@@ -34,6 +36,18 @@ pub struct Diagnosis {
     pub excess: ByMeasure<Terms>,
     /// How the square of the worst measure's cv splits into its sources.
     pub terms: Terms,
+    /// Where keys go to partitions or have copies, the level at which each uneven measure is uneven.
+    #[serde(skip_serializing_if = "ByMeasure::is_empty")]
+    pub(crate) levels: ByMeasure<Level>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) partitions: Option<PartitionLoads>,
+    /// Where keys have copies, the loads of all of them. The verdicts are then about those.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) copies: Option<CopyLoads>,
+    /// The max/mean that each verdict is about.
+    #[serde(skip)]
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    pub(crate) max_mean: ByMeasure<f64>,
     /// The heaviest keys, hash tags and slots.
     pub hottest: Vec<Hotspot>,
     /// What would help within the user's own system. Each was tried on the same keys.
@@ -52,9 +66,47 @@ pub struct Diagnosis {
     /// What else is worth knowing.
     #[serde(skip)]
     pub notes: Vec<String>,
-    /// Doubts about the keys that were given.
+    /// Doubts about the keys that were given, and copies that share a rack.
     #[serde(skip)]
     pub warnings: Vec<String>,
+}
+
+/// A judgement is the verdicts, worst first, and all that is said about them.
+pub(super) struct Judgement<'a> {
+    pub verdicts: Vec<Verdict<'a>>,
+    pub terms: Terms,
+    pub fixes: Fixes,
+    pub paragraphs: Vec<String>,
+    pub notes: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+impl<'a> Judgement<'a> {
+    /// Judges a deployment that keeps one copy of each key.
+    fn of_owners(
+        evidence: &'a Evidence,
+        hash: &HashFault,
+        judged: &[(MeasureId, Option<String>)],
+        has_all_keys: bool,
+    ) -> Self {
+        let mut verdicts = Vec::new();
+        for (id, doubt) in judged {
+            let measured = evidence.measured.iter().find(|each| each.id == *id);
+            verdicts.extend(measured.map(|measured| Verdict::new(evidence, hash, measured, doubt.clone())));
+        }
+        sort_worst_first(&mut verdicts, |verdict| verdict);
+        Self {
+            terms: verdicts
+                .first()
+                .map(|worst| Terms::of_cv_squared(evidence, worst.measured))
+                .unwrap_or_default(),
+            fixes: if has_all_keys { Fixes::try_all(evidence, hash, &verdicts) } else { Fixes::default() },
+            paragraphs: wording::paragraphs(evidence, hash, &verdicts),
+            notes: notes::all(evidence, hash, &verdicts),
+            warnings: Vec::new(),
+            verdicts,
+        }
+    }
 }
 
 impl Diagnosis {
@@ -63,49 +115,55 @@ impl Diagnosis {
         let evidence = Evidence::gather(placed)?;
         let doubt_about_keys = missing_keys::doubt_about(&evidence, MeasureId::Keys);
         // Keys that are missing fail the tests of the hash, through no fault of the hash.
-        let hash = if doubt_about_keys.is_some() { HashFault::default() } else { HashFault::find(&evidence) };
-
-        let mut verdicts = Vec::new();
-        for measured in judged(&evidence, by)? {
+        let hash = if doubt_about_keys.is_some() { HashFault::default() } else { hash_fault(&evidence) };
+        let mut judged = Vec::new();
+        for measured in judged_measures(&evidence, by)? {
             let doubt = match measured.id {
                 MeasureId::Space => None,
                 MeasureId::Keys => doubt_about_keys.clone(),
                 id => doubt_about_keys.clone().or_else(|| missing_keys::doubt_about(&evidence, id)),
             };
-            verdicts.push(Verdict::new(&evidence, &hash, measured, doubt));
+            judged.push((measured.id, doubt));
         }
-        sort_worst_first(&mut verdicts);
+        if !evidence.deployment.has_copies() {
+            let judgement = Judgement::of_owners(&evidence, &hash, &judged, doubt_about_keys.is_none());
+            return Ok(Self::reporting(&evidence, judgement, None));
+        }
+        let copies = CopyEvidence::gather(&evidence)?;
+        Ok(Self::reporting(&evidence, copies.judge(&hash, &judged), Some(copies.loads())))
+    }
 
-        let Fixes { fixes, migrations } = if doubt_about_keys.is_some() {
-            Fixes::default()
-        } else {
-            Fixes::try_all(&evidence, &hash, &verdicts)
-        };
-        let paragraphs = wording::paragraphs(&evidence, &hash, &verdicts);
-        let notes = notes::all(&evidence, &hash, &verdicts);
-        let warnings = warnings(&evidence, verdicts.iter().find_map(|verdict| verdict.doubt.clone()));
+    fn reporting(evidence: &Evidence, judgement: Judgement, copies: Option<CopyLoads>) -> Self {
+        let Judgement { verdicts, terms, fixes: Fixes { fixes, migrations }, paragraphs, notes, .. } =
+            judgement;
+        let mut warnings = warnings(evidence, verdicts.iter().find_map(|verdict| verdict.doubt.clone()));
+        warnings.extend(judgement.warnings);
         let mut findings = [paragraphs.clone(), notes.clone(), warnings.clone()].concat();
         findings.extend(fixes.iter().chain(&migrations).map(Fix::to_string));
 
         let keys = evidence.keys;
-        let busiest_name = |each: &MeasuredLoads| {
-            evidence.cluster.nodes()[each.loads.most_overloaded(evidence.cluster)].name.clone()
-        };
         let by_measure =
             with_implied_requests(verdicts.iter().map(|verdict| (verdict.measured.measure, verdict)), keys);
+        let busiest_name = |each: &MeasuredLoads| {
+            let of_owners = || each.loads.most_overloaded(evidence.cluster);
+            let node = by_measure.get(each.measure).map_or_else(of_owners, |verdict| verdict.busiest);
+            (each.measure, evidence.cluster.nodes()[node].name.clone())
+        };
+        let uneven = by_measure.iter().filter(|(_, verdict)| !verdict.is_even());
         let worst = verdicts.first();
-        Ok(Self {
-            loads: NodeLoads::new(evidence.deployment, keys, &evidence.measured),
+        Self {
+            loads: NodeLoads::new(evidence.placed, &evidence.measured),
             even: worst.map(|_| verdicts.iter().all(Verdict::is_even)),
             cause: worst.map(|verdict| verdict.cause),
             causes: by_measure.map(|verdict| verdict.cause),
-            busiest: with_implied_requests(
-                evidence.measured.iter().map(|each| (each.measure, busiest_name(each))),
-                keys,
-            ),
+            busiest: with_implied_requests(evidence.measured.iter().map(busiest_name), keys),
             excess: by_measure.map(|verdict| verdict.excess),
-            terms: worst.map(|verdict| Terms::of_cv_squared(&evidence, verdict.measured)).unwrap_or_default(),
-            hottest: hotspots::find(&evidence),
+            terms,
+            levels: uneven.filter_map(|(measure, verdict)| Some((measure, verdict.level?))).collect(),
+            partitions: PartitionLoads::new(evidence),
+            copies,
+            max_mean: by_measure.map(|verdict| verdict.max_mean),
+            hottest: hotspots::find(evidence),
             fixes,
             migrations,
             findings,
@@ -113,20 +171,33 @@ impl Diagnosis {
             verdicts: paragraphs,
             notes,
             warnings,
-        })
+        }
     }
 
-    /// Returns only the warnings that a diagnosis of `measure` would have.
+    /// Returns only the warnings that a diagnosis of `measures` would have.
     #[cfg(feature = "cli")]
-    pub(crate) fn warnings_about(placed: &PlacedKeys, measure: Measure) -> Result<Vec<String>> {
+    pub(crate) fn warnings_about(placed: &PlacedKeys, measures: &[Measure]) -> Result<Vec<String>> {
         let evidence = Evidence::gather(placed)?;
-        let id = MeasureId::of(measure, evidence.keys).unwrap_or(MeasureId::Keys);
-        Ok(warnings(&evidence, missing_keys::doubt_about(&evidence, id)))
+        let mut ids =
+            measures.iter().map(|&measure| MeasureId::of(measure, evidence.keys).unwrap_or(MeasureId::Keys));
+        Ok(warnings(&evidence, ids.find_map(|id| missing_keys::doubt_about(&evidence, id))))
+    }
+}
+
+fn hash_fault(evidence: &Evidence) -> HashFault {
+    // Tokens are given, and come from no hash. The verdicts on copies test the keys themselves.
+    if evidence.deployment.scheme().properties().own_copies.is_some() {
+        return HashFault::default();
+    }
+    // A plan picks slots by these very keys, which would then fail the tests through no fault of the hash.
+    match evidence.deployment.before_plan() {
+        Some(original) => Evidence::of_other(evidence.keys, original, HashFault::find).unwrap_or_default(),
+        None => HashFault::find(evidence),
     }
 }
 
 /// Returns the loads of the measures `by`, or of all if that is empty.
-fn judged<'a>(evidence: &'a Evidence, by: &[Measure]) -> Result<Vec<&'a MeasuredLoads>> {
+fn judged_measures<'a>(evidence: &'a Evidence, by: &[Measure]) -> Result<Vec<&'a MeasuredLoads>> {
     let mut ids = Vec::new();
     for &measure in by {
         match MeasureId::of(measure, evidence.keys) {
@@ -142,11 +213,14 @@ fn judged<'a>(evidence: &'a Evidence, by: &[Measure]) -> Result<Vec<&'a Measured
 
 /// Doubtful input comes first, then what is uneven. Within each, the keys' measures come before the
 /// space, which is only what keys would get, and the highest max/mean comes first.
-fn sort_worst_first(verdicts: &mut [Verdict]) {
+pub(super) fn sort_worst_first<'a, T>(items: &mut [T], verdict_of: impl Fn(&T) -> &Verdict<'a>) {
     let rank = |verdict: &Verdict| {
         (verdict.doubt.is_none(), verdict.is_even(), verdict.measured.id == MeasureId::Space)
     };
-    verdicts.sort_by(|a, b| rank(a).cmp(&rank(b)).then(b.max_mean.total_cmp(&a.max_mean)));
+    items.sort_by(|a, b| {
+        let (a, b) = (verdict_of(a), verdict_of(b));
+        rank(a).cmp(&rank(b)).then(b.max_mean.total_cmp(&a.max_mean))
+    });
 }
 
 fn warnings(evidence: &Evidence, doubt: Option<String>) -> Vec<String> {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 
-use super::by_measure::{ByMeasure, with_implied_requests};
+use super::by_measure::{ByMeasure, by_measure, with_implied_requests};
+use super::copy_changes::{CopyChanges, PartitionChanges};
 use super::key_text::KeyText;
 use super::misses::{MissRate, miss_curve};
 use super::quantity::{Quantity, Scale};
@@ -42,6 +43,11 @@ pub struct Difference {
     pub misses: Vec<MissRate>,
     /// What passes between each pair of nodes.
     pub flows: FlowList,
+    /// What happens to all the copies, where keys have them. The fields above are about the leader or first copy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) copies: Option<CopyChanges>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) partitions: Option<PartitionChanges>,
     /// The exact amount that has another owner afterwards.
     #[serde(skip)]
     pub moved_amount: ByMeasure<Quantity>,
@@ -135,13 +141,18 @@ impl Difference {
         };
         Ok(Self {
             misses,
+            copies: CopyChanges::new(&old, after, &transition)?,
+            partitions: PartitionChanges::new(&old, &new, &transition),
             scheme: before.scheme().to_string(),
             to_scheme: after.scheme().to_string(),
             total: counted.map(|(reported, _)| reported.scale.quantity(reported.scale.total)),
             moved: movements.map(|movement| movement.moved),
             needless: movements.map(|movement| movement.needless),
             ideal: transition.ideal,
-            unserved: movements.map(|movement| movement.unserved),
+            unserved: match new.unserved_despite_copies() {
+                Some(shares) => by_measure(&shares, keys),
+                None => movements.map(|movement| movement.unserved),
+            },
             max_mean: movements.map(|movement| movement.max_mean),
             moved_amount: counted.map(|(reported, amounts)| reported.scale.quantity(amounts.moved)),
             distinct_measures,

@@ -108,15 +108,19 @@ impl LayoutShares {
             return exactly(cluster.fair_shares().into_iter().chain([0.0]).collect());
         }
         // The scheme is known only by its lookups, so random keys must show what it gives each node.
-        let count = (16 * groups).clamp(200_000, 4_000_000);
-        let random_keys =
-            format!("uniform:key={{uuid}},keys={count}").parse::<Workload>()?.trial_keys(Trial::new(0, 0));
+        let random_keys = Self::random_keys(groups)?;
         let hashed = HashedKeys::unstored(&random_keys, deployment.placement().key_hash());
         let loads = PlacedKeys::new(&hashed, deployment).loads().keys;
         if loads.unowned() == loads.total() {
             // It is a list of keys with their owners, so where those keys are is its layout.
             return exactly(groups_on_nodes.shares());
         }
-        Ok(Self { by_owner: loads.shares(), estimated_from: Some(count) })
+        Ok(Self { by_owner: loads.shares(), estimated_from: Some(random_keys.len()) })
+    }
+
+    /// Returns enough random keys that their own noise is small beside that of `keys` real ones.
+    pub fn random_keys(keys: usize) -> Result<TrialKeys> {
+        let count = (16 * keys).clamp(200_000, 4_000_000);
+        Ok(format!("uniform:key={{uuid}},keys={count}").parse::<Workload>()?.trial_keys(Trial::new(0, 0)))
     }
 }

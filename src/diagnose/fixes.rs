@@ -1,5 +1,7 @@
 //! Fixes for a cause. Each is tried on the same keys, and kept only if it helps.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::fmt::{self, Display};
 
 use serde::Serialize;
@@ -9,8 +11,9 @@ use super::diff::movement_to;
 use super::evidence::{EVEN, Evidence};
 use super::hash_fault::HashFault;
 use super::hotspots::{HeavyKey, HeavyKeys};
-use super::rebalance::SlotPlan;
-use super::slot_packing;
+use super::partitions::{EnoughPartitions, Level};
+use super::plan::{Plan, PlanRequest};
+use super::quantity::Scale;
 use super::terms::Source;
 use super::variants::Variant;
 use super::wording::{and_list, noun};
@@ -21,7 +24,7 @@ use crate::workload::Measure;
 /// A fix must take away this much of the excess.
 const WORTHWHILE: f64 = 0.1;
 /// A source is worth mending if it makes this much of the excess, even where another names the cause.
-const NOTABLE: f64 = 0.2;
+pub(super) const NOTABLE: f64 = 0.2;
 
 /// A fix is something that would even the load out, and what it would achieve. It prints as a sentence.
 #[derive(Clone, Debug, Serialize)]
@@ -77,6 +80,12 @@ impl Fixes {
         if !of_layout.is_empty() {
             all.mend_layout(evidence, hash, &of_layout);
         }
+        if of_layout.iter().any(|verdict| verdict.level == Some(Level::TooFewPartitions))
+            && let Some(enough) = EnoughPartitions::new(evidence.deployment, &evidence.fair)
+            && let Some(variant) = enough.variant(evidence.deployment)
+        {
+            all.fixes.extend(helpful(evidence, &variant, &of_layout));
+        }
         for verdict in &uneven {
             let trial = FixTrial { evidence, verdict };
             let of_keys = [
@@ -86,6 +95,7 @@ impl Fixes {
             ];
             all.fixes.extend(of_keys.into_iter().flatten().filter(|fix| helps(fix, verdict)));
         }
+        all.fixes.extend(move_slots_for_all(evidence, &uneven));
 
         // Another scheme is offered where the layout or the hash is at fault, and the system cannot even it out.
         let is_stuck = |verdict: &&Verdict| {
@@ -125,11 +135,43 @@ impl Fixes {
     }
 }
 
+/// A plan for one measure may undo another's, so where several are uneven one plan is made for them all.
+fn move_slots_for_all(evidence: &Evidence, uneven: &[&Verdict]) -> Vec<Fix> {
+    let of_keys = Vec::from_iter(uneven.iter().filter(|verdict| verdict.measured.id != MeasureId::Space));
+    let by = Vec::from_iter(of_keys.iter().map(|verdict| verdict.measured.measure));
+    let request = PlanRequest::unlimited(evidence.cluster, &by, EVEN);
+    let Some(Ok(plan)) = (by.len() > 1).then(|| Plan::new(evidence.placed, &request)) else {
+        return Vec::new();
+    };
+    let fix_for = |verdict: &&&Verdict| {
+        let (measure, action) = (verdict.measured.measure, slot_moves(&plan));
+        let moved = plan.amount_moved[measure].value()
+            / Scale::of(verdict.measured).quantity(verdict.measured.loads.total()).value();
+        let fix = Fix {
+            action,
+            scheme: None,
+            measure,
+            max_mean: plan.after.all.measures[measure],
+            moved: Some(moved),
+        };
+        helps(&fix, verdict).then_some(fix)
+    };
+    of_keys.iter().filter_map(fix_for).collect()
+}
+
+fn slot_moves(plan: &Plan) -> String {
+    format!(
+        "Move {}, as `shardlab rebalance --by {}` plans",
+        counted(plan.moves.len() as u64, "slot"),
+        plan.by
+    )
+}
+
 fn matters(verdict: &Verdict, source: Source) -> bool {
     verdict.excess.of(source) >= NOTABLE * (verdict.max_mean - 1.0)
 }
 
-fn helps(fix: &Fix, verdict: &Verdict) -> bool {
+pub(super) fn helps(fix: &Fix, verdict: &Verdict) -> bool {
     verdict.max_mean - fix.max_mean > WORTHWHILE * (verdict.max_mean - 1.0)
 }
 
@@ -182,9 +224,10 @@ impl FixTrial<'_> {
 
     fn move_slots(&self) -> Option<Fix> {
         let measure = self.verdict.measured.measure;
-        let plan = SlotPlan::new(self.evidence.placed, self.evidence.cluster, measure, EVEN).ok()?;
-        let slots = counted(plan.moves.len() as u64, "slot");
-        let action = format!("Move {slots}, as `shardlab rebalance --by {measure}` plans");
+        let plan =
+            Plan::new(self.evidence.placed, &PlanRequest::unlimited(self.evidence.cluster, &[measure], EVEN))
+                .ok()?;
+        let action = slot_moves(&plan);
         Some(Fix { action, scheme: None, measure, max_mean: plan.after.max_mean, moved: Some(plan.moved) })
     }
 
@@ -248,7 +291,7 @@ impl FixTrial<'_> {
         }
         let mut amounts = Vec::new();
         groups.for_each(self.verdict.measured.id, |group| amounts.push(group.amount));
-        let owners = slot_packing::deal(&amounts, fair);
+        let owners = deal(&amounts, fair);
         let loads = Loads::sum(cluster.len(), &owners, amounts.into_iter().map(Into::into));
         Some(
             self.giving(
@@ -258,6 +301,25 @@ impl FixTrial<'_> {
             ),
         )
     }
+}
+
+/// Gives each load in turn, heaviest first, to the first of the nodes that are furthest below their fair load.
+fn deal(loads: &[u64], fair: &[f64]) -> Vec<u32> {
+    let total = loads.iter().sum::<u64>() as f64;
+    let live = (0..fair.len()).filter(|&node| fair[node] > 0.0);
+    let mut rooms =
+        BinaryHeap::from_iter(live.map(|node| ((fair[node] * total) as i128, Reverse(node as u32))));
+    let mut order: Vec<usize> = (0..loads.len()).collect();
+    order.sort_by_key(|&key| Reverse(loads[key]));
+    let mut owners = vec![0; loads.len()];
+    for key in order {
+        if let Some(mut roomiest) = rooms.peek_mut() {
+            let (room, Reverse(node)) = &mut *roomiest;
+            *room -= i128::from(loads[key]);
+            owners[key] = *node;
+        }
+    }
+    owners
 }
 
 /// Returns `the key a`, `the keys a and b`, or `the key a and 4 more of the heaviest`.

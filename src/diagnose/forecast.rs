@@ -16,17 +16,21 @@ pub(super) enum SpaceShares {
     /// They are drawn afresh for each ring that has this many points on each node.
     Points(Vec<u64>),
     Fixed(Vec<f64>),
+    /// They are shares of the copies, and have been drawn already: one list for each simulated cluster.
+    Drawn(Vec<Vec<f64>>),
 }
 
 /// A key simulator places a profile's keys at random, in all their measures at once.
 pub(super) struct KeySimulator {
     profile: KeyProfile,
+    /// How many distinct nodes each key goes to.
+    copies: usize,
     /// The Cholesky factor of the lighter groups' covariance, which gives normal draws that covariance.
     factor: [Shares; MOST_MEASURES],
 }
 
 impl KeySimulator {
-    pub fn new(profile: KeyProfile) -> Self {
+    pub fn new(profile: KeyProfile, copies: usize) -> Self {
         let mut factor = [[0.0; MOST_MEASURES]; MOST_MEASURES];
         for row in 0..MOST_MEASURES {
             for column in 0..=row {
@@ -42,23 +46,47 @@ impl KeySimulator {
                 }
             }
         }
-        Self { profile, factor }
+        Self { profile, copies, factor }
     }
 
     /// Returns the highest max/mean of any measure, in one random placement on nodes with these shares.
     fn draw(&self, shares: &[f64], fair: &[f64], rng: &mut impl Rng) -> f64 {
         let mut loads = self.draw_lighter_groups(shares, rng);
+        if self.copies > 1 {
+            self.narrow_to_copies(&mut loads, shares);
+        }
         let (mut ends, mut end) = (Vec::with_capacity(shares.len()), 0.0);
         for share in shares {
             end += share;
             ends.push(end);
         }
+        let mut holders = Vec::new();
         for group in &self.profile.heavy {
-            let position = rng.random::<f64>() * end;
-            add(&mut loads[ends.partition_point(|&end| end <= position).min(ends.len() - 1)], group, 1.0);
+            holders.clear();
+            while holders.len() < self.copies {
+                let position = rng.random::<f64>() * end;
+                let node = ends.partition_point(|&end| end <= position).min(ends.len() - 1);
+                if !holders.contains(&node) {
+                    holders.push(node);
+                    add(&mut loads[node], group, 1.0 / self.copies as f64);
+                }
+            }
         }
         let highest: Vec<f64> = loads.iter().map(|load| load.iter().copied().fold(0.0, f64::max)).collect();
         highest_ratio(&highest, fair)
+    }
+
+    /// A node with share s of the copies has a key with chance R s, and that weighs 1 / R. So its variance
+    /// is (1 - R s) / (R (1 - s)) of what it is with one copy.
+    fn narrow_to_copies(&self, loads: &mut [Shares], shares: &[f64]) {
+        let copies = self.copies as f64;
+        for (load, share) in loads.iter_mut().zip(shares) {
+            let narrowing = ((1.0 - copies * share).max(0.0) / (copies * (1.0 - share))).sqrt();
+            for (load, mean) in load.iter_mut().zip(self.profile.rest_mean) {
+                let due = mean * self.profile.rest_count as f64 * share;
+                *load = due + (*load - due) * narrowing;
+            }
+        }
     }
 
     /// Each node draws its count of groups from those still left. What they weigh is then near normal.
@@ -122,9 +150,9 @@ struct NodeClass {
 impl Forecast<'_> {
     pub fn max_mean(&self, shares: &SpaceShares) -> f64 {
         let exact = match shares {
-            _ if self.draws > 0 => self.simulated(shares),
-            SpaceShares::Fixed(shares) => highest_ratio(shares, self.fair),
-            SpaceShares::Points(points) => self.by_closed_form(points),
+            SpaceShares::Fixed(shares) if self.draws == 0 => highest_ratio(shares, self.fair),
+            SpaceShares::Points(points) if self.draws == 0 => self.by_closed_form(points),
+            _ => self.simulated(shares),
         };
         // Rounding must not put a perfect layout over a target of 1.
         if exact < 1.0 + 1e-12 { 1.0 } else { exact }
@@ -168,7 +196,10 @@ impl Forecast<'_> {
     fn simulated(&self, shares: &SpaceShares) -> f64 {
         let task = |index| {
             let mut rng = Trial::new(self.seed, index).rng(Purpose::Advice);
-            (0..DRAWS_PER_TASK).map(move |_| match shares {
+            (0..DRAWS_PER_TASK).map(move |draw| match shares {
+                SpaceShares::Drawn(all) => {
+                    self.draw_keys(&all[(index * DRAWS_PER_TASK + draw) as usize], &mut rng)
+                }
                 SpaceShares::Fixed(shares) => self.draw_keys(shares, &mut rng),
                 SpaceShares::Points(points) => self.draw_keys(&draw_ring(points, &mut rng), &mut rng),
             })

@@ -101,7 +101,7 @@ pub struct Hotspot {
 pub(super) fn find(evidence: &Evidence) -> Vec<Hotspot> {
     let Evidence { placed, deployment, groups, owners, .. } = evidence;
     let single_keys = KeyGroups::new(evidence.keys, Tag::None);
-    let slot_loads = deployment.scheme().has_movable_slots().then(|| placed.slot_loads()).flatten();
+    let slot_loads = deployment.scheme().has_movable_slots().then(|| placed.partition_loads()).flatten();
     let mut found = Vec::new();
     for measured in evidence.measured.iter().filter(|each| each.measure != Measure::Space) {
         let mean = measured.loads.total() / evidence.keys.len() as Amount;

@@ -23,6 +23,6 @@ pub(super) fn chance_from_keys(evidence: &Evidence, max_mean: f64) -> f64 {
 }
 
 /// Takes the nodes to be independent. One node's gain is another's loss, so the true chance is a little higher.
-fn chance_of_any(chances: impl Iterator<Item = f64>) -> f64 {
+pub(super) fn chance_of_any(chances: impl Iterator<Item = f64>) -> f64 {
     1.0 - chances.map(|chance| 1.0 - chance).product::<f64>()
 }

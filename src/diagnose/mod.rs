@@ -7,6 +7,10 @@ mod advice;
 mod by_measure;
 mod cause;
 mod check;
+mod copies;
+mod copy_changes;
+#[cfg(feature = "cli")]
+mod copy_rings;
 mod diff;
 mod evidence;
 mod fixes;
@@ -22,9 +26,9 @@ mod node_loads;
 mod notes;
 #[cfg(feature = "cli")]
 mod own_system;
+mod partitions;
+mod plan;
 mod quantity;
-mod rebalance;
-mod slot_packing;
 #[cfg(feature = "cli")]
 mod steps;
 mod terms;
@@ -46,10 +50,12 @@ pub use terms::Terms;
 #[cfg(feature = "cli")]
 pub(crate) use {
     advice::{Advice, Choice, Floor, Goal},
+    copy_changes::{CopyChanges, PartitionChanges},
     evidence::EVEN,
     key_text::KeyText,
+    partitions::PartitionLoads,
+    plan::{MoveKind, Moved, Plan, PlanLoads, PlanRequest},
     quantity::Scale,
-    rebalance::SlotPlan,
     steps::{StepTaken, Steps},
     wording::and_list,
 };

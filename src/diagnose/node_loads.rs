@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use super::by_measure::{ByMeasure, with_implied_requests};
+use super::by_measure::{ByMeasure, by_measure, with_implied_requests};
 use super::quantity::{Quantity, Scale};
-use crate::measure::{Balance, MeasuredLoads};
+use crate::measure::{Amount, Balance, MeasuredLoads, PerMeasure, PlacedKeys};
 use crate::scheme::Deployment;
 use crate::workload::{Measure, TrialKeys};
 
@@ -44,12 +44,43 @@ pub struct NodeLoad {
 }
 
 impl NodeLoads {
-    pub(crate) fn new(deployment: &Deployment, keys: &TrialKeys, measured: &[MeasuredLoads]) -> Self {
+    pub(crate) fn new(placed: &PlacedKeys, measured: &[MeasuredLoads]) -> Self {
+        let (deployment, keys) = (placed.deployment, placed.hashed.keys);
+        let mut loads =
+            Self::on_scales(deployment, keys, measured, &deployment.cluster().fair_shares(), Scale::of);
+        if let Some(shares) = placed.unserved_despite_copies() {
+            loads.unserved = by_measure(&shares, keys);
+        }
+        loads
+    }
+
+    /// Makes the loads of all copies. Shares are of `totals`, in which each key counts once.
+    pub(super) fn of_copies(
+        deployment: &Deployment,
+        keys: &TrialKeys,
+        measured: &[MeasuredLoads],
+        fair: &[f64],
+        totals: &PerMeasure<Amount>,
+    ) -> Self {
+        let scale_of = |each: &MeasuredLoads| Scale {
+            total: totals.get(each.id).copied().unwrap_or(1),
+            ..Scale::of(each)
+        };
+        Self::on_scales(deployment, keys, measured, fair, scale_of)
+    }
+
+    fn on_scales(
+        deployment: &Deployment,
+        keys: &TrialKeys,
+        measured: &[MeasuredLoads],
+        fair: &[f64],
+        scale_of: impl Fn(&MeasuredLoads) -> Scale,
+    ) -> Self {
         let cluster = deployment.cluster();
         let listed =
-            with_implied_requests(measured.iter().map(|each| (each.measure, (each, Scale::of(each)))), keys);
+            with_implied_requests(measured.iter().map(|each| (each.measure, (each, scale_of(each)))), keys);
         let mut nodes = Vec::new();
-        for (index, (node, fair_share)) in cluster.nodes().iter().zip(cluster.fair_shares()).enumerate() {
+        for (index, (node, &fair_share)) in cluster.nodes().iter().zip(fair).enumerate() {
             let load = listed.map(|(measured, scale)| scale.quantity(measured.loads.by_owner[index]));
             nodes.push(NodeLoad {
                 name: node.name.clone(),
@@ -61,10 +92,10 @@ impl NodeLoads {
         }
         Self {
             scheme: deployment.scheme().to_string(),
-            total: listed.map(|(_, scale)| scale.quantity(scale.total)),
+            total: listed.map(|(measured, scale)| scale.quantity(measured.loads.total())),
             unserved: listed.map(|(measured, _)| measured.loads.unserved(cluster)),
             nodes,
-            balance: listed.map(|(measured, _)| measured.balance(cluster)),
+            balance: listed.map(|(measured, _)| Balance::new(&measured.loads, fair, measured.are_shares)),
             distinct_measures: measured.iter().map(|each| each.measure).collect(),
         }
     }

@@ -16,7 +16,13 @@ pub(super) fn all(evidence: &Evidence, hash: &HashFault, verdicts: &[Verdict]) -
         notes.extend(load_on_down_nodes(evidence, worst.measured));
     }
     notes.extend(nodes_without_space(evidence));
+    notes.extend(of_layout(evidence, hash, verdicts));
+    notes
+}
 
+/// Returns the notes that hold whether or not keys have copies.
+pub(super) fn of_layout(evidence: &Evidence, hash: &HashFault, verdicts: &[Verdict]) -> Vec<String> {
+    let mut notes = Vec::new();
     // A fault that is the cause of something has been told in that verdict.
     let faults = Vec::from_iter(
         [fault_of_points(hash.failed), fault_of_keys(evidence, hash.failed)].into_iter().flatten(),
@@ -28,7 +34,7 @@ pub(super) fn all(evidence: &Evidence, hash: &HashFault, verdicts: &[Verdict]) -
     if let Ok(facts) = evidence.deployment.scheme().facts(evidence.cluster) {
         notes.extend(facts.pitfalls.into_iter().map(str::to_owned));
     }
-    if evidence.keys.is_empty() && !verdicts.is_empty() {
+    if evidence.keys.is_empty() && !verdicts.is_empty() && evidence.deployment.placement().places_keys() {
         notes.push("Only the layout was judged. Hot or big keys often matter more, so check again with your own keys.".into());
     }
     notes
@@ -54,7 +60,6 @@ fn unowned_load(evidence: &Evidence, measured: &MeasuredLoads) -> Option<String>
 }
 
 fn load_on_down_nodes(evidence: &Evidence, measured: &MeasuredLoads) -> Option<String> {
-    const MOST_NAMED: usize = 3;
     let (mut names, mut unserved) = (Vec::new(), 0.0);
     for (node, share) in evidence.cluster.nodes().iter().zip(measured.loads.shares()) {
         if !node.up && share > 0.0 {
@@ -62,17 +67,23 @@ fn load_on_down_nodes(evidence: &Evidence, measured: &MeasuredLoads) -> Option<S
             unserved += share;
         }
     }
-    if names.len() > MOST_NAMED {
-        let others = names.split_off(MOST_NAMED).len();
-        names.push(counted(others as u64, "other"));
-    }
     let (share, of) = (percent(unserved), noun(measured.measure));
     (unserved > 0.0).then(|| {
         format!(
             "Nodes that are down leave {share} of the {of} unserved; restore or replace {}.",
-            and_list(&names)
+            some_names(names)
         )
     })
+}
+
+/// Lists the first few names, and counts the rest.
+pub(super) fn some_names(mut names: Vec<String>) -> String {
+    const MOST_NAMED: usize = 3;
+    if names.len() > MOST_NAMED {
+        let others = names.split_off(MOST_NAMED).len();
+        names.push(counted(others as u64, "other"));
+    }
+    and_list(&names)
 }
 
 fn nodes_without_space(evidence: &Evidence) -> Option<String> {

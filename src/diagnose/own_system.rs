@@ -1,13 +1,19 @@
 //! What the user's own system can set to meet a target. Everything is measured on its own nodes and keys.
 
+use super::copies;
 use super::variants::Variant;
 use crate::measure::{HashedKeys, MeasureId, PlacedKeys};
 use crate::scheme::{Deployment, MorePoints};
 use crate::text::{grouped, ratio};
-use crate::workload::TrialKeys;
+use crate::workload::{Measure, TrialKeys};
 
 /// Returns the highest max/mean of the keys' measures, or without keys that of the space.
 pub(super) fn highest_max_mean(deployment: &Deployment, keys: &TrialKeys) -> Option<f64> {
+    if deployment.has_copies() {
+        let all = copies::max_means(deployment, keys)?;
+        let judged = all.iter().filter(|(measure, _)| (*measure == Measure::Space) == keys.is_empty());
+        return judged.map(|(_, &max_mean)| max_mean).reduce(f64::max);
+    }
     let hashed = HashedKeys::unstored(keys, deployment.placement().key_hash());
     let loads = PlacedKeys::new(&hashed, deployment).loads();
     let judged = loads.iter().filter(|(id, _)| (*id == MeasureId::Space) == keys.is_empty());
@@ -30,6 +36,11 @@ pub(super) fn advise(own: &Deployment, keys: &TrialKeys, target: f64, vnodes: Op
         let max_mean = highest_max_mean(&variant.deployment, keys).filter(|&max_mean| max_mean <= target)?;
         Some(format!("{}: max/mean would be {}.", variant.action, ratio(max_mean)))
     };
+    if own.scheme().properties().partitions.is_some() && !own.scheme().has_movable_slots() {
+        sentences.extend(with_allocated_tokens(own).find_map(meeting));
+        sentences.push("`shardlab check` says why it is uneven, and what would help.".into());
+        return sentences;
+    }
     let points: u64 = own.placement().points_of_owners(own.cluster().len()).iter().sum();
     let points_per_weight = points as f64 / own.cluster().live().map(|(_, node)| node.weight).sum::<f64>();
 
@@ -63,4 +74,20 @@ pub(super) fn advise(own: &Deployment, keys: &TrialKeys, target: f64, vnodes: Op
     }
     sentences.extend(ways);
     sentences
+}
+
+/// Returns fresh rings with ever more tokens from the system's own allocator, if it has one.
+fn with_allocated_tokens(own: &Deployment) -> impl Iterator<Item = Variant> {
+    [4, 8, 16, 32, 64].into_iter().filter_map(|tokens: u32| {
+        let scheme = own
+            .scheme()
+            .with_option("allocator", "replication")
+            .ok()?
+            .with_option("vnodes", &tokens.to_string())
+            .ok()?;
+        let action =
+            format!("Move to a new data centre with {tokens} tokens a node from the allocator ({scheme})");
+        let deployment = own.afresh(scheme, own.cluster().without_holdings()).ok()?;
+        Some(Variant { action, deployment, has_new_weights: false })
+    })
 }

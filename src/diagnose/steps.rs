@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::copy_changes::CopyChanges;
 use super::{ByMeasure, Difference, MissRate, NodeLoads};
 use crate::workload::Measure;
 
@@ -27,6 +28,8 @@ pub(crate) struct StepTaken {
     pub max_mean: ByMeasure<f64>,
     pub unserved: ByMeasure<f64>,
     pub misses: Vec<MissRate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub copies: Option<CopyChanges>,
 }
 
 impl Steps {
@@ -41,7 +44,7 @@ impl Steps {
     }
 
     pub fn add(&mut self, change: String, live_nodes: usize, difference: Difference) {
-        let Difference { moved, ideal, needless, max_mean, unserved, misses, .. } = difference;
+        let Difference { moved, ideal, needless, max_mean, unserved, misses, copies, .. } = difference;
         let totals = self
             .moved_total
             .iter()
@@ -60,7 +63,18 @@ impl Steps {
             max_mean,
             unserved,
             misses,
+            copies,
         });
+    }
+
+    /// Returns the shares of all copies that the steps make, added up. It is `None` unless every step has copies.
+    pub fn copies_moved_total(&self) -> Option<ByMeasure<f64>> {
+        let of_steps: Vec<&CopyChanges> =
+            self.steps.iter().map(|step| step.copies.as_ref()).collect::<Option<_>>()?;
+        let total = |measure| {
+            Some((measure, of_steps.iter().map(|copies| copies.moved.get(measure)).sum::<Option<f64>>()?))
+        };
+        Some(self.moved_total.iter().filter_map(|(measure, _)| total(measure)).collect())
     }
 
     /// Returns the first step at which `figure` is highest in `measure`, with its number from 1.

@@ -5,11 +5,15 @@ use super::evidence::{Evidence, NOTABLY_UNSERVED};
 use super::hash_fault::{FailedTests, HashFault};
 use super::hotspots::HeavyKeys;
 use super::luck::{chance_from_keys, chance_from_ring};
+use super::partitions::{EnoughPartitions, Level, leaders_on_nodes};
 use crate::measure::MeasureId;
 use crate::scheme::ShareLaw;
 use crate::text::{counted, excerpt, grouped, percent, ratio};
 use crate::theory::floor::hottest_key_floor;
 use crate::workload::Measure;
+
+pub(super) const NO_VERDICT: &str =
+    "There is no verdict: this scheme has no shares of the hash space, so it can be judged only with keys.";
 
 pub(super) fn noun(measure: Measure) -> &'static str {
     if measure == Measure::Space { "hash space" } else { measure.name() }
@@ -26,7 +30,7 @@ pub(crate) fn and_list(words: &[String]) -> String {
 /// Returns the answer, a paragraph at a time. `verdicts` must have the worst first.
 pub(super) fn paragraphs(evidence: &Evidence, hash: &HashFault, verdicts: &[Verdict]) -> Vec<String> {
     let Some(worst) = verdicts.first() else {
-        return vec!["There is no verdict: this scheme has no shares of the hash space, so it can be judged only with keys.".into()];
+        return vec![NO_VERDICT.into()];
     };
     let mut paragraphs = Vec::new();
     let unserved = worst.measured.loads.unserved(evidence.cluster);
@@ -64,14 +68,19 @@ pub(super) fn paragraphs(evidence: &Evidence, hash: &HashFault, verdicts: &[Verd
     paragraphs
 }
 
+/// Names the measures of `verdicts`, as in `hash space and keys`.
+pub(super) fn measure_list(verdicts: &[&Verdict]) -> String {
+    let mut measures: Vec<Measure> = verdicts.iter().map(|verdict| verdict.measured.measure).collect();
+    measures.sort();
+    and_list(&Vec::from_iter(measures.into_iter().map(|measure| noun(measure).to_owned())))
+}
+
 fn call_even(evidence: &Evidence, verdicts: &[&Verdict], are_all: bool) -> String {
     if evidence.live().count() == 1 {
         return "There is only one live node, so it has all the load, and there is nothing to balance."
             .into();
     }
-    let mut measures: Vec<Measure> = verdicts.iter().map(|verdict| verdict.measured.measure).collect();
-    measures.sort();
-    let measures = and_list(&Vec::from_iter(measures.into_iter().map(|measure| noun(measure).to_owned())));
+    let measures = measure_list(verdicts);
     let highest = ratio(verdicts.iter().map(|verdict| verdict.max_mean).fold(0.0, f64::max));
     if are_all {
         format!("The load is even: no node has more than {highest} times its fair share of the {measures}.")
@@ -87,6 +96,11 @@ fn explain(evidence: &Evidence, hash: &HashFault, verdict: &Verdict) -> String {
     let why = match cause {
         Cause::Defect => defect(evidence, hash.failed, verdict),
         Cause::Points => too_few_points(evidence, verdict),
+        Cause::Assignment if verdict.level == Some(Level::TooFewPartitions) => {
+            EnoughPartitions::new(evidence.deployment, &evidence.fair)
+                .map(|enough| enough.explanation())
+                .unwrap_or_default()
+        }
         Cause::Assignment if evidence.cluster.has_equal_weights() => format!(
             "The hash space is not dealt evenly: an equal share would be {}.",
             percent(evidence.fair[busiest])
@@ -104,10 +118,25 @@ fn explain(evidence: &Evidence, hash: &HashFault, verdict: &Verdict) -> String {
         Cause::Input => String::new(),
     };
     format!(
-        "Cause: {cause}. {name} has {share} of the {of}, {} times its fair share. {why}{}",
+        "Cause: {cause}. {name} has {share} of the {of}, {} times its fair share. {}{why}{}",
         ratio(max_mean),
+        level(evidence, verdict),
         sources(verdict)
     )
+}
+
+/// Says at which of the two levels of a placement with partitions the load is uneven.
+fn level(evidence: &Evidence, verdict: &Verdict) -> String {
+    let Some(kind) = evidence.deployment.scheme().properties().partitions else { return String::new() };
+    match verdict.level {
+        Some(Level::Keys) => format!("The keys fall unevenly on the {}s. ", kind.noun),
+        Some(Level::Dealing) => {
+            let held = leaders_on_nodes(evidence.deployment)[verdict.busiest];
+            let all = counted(evidence.deployment.placement().partition_count() as u64, kind.noun);
+            format!("It has {} of the {all}. ", grouped(held))
+        }
+        _ => String::new(),
+    }
 }
 
 /// Gives the sources of the excess, if more than one matters.
@@ -135,7 +164,7 @@ fn sources(verdict: &Verdict) -> String {
     }
 }
 
-fn how_often(chance: f64, one: &str, many: &str) -> String {
+pub(super) fn how_often(chance: f64, one: &str, many: &str) -> String {
     if chance > 0.6 {
         format!("most {many} are this uneven")
     } else {

@@ -16,7 +16,9 @@ use crate::input::parse_toml;
 use crate::results::{Published, Recipe, check_format, check_name};
 use crate::scheme::Scheme;
 use crate::spec::{choose, whole_number};
-use crate::study::{FieldValues, Fields, STUDIES, check_cell_count, expand, first_mention, read_scenarios};
+use crate::study::{
+    FieldValues, Fields, STUDIES, Setting, check_cell_count, expand, first_mention, read_scenarios,
+};
 use crate::workload::Workload;
 use crate::{limits, memory};
 
@@ -59,20 +61,21 @@ pub(super) fn parse(text: &str, default_name: &str, files: Files, trials: Trials
     let recipe = read_recipe(&fields, &typed, default_name, &files)?;
 
     let changes = fields.each("changes", str::parse::<Change>)?;
-    let mut studies = Vec::new();
-    for kind in STUDIES {
-        studies.extend((kind.read)(&fields, &changes)?.map(|study| PlannedStudy::new(kind, study)));
-    }
     let trials = match trials {
         Trials::Open => 1,
         Trials::AsWritten => recipe.trials,
         Trials::Exactly(count) => count,
     };
-    check_size(&fields, &typed, &studies, trials)?;
+    // The size is checked before the schemes are built, so this takes them to keep no copies of their own.
+    if let Ok(studies) = read_studies(&fields, &Setting { changes: &changes, own_copies: None }) {
+        check_size(&fields, &typed, &studies, trials)?;
+    }
     let snapshot = fields.each("snapshot", |text| Scheme::from_spec_in(&text.parse()?, &files))?;
     let mut warnings = Vec::new();
     let workloads = read_workloads(text, &typed.workload, &files, &mut warnings)?;
     let (clusters, schemes) = read_schemes(&fields, &typed.scheme, workloads.len(), &files, &mut warnings)?;
+    let own_copies = schemes.iter().find_map(|each| each.scheme.properties().own_copies).map(|own| own.count);
+    let studies = read_studies(&fields, &Setting { changes: &changes, own_copies })?;
 
     let plan = Plan {
         recipe,
@@ -94,6 +97,14 @@ pub(super) fn parse(text: &str, default_name: &str, files: Files, trials: Trials
         plan.check_published(figure).at_line(fields.line_of(given))?;
     }
     Ok(plan)
+}
+
+fn read_studies(fields: &Fields, setting: &Setting) -> Result<Vec<PlannedStudy>> {
+    let mut studies = Vec::new();
+    for kind in STUDIES {
+        studies.extend((kind.read)(fields, setting)?.map(|study| PlannedStudy::new(kind, study)));
+    }
+    Ok(studies)
 }
 
 fn read_flag(text: &str) -> Result<bool> {

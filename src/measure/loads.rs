@@ -133,10 +133,6 @@ impl MeasuredLoads {
     pub fn new(id: MeasureId, keys: &TrialKeys, loads: Loads) -> Self {
         Self { id, measure: id.measure(keys), are_shares: id.is_shares(keys), loads }
     }
-
-    pub fn balance(&self, cluster: &Cluster) -> Balance {
-        Balance::new(&self.loads, &cluster.fair_shares(), self.are_shares)
-    }
 }
 
 /// Balance says how evenly one measure is spread over the live nodes.

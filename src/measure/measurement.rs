@@ -18,6 +18,8 @@ pub(crate) struct Measurement {
     /// The memory that the placement holds.
     pub bytes: usize,
     pub loads: PerMeasure<Loads>,
+    /// The share that no live node serves, where copies make that less than the loads by owner say.
+    pub unserved: Option<PerMeasure<f64>>,
     /// There is one for each change. An unsupported change spoils only its own entry.
     pub outcomes: Vec<Result<ChangeOutcome>>,
 }
@@ -68,7 +70,8 @@ pub(crate) fn measure_scheme(
     placed.refuse_ownerless_empty_key()?;
     let loads = placed.checked_loads()?;
     let outcomes = changes.par_iter().map(|change| measure_change(&placed, &loads, change)).collect();
-    Ok(Measurement { bytes: deployment.placement().bytes_with_keys(hashed.keys.len()), loads, outcomes })
+    let bytes = deployment.placement().bytes_with_keys(hashed.keys.len());
+    Ok(Measurement { bytes, loads, unserved: placed.unserved_despite_copies(), outcomes })
 }
 
 fn measure_change(placed: &PlacedKeys, loads: &PerMeasure<Loads>, change: &Change) -> Result<ChangeOutcome> {
@@ -79,6 +82,10 @@ fn measure_change(placed: &PlacedKeys, loads: &PerMeasure<Loads>, change: &Chang
     let moved = pieces.moved(&transition);
     after.deployment.scheme().check_unowned_after_change(moved.keys.after.unowned() as u64)?;
     let mut outcome = ChangeOutcome::new(loads, &moved, &transition, facts.caveat);
+    if let Some(shares) = after.unserved_despite_copies() {
+        outcome.movement =
+            outcome.movement.zip(&shares, |movement, &unserved| Movement { unserved, ..*movement });
+    }
     let hides_donors =
         |moved: &MovedAmounts| moved.donors.is_none() && (moved.needless > 0 || moved.inherited.total() > 0);
     if outcome.donors.is_some() && moved.iter().any(|(_, moved)| hides_donors(moved)) {

@@ -9,6 +9,7 @@
 mod cascade;
 #[cfg(feature = "experiments")]
 mod changing_ring;
+mod copies;
 #[cfg(feature = "experiments")]
 mod finest_ring;
 mod flows;
@@ -24,11 +25,13 @@ mod loads;
 mod measurement;
 mod misses;
 mod movement;
+mod partitions;
 mod per_measure;
 mod pieces;
 mod placed_keys;
 #[cfg(feature = "experiments")]
-mod replicas;
+mod random_failures;
+mod random_rings;
 mod residues;
 mod sorted_keys;
 #[cfg(feature = "experiments")]
@@ -41,6 +44,7 @@ mod tests;
 #[cfg(feature = "experiments")]
 mod vnode_sweep;
 
+pub(crate) use copies::{Copies, Survivors};
 pub(crate) use flows::{Flow, Flows};
 pub(crate) use hashed_keys::HashedKeys;
 pub(crate) use key_groups::{KeyGroup, KeyGroups};
@@ -54,12 +58,13 @@ pub use movement::Movement;
 pub(crate) use per_measure::{Amount, MeasureId, PerMeasure};
 pub(crate) use pieces::Pieces;
 pub(crate) use placed_keys::PlacedKeys;
+pub(crate) use random_rings::RandomRings;
 #[cfg(feature = "experiments")]
 pub(crate) use {
     cascade::{Aftermath, cascade},
+    copies::CopiesMade,
     hashed_keys::{MOST_KEPT, MOST_SORTED, PASSES_BEFORE_SORTING},
     measurement::{Measurement, measure_scheme},
-    replicas::{Copies, Replication},
     stepped_keys::{StepOutcome, SteppedKeys},
     vnode_sweep::measure_vnode_sweep,
 };

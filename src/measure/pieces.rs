@@ -11,7 +11,7 @@ use super::placed_keys::PlacedKeys;
 use super::residues::TablePair;
 use super::space;
 use crate::cluster::Transition;
-use crate::placement::Shape;
+use crate::placement::{Shape, Table};
 use crate::scheme::Deployment;
 
 /// Pieces are parts of the key space that have one owner before a change and one after.
@@ -34,7 +34,6 @@ enum SharedSpace {
 /// Arcs cut at the points of both rings, or the buckets of two tables of one size.
 struct Ranges {
     /// One hash from each range, from which the nodes that hold its copies are found.
-    #[cfg_attr(not(feature = "experiments"), expect(dead_code))]
     hashes: Vec<u64>,
     old_owners: Vec<u32>,
     new_owners: Vec<u32>,
@@ -45,6 +44,25 @@ impl<'a> Pieces<'a> {
     /// Both sides must be of the same hashed keys.
     pub fn new(before: &'a PlacedKeys<'a>, after: &'a PlacedKeys<'a>) -> Self {
         Self { before, after, space: SharedSpace::of(before, after) }
+    }
+
+    /// As [`Pieces::new`], but two tables of different sizes are cut into ranges too, if those are few enough.
+    /// That is for sums that the closed form does not give.
+    pub(super) fn listed(before: &'a PlacedKeys<'a>, after: &'a PlacedKeys<'a>) -> Self {
+        const MOST_RANGES: u64 = 1 << 22;
+        let mut pieces = Self::new(before, after);
+        let (old, new) = (before.placement(), after.placement());
+        let cycle = num_integer::lcm(old.bucket_owners().len() as u64, new.bucket_owners().len() as u64);
+        if matches!(pieces.space, SharedSpace::Residues(_)) && cycle <= MOST_RANGES {
+            let old_owners = Vec::from_iter((0..cycle).map(|hash| old.owner_of_hash(hash)));
+            pieces.space = SharedSpace::Ranges(Ranges {
+                hashes: (0..cycle).collect(),
+                new_owners: (0..cycle).map(|hash| new.owner_of_hash(hash)).collect(),
+                amounts: before.hashed.sum_into_buckets(&Table::new(old_owners.clone())),
+                old_owners,
+            });
+        }
+        pieces
     }
 
     /// Returns the ranges, if the keys can be counted by them as the space is.
@@ -135,12 +153,20 @@ impl<'a> Pieces<'a> {
     }
 
     /// Returns one hash from each piece.
-    #[cfg(feature = "experiments")]
     pub(super) fn hashes(&self) -> Cow<'_, [u64]> {
         match self.ranges_of_keys() {
             Some(ranges) => (&ranges.hashes).into(),
             None => self.before.hashed.hashes(),
         }
+    }
+
+    /// Returns one hash from each piece as each side hashes it.
+    pub(super) fn hashes_on_both_sides(&self) -> (Cow<'_, [u64]>, Cow<'_, [u64]>) {
+        let (hashes, new_hash) = (self.hashes(), self.after.placement().key_hash());
+        if new_hash == self.before.hashed.key_hash {
+            return (hashes.clone(), hashes);
+        }
+        (hashes, self.before.hashed.keys.map(|keys, hashes| new_hash.of_all(keys, hashes)).into())
     }
 
     /// Sums the pieces into `classes`, given the class of each.

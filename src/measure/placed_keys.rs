@@ -148,6 +148,7 @@ impl<'a> PlacedKeys<'a> {
 
     /// As [`PlacedKeys::loads`], but refuses keys without an owner where that means bad input.
     pub fn checked_loads(&self) -> Result<PerMeasure<Loads>> {
+        self.refuse_unplaceable_keys()?;
         let loads = self.loads();
         self.deployment.scheme().check_unowned(loads.keys.unowned() as u64)?;
         Ok(loads)
@@ -158,7 +159,11 @@ impl<'a> PlacedKeys<'a> {
         if self.deployment.scheme().properties().advice_for_unowned_keys.is_some() {
             self.checked_loads()?;
         }
-        Ok(())
+        self.refuse_unplaceable_keys()
+    }
+
+    fn refuse_unplaceable_keys(&self) -> Result<()> {
+        if self.hashed.keys.is_empty() { Ok(()) } else { self.placement().check_places_keys() }
     }
 
     /// Returns the loads of each measure that there is, the space first.
@@ -171,14 +176,6 @@ impl<'a> PlacedKeys<'a> {
     pub fn count_occupied_arcs(&self) -> Option<usize> {
         let Shape::Arcs(arcs) = self.placement().shape() else { return None };
         Some(self.hashed.sum_into_arcs(arcs.index()).keys.iter().filter(|&&keys| keys > 0).count())
-    }
-
-    /// Returns what each slot holds, in every measure. It is `None` unless the placement is a table.
-    pub fn slot_loads(&self) -> Option<Amounts> {
-        match self.placement().shape() {
-            Shape::Table(table) if !self.needs_text => Some((*self.hashed.sum_into_buckets(table)).clone()),
-            _ => None,
-        }
     }
 
     /// Refuses the empty key under a system that sends it anywhere, as figures of balance would be off.

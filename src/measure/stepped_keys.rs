@@ -1,6 +1,7 @@
 //! One trial's keys under a deployment that changes step by step.
 
 use super::changing_ring::ChangingRing;
+use super::copies::{Copies, CopiesMade};
 use super::hashed_keys::HashedKeys;
 use super::loads::Loads;
 use super::movement::MovedAmounts;
@@ -44,6 +45,8 @@ pub(crate) struct StepOutcome {
     pub shares: PerMeasure<MovedShares>,
     pub ideal: f64,
     pub facts: ChangeFacts,
+    /// It is set where the system keeps copies of its own.
+    pub copies_made: Option<CopiesMade>,
 }
 
 pub(crate) struct MovedShares {
@@ -57,7 +60,7 @@ impl StepOutcome {
             let total = amounts.after.total() as f64;
             MovedShares { moved: amounts.moved as f64 / total, needless: amounts.needless as f64 / total }
         });
-        Self { shares, ideal: transition.ideal, facts }
+        Self { shares, ideal: transition.ideal, facts, copies_made: None }
     }
 }
 
@@ -84,6 +87,30 @@ impl<'a> SteppedKeys<'a> {
             State::Ring(state) => &state.cluster,
             State::Deployed { deployment, .. } => deployment.cluster(),
         }
+    }
+
+    /// Returns the deployment as it is now, if its system keeps copies of its own.
+    pub fn deployment_with_copies(&self) -> Option<&Deployment> {
+        match &self.state {
+            State::Deployed { deployment, .. } if deployment.has_copies() => Some(deployment),
+            _ => None,
+        }
+    }
+
+    /// Returns the deployment, if its system keeps copies and it still hashes keys as it did at the start.
+    fn counted_with_copies(&self) -> Option<&Deployment> {
+        self.deployment_with_copies()
+            .filter(|deployment| deployment.placement().key_hash() == self.hashed.key_hash)
+    }
+
+    pub fn max_mean_of_copies(&self) -> Result<Option<PerMeasure<f64>>> {
+        self.counted_with_copies()
+            .map(|deployment| Ok(Copies::new(self.hashed, deployment)?.max_means()))
+            .transpose()
+    }
+
+    pub fn unserved_despite_copies(&self) -> Option<PerMeasure<f64>> {
+        PlacedKeys::lazy(self.hashed, self.deployment_with_copies()?).unserved_despite_copies()
     }
 
     pub fn loads(&self) -> &PerMeasure<Loads> {
@@ -115,6 +142,7 @@ impl<'a> SteppedKeys<'a> {
     /// Takes a step, and returns what it moved.
     pub fn take(&mut self, step: Step) -> Result<StepOutcome> {
         let (hashed, trial) = (self.hashed, self.hashed.keys.trial());
+        let has_copies = self.counted_with_copies().is_some();
         let sets_an_option = matches!(step, Step::Set { .. });
         let (deployment, listed_owners) = match &mut self.state {
             State::Ring(state) if !sets_an_option => return state.take(step, hashed, &mut self.loads),
@@ -131,11 +159,13 @@ impl<'a> SteppedKeys<'a> {
             self.loads.space = space::loads(after.placement(), after.cluster().len());
         }
         let listed_owners = new.into_listed_owners();
+        let copies_made =
+            has_copies.then(|| Copies::new(hashed, &deployment)?.made_by(&after, &transition)).transpose()?;
         self.state = match RingState::of(hashed, after.scheme(), after.cluster()) {
             Some(ring) => State::Ring(ring),
             None => State::Deployed { deployment: after, listed_owners },
         };
-        Ok(StepOutcome::new(&moved, &transition, facts))
+        Ok(StepOutcome { copies_made, ..StepOutcome::new(&moved, &transition, facts) })
     }
 
     /// Lets a node fail for a caller that wants only the loads, which can be quicker to count than what moved.

@@ -118,8 +118,18 @@ impl Case {
                     );
                     assert_eq!(donors.get(measure), Some(&givers.len()), "{scheme} {change} {measure:?}");
                 }
-                let expected =
+                let mut expected =
                     Movement::new(&plain_movement(&transition, old, &owners(after, measure)), &transition);
+                if scheme.properties().own_copies.is_some() && measure != MeasureId::Space {
+                    // Any copy that is up serves the key.
+                    let is_served = |key: &&[u8]| {
+                        let holders = after.holders_of(after.partition_of_hash(after.hash_key(key)).unwrap());
+                        holders.iter().any(|&node| transition.after.nodes()[node as usize].up)
+                    };
+                    let unserved = keys.iter().zip(old).filter(|(key, _)| !is_served(key));
+                    expected.unserved = unserved.map(|(_, (_, amount))| amount).sum::<Amount>() as f64
+                        / old.iter().map(|(_, amount)| amount).sum::<Amount>() as f64;
+                }
                 assert_eq!(*found, expected, "{scheme} {change} {measure:?} {:?}", self.trial);
             }
         }

@@ -51,7 +51,12 @@ pub(crate) fn measure_vnode_sweep(
     for (&scheme, loads) in finest_first.iter().zip(finest.loads_at(cluster.nodes(), &counts)) {
         let vnodes = vnodes_of(scheme);
         let size: u64 = cluster.nodes().iter().map(|node| points_for(node, vnodes)).sum();
-        let measurement = Measurement { bytes: Arcs::bytes_for(size as usize), loads, outcomes: Vec::new() };
+        let measurement = Measurement {
+            bytes: Arcs::bytes_for(size as usize),
+            loads,
+            unserved: None,
+            outcomes: Vec::new(),
+        };
         rings.push(Ring { scheme, vnodes, measurement });
     }
     for change in changes {

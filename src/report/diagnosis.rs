@@ -1,79 +1,15 @@
 //! What `check` shows, as tables and as a page.
 
-use std::collections::BTreeSet;
-
 use maud::{Markup, html};
 
 use super::chart::{Axis, Figure, Marks, Panel, Point, Scaling, Series, Style, Unit};
+use super::load_tables::{self, LoadView};
 use super::{TextTable, page};
 use crate::diagnose::{Cause, Diagnosis, Fix, Hotspot, Quantity, Spot, and_list};
 use crate::error::Result;
 use crate::group;
-use crate::text::{excerpt, figure, percent, printable, ratio, shortened};
+use crate::text::{excerpt, percent, printable, ratio, shortened};
 use crate::workload::Measure;
-
-/// Of a larger cluster, only the busiest and the idlest are shown.
-const MOST_NODES: usize = 40;
-const IDLEST: usize = 10;
-
-/// Returns the indices of the nodes to show, in the natural order of their names: `n2` before `n10`.
-pub(crate) fn shown_nodes(diagnosis: &Diagnosis) -> Vec<usize> {
-    let loads = &diagnosis.loads;
-    let mut nodes: Vec<usize> = (0..loads.nodes.len()).collect();
-    if let Some(measure) = diagnosis.worst.filter(|_| nodes.len() > MOST_NODES) {
-        let ratio = |node: usize| loads.load_over_fair(node, measure).unwrap_or(0.0);
-        nodes.sort_by(|&a, &b| ratio(b).total_cmp(&ratio(a)));
-        // A node that a verdict names is shown, whichever measure it is busiest in.
-        let named: BTreeSet<&String> = diagnosis.busiest.iter().map(|(_, name)| name).collect();
-        let middle = Vec::from_iter(nodes.drain(MOST_NODES - IDLEST..nodes.len() - IDLEST));
-        nodes.extend(middle.into_iter().filter(|&node| named.contains(&loads.nodes[node].name)));
-    }
-    nodes.sort_by(|&a, &b| alphanumeric_sort::compare_str(&loads.nodes[a].name, &loads.nodes[b].name));
-    nodes
-}
-
-/// Returns one table of nodes by measures: a row for each of [`shown_nodes`], and then the balance.
-pub(crate) fn loads(diagnosis: &Diagnosis) -> TextTable {
-    let (loads, measures) = (&diagnosis.loads, diagnosis.loads.distinct_measures());
-    let has_weights = loads.nodes.iter().any(|node| node.weight != 1.0);
-    let mut headings = vec!["node"];
-    headings.extend(has_weights.then_some("weight"));
-    for measure in measures {
-        headings.extend([measure.name(), "× fair"]);
-    }
-    let mut rows = Vec::new();
-    for index in shown_nodes(diagnosis) {
-        let node = &loads.nodes[index];
-        let mut row = vec![excerpt(&node.name)];
-        row.extend(has_weights.then(|| node.weight.to_string()));
-        for &measure in measures {
-            let over_fair = loads
-                .load_over_fair(index, measure)
-                .map_or(if node.up { "-" } else { "down" }.to_owned(), ratio);
-            row.extend([node.load[measure].to_string(), over_fair]);
-        }
-        rows.push(row);
-    }
-    let figures = [
-        ("max/mean", loads.balance.map(|balance| ratio(balance.max_mean))),
-        ("min/mean", loads.balance.map(|balance| ratio(balance.min_mean))),
-        ("cv", loads.balance.map(|balance| figure(balance.cv))),
-    ];
-    for (name, by_measure) in figures {
-        let mut row = vec![name.to_owned()];
-        row.extend(has_weights.then(String::new));
-        row.extend(measures.iter().flat_map(|&measure| [String::new(), by_measure[measure].clone()]));
-        rows.push(row);
-    }
-    let mut caption = "Load on each node".to_owned();
-    if loads.nodes.len() > MOST_NODES {
-        caption = format!(
-            "Load on the busiest and the idlest of {} nodes; --format csv lists all",
-            loads.nodes.len()
-        );
-    }
-    TextTable::new(caption, &headings, 1, rows)
-}
 
 /// Returns each key, tag or slot that is a twentieth of a node's load in some measure, once.
 pub(crate) fn heavy_keys(diagnosis: &Diagnosis) -> Option<TextTable> {
@@ -136,10 +72,10 @@ pub(crate) fn fix_sentences(diagnosis: &Diagnosis, fixes: &[Fix]) -> Vec<String>
     sentences
 }
 
-fn bars(diagnosis: &Diagnosis, measure: Measure) -> Figure {
-    let loads = &diagnosis.loads;
+fn bars(view: &LoadView, measure: Measure) -> Figure {
+    let loads = view.loads;
     let (mut bars, mut names) = (Vec::new(), Vec::new());
-    for (row, index) in shown_nodes(diagnosis).into_iter().enumerate() {
+    for (row, index) in view.shown_nodes().into_iter().enumerate() {
         let node = &loads.nodes[index];
         bars.extend(loads.load_over_fair(index, measure).map(|x| Point { x, y: row as f64, spread: None }));
         names.push(format!("{}{}", shortened(&node.name, 40), if node.up { "" } else { " (down)" }));
@@ -157,7 +93,7 @@ fn bars(diagnosis: &Diagnosis, measure: Measure) -> Figure {
     ];
     Figure {
         name: measure.to_string(),
-        title: format!("Load on each node, by {}", measure),
+        title: format!("{} on each node, by {measure}", view.subject),
         subtitle: "A node at 2 carries twice its share.".into(),
         x,
         y: Axis::rows("", names),
@@ -169,10 +105,12 @@ fn bars(diagnosis: &Diagnosis, measure: Measure) -> Figure {
 pub(crate) fn page(title: &str, inputs: &[String], diagnosis: &Diagnosis) -> Result<String> {
     let mut measures = diagnosis.loads.distinct_measures().to_vec();
     measures.sort_by_key(|&measure| Some(measure) != diagnosis.worst);
-    let mut charts = Vec::new();
+    let (views, mut charts) = (load_tables::views(diagnosis), Vec::new());
     for measure in measures {
-        let chart = bars(diagnosis, measure);
-        charts.push(page::figure(&chart, &chart.svg()?, ""));
+        for view in &views {
+            let chart = bars(view, measure);
+            charts.push(page::figure(&chart, &chart.svg()?, ""));
+        }
     }
     let title = printable(title);
     let body = html! {
@@ -181,13 +119,13 @@ pub(crate) fn page(title: &str, inputs: &[String], diagnosis: &Diagnosis) -> Res
         @if diagnosis.cause != Some(Cause::Input) {
             @for warning in &diagnosis.warnings { p { strong { "Warning: " } (printable(warning)) } }
         }
-        @if let Some(first) = charts.first() { (first) (loads(diagnosis).markup()) }
-        @if let Some(table) = heavy_keys(diagnosis) { (table.markup()) }
+        @for (chart, view) in charts.iter().zip(&views) { (chart) (view.table().markup()) }
+        @for table in load_tables::partitions(diagnosis).into_iter().chain(heavy_keys(diagnosis)) { (table.markup()) }
         (list("What would help", &fix_sentences(diagnosis, &diagnosis.fixes)))
         (list("In another scheme", &fix_sentences(diagnosis, &diagnosis.migrations)))
         (list("Worth knowing", &diagnosis.notes))
-        @if charts.len() > 1 { h2 { "The other measures" } }
-        @for chart in charts.iter().skip(1) { (chart) }
+        @if charts.len() > views.len() { h2 { "The other measures" } }
+        @for chart in charts.iter().skip(views.len()) { (chart) }
         (list("What was read", inputs))
     };
     Ok(page::document(&title, body))

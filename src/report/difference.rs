@@ -2,8 +2,8 @@
 
 use maud::html;
 
-use super::{TextTable, page};
-use crate::diagnose::{ByMeasure, Difference, Flow, MissRate, Quantity, StepTaken, Steps};
+use super::{TextTable, copy_changes, page};
+use crate::diagnose::{ByMeasure, CopyChanges, Difference, Flow, MissRate, Quantity, StepTaken, Steps};
 use crate::text::{counted, excerpt, grouped, percent, printable, ratio};
 use crate::workload::Measure;
 
@@ -18,8 +18,19 @@ pub(crate) enum Block {
 
 /// Returns the answer for one comparison.
 pub(crate) fn of_whole(difference: &Difference) -> Vec<Block> {
-    let mut blocks = vec![Block::Table(totals(difference))];
-    if difference.distinct_measures().contains(&Measure::Requests) {
+    let (mut blocks, has_copies) = (Vec::new(), difference.copies.is_some());
+    if let Some(copies) = &difference.copies {
+        blocks.extend(copy_changes::of_copies(difference, copies));
+    }
+    blocks.push(Block::Table(totals(difference)));
+    blocks.extend(
+        difference
+            .partitions
+            .as_ref()
+            .map(|partitions| Block::Text(copy_changes::of_partitions(partitions, has_copies))),
+    );
+    // A store with copies is no cache.
+    if difference.distinct_measures().contains(&Measure::Requests) && !has_copies {
         blocks.extend(misses("the change", &difference.misses));
     }
     blocks.extend(flows(difference).map(Block::Table));
@@ -35,8 +46,14 @@ pub(crate) fn of_steps(steps: &Steps, whole: &Difference) -> Vec<Block> {
             && (measure != Measure::Space || whole.distinct_measures().len() == 1)
     });
     let mut blocks = vec![Block::Table(step_table(steps, &measures))];
-    blocks.extend(measures.iter().filter_map(|&measure| worst_steps(steps, whole, measure)).map(Block::Text));
+    match steps.copies_moved_total() {
+        Some(totals) => blocks.insert(0, Block::Table(copy_changes::of_steps(steps, &totals, &measures))),
+        None => blocks.extend(
+            measures.iter().filter_map(|&measure| worst_steps(steps, whole, measure)).map(Block::Text),
+        ),
+    }
     if measures.contains(&Measure::Requests)
+        && whole.copies.is_none()
         && let Some((number, step)) = steps.worst(Measure::Requests, |step| &step.moved)
     {
         blocks.extend(misses(&format!("step {number}"), &step.misses));
@@ -47,6 +64,9 @@ pub(crate) fn of_steps(steps: &Steps, whole: &Difference) -> Vec<Block> {
 fn step_table(steps: &Steps, measures: &[Measure]) -> TextTable {
     let has_unserved = steps.steps.iter().any(|step| step.unserved.iter().any(|(_, &share)| share > 0.0));
     let mut table = TextTable::new("Step by step", &["step", "change"], 2, Vec::new());
+    if let Some(copies) = steps.steps.last().and_then(|step| step.copies.as_ref()) {
+        table.caption = format!("{}, step by step", first_copies(copies));
+    }
     table.headings.extend([["live", "nodes"], ["ideal", "share"]].map(|lines| lines.map(str::to_owned)));
     for measure in measures {
         table.headings.push([measure.to_string(), "moved".into()]);
@@ -123,6 +143,10 @@ pub(crate) fn owner_name(owner: Option<&str>) -> String {
     excerpt(owner.unwrap_or("(none)"))
 }
 
+fn first_copies(copies: &CopyChanges) -> &'static str {
+    if copies.has_leaders { "Leaders" } else { "First copies" }
+}
+
 fn totals(difference: &Difference) -> TextTable {
     let has_unserved = difference.unserved.iter().any(|(_, &share)| share > 0.0);
     let mut headings = vec!["measure", "moved", "share", "ideal", "needless", "max/mean after"];
@@ -144,7 +168,11 @@ fn totals(difference: &Difference) -> TextTable {
         row.extend(has_unserved.then(|| percent(difference.unserved[measure])));
         rows.push(row);
     }
-    TextTable::new("What moves", &headings, 1, rows)
+    let caption = difference
+        .copies
+        .as_ref()
+        .map_or("What moves".into(), |copies| format!("{} that change", first_copies(copies)));
+    TextTable::new(caption, &headings, 1, rows)
 }
 
 fn flows(difference: &Difference) -> Option<TextTable> {
@@ -152,7 +180,10 @@ fn flows(difference: &Difference) -> Option<TextTable> {
     measures.retain(|measure| difference.distinct_measures().contains(measure));
     let mut flows: Vec<Flow> = difference.flows.iter().take(MOST_FLOWS + 1).collect();
     let &last_measure = measures.last().filter(|_| !flows.is_empty())?;
-    let mut caption = "Flows".to_owned();
+    let mut caption = difference
+        .copies
+        .as_ref()
+        .map_or("Flows".into(), |copies| format!("Flows of {}", first_copies(copies).to_lowercase()));
     if flows.len() > MOST_FLOWS {
         let (largest, count) = difference.flows.largest(MOST_FLOWS, last_measure);
         caption =

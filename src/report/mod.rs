@@ -4,6 +4,8 @@
 mod asked;
 mod chart;
 mod choose;
+#[cfg(feature = "cli")]
+mod copy_changes;
 mod data;
 #[cfg(feature = "cli")]
 pub(crate) mod diagnosis;
@@ -13,8 +15,12 @@ mod events;
 mod findings;
 mod headline;
 mod load_kinds;
+#[cfg(feature = "cli")]
+pub(crate) mod load_tables;
 mod off_theory;
 mod page;
+#[cfg(feature = "cli")]
+pub(crate) mod plan;
 mod published;
 mod sampling_floor;
 mod scenarios;

@@ -1,8 +1,7 @@
 //! Balance: how evenly a fresh cluster is loaded. Every experiment has it.
 
 use super::share_theory::ShareTheory;
-use super::{CellInTheory, CellInTrial, ExpectedRow, Fields, Needs, Rows, Study, StudyKind};
-use crate::cluster::Change;
+use super::{CellInTheory, CellInTrial, ExpectedRow, Fields, Needs, Rows, Setting, Study, StudyKind};
 use crate::error::Result;
 use crate::measure::{Balance, MeasureId};
 use crate::results::{Metric, Unit};
@@ -35,6 +34,9 @@ pub(crate) const MEMORY_BYTES: Metric =
 /// The study's one event is the cluster as it starts.
 pub(crate) const AT_START: usize = 0;
 
+const OF_FIRST_COPIES: &str =
+    "this counts only the leader or first copy of each key; `copies_max_mean` counts them all";
+
 struct BalanceStudy {
     percentiles: Vec<Percentile>,
 }
@@ -46,7 +48,7 @@ struct Percentile {
     column: String,
 }
 
-fn read(fields: &Fields, _changes: &[Change]) -> Result<Option<Box<dyn Study>>> {
+fn read(fields: &Fields, _setting: &Setting) -> Result<Option<Box<dyn Study>>> {
     let mut levels = vec![1.0, 99.0];
     if fields.has("percentiles") {
         levels = fields.each("percentiles", |text| number(text, 0.0..=100.0))?;
@@ -70,15 +72,19 @@ impl Study for BalanceStudy {
 
     fn measure(&self, cell: &CellInTrial, rows: &mut Rows) -> Result<()> {
         let fair = cell.cluster.fair_shares();
+        let has_copies = cell.scheme.properties().own_copies.is_some_and(|own| own.count > 1);
         for (measure, loads) in cell.measurement.loads.iter() {
             let row = rows.add(AT_START, measure);
             let balance = Balance::new(loads, &fair, measure.is_shares(cell.hashed.keys));
+            row.note = has_copies.then_some(OF_FIRST_COPIES.into());
             row.set(VARIANCE, balance.variance);
             row.set(CV, balance.cv);
             row.set(MAX_MEAN, balance.max_mean);
             row.set(MIN_MEAN, balance.min_mean);
             if !cell.cluster.is_whole() {
-                row.set(UNSERVED, loads.unserved(cell.cluster));
+                let despite_copies =
+                    cell.measurement.unserved.as_ref().and_then(|shares| shares.get(measure));
+                row.set(UNSERVED, despite_copies.copied().unwrap_or_else(|| loads.unserved(cell.cluster)));
             }
             if measure == MeasureId::Keys {
                 row.set(MEMORY_BYTES, cell.measurement.bytes as f64);

@@ -1,8 +1,8 @@
 //! Cascades: whether the failure of one node overloads the others, one after another.
 
-use super::{CellInTrial, Fields, Needs, Rows, Study, StudyKind};
+use super::{CellInTrial, Fields, Needs, Rows, Setting, Study, StudyKind};
 use crate::cluster::{Change, Cluster, Transition};
-use crate::error::{Context, Result};
+use crate::error::{Context, Result, unsupported};
 use crate::measure::{Aftermath, MeasureId, cascade};
 use crate::results::{Metric, Unit};
 use crate::spec::number;
@@ -37,7 +37,7 @@ struct CascadeStudy {
     line: usize,
 }
 
-fn read(fields: &Fields, _changes: &[Change]) -> Result<Option<Box<dyn Study>>> {
+fn read(fields: &Fields, _setting: &Setting) -> Result<Option<Box<dyn Study>>> {
     fields.require("trigger", "headroom")?;
     let headrooms = fields.each("headroom", |text| number(text, 0.0..=1000.0))?;
     let trigger = match fields.one("trigger", |who| format!("fail:{who}").parse())? {
@@ -55,6 +55,11 @@ impl CascadeStudy {
     /// Returns, for each measure, the aftermath at each headroom.
     fn run(&self, cell: &CellInTrial) -> Result<Vec<(MeasureId, Vec<Aftermath>)>> {
         let start = cell.stepped_keys()?;
+        if start.deployment_with_copies().is_some_and(|deployment| !deployment.has_leaders()) {
+            unsupported!(
+                "how clients spread a failed node's requests over the other replicas is not modelled"
+            );
+        }
         let mut runs = Vec::new();
         // Nodes are overloaded by keys or requests, so there is no cascade of the space.
         for measure in MeasureId::all_of_keys(cell.hashed.keys) {

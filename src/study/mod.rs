@@ -45,8 +45,15 @@ pub(crate) struct StudyKind {
     pub read: ReadStudy,
 }
 
-/// Reads a study's fields, given the experiment's changes. It returns `None` if the study is not asked for.
-type ReadStudy = fn(&Fields, &[Change]) -> Result<Option<Box<dyn Study>>>;
+/// Reads a study's fields. It returns `None` if the study is not asked for.
+type ReadStudy = fn(&Fields, &Setting) -> Result<Option<Box<dyn Study>>>;
+
+/// A setting is what the rest of an experiment tells its studies.
+pub(crate) struct Setting<'a> {
+    pub changes: &'a [Change],
+    /// The count of copies of the first scheme that keeps any by itself.
+    pub own_copies: Option<usize>,
+}
 
 /// A study measures one thing about every cell of an experiment, in every trial.
 pub(crate) trait Study: Send + Sync {
@@ -98,7 +105,7 @@ pub(crate) struct Needs {
 /// Returns the table of metrics: those of every study, each once.
 pub(crate) fn metrics() -> Vec<Metric> {
     let mut all = Vec::new();
-    for metric in STUDIES.iter().flat_map(|study| study.metrics) {
+    for metric in STUDIES.iter().flat_map(|study| study.metrics).chain(replicas::OF_STORES) {
         if !all.contains(metric) {
             all.push(*metric);
         }

@@ -5,7 +5,7 @@ use num_integer::Integer;
 use super::balance::{MAX_MEAN, UNSERVED};
 use super::cell::ChangeInTheory;
 use super::share_theory::ShareTheory;
-use super::{CellInTheory, CellInTrial, ExpectedRow, Fields, Needs, Rows, Study, StudyKind};
+use super::{CellInTheory, CellInTrial, ExpectedRow, Fields, Needs, Rows, Setting, Study, StudyKind};
 use crate::cluster::{Change, Step, Transition};
 use crate::error::Result;
 use crate::results::{Metric, Unit};
@@ -45,7 +45,8 @@ struct MovementStudy {
     changes: Vec<Change>,
 }
 
-fn read(_fields: &Fields, changes: &[Change]) -> Result<Option<Box<dyn Study>>> {
+fn read(_fields: &Fields, setting: &Setting) -> Result<Option<Box<dyn Study>>> {
+    let changes = setting.changes;
     Ok(Some(Box::new(MovementStudy { changes: changes.to_vec() })))
 }
 

@@ -5,8 +5,11 @@ use std::sync::Arc;
 use super::balance::{self, CV, MAX_MEAN, MEMORY_BYTES, MIN_MEAN, UNSERVED};
 use super::cell::ChangeInTheory;
 use super::movement::{self, IDEAL, MOVED, NEEDLESS};
+use super::replicas::{COPIES_MAX_MEAN, COPIES_MOVED};
 use super::share_theory::ShareTheory;
-use super::{CellInTrial, Fields, Needs, RowInTheory, Rows, Study, StudyKind, Typical, read_scenarios};
+use super::{
+    CellInTrial, Fields, Needs, RowInTheory, Rows, Setting, Study, StudyKind, Typical, read_scenarios,
+};
 use crate::cluster::{Change, Cluster, Scenario};
 use crate::error::{Context, Error, Result};
 use crate::measure::{Balance, MeasureId, PerMeasure, StepOutcome, SteppedKeys};
@@ -47,11 +50,17 @@ const SLOTS_FOR_IDEAL: usize = 100;
 /// Its events are the steps of each scenario in turn, each from its step 0.
 struct ScenarioStudy {
     scenarios: Vec<Scenario>,
+    /// Whether some scheme keeps copies by itself, so that its steps have columns for those.
+    has_stores: bool,
 }
 
-fn read(fields: &Fields, _changes: &[Change]) -> Result<Option<Box<dyn Study>>> {
+fn read(fields: &Fields, setting: &Setting) -> Result<Option<Box<dyn Study>>> {
     let scenarios = read_scenarios(fields)?;
-    Ok(if scenarios.is_empty() { None } else { Some(Box::new(ScenarioStudy { scenarios })) })
+    Ok(if scenarios.is_empty() {
+        None
+    } else {
+        Some(Box::new(ScenarioStudy { scenarios, has_stores: setting.own_copies.is_some() }))
+    })
 }
 
 impl ScenarioStudy {
@@ -85,6 +94,14 @@ impl Study for ScenarioStudy {
             );
         }
         steps
+    }
+
+    fn further_columns(&self) -> Vec<String> {
+        [COPIES_MAX_MEAN, COPIES_MOVED]
+            .iter()
+            .filter(|_| self.has_stores)
+            .map(|metric| metric.name.to_owned())
+            .collect()
     }
 
     fn needs(&self) -> Needs {
@@ -122,7 +139,7 @@ fn measure_steps(cell: &CellInTrial, scenario: &Scenario, first_event: usize, ro
     let mut keys = cell.stepped_keys()?;
     keys.expect_steps(scenario.changes.len());
     let mut totals = Totals { moved: keys.loads().map(|_| 0.0), ideal: 0.0 };
-    add_rows(rows, first_event, &keys, None, &totals);
+    add_rows(rows, first_event, &keys, None, &totals)?;
     for (number, change) in (1..).zip(&scenario.changes) {
         // The plan has found these nodes in one trial, so only chance can have taken them away in this one.
         let step = keys.resolve(change).map_err(|cause| {
@@ -137,7 +154,7 @@ fn measure_steps(cell: &CellInTrial, scenario: &Scenario, first_event: usize, ro
         };
         totals.moved = totals.moved.zip(&outcome.shares, |total, shares| total + shares.moved);
         totals.ideal += outcome.ideal;
-        add_rows(rows, first_event + number, &keys, Some(&outcome), &totals);
+        add_rows(rows, first_event + number, &keys, Some(&outcome), &totals)?;
     }
     Ok(())
 }
@@ -148,7 +165,8 @@ fn add_rows(
     keys: &SteppedKeys,
     outcome: Option<&StepOutcome>,
     totals: &Totals,
-) {
+) -> Result<()> {
+    let (copies_max_mean, unserved) = (keys.max_mean_of_copies()?, keys.unserved_despite_copies());
     let cluster = keys.cluster();
     let (fair, live_nodes) = (cluster.fair_shares(), cluster.live_count());
     for (measure, loads) in keys.loads().iter() {
@@ -158,7 +176,14 @@ fn add_rows(
         row.set(CV, balance.cv);
         row.set(MAX_MEAN, balance.max_mean);
         row.set(MIN_MEAN, balance.min_mean);
-        row.set(UNSERVED, loads.unserved(cluster));
+        let despite_copies = unserved.as_ref().and_then(|shares| shares.get(measure));
+        row.set(UNSERVED, despite_copies.copied().unwrap_or_else(|| loads.unserved(cluster)));
+        if let Some(&max_mean) = copies_max_mean.as_ref().and_then(|all| all.get(measure)) {
+            row.set(COPIES_MAX_MEAN, max_mean);
+        }
+        if let Some(amount) = outcome.and_then(|outcome| outcome.copies_made.as_ref()?.amounts.get(measure)) {
+            row.set(COPIES_MOVED, amount.share());
+        }
         if let Some(outcome) = outcome
             && let Some(shares) = outcome.shares.get(measure)
         {
@@ -174,6 +199,7 @@ fn add_rows(
             row.set(MEMORY_BYTES, keys.bytes() as f64);
         }
     }
+    Ok(())
 }
 
 /// Goes through the steps once, for all the workloads and measures of one scheme on one cluster.

@@ -3,6 +3,7 @@
 mod bad_input;
 mod comparisons;
 mod configs;
+mod copies;
 mod damage;
 mod diagnosis;
 mod documents;
@@ -15,6 +16,7 @@ mod locate;
 mod machines;
 mod numbers;
 mod own_schemes;
+mod plans;
 mod reports;
 mod sandbox;
 mod scenarios;
@@ -22,6 +24,7 @@ mod scenarios;
 mod scripts;
 mod steps;
 mod stored;
+mod stores;
 #[cfg(unix)]
 mod terminal;
 mod verdicts;

@@ -1,0 +1,216 @@
+//! `check --plan`: reads what `rebalance` printed, as CSV, JSON or a reassignment, and makes its moves.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use serde::Deserialize;
+
+use crate::cluster::{Cluster, HeldCopy, Holdings, NO_OWNER};
+use crate::error::{Context, Result, bail, error};
+use crate::input::delimited::{self, Row, find_header};
+use crate::input::read_file;
+use crate::scheme::Deployment;
+use crate::text::{excerpt, unguarded};
+
+/// The JSON of `rebalance` has `moves`, and a reassignment has `partitions`.
+#[derive(Deserialize)]
+struct PlanJson {
+    moves: Option<Vec<Move>>,
+    partitions: Option<Vec<NewReplicas>>,
+}
+
+#[derive(Deserialize)]
+struct Move {
+    topic: Option<String>,
+    #[serde(alias = "slot")]
+    partition: usize,
+    kind: Option<String>,
+    from: String,
+    to: String,
+}
+
+#[derive(Deserialize)]
+struct NewReplicas {
+    topic: String,
+    partition: usize,
+    replicas: Vec<u32>,
+}
+
+/// Returns the deployment as the plan at `path` leaves it. `topic` is that of the listing, if it has one.
+pub(super) fn apply(path: &Path, deployment: &Deployment, topic: Option<&str>) -> Result<Deployment> {
+    let text = read_file(path)?;
+    let mut layout = PlannedLayout::of(deployment, topic)?;
+    let outcome =
+        if text.trim_start().starts_with('{') { layout.follow_json(&text) } else { layout.follow_csv(&text) };
+    outcome.and_then(|()| deployment.after_plan(layout.into_cluster())).in_file(path)
+}
+
+/// A planned layout is the holders of each slot or partition, while the moves are made.
+struct PlannedLayout<'a> {
+    deployment: &'a Deployment,
+    topic: Option<&'a str>,
+    noun: &'static str,
+    index_by_name: HashMap<&'a str, u32>,
+    holders: Vec<Vec<u32>>,
+}
+
+impl<'a> PlannedLayout<'a> {
+    fn of(deployment: &'a Deployment, topic: Option<&'a str>) -> Result<Self> {
+        let (scheme, properties) = (deployment.scheme(), deployment.scheme().properties());
+        if !scheme.has_movable_slots() && !properties.own_copies.is_some_and(|own| own.can_be_reassigned) {
+            bail!("`{scheme}` has no slots or replicas for a plan to move; leave --plan out");
+        }
+        Ok(Self {
+            deployment,
+            topic,
+            noun: properties.partitions.map_or("slot", |kind| kind.noun),
+            index_by_name: deployment
+                .cluster()
+                .numbered()
+                .map(|(index, node)| (&*node.name, index))
+                .collect(),
+            holders: deployment.placement().all_holders().map(<[u32]>::to_vec).collect(),
+        })
+    }
+
+    fn follow_json(&mut self, text: &str) -> Result<()> {
+        let plan: PlanJson = serde_json::from_str(text)
+            .map_err(|cause| error!("{cause}; give what `shardlab rebalance` printed, unedited"))?;
+        match (plan.moves, plan.partitions) {
+            (Some(moves), _) => moves.iter().try_for_each(|each| self.make_move(each)),
+            (_, Some(all)) => {
+                // A reassignment may cover several topics, and is about this one if it names it at all.
+                let is_own = |each: &&NewReplicas| self.topic.is_none_or(|topic| topic == each.topic);
+                let own = Vec::from_iter(all.iter().filter(is_own));
+                if let Some(foreign) = all.first().filter(|_| own.is_empty()) {
+                    return self.check_topic(Some(&foreign.topic));
+                }
+                own.into_iter().try_for_each(|each| self.set_replicas(each))
+            }
+            (None, None) => {
+                bail!("there are no `moves` and no `partitions`; give what `shardlab rebalance` printed")
+            }
+        }
+    }
+
+    fn follow_csv(&mut self, text: &str) -> Result<()> {
+        let columns = |row: &Row| {
+            Some([row.column("slot").or(row.column("partition"))?, row.column("from")?, row.column("to")?])
+        };
+        let no_header = || {
+            error!("there is no header `slot,from,to`; make the plan with `shardlab rebalance --format csv`")
+        };
+        let rows = |separator| delimited::rows(text.as_bytes(), separator);
+        let header = find_header(rows, |row| columns(row).map(|_| 1)).ok_or_else(no_header)?;
+        let [number, from, to] = columns(&header.row).ok_or_else(no_header)?;
+        for row in rows(header.separator).skip(header.titles + 1) {
+            let cell = |column: usize| {
+                String::from_utf8_lossy(unguarded(row.cell(column).unwrap_or_default().trim_ascii()))
+                    .into_owned()
+            };
+            let optional = |name: &str| header.row.column(name).map(cell).filter(|text| !text.is_empty());
+            let Ok(partition) = cell(number).parse() else {
+                return Err(error!(
+                    "`{}` is not the number of a {}; make the plan again",
+                    excerpt(&cell(number)),
+                    self.noun
+                )
+                .at_line(row.line));
+            };
+            let each = Move {
+                topic: optional("topic"),
+                partition,
+                kind: optional("kind"),
+                from: cell(from),
+                to: cell(to),
+            };
+            self.make_move(&each).at_line(row.line)?;
+        }
+        Ok(())
+    }
+
+    fn check_topic(&self, planned: Option<&str>) -> Result<()> {
+        if let Some((planned, listed)) = planned.zip(self.topic).filter(|(planned, listed)| planned != listed)
+        {
+            bail!(
+                "the plan is for the topic `{}`, not `{}`; pick that with --pool",
+                excerpt(planned),
+                excerpt(listed)
+            );
+        }
+        Ok(())
+    }
+
+    fn node(&self, name: &str) -> Result<u32> {
+        let found = self.index_by_name.get(name).copied();
+        found.ok_or_else(|| {
+            error!("there is no node `{}`; give the cluster that the plan was made for", excerpt(name))
+        })
+    }
+
+    fn holders_of(&mut self, partition: usize) -> Result<&mut Vec<u32>> {
+        let noun = self.noun;
+        let found = self.holders.get_mut(partition);
+        found.ok_or_else(|| {
+            error!("there is no {noun} {partition}; give the cluster that the plan was made for")
+        })
+    }
+
+    /// A move that has been made already changes nothing, so a plan can be judged while it runs.
+    fn make_move(&mut self, each: &Move) -> Result<()> {
+        self.check_topic(each.topic.as_deref())?;
+        let (from, to, noun) = (self.node(&each.from)?, self.node(&each.to)?, self.noun);
+        let is_of_leader = each.kind.as_deref().is_some_and(|kind| kind.eq_ignore_ascii_case("leader"));
+        let holders = self.holders_of(each.partition)?;
+        match (holders.iter().position(|&node| node == from), holders.contains(&to)) {
+            (_, true) if is_of_leader => holders.sort_by_key(|&node| node != to),
+            (Some(place), false) if !is_of_leader => holders[place] = to,
+            (None, true) => {}
+            _ => bail!(
+                "{noun} {} cannot go from `{}` to `{}` as the cluster stands; make a new plan",
+                each.partition,
+                excerpt(&each.from),
+                excerpt(&each.to)
+            ),
+        }
+        Ok(())
+    }
+
+    fn set_replicas(&mut self, new: &NewReplicas) -> Result<()> {
+        if self.deployment.scheme().has_movable_slots() {
+            bail!(
+                "this is a reassignment for Kafka, and the cluster has slots; give the topic's listing as --config"
+            );
+        }
+        let nodes: Vec<u32> =
+            new.replicas.iter().map(|id| self.node(&id.to_string())).collect::<Result<_>>()?;
+        if nodes.is_empty() || (1..nodes.len()).any(|place| nodes[..place].contains(&nodes[place])) {
+            bail!(
+                "partition {} must have at least one replica, and each broker once; mend its list",
+                new.partition
+            );
+        }
+        *self.holders_of(new.partition)? = nodes;
+        Ok(())
+    }
+
+    /// Every first replica becomes the leader, as it does at the preferred election that follows a reassignment.
+    fn into_cluster(self) -> Cluster {
+        let (cluster, leaders) = (self.deployment.cluster(), self.deployment.placement().leaders());
+        let mut holdings = vec![Holdings::default(); cluster.len()];
+        let partition_count = self.holders.len() as u32;
+        for (partition, nodes) in (0..).zip(&self.holders) {
+            for (rank, &node) in (0..).zip(nodes) {
+                let own = &mut holdings[node as usize];
+                if self.deployment.scheme().has_movable_slots() {
+                    own.slots.push(partition..=partition);
+                } else {
+                    let is_leader = rank == 0 && leaders[partition as usize] != NO_OWNER;
+                    own.copies.push(HeldCopy { partition, partition_count, rank, is_leader });
+                }
+            }
+        }
+        let planned = cluster.with_holdings(holdings);
+        if cluster.has_unassigned_slots() { planned.with_unassigned_slots() } else { planned }
+    }
+}

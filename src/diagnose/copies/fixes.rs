@@ -1,0 +1,119 @@
+//! Fixes for uneven copies. Each is tried on the same keys, and kept only if it helps.
+
+use super::max_means;
+use super::racks::RackSizes;
+use super::single_tokens::{Faults, has_single_tokens};
+use super::verdict::CopyVerdict;
+use crate::cluster::{Step, Transition};
+use crate::diagnose::cause::Cause;
+use crate::diagnose::evidence::{EVEN, Evidence};
+use crate::diagnose::fixes::{Fix, NOTABLE, helps};
+use crate::diagnose::hash_fault::HashFault;
+use crate::diagnose::partitions::{EnoughPartitions, Level};
+use crate::diagnose::plan::{Plan, PlanRequest};
+use crate::diagnose::variants::Variant;
+use crate::placement::Shape;
+use crate::text::counted;
+
+/// `verdicts` must have the worst first.
+pub(super) fn try_all(evidence: &Evidence, hash: &HashFault, verdicts: &[CopyVerdict]) -> Vec<Fix> {
+    if verdicts.iter().any(|each| each.verdict.doubt.is_some()) {
+        return Vec::new();
+    }
+    let uneven = Vec::from_iter(verdicts.iter().filter(|each| !each.verdict.is_even()));
+    // A fix is judged by the worse side of each measure, which comes first.
+    let mut worst = uneven.clone();
+    worst.sort_by_key(|each| each.verdict.measured.measure);
+    worst.dedup_by_key(|each| each.verdict.measured.measure);
+
+    let mut fixes = Vec::from_iter(
+        worst.iter().filter_map(|each| reassign(evidence, each).filter(|fix| helps(fix, &each.verdict))),
+    );
+    let mut levels_tried = Vec::new();
+    for each in &uneven {
+        for &(level, part) in &each.parts {
+            if part < NOTABLE * (each.verdict.max_mean - 1.0) || levels_tried.contains(&level) {
+                continue;
+            }
+            levels_tried.push(level);
+            for variant in variants(evidence, hash, each, level) {
+                fixes.extend(predict(evidence, &variant, &worst));
+            }
+        }
+    }
+    fixes
+}
+
+fn predict(evidence: &Evidence, variant: &Variant, verdicts: &[&CopyVerdict]) -> Vec<Fix> {
+    let Some(after) = max_means(&variant.deployment, evidence.keys) else { return Vec::new() };
+    let mut fixes = Vec::new();
+    for CopyVerdict { verdict, .. } in verdicts {
+        let measure = verdict.measured.measure;
+        let Some(&max_mean) = after.get(measure) else { continue };
+        let scheme = (!variant.has_new_weights).then(|| variant.deployment.scheme().to_string());
+        let fix = Fix { action: variant.action.clone(), scheme, measure, max_mean, moved: None };
+        if helps(&fix, verdict) {
+            fixes.push(fix);
+        }
+    }
+    fixes
+}
+
+/// Returns what a user could change at one level.
+fn variants(evidence: &Evidence, hash: &HashFault, each: &CopyVerdict, level: Level) -> Vec<Variant> {
+    let (deployment, node) = (evidence.deployment, each.verdict.busiest);
+    let properties = deployment.scheme().properties();
+    let afresh = || deployment.afresh(deployment.scheme().clone(), evidence.cluster.without_holdings()).ok();
+    let is_table = matches!(deployment.placement().shape(), Shape::Table(_));
+    match level {
+        Level::Keys if each.verdict.cause == Cause::Defect => {
+            Vec::from_iter(Variant::with_each(deployment, properties.tuning.sound_hashes).take(1))
+        }
+        Level::Keys => Vec::new(),
+        Level::Racks => Vec::from_iter(with_equal_racks(evidence, each)),
+        Level::TooFewPartitions => Vec::from_iter(
+            EnoughPartitions::new(deployment, &each.side.fair).and_then(|enough| enough.variant(deployment)),
+        ),
+        Level::Dealing if has_single_tokens(evidence) => {
+            Vec::from_iter(Faults::around(evidence, node).variant(evidence))
+        }
+        Level::Dealing if is_table && properties.own_copies.is_some_and(|own| !own.can_be_reassigned) => {
+            let action = "Move copies until each node has as many as the others".to_owned();
+            Vec::from_iter(afresh().map(|deployment| Variant { action, deployment, has_new_weights: true }))
+        }
+        Level::Dealing | Level::Tokens => {
+            let Some(base) = afresh() else { return Vec::new() };
+            let finer = Variant::with_many_more_points(&base).into_iter().chain(hash.own_cure.clone());
+            finer.chain(Variant::with_each(&base, properties.tuning.even_shares)).collect()
+        }
+    }
+}
+
+/// Newcomers join the smallest racks, and partitions that were listed are dealt anew.
+fn with_equal_racks(evidence: &Evidence, each: &CopyVerdict) -> Option<Variant> {
+    let (deployment, node) = (evidence.deployment, each.verdict.busiest);
+    let count = RackSizes::around(node, &deployment.rule_for_copies().1, &each.side.fair).nodes_lacking();
+    let step = Step::Add { count: count as usize, weight: evidence.cluster.nodes()[node].weight };
+    let larger =
+        Transition::of_step(evidence.cluster, step, evidence.keys.trial()).ok().filter(|_| count > 0)?.after;
+    Some(Variant {
+        action: format!("Add {} to the smaller racks, so that all have as many", counted(count, "node")),
+        deployment: deployment.afresh(deployment.scheme().clone(), larger).ok()?,
+        has_new_weights: true,
+    })
+}
+
+fn reassign(evidence: &Evidence, each: &CopyVerdict) -> Option<Fix> {
+    let measure = each.verdict.measured.measure;
+    let plan =
+        Plan::new(evidence.placed, &PlanRequest::unlimited(evidence.cluster, &[measure], EVEN)).ok()?;
+    let copies = plan.moves.iter().filter(|each| each.copies_data()).count() as u64;
+    let (moves, changes) = (counted(copies, "replica"), counted(plan.moves.len() as u64 - copies, "leader"));
+    let work = match (copies, plan.moves.len() as u64 - copies) {
+        (0, _) => format!("Change {changes}"),
+        (_, 0) => format!("Move {moves}"),
+        _ => format!("Move {moves} and change {changes}"),
+    };
+    let action = format!("{work}, as `shardlab rebalance --by {measure}` plans");
+    Some(Fix { action, scheme: None, measure, max_mean: plan.after.max_mean, moved: None })
+}

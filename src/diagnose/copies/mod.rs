@@ -1,0 +1,170 @@
+//! The diagnosis of a deployment whose keys have copies. The load on a node is then all that it holds, and
+//! under Kafka also what it leads.
+
+mod fixes;
+mod layout;
+mod racks;
+mod single_tokens;
+mod verdict;
+mod wording;
+
+use serde::Serialize;
+
+use self::verdict::{CopyVerdict, Role, Side};
+use super::by_measure::{ByMeasure, by_measure};
+use super::cause::Verdict;
+use super::check::{Judgement, sort_worst_first};
+use super::evidence::{Evidence, LayoutShares};
+use super::fixes::Fixes;
+use super::hash_fault::HashFault;
+use super::node_loads::NodeLoads;
+use super::notes;
+use super::partitions::{copies_on_nodes, leaders_on_nodes};
+use crate::error::Result;
+use crate::measure::{Copies, HashedKeys, MeasureId, MeasuredLoads, PlacedKeys, Survivors};
+use crate::scheme::Deployment;
+use crate::workload::{Measure, TrialKeys};
+
+/// Copy loads are what each node holds when every copy counts.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct CopyLoads {
+    /// A node's `space` is the part of the hash space that it has a copy of, so these sum to the count of copies.
+    #[serde(flatten)]
+    pub loads: NodeLoads,
+    /// The share of which no more than half the copies are up.
+    pub without_quorum: ByMeasure<f64>,
+    /// Whether the system elects one copy of each partition. Otherwise the first is only first on the ring.
+    #[serde(skip)]
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    pub has_leaders: bool,
+}
+
+/// Copy evidence is all that is counted of the copies, beside the evidence of the first of each.
+pub(super) struct CopyEvidence<'a> {
+    evidence: &'a Evidence<'a>,
+    copies: Copies<'a>,
+    /// All the copies come first, and then the leaders if they do work of their own.
+    sides: Vec<Side>,
+}
+
+impl<'a> CopyEvidence<'a> {
+    pub fn gather(evidence: &'a Evidence<'a>) -> Result<Self> {
+        let (deployment, keys) = (evidence.deployment, evidence.keys);
+        let copies = Copies::new(evidence.placed.hashed, deployment)?;
+        let (loads, totals) = (copies.loads(), copies.totals());
+        let layout = match &loads.space {
+            Some(space) => space.shares(),
+            None => layout_from_random_keys(deployment, keys)?,
+        };
+        let mut sides = vec![Side {
+            role: Role::Copies,
+            measured: Vec::from_iter(
+                loads.measured_on(keys).map(|(id, loads)| MeasuredLoads::new(id, keys, loads.clone())),
+            ),
+            totals,
+            fair: deployment.fair_shares_of_copies(),
+            layout,
+            partitions: copies_on_nodes(deployment),
+        }];
+        if deployment.scheme().properties().own_copies.is_some_and(|own| own.has_working_leaders) {
+            sides.push(Side {
+                role: Role::Leaders,
+                measured: evidence.measured.clone(),
+                totals: copies.totals(),
+                fair: evidence.fair.clone(),
+                layout: evidence.layout.by_owner.clone(),
+                partitions: leaders_on_nodes(deployment),
+            });
+        }
+        Ok(Self { evidence, copies, sides })
+    }
+
+    pub fn loads(&self) -> CopyLoads {
+        let (evidence, side) = (self.evidence, &self.sides[0]);
+        let lacking = |survivors: Survivors| {
+            let is_down = Vec::from_iter(evidence.cluster.nodes().iter().map(|node| !node.up));
+            by_measure(
+                &self.copies.share_where(|nodes| survivors.are_lacking(nodes, &is_down)),
+                evidence.keys,
+            )
+        };
+        let mut loads = NodeLoads::of_copies(
+            evidence.deployment,
+            evidence.keys,
+            &side.measured,
+            &side.fair,
+            &side.totals,
+        );
+        loads.unserved = lacking(Survivors::One);
+        CopyLoads {
+            loads,
+            without_quorum: lacking(Survivors::Quorum),
+            has_leaders: evidence.deployment.has_leaders(),
+        }
+    }
+
+    /// Judges the measures of `judged`, each of which comes with any doubt about its input.
+    pub fn judge(&self, hash: &HashFault, judged: &[(MeasureId, Option<String>)]) -> Judgement<'_> {
+        let mut all = Vec::new();
+        for side in &self.sides {
+            for (id, doubt) in judged {
+                let measured = side.measured.iter().find(|each| each.id == *id);
+                all.extend(
+                    measured
+                        .map(|measured| CopyVerdict::new(self.evidence, hash, side, measured, doubt.clone())),
+                );
+            }
+        }
+        sort_worst_first(&mut all, |each| &each.verdict);
+        // Each measure is reported by its worse side.
+        let mut verdicts: Vec<Verdict> = Vec::new();
+        for each in &all {
+            if verdicts.iter().all(|other| other.measured.id != each.verdict.measured.id) {
+                verdicts.push(each.verdict.clone());
+            }
+        }
+        let shared_racks = racks::shared_racks(self.evidence, &self.copies);
+        let mut notes = wording::nodes_down(self.evidence, &self.loads());
+        notes.extend(shared_racks.note);
+        notes.extend(wording::leaders_out_of_place(self.evidence));
+        notes.extend(notes::of_layout(self.evidence, hash, &verdicts));
+        Judgement {
+            terms: all
+                .first()
+                .map(|worst| worst.side.terms_of_cv_squared(worst.verdict.measured))
+                .unwrap_or_default(),
+            fixes: Fixes { fixes: fixes::try_all(self.evidence, hash, &all), migrations: Vec::new() },
+            paragraphs: wording::paragraphs(self.evidence, hash, &all),
+            notes,
+            warnings: Vec::from_iter(shared_racks.warning),
+            verdicts,
+        }
+    }
+}
+
+/// A scheme that is known only by its lookups must show on random keys what it gives each node.
+fn layout_from_random_keys(deployment: &Deployment, keys: &TrialKeys) -> Result<Vec<f64>> {
+    if keys.is_empty() {
+        return Ok(deployment.fair_shares_of_copies());
+    }
+    let random_keys = LayoutShares::random_keys(keys.len())?;
+    let hashed = HashedKeys::unstored(&random_keys, deployment.placement().key_hash());
+    Ok(Copies::new(&hashed, deployment)?.loads().keys.shares())
+}
+
+/// Returns each measure's max/mean as it is judged: over all the copies, or over the leaders if that is higher.
+pub(super) fn max_means(deployment: &Deployment, keys: &TrialKeys) -> Option<ByMeasure<f64>> {
+    let hashed = HashedKeys::unstored(keys, deployment.placement().key_hash());
+    let mut highest = Copies::new(&hashed, deployment).ok()?.max_means();
+    if deployment.scheme().properties().own_copies.is_some_and(|own| own.has_working_leaders) {
+        let of_leaders = PlacedKeys::new(&hashed, deployment).loads();
+        highest =
+            highest.zip(&of_leaders, |of_copies, loads| of_copies.max(loads.max_mean(deployment.cluster())));
+    }
+    Some(by_measure(&highest, keys))
+}
+
+/// Returns the measure in which a share of the copies is told: the keys, or without keys the space.
+fn usual_measure(keys: &TrialKeys) -> (MeasureId, Measure) {
+    if keys.is_empty() { (MeasureId::Space, Measure::Space) } else { (MeasureId::Keys, Measure::Keys) }
+}

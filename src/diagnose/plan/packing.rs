@@ -1,0 +1,149 @@
+//! Which items to move so that no node is over a target, in several measures at once. An item is a slot,
+//! a replica or a leadership.
+//!
+//! The best plan is a bin-packing problem, so this is a heuristic. Two searches are run for each of a fixed
+//! list of limits, and every stage of every search is a candidate. Candidates that cost more than a better
+//! one are dropped, and the answer is the shortest of the rest that meets the target. The target plays no
+//! part until that last step, so a looser one never gives a longer plan.
+
+use rayon::prelude::*;
+
+use super::search::{Search, Stage, Style};
+use crate::theory::floor::hottest_key_floor;
+
+/// The max/means that the searches aim for.
+const LIMITS: [f64; 20] = [
+    1.0, 1.001, 1.002, 1.005, 1.01, 1.02, 1.03, 1.04, 1.05, 1.075, 1.1, 1.15, 1.2, 1.25, 1.3, 1.4, 1.5, 1.75,
+    2.0, 3.0,
+];
+
+/// To move 1% of the first measure costs as much as to move this many items.
+const ITEMS_PER_PERCENT: f64 = 2.0;
+
+/// A candidate is a plan that may be chosen.
+struct Candidate<'a> {
+    stages: &'a [Stage],
+    /// The highest max/mean of the measures that could be lower.
+    unfinished: f64,
+    items_moved: usize,
+    cost: f64,
+}
+
+/// Says whether an item may go to a node, given every item's present owner.
+pub(super) type Rule<'a> = &'a (dyn Fn(usize, u32, &[u32]) -> bool + Sync);
+
+/// A problem is the items as they are now, and the shares that the nodes should end with.
+#[derive(Clone, Copy)]
+pub(super) struct Problem<'a> {
+    /// For each measure, the load of each item.
+    pub loads: &'a [Vec<u64>],
+    pub owners: &'a [u32],
+    /// A node whose fair share is 0 must end with no items.
+    pub fair: &'a [f64],
+    /// Whether each item must stay where it is.
+    pub is_fixed: &'a [bool],
+    pub rule: Option<Rule<'a>>,
+    pub most_moves: usize,
+}
+
+/// Why a node that is to be drained cannot be.
+#[derive(Debug, PartialEq)]
+pub(super) enum CannotDrain {
+    /// This item has nowhere to go.
+    Item(usize),
+    /// It takes this many moves, which is more than are allowed.
+    Moves(usize),
+}
+
+impl Problem<'_> {
+    /// Returns each item's new owner. Where the target cannot be met, the plan is the best that was found.
+    pub fn solve(self, target: f64) -> Result<Vec<u32>, CannotDrain> {
+        let start = Search::drained(self)?;
+        let floors = Vec::from_iter((0..self.loads.len()).map(|measure| self.floor(measure)));
+        let mut all_limits =
+            Vec::from_iter(LIMITS.map(|limit| Vec::from_iter(floors.iter().map(|floor| floor.max(limit)))));
+        all_limits.dedup();
+        let tasks = Vec::from_iter(
+            all_limits.iter().flat_map(|limits| [(limits, Style::Bold), (limits, Style::Thrifty)]),
+        );
+        let searches: Vec<Vec<Stage>> =
+            tasks.into_par_iter().map(|(limits, style)| start.stages_towards(limits, style)).collect();
+
+        let mut owners = start.into_owners();
+        for (item, node) in self.choose(&searches, target).iter().filter_map(|stage| stage.last_move) {
+            owners[item] = node;
+        }
+        Ok(owners)
+    }
+
+    /// Returns the stages that lead to the plan for `target`.
+    fn choose(self, searches: &[Vec<Stage>], target: f64) -> &[Stage] {
+        let allowed = || searches.iter().flatten().filter(|stage| stage.items_moved <= self.most_moves);
+        let lowest =
+            |measure: usize| allowed().map(|stage| stage.max_means[measure]).fold(f64::INFINITY, f64::min);
+        let attainable = Vec::from_iter((0..self.loads.len()).map(lowest));
+        // A measure that is as low as it ever gets is done, so that it does not hide the others.
+        let unfinished = |stage: &Stage| {
+            let above_best =
+                stage.max_means.iter().zip(&attainable).filter(|(now, best)| !meets(**now, **best));
+            above_best.map(|(&now, _)| now).fold(1.0, f64::max)
+        };
+        let cost_of_load = 100.0 * ITEMS_PER_PERCENT / self.total(0);
+        let mut candidates = Vec::new();
+        for stages in searches {
+            for (place, stage) in
+                stages.iter().enumerate().filter(|(_, stage)| stage.items_moved <= self.most_moves)
+            {
+                candidates.push(Candidate {
+                    stages: &stages[..=place],
+                    unfinished: unfinished(stage),
+                    items_moved: stage.items_moved,
+                    cost: stage.items_moved as f64 + stage.load_moved as f64 * cost_of_load,
+                });
+            }
+        }
+        candidates.sort_by(|a, b| a.unfinished.total_cmp(&b.unfinished).then(a.cost.total_cmp(&b.cost)));
+
+        let goal = candidates.first().map_or(target, |best| best.unfinished.max(target));
+        let (mut least_cost, mut shortest) = (f64::INFINITY, None::<&Candidate>);
+        for candidate in candidates.iter().take_while(|candidate| meets(candidate.unfinished, goal)) {
+            if candidate.cost < least_cost
+                && shortest.is_none_or(|other| candidate.items_moved <= other.items_moved)
+            {
+                shortest = Some(candidate);
+            }
+            least_cost = least_cost.min(candidate.cost);
+        }
+        shortest.map_or(&[], |candidate| candidate.stages)
+    }
+
+    /// Returns the max/mean that no plan goes below, for the heaviest item or for those that must stay.
+    pub fn floor(self, measure: usize) -> f64 {
+        self.floor_of_heaviest(measure).max(self.floor_of_fixed(measure))
+    }
+
+    pub fn floor_of_heaviest(self, measure: usize) -> f64 {
+        let heaviest = self.loads[measure].iter().max().map_or(0.0, |&load| load as f64);
+        hottest_key_floor(heaviest / self.total(measure), self.fair.iter().copied().fold(0.0, f64::max))
+    }
+
+    pub fn floor_of_fixed(self, measure: usize) -> f64 {
+        let mut fixed = vec![0; self.fair.len()];
+        for item in (0..self.owners.len()).filter(|&item| self.is_fixed[item]) {
+            fixed[self.owners[item] as usize] += self.loads[measure][item];
+        }
+        let live = fixed.iter().zip(self.fair).filter(|(_, fair)| **fair > 0.0);
+        let total = self.total(measure);
+        live.map(|(&load, fair)| load as f64 / (fair * total)).fold(1.0, f64::max)
+    }
+
+    /// It is at least 1, so that a measure with no load is even.
+    pub fn total(self, measure: usize) -> f64 {
+        self.loads[measure].iter().sum::<u64>().max(1) as f64
+    }
+}
+
+/// A figure that equals its limit meets it, whatever the last bit says.
+pub(super) fn meets(max_mean: f64, limit: f64) -> bool {
+    max_mean <= limit * (1.0 + 1e-12)
+}

@@ -1,0 +1,123 @@
+//! The tables of `check` that have a row for each node: of all copies, of leaders, or of the one owner.
+
+use std::collections::BTreeSet;
+
+use super::TextTable;
+use crate::diagnose::{Diagnosis, NodeLoads, PartitionLoads};
+use crate::text::{counted, excerpt, figure, grouped, ratio};
+use crate::workload::Measure;
+
+/// Of a larger cluster, only the busiest and the idlest are shown.
+const MOST_NODES: usize = 40;
+const IDLEST: usize = 10;
+
+/// A load view is one way to count the load on each node.
+pub(crate) struct LoadView<'a> {
+    diagnosis: &'a Diagnosis,
+    pub loads: &'a NodeLoads,
+    /// What is counted, as it starts a caption.
+    pub subject: &'static str,
+    /// The heading of a column of each node's partitions, and their counts.
+    counts: Option<(String, Vec<u64>)>,
+}
+
+/// Returns the views of a diagnosis. The first is the one that its verdicts are mainly about.
+pub(crate) fn views(diagnosis: &Diagnosis) -> Vec<LoadView<'_>> {
+    let partitions = diagnosis.partitions.as_ref();
+    let leaders = |all: &PartitionLoads| {
+        (format!("{}s", all.kind), all.nodes.iter().map(|node| node.leaders).collect())
+    };
+    let owners =
+        LoadView { diagnosis, loads: &diagnosis.loads, subject: "Load", counts: partitions.map(leaders) };
+    let Some(copies) = &diagnosis.copies else { return vec![owners] };
+    let held =
+        |all: &PartitionLoads| (format!("{}s", all.kind), all.nodes.iter().map(|node| node.copies).collect());
+    vec![
+        LoadView { diagnosis, loads: &copies.loads, subject: "All copies", counts: partitions.map(held) },
+        LoadView { subject: if copies.has_leaders { "Leaders" } else { "First copies" }, ..owners },
+    ]
+}
+
+impl LoadView<'_> {
+    /// Returns the indices of the nodes to show, in the natural order of their names: `n2` before `n10`.
+    pub fn shown_nodes(&self) -> Vec<usize> {
+        let loads = self.loads;
+        let mut nodes: Vec<usize> = (0..loads.nodes.len()).collect();
+        if let Some(measure) = self.diagnosis.worst.filter(|_| nodes.len() > MOST_NODES) {
+            let ratio = |node: usize| loads.load_over_fair(node, measure).unwrap_or(0.0);
+            nodes.sort_by(|&a, &b| ratio(b).total_cmp(&ratio(a)));
+            // A node that a verdict names is shown, whichever measure it is busiest in.
+            let named: BTreeSet<&String> = self.diagnosis.busiest.iter().map(|(_, name)| name).collect();
+            let middle = Vec::from_iter(nodes.drain(MOST_NODES - IDLEST..nodes.len() - IDLEST));
+            nodes.extend(middle.into_iter().filter(|&node| named.contains(&loads.nodes[node].name)));
+        }
+        nodes.sort_by(|&a, &b| alphanumeric_sort::compare_str(&loads.nodes[a].name, &loads.nodes[b].name));
+        nodes
+    }
+
+    /// Returns one table of nodes by measures: a row for each of the shown nodes, and then the balance.
+    pub fn table(&self) -> TextTable {
+        let (loads, measures) = (self.loads, self.loads.distinct_measures());
+        let has_weights = loads.nodes.iter().any(|node| node.weight != 1.0);
+        let mut headings = vec!["node"];
+        headings.extend(has_weights.then_some("weight"));
+        headings.extend(self.counts.as_ref().map(|(heading, _)| heading.as_str()));
+        let leading_columns = headings.len();
+        for measure in measures {
+            headings.extend([measure.name(), "× fair"]);
+        }
+        let mut rows = Vec::new();
+        for index in self.shown_nodes() {
+            let node = &loads.nodes[index];
+            let mut row = vec![excerpt(&node.name)];
+            row.extend(has_weights.then(|| node.weight.to_string()));
+            row.extend(self.counts.as_ref().map(|(_, counts)| grouped(counts[index])));
+            for &measure in measures {
+                let over_fair = loads.load_over_fair(index, measure).map_or("-".to_owned(), ratio);
+                row.extend([
+                    node.load[measure].to_string(),
+                    if node.up { over_fair } else { "down".to_owned() },
+                ]);
+            }
+            rows.push(row);
+        }
+        let figures = [
+            ("max/mean", loads.balance.map(|balance| ratio(balance.max_mean))),
+            ("min/mean", loads.balance.map(|balance| ratio(balance.min_mean))),
+            ("cv", loads.balance.map(|balance| figure(balance.cv))),
+        ];
+        for (name, by_measure) in figures {
+            let mut row = vec![name.to_owned()];
+            row.resize(leading_columns, String::new());
+            row.extend(measures.iter().flat_map(|&measure| [String::new(), by_measure[measure].clone()]));
+            rows.push(row);
+        }
+        let caption = match loads.nodes.len() {
+            ..=MOST_NODES => format!("{} on each node", self.subject),
+            count => format!(
+                "{} on the busiest and the idlest of {count} nodes; --format csv lists all",
+                self.subject
+            ),
+        };
+        TextTable::new(caption, &headings, 1, rows)
+    }
+}
+
+/// Returns how even the keys are over the partitions, where those are few enough and of one size for that to matter.
+pub(crate) fn partitions(diagnosis: &Diagnosis) -> Option<TextTable> {
+    const MOST_PARTITIONS: usize = 2048;
+    let partitions =
+        diagnosis.partitions.as_ref().filter(|all| all.count <= MOST_PARTITIONS && all.are_equal)?;
+    let mut rows = Vec::new();
+    for &measure in diagnosis.loads.distinct_measures().iter().filter(|&&measure| measure != Measure::Space) {
+        let balance = partitions.balance[measure];
+        rows.push(vec![
+            measure.to_string(),
+            ratio(balance.max_mean),
+            ratio(balance.min_mean),
+            figure(balance.cv),
+        ]);
+    }
+    let caption = format!("Balance over the {}", counted(partitions.count as u64, partitions.kind));
+    (!rows.is_empty()).then(|| TextTable::new(caption, &["measure", "max/mean", "min/mean", "cv"], 1, rows))
+}
