@@ -49,11 +49,13 @@ fn an_array_that_cannot_work_is_not_submitted() {
 
 /// Node 1 has the slots below 100, and one key. Every reply is slow, and is followed by its time as redis-cli's is.
 const REDIS_CLI: &str = r#"#!/usr/bin/env bash
-read -r command
 port=${*: -2:1}
-echo "$port $command" >>asked
+echo "$port" >>started
 id() { printf '%040d' "$1"; }
+while read -r command; do
+echo "$port $command" >>asked
 case $command in
+'"') echo "Invalid argument(s)"; continue ;;
 "CLUSTER MYID") echo "\"$(id "$port")\"" ;;
 "CLUSTER INFO") echo cluster_state:ok ;;
 "CLUSTER NODES")
@@ -64,7 +66,8 @@ case $command in
 "MIGRATE a "*) touch moved; echo OK ;;
 *) echo OK ;;
 esac
-[[ ${*: -1} == --raw ]] || echo "(0.60s)"
+echo "(0.60s)"
+done
 "#;
 
 fn with_plan(moves: &str) -> Sandbox {
@@ -79,6 +82,19 @@ fn a_plan_survives_slow_replies_and_gives_the_target_the_password() {
     let said = run_script(&sandbox, "apply-plan.sh", "plan.csv -a pw --no-auth-warning");
     assert!(said.ends_with("done: 1 slots\n0\n"), "{said}");
     assert!(sandbox.read("asked").contains(r#"REPLACE AUTH "\x70\x77" KEYS "k""#));
+}
+
+#[test]
+fn each_node_gets_one_client_and_a_dry_run_moves_nothing() {
+    let sandbox = with_plan("5,a:1,a:2\n6,a:1,a:2\n100,a:1,a:2");
+    for arguments in ["--dry-run plan.csv", "plan.csv --dry-run"] {
+        let said = run_script(&sandbox, "apply-plan.sh", arguments);
+        assert!(said.ends_with("2 of 3 slots would move, and nothing was changed\n0\n"), "{said}");
+    }
+    assert!(!sandbox.read("asked").contains("SETSLOT 5") && !sandbox.path("moved").exists());
+    fs::remove_file(sandbox.path("started")).unwrap();
+    assert!(run_script(&sandbox, "apply-plan.sh", "plan.csv").ends_with("done: 3 slots\n0\n"));
+    assert_eq!(sandbox.read("started"), "1\n2\n");
 }
 
 #[test]
