@@ -2,6 +2,7 @@
 
 import argparse
 import ctypes.util
+import importlib.util
 import os
 import random
 import shutil
@@ -11,7 +12,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from . import diagnosis, envoy, libraries, redis, twemproxy, web
+from . import cassandra_driver, diagnosis, envoy, libraries, opensearch, redis, reshard, twemproxy, web
 from .lab import Lab
 
 # Each check, the programs or libraries that it needs, and their Debian packages.
@@ -24,10 +25,17 @@ SYSTEMS = {
     "envoy": (envoy.check, ["envoy", "nginx", "redis-server", "redis-cli"], "nginx redis-server"),
     "libmemcached": (libraries.check_libmemcached, ["libmemcached"], "libmemcached11"),
     "kafka": (libraries.check_kafka, ["librdkafka"], "librdkafka1"),
+    "cassandra": (cassandra_driver.check, ["python:cassandra"], "python3-cassandra"),
+    "opensearch": (opensearch.check, ["opensearch"], "opensearch"),
+    "reshard": (reshard.check, ["redis-server", "redis-cli"], "redis-server"),
 }
+# One needs a gigabyte of memory for each node, and the other takes times, so they run only when they are named.
+OPTIONAL = ["opensearch", "reshard"]
 
 
 def is_installed(need: str) -> bool:
+    if need.startswith("python:"):
+        return importlib.util.find_spec(need.removeprefix("python:")) is not None
     return bool(ctypes.util.find_library(need[3:]) if need.startswith("lib") else shutil.which(need))
 
 
@@ -35,9 +43,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/conformance.sh", description=__doc__)
     parser.add_argument("--shardlab", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="default: a new one")
-    parser.add_argument("--only", choices=SYSTEMS, action="append", help="default: every system")
+    parser.add_argument("--only", choices=SYSTEMS, action="append", help=f"default: all but {OPTIONAL}")
     arguments = parser.parse_args()
-    names = arguments.only or list(SYSTEMS)
+    names = arguments.only or [name for name in SYSTEMS if name not in OPTIONAL]
 
     os.environ["PATH"] += os.pathsep + "/usr/sbin"
     missing = [SYSTEMS[name][2] for name in names if not all(map(is_installed, SYSTEMS[name][1]))]
@@ -45,6 +53,8 @@ def main() -> int:
         print(f"programs are missing; on Debian: apt-get install {' '.join(missing)}", file=sys.stderr)
         if "envoy" in names and not is_installed("envoy"):
             print("Debian has no Envoy; put an `envoy` on the PATH, or leave it out with --only", file=sys.stderr)
+        if "opensearch" in names and not is_installed("opensearch"):
+            print("Debian has no OpenSearch; put the `bin` of its archive on the PATH", file=sys.stderr)
         return 2
 
     # Leave by an exception, so that the servers are stopped.

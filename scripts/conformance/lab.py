@@ -83,13 +83,13 @@ class Lab:
         return str(self.folder / name)
 
     @contextmanager
-    def running(self, command: list[str], address: Address | str) -> Iterator[None]:
+    def running(self, command: list[str], address: Address | str, seconds_to_start: int = 30) -> Iterator[None]:
         """Runs a server until the block ends, having waited for it to listen."""
         log_path = self.folder / f"{name_of(address)}.log"
         with log_path.open("w") as log:
             process = subprocess.Popen(command, cwd=self.folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         try:
-            deadline = time.monotonic() + 30
+            deadline = time.monotonic() + seconds_to_start
             while True:
                 if process.poll() is not None or time.monotonic() > deadline:
                     raise RuntimeError(f"{command[0]} did not start:\n{log_path.read_text()}")
@@ -110,6 +110,12 @@ class Lab:
     def record(self, title: str, passed: bool) -> None:
         self.outcomes.append(passed)
         print(f"{'ok  ' if passed else 'FAIL'} {title}")
+
+    def locate_all(self, flags: list[str], keys: list[str]) -> dict[str, tuple[int | None, list[str]]]:
+        """Each key's partition and replicas, as shardlab names them."""
+        path = self.write("keys.txt", "".join(f"{key}\n" for key in keys))
+        rows = json.loads(self.output("locate", *flags, "--keys", path, "--all", "--format", "json"))
+        return {row["key"]: (row["partition"], row["replicas"]) for row in rows}
 
     def compare(self, title: str, flags: list[str], real: Owners) -> None:
         keys = self.write("keys.txt", "".join(f"{key}\n" for key in real))
