@@ -11,6 +11,7 @@ use super::sweep::{self, Defaults, Member, Sweep, evenly_spaced};
 use crate::results::{Cell, Metric, Statistics, SummaryRow};
 use crate::spec::Spec;
 use crate::study::balance::UNSERVED;
+use crate::study::replicas::{COPIES_MAX_MEAN, COPIES_MOVED, QUORUM_LOSS_CHANCE};
 use crate::text::counted;
 use crate::workload::Measure;
 
@@ -169,6 +170,22 @@ impl<'a> Data<'a> {
             }
         }
         false
+    }
+
+    /// Whether some scheme keeps copies by itself. The main figures are then those of all the copies.
+    pub fn has_stores(&self) -> bool {
+        self.report.rows.iter().any(|row| *row.metric == *QUORUM_LOSS_CHANCE.name)
+    }
+
+    /// Returns the main figures of an experiment with such schemes: balance, streaming, and the loss of a quorum.
+    pub fn figures_of_stores(&self, most_changes: usize) -> Vec<Query<'a>> {
+        let (keys, events) = (self.keys(), &self.events);
+        let balance = events.replications.iter().map(|each| keys.after(each.label, COPIES_MAX_MEAN));
+        let streaming =
+            events.changes.iter().take(most_changes).map(|change| keys.after(change.label, COPIES_MOVED));
+        let quorum =
+            events.random_failures.iter().take(1).map(|each| keys.after(each.label, QUORUM_LOSS_CHANCE));
+        balance.chain(streaming).chain(quorum).collect()
     }
 
     pub fn trials(&self) -> u64 {

@@ -22,6 +22,12 @@ const MOST_NAMED: usize = 5;
 pub(super) fn sentences(data: &Data) -> Vec<String> {
     let (events, verdicts) = (&data.events, &Verdicts::new(data));
     let mut sentences = Vec::new();
+    if data.has_stores() {
+        sentences.extend(
+            data.figures_of_stores(4).into_iter().filter_map(|query| of_copies(data, verdicts, query)),
+        );
+        sentences.push("The sentences that follow, and the charts that say so, count only the leader or first copy of each key.".into());
+    }
     sentences.extend(key_balance(data, verdicts));
     for sweep in data.schemes.sweeps.iter().take(2) {
         for family in sweep.families.iter().take(2) {
@@ -38,7 +44,8 @@ pub(super) fn sentences(data: &Data) -> Vec<String> {
     for change in events.failures().take(2) {
         sentences.extend(unserved(data, change.label));
     }
-    if let Some(failures) = events.random_failures.first() {
+    // A store's first count of failures is the one that takes a quorum, and too few to take every copy.
+    if let Some(failures) = events.random_failures.first().filter(|_| !data.has_stores()) {
         sentences.extend(loss(data, verdicts, failures));
     }
     if let Some(middle) = events.cascades.get(events.cascades.len() / 2) {
@@ -91,6 +98,15 @@ fn stated(metric: Metric, means: &[Mean]) -> Option<String> {
 /// Returns the end of a sentence that states one figure for every scheme, and then what the tests say of it.
 fn stated_and_tested(data: &Data, verdicts: &Verdicts, query: Query) -> Option<String> {
     Some(format!("{}.{}", stated(query.metric, &means(data, query))?, verdicts.sentence(query, None)))
+}
+
+fn of_copies(data: &Data, verdicts: &Verdicts, query: Query) -> Option<String> {
+    let (cluster, event) = (data.clusters[data.main_cluster()].name(), query.event);
+    Some(format!(
+        "On {cluster}, for {event}, {} {}",
+        query.metric.meaning,
+        stated_and_tested(data, verdicts, query)?
+    ))
 }
 
 fn key_balance(data: &Data, verdicts: &Verdicts) -> Option<String> {

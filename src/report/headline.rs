@@ -150,6 +150,9 @@ fn middle_weighted_load(data: &Data) -> Option<LoadKind> {
 }
 
 fn columns<'a>(data: &Data<'a>, weighted: Option<LoadKind>, detail: &Detail) -> Vec<Query<'a>> {
+    if data.has_stores() {
+        return data.figures_of_stores(detail.most_changes);
+    }
     let keys = data.keys();
     let mut columns = vec![keys.at_start(CV), keys.at_start(MAX_MEAN)];
     if let Some(load) = weighted {

@@ -9,6 +9,7 @@ use crate::report::sweep::evenly_spaced;
 use crate::results::Statistics;
 use crate::study::balance::{MAX_MEAN, MEMORY_BYTES, UNSERVED};
 use crate::study::movement::{IDEAL, MOVED, NEEDLESS};
+use crate::study::replicas::{COPIES_MAX_MEAN, COPIES_MOVED, QUORUM_LOSS_CHANCE};
 use crate::text::counted;
 use crate::workload::Measure;
 
@@ -119,17 +120,59 @@ fn costs(data: &Data, cluster: usize, change: &str) -> Option<Figure> {
         PanelPlan::single(&format!("Movement in {change}"), cluster, keys.after(change, MOVED)),
         PanelPlan::single("Memory", cluster, keys.at_start(MEMORY_BYTES)),
     ];
-    let mut panels = Vec::new();
-    for plan in &plans {
-        let mut panel = panel(data, &schemes, plan);
-        panel.own_x = Some(metric::axis(plan.main_query(), std::slice::from_ref(&panel)));
-        panels.push(panel);
-    }
+    let panels = panels_with_own_axes(data, &schemes, &plans);
     Some(Figure {
         name: format!("costs {} by scheme", data.clusters[cluster].label),
         title: "Balance against movement against memory".to_owned(),
         subtitle: subtitle(data, &cluster_and_keys(data, cluster), &[change])
             + " The order of close rows may be chance.",
+        x: metric::axis(balance, &panels),
+        y: Axis::rows("", data.schemes.labels_of(&schemes)),
+        panels,
+    })
+}
+
+fn panels_with_own_axes(data: &Data, schemes: &[usize], plans: &[PanelPlan]) -> Vec<Panel> {
+    let mut panels = Vec::new();
+    for plan in plans {
+        let mut panel = panel(data, schemes, plan);
+        panel.own_x = Some(metric::axis(plan.main_query(), std::slice::from_ref(&panel)));
+        panels.push(panel);
+    }
+    panels
+}
+
+/// Returns charts of the balance of all copies, the streaming and the quorums, for systems that keep copies.
+pub(super) fn of_stores(data: &Data) -> Vec<Figure> {
+    data.shown_clusters().into_iter().filter_map(|cluster| stores(data, cluster)).collect()
+}
+
+fn stores(data: &Data, cluster: usize) -> Option<Figure> {
+    let (keys, failures) = (data.keys(), data.events.random_failures.first()?);
+    let balance = keys.after(data.events.replications.first()?.label, COPIES_MAX_MEAN);
+    let quorum = PanelPlan::single(
+        &format!("Quorum when {} fail", failures.nodes),
+        cluster,
+        keys.after(failures.label, QUORUM_LOSS_CHANCE),
+    );
+    let schemes = ranked_schemes(data, cluster, balance);
+    if !schemes.iter().any(|&scheme| quorum.has_scheme(data, scheme)) {
+        return None;
+    }
+    let mut plans = vec![PanelPlan::single("Balance", cluster, balance)];
+    if let Some(change) = data.events.changes.first() {
+        plans.push(PanelPlan::single(
+            &format!("Streaming in {}", change.label),
+            cluster,
+            keys.after(change.label, COPIES_MOVED),
+        ));
+    }
+    plans.push(quorum);
+    let panels = panels_with_own_axes(data, &schemes, &plans);
+    Some(Figure {
+        name: format!("copies {} by scheme", data.clusters[cluster].label),
+        title: "Balance of all copies against streaming against quorums".to_owned(),
+        subtitle: subtitle(data, &cluster_and_keys(data, cluster), &[]),
         x: metric::axis(balance, &panels),
         y: Axis::rows("", data.schemes.labels_of(&schemes)),
         panels,

@@ -31,7 +31,7 @@ pub(super) fn legend_label(metric: Metric) -> &'static str {
 /// Returns the two lines that head a column of a table.
 pub(in crate::report) fn heading(query: Query) -> [String; 2] {
     let scope = if query.event.is_empty() { query.load.measure.name() } else { query.event };
-    [query.metric.name.replace('_', "/"), scope.to_owned()]
+    [query.metric.name.replace("_mean", "/mean").replace('_', " "), scope.to_owned()]
 }
 
 pub(in crate::report) fn is_share(metric: Metric) -> bool {

@@ -60,6 +60,9 @@ pub(super) fn figures<'a>(data: &'a Data<'a>) -> (Vec<Figure>, Vec<Place>) {
         topic("Balance", comparisons::of_balance(data)),
         topic("The first trial", snapshots::rings(data).into_iter().chain(snapshots::loads(data)).collect()),
     ];
+    if data.has_stores() {
+        return of_stores(data, asked.into_iter().chain(general));
+    }
     // The general charts lead only where the others are too few.
     let asked_count = asked.iter().filter(|topic| !topic.figures.is_empty()).count();
     let mut room = asked_count.clamp(2, MOST_LEADING);
@@ -70,6 +73,21 @@ pub(super) fn figures<'a>(data: &'a Data<'a>) -> (Vec<Figure>, Vec<Place>) {
             room -= usize::from(leads);
             places.push(if leads { Place::Leading } else { Place::Folded(topic.heading) });
             figures.push(figure);
+        }
+    }
+    give_file_names(&mut figures);
+    (figures, places)
+}
+
+/// For systems that keep copies, the charts of all copies lead. The `others` count first copies, and must say so.
+fn of_stores(data: &Data, others: impl Iterator<Item = Topic>) -> (Vec<Figure>, Vec<Place>) {
+    let mut figures = comparisons::of_stores(data);
+    let mut places = vec![Place::Leading; figures.len()];
+    for topic in others.filter(|topic| topic.heading != "Copies") {
+        for mut figure in topic.figures {
+            figure.subtitle += " Only the leader or first copy of each key is counted.";
+            figures.push(figure);
+            places.push(Place::Folded(topic.heading));
         }
     }
     give_file_names(&mut figures);
