@@ -64,6 +64,9 @@ pub(super) fn assumptions(
 
 /// Returns the listed nodes with the zones, weights and states that a nodes file gives them, and then its other nodes.
 pub(super) fn with_details(listed: &Cluster, file: &Cluster) -> Result<Cluster> {
+    if file.has_drawn_names() {
+        bail!("a row has no name; name each node as the listing does");
+    }
     let mut details: HashMap<&String, &Node> = file.nodes().iter().map(|node| (&node.name, node)).collect();
     let has_zones = file.nodes().iter().any(|node| node.zone.is_some());
     let mut nodes = Vec::new();

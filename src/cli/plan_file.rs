@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+use super::output;
 use crate::cluster::{Cluster, HeldCopy, Holdings, NO_OWNER};
 use crate::error::{Context, Result, bail, error};
 use crate::input::delimited::{self, Row, find_header};
@@ -190,7 +191,12 @@ impl<'a> PlannedLayout<'a> {
                 new.partition
             );
         }
-        *self.holders_of(new.partition)? = nodes;
+        let count = nodes.len();
+        if std::mem::replace(self.holders_of(new.partition)?, nodes).len() != count {
+            output::warn_once(
+                "the plan changes the replication factor of some partitions; the figures count the replicas that it gives",
+            );
+        }
         Ok(())
     }
 
@@ -206,7 +212,13 @@ impl<'a> PlannedLayout<'a> {
                     own.slots.push(partition..=partition);
                 } else {
                     let is_leader = rank == 0 && leaders[partition as usize] != NO_OWNER;
-                    own.copies.push(HeldCopy { partition, partition_count, rank, is_leader });
+                    own.copies.push(HeldCopy {
+                        partition,
+                        partition_count,
+                        rank,
+                        is_leader,
+                        is_in_sync: true,
+                    });
                 }
             }
         }

@@ -139,8 +139,8 @@ fn node_of_table(row: &Row, columns: &[String]) -> Result<Node> {
             "rack" if !has_zones => node.zone = Some(cell),
             "datacenter" | "dc" => node.datacenter = Some(cell.into()),
             "token" => match items(&cell).map(parse_token).collect() {
-                Ok(tokens) => holdings.tokens = tokens,
-                Err(_) => holdings.unreadable_tokens = Some(cell),
+                Ok(tokens) if !is_grouped_number(&cell) => holdings.tokens = tokens,
+                _ => holdings.unreadable_tokens = Some(cell),
             },
             "state" => (node.up, _) = choose(&cell, &[("up", true), ("down", false)]).at("state")?,
             "slots" => holdings.slots = items(&cell).map(parse_slot_range).collect::<Result<_>>()?,
@@ -200,6 +200,11 @@ fn weight(cell: &str) -> Result<f64> {
     }
     let number = cell.replace(',', ".").parse();
     number.map_err(|_| error!("weight `{}` is not a number; write one such as 1 or 2.5", excerpt(cell)))
+}
+
+/// Whether a cell that seems to list several numbers is one, with its thousands set apart.
+fn is_grouped_number(cell: &str) -> bool {
+    items(cell).count() > 1 && items(cell).skip(1).all(|item| item.len() == 3)
 }
 
 /// Returns the items of a cell that lists several.

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use super::{Cluster, Node};
-use crate::error::{Result, bail};
+use crate::error::{Error, Result, error};
 use crate::text::excerpt;
 
 /// A token as Cassandra prints it. Those of RandomPartitioner need 127 bits.
@@ -29,6 +29,8 @@ pub(crate) struct HeldCopy {
     /// Its place in the partition's list of replicas, from 0.
     pub rank: u32,
     pub is_leader: bool,
+    /// False for a copy that lags or is still being made, and so cannot take over.
+    pub is_in_sync: bool,
 }
 
 static NO_HOLDINGS: Holdings =
@@ -39,11 +41,15 @@ pub(crate) fn parse_token(text: &str) -> Result<Token> {
         Ok(token) if token >= i64::MIN.into() => Ok(token),
         // The greatest token of RandomPartitioner is one more than fits.
         Err(_) if text.parse() == Ok(1u128 << 127) => Ok(Token::MAX),
-        _ => bail!(
-            "`{}` is not a token of Murmur3Partitioner or RandomPartitioner; write all its digits, as `nodetool ring` does",
-            excerpt(text)
-        ),
+        _ => Err(not_a_token(text)),
     }
+}
+
+pub(crate) fn not_a_token(text: &str) -> Error {
+    error!(
+        "`{}` is not a token of Murmur3Partitioner or RandomPartitioner; write it in plain digits, as `nodetool ring` does",
+        excerpt(text)
+    )
 }
 
 impl Node {

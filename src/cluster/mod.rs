@@ -22,7 +22,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use change::Change;
-pub(crate) use holdings::{HeldCopy, Holdings, Token, parse_token};
+pub(crate) use holdings::{HeldCopy, Holdings, Token, not_a_token, parse_token};
 pub(crate) use listings::Listed;
 pub(crate) use racks::Racks;
 #[cfg(feature = "experiments")]

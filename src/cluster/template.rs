@@ -35,6 +35,12 @@ impl Cluster {
         Self { nodes: nodes.into(), naming: Naming::Numbers, ..self.clone() }
     }
 
+    /// Whether some names were left blank, and drawn.
+    #[cfg(feature = "cli")]
+    pub(crate) fn has_drawn_names(&self) -> bool {
+        matches!(&self.naming, Naming::Drawn(indices) if !indices.is_empty())
+    }
+
     pub(crate) fn named_by_id(&self) -> Self {
         Self { naming: Naming::Ids, ..self.named_by_number() }
     }

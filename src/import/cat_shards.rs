@@ -120,6 +120,7 @@ impl Index {
             .shards
             .entry(number)
             .or_insert(ListedPartition { line: row.line, ..ListedPartition::default() });
+        shard.out_of_sync.extend(row.node.clone().filter(|_| row.state == "INITIALIZING"));
         match row.node {
             None => self.unassigned += 1,
             Some(_) if row.is_primary && shard.leader.is_some() => {

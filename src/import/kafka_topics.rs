@@ -94,9 +94,13 @@ impl Topic {
         let is_reassigned = text.contains("Adding Replicas:");
         let leaving = brokers(field(text, "Removing Replicas:").unwrap_or_default())?;
         self.being_reassigned += u64::from(is_reassigned);
-        self.under_replicated += u64::from(!is_reassigned && brokers(in_sync)?.len() < holders.len());
+        let in_sync = brokers(in_sync)?;
+        let out_of_sync = Vec::from_iter(holders.iter().filter(|broker| !in_sync.contains(broker)).cloned());
+        self.under_replicated += u64::from(!is_reassigned && !out_of_sync.is_empty());
         self.factors.push(holders.len().saturating_sub(leaving.len()));
-        if let Some(first) = self.partitions.insert(number, ListedPartition { line, holders, leader }) {
+        if let Some(first) =
+            self.partitions.insert(number, ListedPartition { line, holders, leader, out_of_sync })
+        {
             bail!("partition {number} is on line {} too; keep one listing in the file", first.line);
         }
         Ok(())
@@ -108,7 +112,7 @@ impl Topic {
             (offline, "offline, with no leader"),
             (
                 self.under_replicated,
-                "under-replicated; replicas that are out of sync are counted as if they were in sync",
+                "under-replicated; replicas that are out of sync count as load, but cannot take over",
             ),
             (self.being_reassigned, "in a reassignment; both the old and the new replicas are counted"),
         ];

@@ -15,6 +15,8 @@ pub(super) struct ListedPartition {
     /// The nodes that hold it, in the listing's order.
     pub holders: Vec<String>,
     pub leader: Option<String>,
+    /// The holders whose copy lags, or is still being made.
+    pub out_of_sync: Vec<String>,
 }
 
 /// The partitions of one topic or index, by number.
@@ -59,6 +61,7 @@ pub(super) fn cluster_of(names: BTreeSet<String>, partitions: &PartitionList) ->
                 partition_count: partitions.len() as u32,
                 rank,
                 is_leader: listed.leader.as_ref() == Some(name),
+                is_in_sync: !listed.out_of_sync.contains(name),
             });
         }
     }

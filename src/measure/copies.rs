@@ -12,7 +12,7 @@ use super::pieces::Pieces;
 use super::placed_keys::PlacedKeys;
 use crate::cluster::{Step, Transition};
 use crate::error::Result;
-use crate::placement::{Holders, Shape};
+use crate::placement::{Holders, NO_OWNER, Placement, Shape};
 use crate::scheme::Deployment;
 
 /// Nodes that hold copies of the same keys, and how much they hold together.
@@ -54,9 +54,34 @@ impl MadeAmount {
 impl<'a> Copies<'a> {
     /// `hashed` must hash keys as the deployment does.
     pub fn new(hashed: &'a HashedKeys<'a>, deployment: &'a Deployment) -> Result<Self> {
+        Self::with_holders(hashed, deployment, |hashes| deployment.holders_of_hashes(hashes))
+    }
+
+    /// As [`Copies::new`], for the question of what survives. A copy that is out of sync is on `NO_OWNER`,
+    /// which counts as down.
+    pub fn in_sync(hashed: &'a HashedKeys<'a>, deployment: &'a Deployment) -> Result<Self> {
+        let placement = deployment.placement();
+        let if_in_sync = |(nodes, &hash): (&[u32], &u64)| {
+            let is_in_sync = |node| {
+                placement
+                    .partition_of_hash(hash)
+                    .is_none_or(|partition| placement.is_in_sync(partition, node))
+            };
+            Vec::from_iter(nodes.iter().map(|&node| if is_in_sync(node) { node } else { NO_OWNER }))
+        };
+        Self::with_holders(hashed, deployment, |hashes| {
+            Ok(deployment.holders_of_hashes(hashes)?.iter().zip(hashes).map(if_in_sync).collect())
+        })
+    }
+
+    fn with_holders(
+        hashed: &'a HashedKeys<'a>,
+        deployment: &'a Deployment,
+        holders_of: impl Fn(&[u64]) -> Result<Holders>,
+    ) -> Result<Self> {
         let placed = PlacedKeys::lazy(hashed, deployment);
         let pieces = Pieces::new(&placed, &placed);
-        let holders = deployment.holders_of_hashes(&pieces.hashes())?.sorted();
+        let holders = holders_of(&pieces.hashes())?.sorted();
 
         let mut classes: FxHashMap<&[u32], u32> = FxHashMap::default();
         let mut class_of = Vec::new();
@@ -108,6 +133,9 @@ impl<'a> Copies<'a> {
 
     /// Compares the holders of every key with those under `after`.
     pub fn made_by(&self, after: &Deployment, transition: &Transition) -> Result<CopiesMade> {
+        if let Some(made) = self.made_by_repartitioning(after, transition) {
+            return Ok(made);
+        }
         let placed_after = PlacedKeys::lazy(self.placed.hashed, after);
         let pieces = Pieces::listed(&self.placed, &placed_after);
         let (old_hashes, new_hashes) = pieces.hashes_on_both_sides();
@@ -143,6 +171,50 @@ impl<'a> Copies<'a> {
             .zip(&sum_of_copies(&pieces, &held), |&made, &all| MadeAmount { made, all });
         Ok(CopiesMade { amounts, donors: donors.len() })
     }
+
+    /// Where keys change partition within one system, what is copied does not follow from where they go.
+    /// Kafka leaves old records in their partitions, and OpenSearch builds a whole new index.
+    fn made_by_repartitioning(&self, after: &Deployment, transition: &Transition) -> Option<CopiesMade> {
+        let (before, old, new) = (self.placed.deployment, self.placed.placement(), after.placement());
+        let routing = |placement: &Placement| {
+            (placement.key_hash(), placement.bucket_owners().len(), placement.partition_count())
+        };
+        if !before.has_leaders()
+            || before.scheme().spec().kind != after.scheme().spec().kind
+            || routing(old) == routing(new)
+        {
+            return None;
+        }
+        let keeps_partitions = after.scheme().properties().own_copies?.can_be_reassigned
+            && new.partition_count() >= old.partition_count();
+        let successors = |partition: usize| {
+            old.holders_of(partition).iter().filter_map(|&node| transition.successors[node as usize])
+        };
+        let amounts = self.placed.partition_loads()?.map(|amounts| {
+            let mut sum = MadeAmount::default();
+            for (partition, amount) in amounts.iter().enumerate() {
+                let holders = new.holders_of(partition % new.partition_count());
+                let kept = if keeps_partitions {
+                    successors(partition).filter(|node| holders.contains(node)).count()
+                } else {
+                    0
+                };
+                sum.made += amount * (holders.len() - kept) as Amount;
+                sum.all += amount * holders.len() as Amount;
+            }
+            sum
+        });
+        let hands_over = |partition: usize, node: u32| {
+            !keeps_partitions
+                || transition.successors[node as usize]
+                    .is_none_or(|node| !new.holders_of(partition).contains(&node))
+        };
+        let mut donors: BTreeSet<u32> = BTreeSet::new();
+        for (partition, holders) in old.all_holders().enumerate() {
+            donors.extend(holders.iter().filter(|&&node| hands_over(partition, node)));
+        }
+        Some(CopiesMade { amounts, donors: donors.len() })
+    }
 }
 
 /// Sums the pieces, each as many times as it has `copies`.
@@ -170,6 +242,7 @@ impl Survivors {
     }
 
     pub fn are_lacking(self, nodes: &[u32], is_down: &[bool]) -> bool {
-        nodes.iter().filter(|&&node| !is_down[node as usize]).count() < self.needed_of(nodes.len())
+        nodes.iter().filter(|&&node| is_down.get(node as usize) == Some(&false)).count()
+            < self.needed_of(nodes.len())
     }
 }

@@ -46,11 +46,12 @@ impl PlacedKeys<'_> {
     pub fn unserved_despite_copies(&self) -> Option<PerMeasure<f64>> {
         let (placement, cluster) = (self.placement(), self.deployment.cluster());
         self.deployment.scheme().properties().own_copies.filter(|_| !cluster.is_whole())?;
-        let is_served = |(leader, holders): (u32, &[u32])| {
-            leader != NO_OWNER && holders.iter().any(|&node| cluster.nodes()[node as usize].up)
+        let is_served = |(partition, leader): (usize, u32)| {
+            let can_serve =
+                |&node: &u32| cluster.nodes()[node as usize].up && placement.is_in_sync(partition, node);
+            leader != NO_OWNER && placement.holders_of(partition).iter().any(can_serve)
         };
-        let served =
-            Vec::from_iter(placement.leaders().into_iter().zip(placement.all_holders()).map(is_served));
+        let served = Vec::from_iter(placement.leaders().into_iter().enumerate().map(is_served));
         Some(self.partition_loads()?.map(|amounts| {
             let unserved = amounts.iter().zip(&served).filter(|(_, is_served)| !**is_served);
             unserved.map(|(amount, _)| amount).sum::<Amount>() as f64 / amounts.iter().sum::<Amount>() as f64

@@ -3,6 +3,8 @@
 //! Slots, token ranges, shards and key groups are all partitions. The placement's shape still names the
 //! leader, so a lookup is one step, and all that counts by owner works unchanged.
 
+use std::collections::BTreeSet;
+
 use super::{Arcs, Holders, NO_OWNER, Placement, Shape, Table};
 use crate::hash::KeyHash;
 
@@ -13,6 +15,8 @@ pub(super) struct Partitions {
     of_bucket: Option<Vec<u32>>,
     /// Each partition's nodes, in the system's own order. The leader need not be the first.
     holders: Option<Holders>,
+    /// The copies that lag or are still being made, each as its partition and its node.
+    out_of_sync: BTreeSet<(u32, u32)>,
 }
 
 impl Partitions {
@@ -32,7 +36,7 @@ impl Placement {
 
     /// Makes each arc a partition. Its owner must be one of its holders.
     pub(crate) fn of_ranges(key_hash: KeyHash, arcs: Arcs, holders: Holders) -> Self {
-        let partitions = Partitions { of_bucket: None, holders: Some(holders) };
+        let partitions = Partitions { holders: Some(holders), ..Partitions::default() };
         Self { partitions: Some(partitions), ..Self::new(key_hash, Shape::Arcs(arcs)) }
     }
 
@@ -48,9 +52,23 @@ impl Placement {
             None => leaders,
         };
         Self {
-            partitions: Some(Partitions { of_bucket, holders: Some(holders) }),
+            partitions: Some(Partitions { of_bucket, holders: Some(holders), ..Partitions::default() }),
             ..Self::of_slots(key_hash, owners)
         }
+    }
+
+    pub(crate) fn with_copies_out_of_sync(mut self, copies: BTreeSet<(u32, u32)>) -> Self {
+        if let Some(partitions) = &mut self.partitions {
+            partitions.out_of_sync = copies;
+        }
+        self
+    }
+
+    /// Whether a holder's copy is whole, so that it could take over.
+    pub(crate) fn is_in_sync(&self, partition: usize, node: u32) -> bool {
+        self.partitions
+            .as_ref()
+            .is_none_or(|partitions| !partitions.out_of_sync.contains(&(partition as u32, node)))
     }
 
     /// Returns the owner of each arc or bucket. It is empty for other shapes.

@@ -211,6 +211,8 @@ fn a_ring_under_random_partitioner_gives_ownership_and_refuses_keys() {
     assert!(
         sandbox.warnings("check --scheme ring --nodes tokens.csv").contains("ignores the `token` column")
     );
+    sandbox.write("grouped.csv", "name,token\na,0\nb,\"4,611,686,018,427,387,904\"\n");
+    sandbox.refuse("check --scheme cassandra --nodes grouped.csv", &["line 3", "plain digits"]);
 }
 
 #[test]

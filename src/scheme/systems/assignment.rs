@@ -7,9 +7,10 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use crate::cluster::{Cluster, Racks, Step, Transition};
-use crate::placement::{Holders, NO_OWNER, Placement};
+use crate::hash::KeyHash;
+use crate::placement::{NO_OWNER, Placement};
 
-pub(super) const DEALT_IN_TURN: &str = "The copies were dealt to the nodes in turn. For a real cluster's own assignment, give its listing as the config.";
+pub(super) const DEALT_IN_TURN: &str = "Copies that no listing placed were dealt evenly here. A real cluster makes its own choice, which its listing shows.";
 
 /// An assignment is the holders and the leader of each partition.
 #[derive(Default)]
@@ -17,6 +18,8 @@ pub(super) struct Assignment {
     holders: Vec<Vec<u32>>,
     /// A partition that is offline has `NO_OWNER`.
     leaders: Vec<u32>,
+    /// The copies that cannot take over, each as its partition and its node.
+    out_of_sync: BTreeSet<(u32, u32)>,
 }
 
 /// Returns how many partitions the cluster's listing has, if it came from one.
@@ -42,9 +45,13 @@ impl Assignment {
     pub fn listed(cluster: &Cluster) -> Self {
         let count = listed_count(cluster).unwrap_or(0);
         let (mut ranked, mut leaders) = (vec![Vec::new(); count], vec![NO_OWNER; count]);
+        let mut out_of_sync = BTreeSet::new();
         for (index, node) in cluster.numbered() {
             for copy in node.holdings().copies.iter().filter(|copy| (copy.partition as usize) < count) {
                 ranked[copy.partition as usize].push((copy.rank, index));
+                if !copy.is_in_sync {
+                    out_of_sync.insert((copy.partition, index));
+                }
                 if copy.is_leader {
                     leaders[copy.partition as usize] = index;
                 }
@@ -55,7 +62,7 @@ impl Assignment {
             copies.sort_unstable();
             holders.push(copies.into_iter().map(|(_, node)| node).collect());
         }
-        Self { holders, leaders }
+        Self { holders, leaders, out_of_sync }
     }
 
     /// Carries the assignment of `before` over. What a leaving node held goes to the nodes that hold least.
@@ -64,7 +71,11 @@ impl Assignment {
         let stays =
             |node: u32| transition.taker_of(node).filter(|&taker| !is_drained(transition, node, taker));
         let mut assignment = Self::default();
-        for (holders, leader) in before.all_holders().zip(before.leaders()) {
+        for (partition, (holders, leader)) in before.all_holders().zip(before.leaders()).enumerate() {
+            // A node that is replaced hands over to one that makes its copies anew.
+            let lagging = holders.iter().filter(|&&node| !before.is_in_sync(partition, node));
+            let lagging = lagging.filter_map(|&node| stays(node).and(transition.successors[node as usize]));
+            assignment.out_of_sync.extend(lagging.map(|node| (partition as u32, node)));
             assignment.holders.push(holders.iter().filter_map(|&node| stays(node)).collect());
             assignment.leaders.push(stays(leader).unwrap_or(NO_OWNER));
         }
@@ -139,6 +150,7 @@ impl Assignment {
             held[from as usize].retain(|&other| other != partition);
             held[to as usize].push(partition);
             self.holders[partition] = with_copy_moved(&self.holders[partition], from, to);
+            self.out_of_sync.remove(&(partition as u32, from));
             if self.leaders[partition] == from {
                 self.leaders[partition] = to;
             }
@@ -176,15 +188,24 @@ impl Assignment {
         }
     }
 
-    /// Returns the leaders and the holders. Where a leader is down, the first holder that is up takes over.
-    pub fn elect(mut self, cluster: &Cluster) -> (Vec<u32>, Holders) {
-        let is_up = |node: &u32| cluster.nodes()[*node as usize].up;
-        for (holders, leader) in self.holders.iter().zip(&mut self.leaders) {
-            if *leader != NO_OWNER && !is_up(leader) {
-                *leader = holders.iter().copied().find(is_up).unwrap_or(*leader);
+    /// Makes the placement. Where a leader is down, the first holder that is up and in sync takes over.
+    pub fn into_placement(
+        mut self,
+        cluster: &Cluster,
+        key_hash: KeyHash,
+        of_bucket: Option<Vec<u32>>,
+    ) -> Placement {
+        let is_up = |node: u32| cluster.nodes()[node as usize].up;
+        for (partition, (holders, leader)) in (0..).zip(self.holders.iter().zip(&mut self.leaders)) {
+            if *leader != NO_OWNER && !is_up(*leader) {
+                let is_in_sync = |&node: &u32| !self.out_of_sync.contains(&(partition, node));
+                let mut in_sync = holders.iter().copied().filter(is_in_sync);
+                // If all are down, the first stands for them, whichever of them failed last.
+                *leader = in_sync.clone().find(|&node| is_up(node)).or(in_sync.next()).unwrap_or(*leader);
             }
         }
-        (self.leaders, self.holders.iter().collect())
+        Placement::of_partitions(key_hash, of_bucket, self.leaders, self.holders.iter().collect())
+            .with_copies_out_of_sync(self.out_of_sync)
     }
 }
 

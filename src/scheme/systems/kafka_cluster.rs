@@ -54,12 +54,10 @@ impl KafkaCluster {
             );
         }
         assignment.add_partitions(cluster, count, self.copies);
-        let (leaders, holders) = assignment.elect(cluster);
-        Ok(self.producer.with_rule_for_the_empty_key(Placement::of_partitions(
+        Ok(self.producer.with_rule_for_the_empty_key(assignment.into_placement(
+            cluster,
             self.key_hash(),
             None,
-            leaders,
-            holders,
         )))
     }
 }
@@ -136,9 +134,9 @@ impl Algorithm for KafkaCluster {
             Step::Add { .. } | Step::Relist if transition.after.len() > transition.before.len() => {
                 Some("Kafka gives a new broker nothing; `shardlab rebalance` plans a reassignment")
             }
-            Step::Fail(_) | Step::FailZone(_) => {
-                Some("every replica is taken to be in sync, so the first that is up becomes the leader")
-            }
+            Step::Fail(_) | Step::FailZone(_) => Some(
+                "the first replica that is up and in sync takes the lead; writes need `min.insync.replicas`, which a quorum stands for here",
+            ),
             _ => None,
         };
         Ok(ChangeFacts { movement_law: None, caveat })

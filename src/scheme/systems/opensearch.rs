@@ -46,6 +46,7 @@ const ROUTING_HASH: HashFunction = HashFunction::new("opensearch murmur3", 32, |
 });
 
 const ONE_INDEX: &str = "This is one index. The cluster's balancer evens out all indices together, so another may make up for this one.";
+const TOO_FEW_NODES: &str = "There are fewer nodes than copies, so some replicas stay unassigned.";
 const ELASTICSEARCH_DIFFERS: &str = "An index that Elasticsearch 9.4 or later created routes by the plain \
     remainder. For one of those, set `routing_shards` to the count of shards.";
 
@@ -79,8 +80,7 @@ impl OpenSearch {
             (routing_shard / routing_factor) as u32
         };
         let of_bucket = (0..routing_shards).map(shard_of_bucket).collect();
-        let (primaries, holders) = assignment.elect(cluster);
-        Ok(Placement::of_partitions(self.key_hash(), Some(of_bucket), primaries, holders))
+        Ok(assignment.into_placement(cluster, self.key_hash(), Some(of_bucket)))
     }
 
     fn dealt_afresh(&self, cluster: &Cluster, shards: usize) -> Result<Placement> {
@@ -143,6 +143,7 @@ impl Algorithm for OpenSearch {
     fn facts(&self, cluster: &Cluster) -> Facts {
         let mut pitfalls = vec![if cluster.has_holdings() { ONE_INDEX } else { DEALT_IN_TURN }];
         pitfalls.extend(self.routing_shards.is_none().then_some(ELASTICSEARCH_DIFFERS));
+        pitfalls.extend((assignment::nodes_with_weight(cluster) < self.copies).then_some(TOO_FEW_NODES));
         let buckets = self.routing_shards_for(assignment::partition_count(cluster, self.shards));
         Facts { size: Size::Entries(buckets.unwrap_or(0)), share_law: None, pitfalls }
     }
@@ -152,9 +153,9 @@ impl Algorithm for OpenSearch {
             Step::Set { option, .. } if option != "rf" => {
                 Some("this makes a new index, into which a split, shrink or reindex takes every document")
             }
-            Step::Fail(_) | Step::FailZone(_) => {
-                Some("a replica is promoted at once; the lost copies are made again later, as under `remove`")
-            }
+            Step::Fail(_) | Step::FailZone(_) => Some(
+                "a replica is promoted, and one copy is enough, so no quorum is needed; the lost copies are made again later, as under `remove`",
+            ),
             Step::Replace(_) | Step::Recover(_) | Step::Reweight(..) => None,
             _ => Some(
                 "copies go to the nodes that hold least of this index; the real balancer weighs other indices too",

@@ -57,7 +57,11 @@ const EVEN_SHARES: &[Setting] = &[
     setting("vnodes", "256", "Move to a new data centre with `num_tokens: 256`"),
 ];
 
-const TOKENS_ARE_DRAWN: &str = "These tokens were drawn for the occasion. For a real cluster's own, give its `nodetool ring` as the config.";
+const TOKENS_ARE_DRAWN: &str = "Nodes whose tokens were not given got new ones here. For a real cluster's own, \
+    give its `nodetool ring` as the config.";
+
+const TOO_FEW_NODES: &str = "A data centre has fewer nodes than `rf`, so it holds fewer copies than that. Cassandra \
+    still reckons its quorum from `rf`, and so loses it sooner than is shown here.";
 
 struct Cassandra {
     copies: OwnCopies,
@@ -183,10 +187,21 @@ impl Algorithm for Cassandra {
     }
 
     fn facts(&self, cluster: &Cluster) -> Facts {
+        let lacks_tokens =
+            cluster.nodes().iter().any(|node| node.weight > 0.0 && node.holdings().tokens.is_empty());
+        let racks = self.copies.racks_on(cluster);
+        let mut nodes_in = vec![0; racks.datacenter_count()];
+        for (node, &datacenter) in cluster.nodes().iter().zip(&racks.datacenter_of) {
+            nodes_in[datacenter as usize] += usize::from(node.weight > 0.0);
+        }
+        let lacks_nodes = nodes_in.iter().any(|&nodes| nodes < self.copies.count);
         Facts {
             size: Size::Points(self.token_counts(cluster).iter().sum()),
             share_law: None,
-            pitfalls: Vec::from_iter((!cluster.has_tokens()).then_some(TOKENS_ARE_DRAWN)),
+            pitfalls: [lacks_tokens.then_some(TOKENS_ARE_DRAWN), lacks_nodes.then_some(TOO_FEW_NODES)]
+                .into_iter()
+                .flatten()
+                .collect(),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::cluster::{Cluster, Node, Token, parse_token};
+use crate::cluster::{Cluster, Node, Token, not_a_token};
 use crate::error::{Result, bail, error};
 use crate::hash::cassandra::position_of;
 use crate::hash::splitmix::draw;
@@ -27,8 +27,7 @@ pub(super) fn listed(cluster: &Cluster) -> Result<(Partitioner, Vec<(u64, u32)>)
     for (index, node) in cluster.numbered() {
         let holdings = node.holdings();
         if let Some(cell) = &holdings.unreadable_tokens {
-            let cause = cell.split_whitespace().find_map(|word| parse_token(word).err());
-            return Err(node.blame(cause.unwrap_or_else(|| error!("its tokens cannot be read"))));
+            return Err(node.blame(not_a_token(cell)));
         }
         tokens.extend(holdings.tokens.iter().map(|&token| (token, index)));
     }
