@@ -14,7 +14,7 @@ use crate::error::{Context, Result, bail, error};
 use crate::report::plan as shown;
 use crate::scheme::Deployment;
 use crate::spec::number;
-use crate::text::excerpt;
+use crate::text::{counted, excerpt};
 use crate::workload::Measure;
 
 /// Plan the moves of slots, or of Kafka's replicas, that even out the measured load; it only prints
@@ -105,6 +105,15 @@ impl Rebalance {
             output::tell(
                 "note",
                 "no racks are known, so the plan may put replicas in one rack; give them with --nodes FILE",
+            );
+        }
+        if plan.in_too_few_racks > 0 {
+            let partitions = counted(plan.in_too_few_racks as u64, "partition");
+            output::tell(
+                "warning",
+                format_args!(
+                    "replicas of {partitions} still share a rack; a plan keeps the spread, and does not widen it"
+                ),
             );
         }
         self.print(&plan, &request, &deployment, keys.as_ref())

@@ -64,7 +64,12 @@ fn loads(caption: &str, before: &PlanLoads, after: &PlanLoads) -> TextTable {
 fn cost(plan: &Plan, first: Measure) -> String {
     let has_leaders = plan.after.leaders.is_some();
     if plan.moves.is_empty() {
-        return format!("No {} needs to move.", if has_leaders { "replica" } else { "slot" });
+        let noun = if has_leaders { "replica" } else { "slot" };
+        return if plan.reached {
+            format!("No {noun} needs to move.")
+        } else {
+            format!("No {noun} was found whose move would help.")
+        };
     }
     let copies = plan.moves.iter().filter(|each| each.copies_data()).count();
     let whole = if has_leaders { format!("all copies by {first}") } else { format!("the {first}") };

@@ -7,6 +7,8 @@ mod sides;
 #[cfg(all(test, feature = "cli"))]
 mod tests;
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use self::packing::{CannotDrain, meets};
@@ -62,6 +64,10 @@ pub(crate) struct Plan {
     pub biggest_key: Option<BiggestKey>,
     pub lower_bound: LowerBound,
     pub moves: Vec<Move>,
+    /// How many partitions are left in fewer racks than they could be in.
+    #[serde(skip)]
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    pub in_too_few_racks: usize,
     /// The new replicas of each partition that changes, the leader first.
     #[serde(skip)]
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
@@ -160,6 +166,7 @@ impl Plan {
                 moved: loads_before.shares().into_iter().zip(wanted.fair_shares()).map(excess).sum(),
             },
             moves: planner.moves(&outcome),
+            in_too_few_racks: in_too_few_racks(&outcome.holders, wanted),
             replicas: planner.replicas(&outcome),
             before,
             after,
@@ -252,7 +259,7 @@ impl<'a> Planner<'a> {
             }
             CannotDrain::Item(number) => {
                 error!(
-                    "{} and keep its replicas in as many brokers and racks; add a broker to that rack",
+                    "{} and keep its replicas on as many brokers and racks; add a broker in its place",
                     cannot_leave(number)
                 )
             }
@@ -281,13 +288,15 @@ impl<'a> Planner<'a> {
         } else if let Some(most) = request.most_slots {
             format!("--max-slots allows only {} to move", grouped(most as u64))
         } else if self.has_replicas {
-            "whole replicas were not found to fit more evenly while they keep their spread over brokers and racks".into()
+            "whole replicas were not found to fit more evenly, with each leader among its own replicas".into()
         } else if request.by.len() > 1 {
             format!("whole {noun}s were not found to fit more evenly in all the measures at once")
         } else {
             format!("a {noun} cannot be split, and no plan goes below {}", ratio(floors.of_heaviest))
         };
-        format!("by {measure}, the best plan found reaches {}, not {}; {why}", ratio(reached), request.target)
+        let shown =
+            if ratio(reached) == ratio(request.target) { format!("{reached:.6}") } else { ratio(reached) };
+        format!("by {measure}, the best plan found reaches {shown}, not {}; {why}", request.target)
     }
 
     fn biggest_key(&self, copies_made: &[usize]) -> Option<BiggestKey> {
@@ -329,6 +338,12 @@ impl<'a> Planner<'a> {
         }
         changed
     }
+}
+
+fn in_too_few_racks(holders: &[Vec<u32>], cluster: &Cluster) -> usize {
+    let racks = Racks::of(cluster);
+    let in_use = BTreeSet::from_iter(cluster.live().map(|(node, _)| racks.rack_of[node as usize])).len();
+    holders.iter().filter(|nodes| racks.spread_of(nodes) < nodes.len().min(in_use)).count()
 }
 
 fn check_slots_can_move(deployment: &Deployment) -> Result<()> {

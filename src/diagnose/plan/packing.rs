@@ -20,17 +20,27 @@ const LIMITS: [f64; 20] = [
 /// To move 1% of the first measure costs as much as to move this many items.
 const ITEMS_PER_PERCENT: f64 = 2.0;
 
+/// A measure that is within this factor of its best does not hold the others back.
+const AS_GOOD_AS_BEST: f64 = 1.005;
+
 /// A candidate is a plan that may be chosen.
 struct Candidate<'a> {
     stages: &'a [Stage],
-    /// The highest max/mean of the measures that could be lower.
-    unfinished: f64,
+    /// The tightest target that it is a candidate for.
+    least_target: f64,
     items_moved: usize,
     cost: f64,
 }
 
-/// Says whether an item may go to a node, given every item's present owner.
-pub(super) type Rule<'a> = &'a (dyn Fn(usize, u32, &[u32]) -> bool + Sync);
+/// A rule says which nodes an item may go to.
+#[derive(Clone, Copy)]
+pub(super) enum Rule<'a> {
+    Any,
+    /// Those that this allows, given the item, the node, and every item's present owner.
+    Allowed(&'a (dyn Fn(usize, u32, &[u32]) -> bool + Sync)),
+    /// Those in the item's own list.
+    Listed(&'a [Vec<u32>]),
+}
 
 /// A problem is the items as they are now, and the shares that the nodes should end with.
 #[derive(Clone, Copy)]
@@ -42,7 +52,7 @@ pub(super) struct Problem<'a> {
     pub fair: &'a [f64],
     /// Whether each item must stay where it is.
     pub is_fixed: &'a [bool],
-    pub rule: Option<Rule<'a>>,
+    pub rule: Rule<'a>,
     pub most_moves: usize,
 }
 
@@ -82,11 +92,24 @@ impl Problem<'_> {
         let lowest =
             |measure: usize| allowed().map(|stage| stage.max_means[measure]).fold(f64::INFINITY, f64::min);
         let attainable = Vec::from_iter((0..self.loads.len()).map(lowest));
-        // A measure that is as low as it ever gets is done, so that it does not hide the others.
-        let unfinished = |stage: &Stage| {
-            let above_best =
-                stage.max_means.iter().zip(&attainable).filter(|(now, best)| !meets(**now, **best));
-            above_best.map(|(&now, _)| now).fold(1.0, f64::max)
+        let worst = |stage: &Stage| stage.max_means.iter().copied().fold(1.0, f64::max);
+        let worst_unfinished = |stage: &Stage| {
+            let unfinished = stage
+                .max_means
+                .iter()
+                .zip(&attainable)
+                .filter(|(now, best)| **now > **best * AS_GOOD_AS_BEST);
+            unfinished.map(|(&now, _)| now).fold(1.0, f64::max)
+        };
+        // The best stage stands in for every target that it misses, and so does any stage that is as good.
+        let figures = |stage: &Stage| [worst_unfinished(stage), worst(stage)];
+        let best = allowed()
+            .map(figures)
+            .reduce(|best, other| if other < best { other } else { best })
+            .unwrap_or_default();
+        let least_target = |stage: &Stage| {
+            let short_of_best = figures(stage).into_iter().zip(best).filter(|&(own, best)| !meets(own, best));
+            short_of_best.map(|(own, _)| own).fold(1.0, f64::max)
         };
         let cost_of_load = 100.0 * ITEMS_PER_PERCENT / self.total(0);
         let mut candidates = Vec::new();
@@ -96,17 +119,16 @@ impl Problem<'_> {
             {
                 candidates.push(Candidate {
                     stages: &stages[..=place],
-                    unfinished: unfinished(stage),
+                    least_target: least_target(stage),
                     items_moved: stage.items_moved,
                     cost: stage.items_moved as f64 + stage.load_moved as f64 * cost_of_load,
                 });
             }
         }
-        candidates.sort_by(|a, b| a.unfinished.total_cmp(&b.unfinished).then(a.cost.total_cmp(&b.cost)));
+        candidates.sort_by(|a, b| a.least_target.total_cmp(&b.least_target).then(a.cost.total_cmp(&b.cost)));
 
-        let goal = candidates.first().map_or(target, |best| best.unfinished.max(target));
         let (mut least_cost, mut shortest) = (f64::INFINITY, None::<&Candidate>);
-        for candidate in candidates.iter().take_while(|candidate| meets(candidate.unfinished, goal)) {
+        for candidate in candidates.iter().take_while(|candidate| meets(candidate.least_target, target)) {
             if candidate.cost < least_cost
                 && shortest.is_none_or(|other| candidate.items_moved <= other.items_moved)
             {

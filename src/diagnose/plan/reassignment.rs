@@ -1,7 +1,7 @@
 //! New holders for each partition. The copies are evened out first, and then the leaders among those copies,
 //! so nothing is copied for the sake of a leader.
 
-use super::packing::{CannotDrain, Problem};
+use super::packing::{CannotDrain, Problem, Rule};
 use crate::cluster::Racks;
 
 /// A reassignment is the question of where the copies of some partitions should go. A slot has one copy.
@@ -68,7 +68,7 @@ impl Reassignment<'_> {
             owners: &Vec::from_iter(copies.iter().map(|&(partition, place)| self.holders[partition][place])),
             fair: self.fair,
             is_fixed: &Vec::from_iter(copies.iter().map(|&(partition, _)| self.is_fixed[partition])),
-            rule: if copies.len() > self.holders.len() { Some(&keeps_spread) } else { None },
+            rule: if copies.len() > self.holders.len() { Rule::Allowed(&keeps_spread) } else { Rule::Any },
             most_moves: self.most_copies,
         };
         let owners = problem.solve(target).map_err(|cause| match cause {
@@ -89,13 +89,12 @@ impl Reassignment<'_> {
     }
 
     fn even_leaders(&self, outcome: &mut Outcome, target: f64) -> Result<(), CannotDrain> {
-        let is_holder = |partition: usize, node: u32, _: &[u32]| outcome.holders[partition].contains(&node);
         let problem = Problem {
             loads: self.loads,
             owners: &outcome.leaders,
             fair: self.fair,
             is_fixed: self.is_fixed,
-            rule: Some(&is_holder),
+            rule: Rule::Listed(&outcome.holders),
             most_moves: usize::MAX,
         };
         for (measure, floors) in outcome.floors.iter_mut().enumerate() {

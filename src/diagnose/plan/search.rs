@@ -3,18 +3,28 @@
 //! The node that is furthest over its limit gives up the item that most lowers the summed squares of all
 //! excesses. Where no move lowers that, one item is forced onto a node whose own lighter items can make way.
 
+use std::cell::Cell;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use smallvec::SmallVec;
 
-use super::packing::{CannotDrain, Problem, meets};
+use super::packing::{CannotDrain, Problem, Rule, meets};
 
 /// An item is offered to this many of the idlest nodes of each measure.
 const TAKERS: usize = 3;
+/// A rule may bar those, so under one it is offered to this many.
+const TAKERS_UNDER_A_RULE: usize = 64;
 /// A step compares this many useful items. With one measure the heaviest that fits is nearly always best.
 const ITEMS_FOR_ONE_MEASURE: usize = 4;
 const ITEMS_FOR_SEVERAL: usize = 128;
+/// Once a plan is this long, each step compares fewer, so that long plans stay quick.
+const LONG_PLAN: usize = 512;
+const ITEMS_FOR_A_LONG_PLAN: usize = 8;
+/// Where measures pull against each other, ever smaller gains can be found without end. So a search stops
+/// once it has looked at this many items, and at this many more for each item there is.
+const LEAST_LOOKS: usize = 200_000;
+const LOOKS_PER_ITEM: usize = 16;
 /// It also compares this many of the lightest items that would end a node's excess.
 const FINISHING_ITEMS: usize = 4;
 
@@ -129,7 +139,9 @@ impl<'a> Search<'a> {
                 live[turn % live.len()..].iter().chain(&live).copied().find(may_take)
             } else {
                 let takers = search.takers().into_iter().filter(may_take);
-                takers.min_by(|&a, &b| search.peak_with(item, a).total_cmp(&search.peak_with(item, b)))
+                let by_peak =
+                    |&a: &u32, &b: &u32| search.peak_with(item, a).total_cmp(&search.peak_with(item, b));
+                takers.min_by(by_peak).or_else(|| live.iter().copied().filter(may_take).min_by(by_peak))
             };
             search.give(item, taker.ok_or(CannotDrain::Item(item))?);
         }
@@ -152,11 +164,12 @@ impl<'a> Search<'a> {
         }
         let mut forced_moves_left =
             if style == Style::Bold { (32 + self.problem.fair.len()).min(256) } else { 0 };
+        let looks = Cell::new(0);
         loop {
             search.pending = search.overloads().collect();
             let stages_before = stages.len();
-            search.descend(&mut stages);
-            if search.items_moved > self.problem.most_moves {
+            search.descend(&mut stages, &looks);
+            if search.is_spent(&looks) {
                 return stages;
             }
             if stages.len() > stages_before {
@@ -172,11 +185,16 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn descend(&mut self, stages: &mut Vec<Stage>) {
-        while self.items_moved <= self.problem.most_moves
+    fn is_spent(&self, looks: &Cell<usize>) -> bool {
+        self.items_moved > self.problem.most_moves
+            || looks.get() > LEAST_LOOKS + LOOKS_PER_ITEM * self.owners.len()
+    }
+
+    fn descend(&mut self, stages: &mut Vec<Stage>, looks: &Cell<usize>) {
+        while !self.is_spent(looks)
             && let Some(overload) = self.pending.pop_last()
         {
-            let Some((item, taker)) = self.best_move(overload) else { continue };
+            let Some((item, taker)) = self.best_move(overload, looks) else { continue };
             let nodes = [self.owners[item], taker];
             for overload in self.overloads_of(nodes) {
                 self.pending.remove(&overload);
@@ -216,9 +234,9 @@ impl<'a> Search<'a> {
             .collect()
     }
 
-    /// Returns the nodes that items are offered to. Under a rule the idlest may be barred, so that is all of them.
+    /// Returns the idlest nodes, to which items are offered.
     fn takers(&self) -> Vec<u32> {
-        let count = if self.problem.rule.is_some() { usize::MAX } else { TAKERS };
+        let count = if matches!(self.problem.rule, Rule::Allowed(_)) { TAKERS_UNDER_A_RULE } else { TAKERS };
         let mut takers = Vec::new();
         for ledger in &self.ledgers {
             takers.extend(ledger.by_ratio.iter().take(count).map(|&(_, node)| node));
@@ -229,7 +247,12 @@ impl<'a> Search<'a> {
     }
 
     fn may_take(&self, item: usize, node: u32) -> bool {
-        node != self.owners[item] && self.problem.rule.is_none_or(|allows| allows(item, node, &self.owners))
+        let is_allowed = || match self.problem.rule {
+            Rule::Any => true,
+            Rule::Allowed(allows) => allows(item, node, &self.owners),
+            Rule::Listed(lists) => lists[item].contains(&node),
+        };
+        node != self.owners[item] && is_allowed()
     }
 
     /// Returns the node's highest load over fair load, if it took the item.
@@ -257,7 +280,8 @@ impl<'a> Search<'a> {
     /// Returns the gain of the item's best move, and its taker. Of equal moves, the idlest taker's is best.
     fn best_taker(&self, item: usize, takers: &[u32]) -> Option<(f64, u32)> {
         let mut best: Option<(f64, u32)> = None;
-        for &taker in takers {
+        let takers = if let Rule::Listed(lists) = self.problem.rule { &lists[item] } else { takers };
+        for &taker in takers.iter().filter(|&&taker| taker != self.owners[item]) {
             let Some(gain) = self.gain(item, taker) else { continue };
             let is_better = best.is_none_or(|(best_gain, other)| {
                 gain > best_gain
@@ -270,7 +294,7 @@ impl<'a> Search<'a> {
         best
     }
 
-    fn best_move(&self, overload: Overload) -> Option<(usize, u32)> {
+    fn best_move(&self, overload: Overload, looks: &Cell<usize>) -> Option<(usize, u32)> {
         let (ledger, Reverse(giver), takers) =
             (&self.ledgers[overload.measure], overload.node, self.takers());
         // A heavier item would leave any taker worse off than the giver is, or a thrifty search's over the limit.
@@ -280,8 +304,15 @@ impl<'a> Search<'a> {
         };
         let room = |&taker: &u32| (ceiling - ledger.ratio(taker)) * ledger.fair_loads[taker as usize];
         let heaviest = takers.iter().map(room).fold(0.0, f64::max);
-        let count = if self.ledgers.len() == 1 { ITEMS_FOR_ONE_MEASURE } else { ITEMS_FOR_SEVERAL };
-        let with_taker = |item: usize| Some((item, self.best_taker(item, &takers)?));
+        let count = match self.ledgers.len() {
+            1 => ITEMS_FOR_ONE_MEASURE,
+            _ if self.items_moved < LONG_PLAN => ITEMS_FOR_SEVERAL,
+            _ => ITEMS_FOR_A_LONG_PLAN,
+        };
+        let with_taker = |item: usize| {
+            looks.set(looks.get() + 1);
+            Some((item, self.best_taker(item, &takers)?))
+        };
         let heavy = ledger.items_up_to(giver, heaviest).filter_map(with_taker).take(count);
         let finishing = ledger.finishing_items(giver).take(FINISHING_ITEMS).filter_map(with_taker);
 
