@@ -15,7 +15,7 @@ use crate::hash::Tag;
 use crate::limits;
 use crate::report::TextTable;
 use crate::results::rounded;
-use crate::scheme::Deployment;
+use crate::scheme::{Deployment, Scheme};
 use crate::text::{counted, grouped, percent, ratio, size};
 
 /// Find the fewest virtual nodes that meet a target, and the other schemes that would
@@ -76,6 +76,15 @@ impl Advise {
             None => Advice::new(&source.cluster, source.scheme.as_ref(), probe.keys_in_memory()?, goal),
         })?;
         let mut verdict = self.verdict(&advice);
+        let has_fixed_partitions = |scheme: &Scheme| {
+            scheme.properties().partitions.is_some_and(|kind| kind.count.is_some())
+                && !scheme.has_movable_slots()
+        };
+        if source.scheme.as_ref().is_some_and(has_fixed_partitions) {
+            verdict = format!(
+                "Your system has partitions and no virtual nodes, so the rest is only for comparison. {verdict}"
+            );
+        }
         if tag != Tag::None && keys.is_some() {
             verdict += " Keys that share a hash tag are kept together.";
         }

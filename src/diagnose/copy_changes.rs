@@ -76,7 +76,7 @@ impl CopyChanges {
             after
         };
         let hashed = HashedKeys::unstored(keys, exposed.placement().key_hash());
-        let (at_risk, is_down) = (Copies::new(&hashed, exposed)?, down_afterwards(exposed, after));
+        let (at_risk, is_down) = (Copies::in_sync(&hashed, exposed)?, down_afterwards(exposed, after));
         let lacking = |survivors: Survivors| {
             by_measure(&at_risk.share_where(|nodes| survivors.are_lacking(nodes, &is_down)), keys)
         };

@@ -1,6 +1,7 @@
 //! What the user's own system can set to meet a target. Everything is measured on its own nodes and keys.
 
 use super::copies;
+use super::partitions::EnoughPartitions;
 use super::variants::Variant;
 use crate::measure::{HashedKeys, MeasureId, PlacedKeys};
 use crate::scheme::{Deployment, MorePoints};
@@ -37,7 +38,9 @@ pub(super) fn advise(own: &Deployment, keys: &TrialKeys, target: f64, vnodes: Op
         Some(format!("{}: max/mean would be {}.", variant.action, ratio(max_mean)))
     };
     if own.scheme().properties().partitions.is_some() && !own.scheme().has_movable_slots() {
-        sentences.extend(with_allocated_tokens(own).find_map(meeting));
+        let more_partitions =
+            EnoughPartitions::new(own, &own.fair_shares_of_copies()).and_then(|enough| enough.variant(own));
+        sentences.extend(with_allocated_tokens(own).chain(more_partitions).find_map(meeting));
         sentences.push("`shardlab check` says why it is uneven, and what would help.".into());
         return sentences;
     }

@@ -85,14 +85,10 @@ pub(super) fn of_partitions(partitions: &PartitionChanges, has_copies: bool) -> 
         let lead = if count == to_count { format!("Of the {to}") } else { format!("From {from} to {to}") };
         return format!("{lead}, {} of the {measure} goes to a {kind} of another number.", percent(share));
     }
-    let all = counted(count as u64, kind);
+    let (all, changed) = (counted(count as u64, kind), grouped(leaders_changed));
     if has_copies {
-        format!(
-            "Of the {all}, {} get another leader. Copies to make: {}.",
-            grouped(leaders_changed),
-            grouped(copies_made)
-        )
+        format!("The leader changes for {changed} of the {all}. Copies to make: {}.", grouped(copies_made))
     } else {
-        format!("Of the {all}, {} get another owner.", grouped(leaders_changed))
+        format!("The owner changes for {changed} of the {all}.")
     }
 }

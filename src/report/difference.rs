@@ -22,7 +22,10 @@ pub(crate) fn of_whole(difference: &Difference) -> Vec<Block> {
     if let Some(copies) = &difference.copies {
         blocks.extend(copy_changes::of_copies(difference, copies));
     }
-    blocks.push(Block::Table(totals(difference)));
+    // A node that is down stays the first copy, which then tells nothing of the load.
+    if difference.copies.as_ref().is_none_or(|copies| copies.has_leaders || !copies.has_failures) {
+        blocks.push(Block::Table(totals(difference)));
+    }
     blocks.extend(
         difference
             .partitions
@@ -45,7 +48,10 @@ pub(crate) fn of_steps(steps: &Steps, whole: &Difference) -> Vec<Block> {
         steps.moved_total.get(measure).is_some()
             && (measure != Measure::Space || whole.distinct_measures().len() == 1)
     });
-    let mut blocks = vec![Block::Table(step_table(steps, &measures))];
+    let mut blocks = Vec::new();
+    if whole.copies.as_ref().is_none_or(|copies| copies.has_leaders) || steps.copies_moved_total().is_none() {
+        blocks.push(Block::Table(step_table(steps, &measures)));
+    }
     match steps.copies_moved_total() {
         Some(totals) => blocks.insert(0, Block::Table(copy_changes::of_steps(steps, &totals, &measures))),
         None => blocks.extend(

@@ -32,10 +32,20 @@ pub(crate) fn views(diagnosis: &Diagnosis) -> Vec<LoadView<'_>> {
     let Some(copies) = &diagnosis.copies else { return vec![owners] };
     let held =
         |all: &PartitionLoads| (format!("{}s", all.kind), all.nodes.iter().map(|node| node.copies).collect());
-    vec![
-        LoadView { diagnosis, loads: &copies.loads, subject: "All copies", counts: partitions.map(held) },
-        LoadView { subject: if copies.has_leaders { "Leaders" } else { "First copies" }, ..owners },
-    ]
+    let mut views = vec![LoadView {
+        diagnosis,
+        loads: &copies.loads,
+        subject: "All copies",
+        counts: partitions.map(held),
+    }];
+    // A first copy is nothing special, and where its node is down it tells nothing of the load.
+    if copies.has_leaders || diagnosis.loads.nodes.iter().all(|node| node.up) {
+        views.push(LoadView {
+            subject: if copies.has_leaders { "Leaders" } else { "First copies" },
+            ..owners
+        });
+    }
+    views
 }
 
 impl LoadView<'_> {
@@ -59,7 +69,10 @@ impl LoadView<'_> {
     pub fn table(&self) -> TextTable {
         let (loads, measures) = (self.loads, self.loads.distinct_measures());
         let has_weights = loads.nodes.iter().any(|node| node.weight != 1.0);
+        let racks = self.diagnosis.copies.as_ref().map_or(&[][..], |copies| &copies.racks);
         let mut headings = vec!["node"];
+        headings.extend(racks.first().map(|_| "rack"));
+        let text_columns = headings.len();
         headings.extend(has_weights.then_some("weight"));
         headings.extend(self.counts.as_ref().map(|(heading, _)| heading.as_str()));
         let leading_columns = headings.len();
@@ -69,15 +82,18 @@ impl LoadView<'_> {
         let mut rows = Vec::new();
         for index in self.shown_nodes() {
             let node = &loads.nodes[index];
-            let mut row = vec![excerpt(&node.name)];
+            // A node that is down has no fair load, unless it is of copies, which it keeps.
+            let keeps_copies =
+                !node.up && measures.iter().any(|&measure| loads.load_over_fair(index, measure).is_some());
+            let mut row =
+                vec![format!("{}{}", excerpt(&node.name), if keeps_copies { " (down)" } else { "" })];
+            row.extend(racks.get(index).map(|rack| excerpt(rack)));
             row.extend(has_weights.then(|| node.weight.to_string()));
             row.extend(self.counts.as_ref().map(|(_, counts)| grouped(counts[index])));
             for &measure in measures {
-                let over_fair = loads.load_over_fair(index, measure).map_or("-".to_owned(), ratio);
-                row.extend([
-                    node.load[measure].to_string(),
-                    if node.up { over_fair } else { "down".to_owned() },
-                ]);
+                let without_share = if node.up { "-" } else { "down" };
+                let over_fair = loads.load_over_fair(index, measure).map_or(without_share.to_owned(), ratio);
+                row.extend([node.load[measure].to_string(), over_fair]);
             }
             rows.push(row);
         }
@@ -99,7 +115,7 @@ impl LoadView<'_> {
                 self.subject
             ),
         };
-        TextTable::new(caption, &headings, 1, rows)
+        TextTable::new(caption, &headings, text_columns, rows)
     }
 }
 

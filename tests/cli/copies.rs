@@ -42,14 +42,14 @@ fn check_names_the_level_that_an_imbalance_comes_from() {
             "--scheme kafka-cluster:partitions=70,rf=3 --nodes racks.csv",
             "racks",
             "assignment",
-            "rack c has 1 node",
+            "its rack, c, has 1 node",
         ),
         ("--scheme cassandra:vnodes=256 --nodes racks.csv", "racks", "assignment", "Add 2 nodes"),
         (
             "--scheme ring --replicas 3 --replicas-by zone --nodes racks.csv",
             "racks",
             "assignment",
-            "rack c has 1 node",
+            "its rack, c, has 1 node",
         ),
         ("--scheme cassandra --nodes 12", "tokens", "points", "allocate_tokens_for"),
         (
@@ -171,6 +171,45 @@ fn a_failure_changes_leaders_and_leaves_unserved_only_what_has_no_copy() {
     for (figure, expected) in [("without_quorum", 1.0), ("without_local_quorum", 1.0), ("lost", 0.0)] {
         assert_near(&found[figure]["space"], expected);
     }
+}
+
+#[test]
+fn a_copy_that_is_out_of_sync_cannot_take_over() {
+    let sandbox = Sandbox::with("describe.txt", DESCRIBE.replace("Isr: 1,3", "Isr: 1"));
+    sandbox.write("shards.txt", "i 0 p STARTED 9 1kb 10.0.0.1 a\ni 0 r INITIALIZING 10.0.0.2 b\n");
+    for (flags, lost) in [("describe.txt --change fail:1", 0.25), ("shards.txt --change fail:a", 1.0)] {
+        let found = sandbox.json(&format!("diff --config {flags}"));
+        assert_near(&found["copies"]["lost"]["space"], lost);
+        assert_near(&found["unserved"]["space"], lost);
+        sandbox.finish(&format!("diff --config {flags} --max-unserved 0"), 1);
+    }
+}
+
+#[test]
+fn more_partitions_copy_nothing_in_kafka_and_everything_in_opensearch() {
+    let sandbox = Sandbox::with("describe.txt", DESCRIBE);
+    for (flags, moved) in [
+        ("--config describe.txt --change set:partitions=9", 0.0),
+        ("--config describe.txt --change set:partitions=9 --change remove:3", 0.25),
+        ("--scheme opensearch:shards=3 --nodes 3 --change set:shards=5", 1.0),
+    ] {
+        assert_near(&sandbox.json(&format!("diff {flags}"))["copies"]["moved"]["space"], moved);
+    }
+}
+
+#[test]
+fn random_tokens_are_advised_by_their_median_and_only_if_there_are_more() {
+    let sandbox = Sandbox::new();
+    let with_256 = |flags: &str| {
+        let fixes = sandbox.json(&format!("check --nodes 12 --scheme {flags}"))["fixes"].clone();
+        let fix =
+            fixes.as_array().unwrap().iter().find(|fix| fix["action"].as_str().unwrap().contains("256"));
+        fix.map(|fix| fix["max_mean"].as_f64().unwrap())
+    };
+    // Cassandra's own rings have a mean of 1.061, with a standard deviation of 0.018.
+    assert!((1.045..1.075).contains(&with_256("cassandra").unwrap()));
+    assert_eq!(with_256("cassandra:vnodes=200"), None);
+    assert!(sandbox.run("advise --scheme flink --nodes 100").contains("maximum parallelism to 300"));
 }
 
 #[test]

@@ -4,7 +4,8 @@ use super::max_means;
 use super::racks::RackSizes;
 use super::single_tokens::{Faults, has_single_tokens};
 use super::verdict::CopyVerdict;
-use crate::cluster::{Step, Transition};
+use crate::cluster::{Cluster, Node, Step, Transition};
+use crate::diagnose::by_measure::ByMeasure;
 use crate::diagnose::cause::Cause;
 use crate::diagnose::evidence::{EVEN, Evidence};
 use crate::diagnose::fixes::{Fix, NOTABLE, helps};
@@ -13,7 +14,9 @@ use crate::diagnose::partitions::{EnoughPartitions, Level};
 use crate::diagnose::plan::{Plan, PlanRequest};
 use crate::diagnose::variants::Variant;
 use crate::placement::Shape;
+use crate::scheme::Deployment;
 use crate::text::counted;
+use crate::workload::{Measure, TrialKeys};
 
 /// `verdicts` must have the worst first.
 pub(super) fn try_all(evidence: &Evidence, hash: &HashFault, verdicts: &[CopyVerdict]) -> Vec<Fix> {
@@ -44,14 +47,51 @@ pub(super) fn try_all(evidence: &Evidence, hash: &HashFault, verdicts: &[CopyVer
     fixes
 }
 
+/// A ring of random tokens is yet to be drawn, so its figure is the median of this many.
+const DRAWS: usize = 15;
+
+/// Whether some of the tokens will be drawn at random when the nodes really join.
+fn has_random_tokens(deployment: &Deployment) -> bool {
+    let is_token_ring = deployment.scheme().properties().own_copies.is_some() && !deployment.has_leaders();
+    let lacks_tokens = deployment.cluster().live().any(|(_, node)| node.holdings().tokens.is_empty());
+    is_token_ring && lacks_tokens && !deployment.scheme().spec().options.contains_key("allocator")
+}
+
+/// A node's name seeds its random tokens, so each draw renames the nodes.
+fn median_max_means(deployment: &Deployment, keys: &TrialKeys) -> Option<ByMeasure<f64>> {
+    let mut draws = Vec::new();
+    for draw in 0..DRAWS {
+        let renamed = deployment
+            .cluster()
+            .nodes()
+            .iter()
+            .map(|node| Node { name: format!("{} {draw}", node.name), ..node.clone() });
+        let cluster = Cluster::new(renamed.collect()).ok()?;
+        draws.push(max_means(&deployment.afresh(deployment.scheme().clone(), cluster).ok()?, keys)?);
+    }
+    let median = |measure: Measure| {
+        let mut figures = Vec::from_iter(draws.iter().map(|max_means| max_means[measure]));
+        figures.sort_by(f64::total_cmp);
+        (measure, figures[DRAWS / 2])
+    };
+    Some(draws[0].iter().map(|(measure, _)| median(measure)).collect())
+}
+
 fn predict(evidence: &Evidence, variant: &Variant, verdicts: &[&CopyVerdict]) -> Vec<Fix> {
-    let Some(after) = max_means(&variant.deployment, evidence.keys) else { return Vec::new() };
+    let (mut action, other) = (variant.action.clone(), &variant.deployment);
+    let after = if has_random_tokens(other) {
+        action += &format!(" (the median of {DRAWS} draws of the new tokens)");
+        median_max_means(other, evidence.keys)
+    } else {
+        max_means(other, evidence.keys)
+    };
+    let Some(after) = after else { return Vec::new() };
     let mut fixes = Vec::new();
     for CopyVerdict { verdict, .. } in verdicts {
         let measure = verdict.measured.measure;
         let Some(&max_mean) = after.get(measure) else { continue };
         let scheme = (!variant.has_new_weights).then(|| variant.deployment.scheme().to_string());
-        let fix = Fix { action: variant.action.clone(), scheme, measure, max_mean, moved: None };
+        let fix = Fix { action: action.clone(), scheme, measure, max_mean, moved: None };
         if helps(&fix, verdict) {
             fixes.push(fix);
         }
@@ -84,7 +124,16 @@ fn variants(evidence: &Evidence, hash: &HashFault, each: &CopyVerdict, level: Le
         Level::Dealing | Level::Tokens => {
             let Some(base) = afresh() else { return Vec::new() };
             let finer = Variant::with_many_more_points(&base).into_iter().chain(hash.own_cure.clone());
-            finer.chain(Variant::with_each(&base, properties.tuning.even_shares)).collect()
+            // About as many random tokens as there are now would only be another draw.
+            let is_another_draw = |variant: &Variant| {
+                has_random_tokens(&variant.deployment)
+                    && variant.deployment.placement().partition_count()
+                        < 2 * deployment.placement().partition_count()
+            };
+            finer
+                .chain(Variant::with_each(&base, properties.tuning.even_shares))
+                .filter(|variant| !is_another_draw(variant))
+                .collect()
         }
     }
 }

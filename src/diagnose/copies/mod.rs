@@ -37,12 +37,18 @@ pub(crate) struct CopyLoads {
     #[serde(skip)]
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub has_leaders: bool,
+    /// Each node's rack, after its data centre if there are several. It is empty where there is only one rack.
+    #[serde(skip)]
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    pub racks: Vec<String>,
 }
 
 /// Copy evidence is all that is counted of the copies, beside the evidence of the first of each.
 pub(super) struct CopyEvidence<'a> {
     evidence: &'a Evidence<'a>,
     copies: Copies<'a>,
+    /// The same, less the copies that could not take over.
+    in_sync: Copies<'a>,
     /// All the copies come first, and then the leaders if they do work of their own.
     sides: Vec<Side>,
 }
@@ -76,7 +82,7 @@ impl<'a> CopyEvidence<'a> {
                 partitions: leaders_on_nodes(deployment),
             });
         }
-        Ok(Self { evidence, copies, sides })
+        Ok(Self { evidence, copies, in_sync: Copies::in_sync(evidence.placed.hashed, deployment)?, sides })
     }
 
     pub fn loads(&self) -> CopyLoads {
@@ -84,7 +90,7 @@ impl<'a> CopyEvidence<'a> {
         let lacking = |survivors: Survivors| {
             let is_down = Vec::from_iter(evidence.cluster.nodes().iter().map(|node| !node.up));
             by_measure(
-                &self.copies.share_where(|nodes| survivors.are_lacking(nodes, &is_down)),
+                &self.in_sync.share_where(|nodes| survivors.are_lacking(nodes, &is_down)),
                 evidence.keys,
             )
         };
@@ -100,6 +106,7 @@ impl<'a> CopyEvidence<'a> {
             loads,
             without_quorum: lacking(Survivors::Quorum),
             has_leaders: evidence.deployment.has_leaders(),
+            racks: racks::names(evidence.cluster),
         }
     }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::usual_measure;
-use crate::cluster::Racks;
+use crate::cluster::{Cluster, Node, Racks};
 use crate::diagnose::evidence::Evidence;
 use crate::diagnose::wording::noun;
 use crate::measure::{Copies, Survivors};
@@ -73,6 +73,16 @@ impl RackSizes {
         }
         held_at(enough, self.own_share()) / self.own_share()
     }
+}
+
+/// Returns each node's rack as `fail-zone` takes it, or nothing where there is only one.
+pub(super) fn names(cluster: &Cluster) -> Vec<String> {
+    let racks = Racks::of(cluster);
+    let name = |node: &Node| {
+        let datacenter = node.datacenter.as_deref().filter(|_| racks.datacenter_count() > 1);
+        Vec::from_iter(datacenter.into_iter().chain(node.zone.as_deref())).join("/")
+    };
+    if racks.rack_count() > 1 { cluster.nodes().iter().map(name).collect() } else { Vec::new() }
 }
 
 /// Whether every partition is in as many racks as it can be.

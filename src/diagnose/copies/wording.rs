@@ -66,7 +66,7 @@ fn explain(evidence: &Evidence, hash: &HashFault, each: &CopyVerdict) -> String 
         Some(Level::Tokens) => {
             fault_of_points(hash.failed).filter(|_| cause == Cause::Defect).unwrap_or_else(|| {
                 let points = counted(evidence.points[busiest], point_noun(evidence));
-                format!("It has {points} on the ring, which is too few for the ranges to come out even.")
+                format!("It has {points} on the ring, and the ranges that it holds through them are longer than the average.")
             })
         }
     };
@@ -143,7 +143,7 @@ fn of_racks(evidence: &Evidence, each: &CopyVerdict) -> String {
     let rack = evidence.cluster.nodes()[node]
         .zone
         .as_deref()
-        .map_or("its rack".into(), |zone| format!("rack {}", excerpt(zone)));
+        .map_or("its rack".into(), |zone| format!("its rack, {},", excerpt(zone)));
     let size = if own < most {
         format!("has {} where another has {most}", counted(own, "node"))
     } else {
