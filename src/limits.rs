@@ -26,6 +26,11 @@ pub(crate) const SHARDS: u32 = 1_000_000;
 /// This limits the steps of one scenario.
 #[cfg(feature = "experiments")]
 pub(crate) const STEPS: u64 = 100_000;
+#[cfg(feature = "cli")]
+pub(crate) const WINDOWS: usize = 1_000_000;
+/// This limits the windows of a log times the nodes, as a count is kept for each.
+#[cfg(feature = "cli")]
+pub(crate) const WINDOW_LOADS: usize = 50_000_000;
 pub(crate) const LINE_BYTES: u64 = 1 << 20;
 /// This limits experiment files, nodes files and configs.
 pub(crate) const CONFIG_BYTES: u64 = 16 << 20;

@@ -8,6 +8,7 @@ use crate::error::{Error, Result, bail, error, unknown};
 use crate::files::Files;
 use crate::scheme::Scheme;
 use crate::text::excerpt;
+use crate::workload::file::ProxyKey;
 
 /// A `Config` is what a real system's file says about placement.
 #[derive(Debug)]
@@ -20,6 +21,9 @@ pub struct Config {
     /// What may make the running system differ from its file.
     pub warnings: Vec<String>,
     pub(crate) listing: Option<Listing>,
+    /// What a web proxy hashes of each request.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    pub(crate) proxy_key: Option<ProxyKey>,
 }
 
 /// A listing is a tool's account of who holds which partitions. Unlike a config, it leaves some options open.
@@ -37,7 +41,7 @@ pub(crate) struct Listing {
 impl Config {
     /// Makes the config of a file that holds all its scheme's options.
     pub(super) fn new(scheme: Scheme, cluster: Cluster, warnings: Vec<String>) -> Self {
-        Self { scheme, cluster, warnings, listing: None }
+        Self { scheme, cluster, warnings, listing: None, proxy_key: None }
     }
 }
 

@@ -4,6 +4,7 @@ use crate::error::{Context, Result, bail};
 use crate::import::config::{KEYS_ARE_ADDRESSES, not_modelled_but};
 use crate::spec::whole_number;
 use crate::text::excerpt;
+use crate::workload::file::{ProxyKey, RequestPart};
 
 /// These samples are addresses, whose bytes are hashed.
 const ADDRESS_SAMPLES: [&str; 11] = [
@@ -53,6 +54,16 @@ pub(super) struct Balance {
     pub needs_http: bool,
     /// What the user must know of the keys to give.
     pub warning: Option<String>,
+    pub key: Option<ProxyKey>,
+}
+
+/// The scheme cuts a URI by itself, so the key is the whole of it.
+fn key_of(method: &str, argument: &str) -> ProxyKey {
+    match (method, argument) {
+        ("uri", _) | ("hash", "url" | "path" | "pathq") => ProxyKey::Part(RequestPart::Uri),
+        ("source", _) | ("hash", "src") => ProxyKey::Part(RequestPart::Ip),
+        _ => ProxyKey::Other(format!("{method} {argument}").trim_end().to_owned()),
+    }
 }
 
 impl Balance {
@@ -72,6 +83,7 @@ impl Balance {
                 return Err(not_modelled_but(&format!("balance {method}"), fix));
             }
         }
+        balance.key = Some(key_of(method, arguments.first().copied().unwrap_or_default()));
         Ok(balance)
     }
 

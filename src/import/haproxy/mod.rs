@@ -206,7 +206,10 @@ impl Backend {
         self.set_backups_aside();
         let lines = self.servers.into_iter().map(|Server { node, label, .. }| ServerLine { node, label });
         let cluster = servers(lines.collect(), &mut self.warnings)?;
-        Ok(Config::new(Scheme::from_spec(&spec)?, cluster, self.warnings))
+        Ok(Config {
+            proxy_key: balance.key,
+            ..Config::new(Scheme::from_spec(&spec)?, cluster, self.warnings)
+        })
     }
 
     /// `hash-balance-factor` and `hash-key` have a meaning only on a ring.

@@ -13,6 +13,7 @@ use crate::cluster::Node;
 use crate::error::{Context, Error, Result, bail, error};
 use crate::spec::whole_number;
 use crate::text::excerpt;
+use crate::workload::file::{ProxyKey, RequestPart};
 use syntax::Directive;
 
 pub(super) const READER: Reader = Reader { recognises: has_an_nginx_block, has_pools: true, read };
@@ -97,12 +98,10 @@ fn unread_include(include: &Directive) -> Error {
 }
 
 /// A `Hash` is what a `hash` directive says.
-#[derive(Clone, Copy)]
 struct Hash {
     is_consistent: bool,
     is_of_addresses: bool,
-    /// Whether the key is `$uri`, which is easily taken for the URI as it was sent.
-    is_of_paths: bool,
+    key: ProxyKey,
 }
 
 /// An `Upstream` collects the settings of one block while its directives are applied in order.
@@ -165,7 +164,7 @@ impl Upstream {
 
     fn finish(self, upstream: &Directive) -> Result<Config> {
         let Self { method, servers: mut nodes, has_max_conns, mut warnings } = self;
-        let Some(Hash { is_consistent, is_of_addresses, is_of_paths }) = method.transpose()? else {
+        let Some(Hash { is_consistent, is_of_addresses, key }) = method.transpose()? else {
             let cause = error!("this upstream has no `hash`, so keys have no fixed server; add one");
             return Err(cause.at(upstream.place()));
         };
@@ -179,7 +178,8 @@ impl Upstream {
         if is_of_addresses {
             warnings.push(KEYS_ARE_ADDRESSES.to_owned());
         }
-        if is_of_paths {
+        // `$uri` is easily taken for the URI as it was sent.
+        if matches!(key, ProxyKey::Part(RequestPart::DecodedPath)) {
             warnings.push(
                 "`$uri` is the decoded path without its query, so give the keys in that form".to_owned(),
             );
@@ -188,7 +188,7 @@ impl Upstream {
         let cluster = servers(lines.collect(), &mut warnings)?;
         let scheme =
             format!("nginx:consistent={is_consistent},binary_remote_addr={is_of_addresses}").parse()?;
-        Ok(Config::new(scheme, cluster, warnings))
+        Ok(Config { proxy_key: Some(key), ..Config::new(scheme, cluster, warnings) })
     }
 }
 
@@ -204,7 +204,13 @@ fn hash(arguments: &[String]) -> Result<Hash> {
         let fix = "only a key that is that variable alone can be read from text";
         return Err(not_modelled_but("$binary_remote_addr", fix));
     }
-    Ok(Hash { is_consistent, is_of_addresses, is_of_paths: key == "$uri" || key == "${uri}" })
+    let key = match key.replace(['{', '}'], "").as_str() {
+        "$request_uri" => ProxyKey::Part(RequestPart::Uri),
+        "$uri" | "$document_uri" => ProxyKey::Part(RequestPart::DecodedPath),
+        "$remote_addr" | "$binary_remote_addr" => ProxyKey::Part(RequestPart::Ip),
+        _ => ProxyKey::Other(key),
+    };
+    Ok(Hash { is_consistent, is_of_addresses, key })
 }
 
 /// Lines with one name make the same points on a ring, so only the greatest of their weights counts.

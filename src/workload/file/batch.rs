@@ -1,6 +1,7 @@
 //! A run of keys on their way from a parser to whatever takes them.
 
 use super::contents::Contents;
+use crate::error::Result;
 
 /// A batch is large enough to be worth handing to another thread, and small enough to stay in the cache.
 const MOST_KEYS: usize = 8192;
@@ -25,6 +26,10 @@ pub(crate) struct Batch {
     entries: Vec<Entry>,
     /// This describes the file that the rows come from.
     pub(super) contents: Contents,
+    /// The time of each entry, in seconds. It is empty unless times are wanted, and the file has them.
+    times: Vec<f64>,
+    pub(super) wants_times: bool,
+    time_of_row: Option<f64>,
 }
 
 /// An `Entry` says where one key lies in the text of its batch.
@@ -40,6 +45,27 @@ impl Batch {
         let start = self.text.len() as u32;
         self.text.extend_from_slice(key);
         self.entries.push(Entry { start, end: self.text.len() as u32, record });
+        self.times.extend(self.time_of_row);
+    }
+
+    /// Sets the time of the keys that are pushed next. `read` is called only if times are wanted.
+    #[inline]
+    pub(super) fn set_time(&mut self, read: impl FnOnce() -> Result<f64>) -> Result<()> {
+        if self.wants_times {
+            self.time_of_row = Some(read()?);
+        }
+        Ok(())
+    }
+
+    /// Whether each row is a stored object, and not a request.
+    #[cfg(feature = "cli")]
+    pub fn is_inventory(&self) -> bool {
+        self.contents.kind == super::contents::Kind::Inventory
+    }
+
+    #[cfg(feature = "cli")]
+    pub fn times(&self) -> &[f64] {
+        &self.times
     }
 
     #[inline]
@@ -60,5 +86,6 @@ impl Batch {
     pub(super) fn clear(&mut self) {
         self.text.clear();
         self.entries.clear();
+        self.times.clear();
     }
 }

@@ -114,8 +114,19 @@ impl KeyCounter {
 
     /// Adds the keys of one file. The finished [`KeySet`] has its summary, under `name`.
     pub fn read(&mut self, name: &str, input: impl Read, dialect: &Dialect) -> Result<()> {
+        self.read_and_watch(name, input, dialect, |_| Ok(()))
+    }
+
+    /// Does what [`KeyCounter::read`] does, and shows `watch` the rows in their order.
+    pub fn read_and_watch(
+        &mut self,
+        name: &str,
+        input: impl Read,
+        dialect: &Dialect,
+        watch: impl FnMut(&Batch) -> Result<()>,
+    ) -> Result<()> {
         self.file = FileTally::after(self.keys.len());
-        let summary = self.parse_and_count(input, dialect)?;
+        let summary = self.parse_and_count(input, dialect, watch)?;
         let FileTally { keys, first_keys, mentions, .. } = std::mem::take(&mut self.file);
         // A huge key is cut, since only its start is ever shown.
         let start_of = |index| self.keys.key(index).iter().copied().take(1024).collect();
@@ -125,7 +136,12 @@ impl KeyCounter {
     }
 
     /// One thread parses while another counts.
-    fn parse_and_count(&mut self, input: impl Read, dialect: &Dialect) -> Result<FileSummary> {
+    fn parse_and_count(
+        &mut self,
+        input: impl Read,
+        dialect: &Dialect,
+        mut watch: impl FnMut(&Batch) -> Result<()>,
+    ) -> Result<FileSummary> {
         let input = Metered { input, bytes_read: self.bytes_read.clone() };
         // Full batches go to the counting thread, and come back to be filled again.
         let (full, to_count) = sync_channel::<Batch>(4);
@@ -142,6 +158,7 @@ impl KeyCounter {
             let counting =
                 counting.map_err(|cause| error!("cannot start a thread ({cause}); raise the limits"))?;
             let summary = scan(input, dialect, move |batch| {
+                watch(batch)?;
                 let next = to_fill.try_recv().unwrap_or_default();
                 full.send(std::mem::replace(batch, next)).map_err(|_| Error::new("counting has stopped"))
             });

@@ -1,7 +1,7 @@
 //! The options that say how a key file is to be read.
 
 use super::format::{Format, GivenAs, Settings};
-use super::{registry, table};
+use super::{access_log, jsonl, registry, table};
 use crate::error::{Result, bail};
 use crate::spec::{OptionInfo, Options, option};
 
@@ -13,17 +13,34 @@ pub(crate) const OPTIONS: &[OptionInfo] = &[
     option("column", "1", "for `columns`: the key's, from 1"),
     option("separator", "comma", "for `columns`: comma, semicolon, tab, bar or space"),
     option("header", "false", "for `columns`: whether the first row is one"),
+    option(
+        "field",
+        "",
+        "for `access-log` and `jsonl`: the key's; by default what the config hashes, or the URI",
+    ),
+    option("time", "", "for `jsonl`: the field that holds the time"),
 ];
 
 pub(super) const SEPARATORS: [(&str, u8); 5] =
     [("comma", b','), ("semicolon", b';'), ("tab", b'\t'), ("bar", b'|'), ("space", b' ')];
 
+/// These options mean something only under the formats beside them.
+const OPTIONS_OF_FORMATS: [(&str, &[&str]); 5] = [
+    ("column", &[table::COLUMNS.name]),
+    ("separator", &[table::COLUMNS.name]),
+    ("header", &[table::COLUMNS.name]),
+    ("field", &[access_log::FORMAT.name, jsonl::FORMAT.name]),
+    ("time", &[jsonl::FORMAT.name]),
+];
+
 /// A `Dialect` is all that the user said about how to read a key file.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct Dialect {
     /// This is `None` if the format is to be told from the file.
     pub(super) format: Option<&'static Format>,
     pub(super) skips_bad_rows: bool,
+    /// Times are read only when they are needed, since that is slow and may fail.
+    pub(super) reads_times: bool,
     pub(super) settings: Settings,
 }
 
@@ -35,10 +52,10 @@ impl Dialect {
             let format = if name == "auto" { None } else { Some(registry::named(&name)?) };
             Ok((format, name))
         })?;
-        let is_columns = format.is_some_and(|format| format.name == table::COLUMNS.name);
-        for name in ["column", "separator", "header"] {
-            if options.is_given(name) && !is_columns {
-                bail!("option `{name}` is only for the format `columns`; remove it, or use that format");
+        for (name, formats) in OPTIONS_OF_FORMATS {
+            if options.is_given(name) && format.is_none_or(|format| !formats.contains(&format.name)) {
+                let formats = formats.join("` or `");
+                bail!("option `{name}` is only for the format `{formats}`; remove it, or use that format");
             }
         }
         let skips_bad_rows = options.flag("skip_bad_rows")?;
@@ -46,9 +63,12 @@ impl Dialect {
             column: options.integer("column", 1..=1000)? as usize - 1,
             separator: options.choice("separator", &SEPARATORS)?,
             has_header: options.flag("header")?,
+            field: options.text("field", field_name)?,
+            time_field: options.text("time", field_name)?,
+            proxy_key: None,
             given_as: GivenAs::SpecOptions,
         };
-        Ok(Self { format, skips_bad_rows, settings })
+        Ok(Self { format, skips_bad_rows, reads_times: false, settings })
     }
 
     /// Reads the command line's flags. `format` is written `FORMAT[:option=value,...]`.
@@ -62,4 +82,19 @@ impl Dialect {
         dialect.settings.given_as = GivenAs::Flags;
         Ok(dialect)
     }
+
+    #[cfg(feature = "cli")]
+    pub fn under_proxy(mut self, key: Option<&super::ProxyKey>) -> Self {
+        self.settings.proxy_key = key.cloned();
+        self
+    }
+
+    #[cfg(feature = "cli")]
+    pub fn reading_times(self, reads_times: bool) -> Self {
+        Self { reads_times, ..self }
+    }
+}
+
+fn field_name(text: &str) -> Result<Option<String>> {
+    Ok((!text.is_empty()).then(|| text.to_owned()))
 }

@@ -66,12 +66,26 @@ pub(super) fn of_file(file: &FileSummary, is_only_key: bool) -> Option<String> {
         return None;
     }
     let rows = file.rows - file.keyless;
+    if file.keys > 1 && file.keys == rows && first_keys.iter().all(|key| is_like_a_load(key)) {
+        return Some(format!(
+            "The {rows} rows of {name} look like one for each node, not for each key: {}. \
+             If they are measured loads, give the file to `shardlab check --loads`.",
+            file.examples()
+        ));
+    }
     let fields = fields_of_a_log(first_keys).filter(|_| file.mentions.max(rows) >= MANY_REQUESTS);
     if file.keys == 1 && rows > 1 && (fields.is_some() || (is_only_key && rows >= MANY_ROWS)) {
         let key = excerpt(&key_text(&first_keys[0]));
         return Some(format!("All {} rows of {name} have the same key, `{key}`.", grouped(rows)));
     }
     Some(format!("The only keys of {name} look like {}: {}.", fields?, file.examples()))
+}
+
+/// Whether a key is an address with a port, perhaps with a number after it.
+fn is_like_a_load(key: &[u8]) -> bool {
+    let text = key_text(key);
+    let first_word = text.split([' ', '\t', ',', ';']).next().unwrap_or_default();
+    first_word.parse::<std::net::SocketAddr>().is_ok()
 }
 
 /// Says which field of a log these keys all seem to be, if any.

@@ -2,6 +2,7 @@
 
 use super::batch::Batch;
 use super::contents::Contents;
+use super::request_part::ProxyKey;
 use crate::error::{Result, bail};
 use crate::input::delimited::is_blank_line;
 use crate::spec::whole_number;
@@ -20,12 +21,17 @@ pub(crate) struct Format {
 }
 
 /// `Settings` holds what the user said of a file, apart from its format.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) struct Settings {
     /// The format `columns` finds the key in this column, counted from 0.
     pub column: usize,
     pub separator: u8,
     pub has_header: bool,
+    /// In a web log or in JSON, this field is the key.
+    pub field: Option<String>,
+    pub time_field: Option<String>,
+    /// Where no field is named, it follows from this.
+    pub proxy_key: Option<ProxyKey>,
     pub given_as: GivenAs,
 }
 
@@ -43,7 +49,7 @@ impl GivenAs {
     /// Returns the advice to name a format.
     pub fn naming(self, format: &str) -> String {
         match self {
-            Self::SpecOptions => format!("set `format={format}`"),
+            Self::SpecOptions => format!("set `format={}`", format.replace(':', ",")),
             Self::Flags => format!("pass `--keys-format {format}`"),
         }
     }
@@ -86,6 +92,14 @@ pub(super) trait Parser {
     fn contents(&self) -> Contents {
         Contents::LIST
     }
+
+    /// Returns the field that was taken as the key, for a format that has several.
+    fn field(&self) -> Option<String> {
+        None
+    }
+
+    /// Is told that the next record has lost a carriage return at its end.
+    fn note_carriage_return(&mut self) {}
 
     /// Returns what the user should know of how the file was read.
     fn warnings(&self) -> Vec<String> {

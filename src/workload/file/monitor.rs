@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::batch::{Batch, KeyRecord};
+use super::clock::Clock;
 use super::commands::{self, Arguments, KeyPositions, Rule};
 use super::contents::Contents;
 use super::format::{Evidence, Format, Outcome, Parser, is_number};
@@ -40,6 +41,7 @@ struct Monitor {
     titles: usize,
     rules: FxHashMap<&'static [u8], Rule>,
     arguments: Arguments,
+    clock: Clock,
     /// Whether the last command from a client started a script.
     is_in_script: bool,
     /// These are the hashes of the keys that the script has been counted for.
@@ -51,6 +53,7 @@ struct Monitor {
 
 /// An `Entry` is one line of the log.
 struct Entry<'a> {
+    time: &'a [u8],
     is_from_script: bool,
     /// This is all that follows the time and the client.
     command: &'a [u8],
@@ -62,8 +65,11 @@ impl<'a> Entry<'a> {
         let (time, rest) = line.split_at(memchr::memchr(b' ', line)?);
         let is_time = time.contains(&b'.') && time.split(|&byte| byte == b'.').all(is_number);
         let (client, command) = rest.split_at(rest.windows(3).position(|three| three == b"] \"")? + 2);
-        (is_time && client.starts_with(b" ["))
-            .then(|| Self { is_from_script: client.ends_with(b" lua] "), command })
+        (is_time && client.starts_with(b" [")).then(|| Self {
+            time,
+            is_from_script: client.ends_with(b" lua] "),
+            command,
+        })
     }
 }
 
@@ -114,6 +120,7 @@ impl Parser for Monitor {
                 Entry::of(line).ok_or_else(|| error!("this is not a time, a client and a quoted command"))?
             }
         };
+        batch.set_time(|| self.clock.seconds(entry.time))?;
         self.read_arguments(entry.command)?;
         let rule = self.rule()?;
         // A script runs alone, so its commands follow it with none from a client in between.

@@ -46,8 +46,9 @@ impl<'a> Records<'a> {
         if !self.pending.contains(&b'\n') && self.pending.contains(&b'\r') { b'\r' } else { b'\n' }
     }
 
-    /// Visits each record, without its line end, and its number from 1. Returns the last number.
-    pub fn for_each(&mut self, visit: impl FnMut(&[u8], u64) -> Result<()>) -> Result<u64> {
+    /// Visits each record, without its line end, with its number from 1 and whether it lost a carriage return.
+    /// Returns the last number.
+    pub fn for_each(&mut self, visit: impl FnMut(&[u8], u64, bool) -> Result<()>) -> Result<u64> {
         match self.record_bytes {
             Some(size) => self.for_each_of_size(size, visit),
             None => self.for_each_line(visit),
@@ -58,14 +59,14 @@ impl<'a> Records<'a> {
     fn for_each_of_size(
         &mut self,
         size: usize,
-        mut visit: impl FnMut(&[u8], u64) -> Result<()>,
+        mut visit: impl FnMut(&[u8], u64, bool) -> Result<()>,
     ) -> Result<u64> {
         let mut number = 0;
         loop {
             let end = if self.is_drained { self.pending.len() } else { self.pending.len() / size * size };
             for record in self.pending[..end].chunks(size) {
                 number += 1;
-                visit(record, number)?;
+                visit(record, number, false)?;
             }
             self.pending.drain(..end);
             if self.is_drained {
@@ -75,7 +76,7 @@ impl<'a> Records<'a> {
         }
     }
 
-    fn for_each_line(&mut self, mut visit: impl FnMut(&[u8], u64) -> Result<()>) -> Result<u64> {
+    fn for_each_line(&mut self, mut visit: impl FnMut(&[u8], u64, bool) -> Result<()>) -> Result<u64> {
         let terminator = self.terminator();
         let mut number = 0;
         loop {
@@ -85,13 +86,14 @@ impl<'a> Records<'a> {
             let mut start = 0;
             for end in memchr::memchr_iter(terminator, &self.pending) {
                 let line = &self.pending[start..end];
-                let line = line.strip_suffix(b"\r").unwrap_or(line);
+                let had_carriage_return = line.ends_with(b"\r");
+                let line = &line[..line.len() - usize::from(had_carriage_return)];
                 start = end + 1;
                 number += 1;
                 if line.len() as u64 > limits::LINE_BYTES {
                     return Err(too_long(number));
                 }
-                visit(line, number)?;
+                visit(line, number, had_carriage_return)?;
             }
             self.pending.drain(..start);
             if self.is_drained {

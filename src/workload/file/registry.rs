@@ -1,13 +1,15 @@
 //! The one list of key formats. A new format is a file with a `FORMAT`, and a line here.
 
 use super::format::{Evidence, Format, GivenAs, Head};
-use super::{lines, monitor, oracle_general, quoted, table, twitter, uniq};
+use super::{access_log, jsonl, lines, monitor, oracle_general, quoted, table, twitter, uniq};
 use crate::error::{Error, Result, error, unknown};
 use crate::text::{excerpt, key_text};
 
 /// The order matters: the first format that finds any evidence in a file decides how it is read.
 pub(crate) const FORMATS: &[Format] = &[
     monitor::FORMAT,
+    jsonl::FORMAT,
+    access_log::FORMAT,
     table::RDB,
     table::META,
     table::CSV,
@@ -55,8 +57,13 @@ fn ambiguous(head: &Head, format: &Format, given_as: GivenAs) -> Error {
         // A wide table is more likely a trace than a list of keys with separators in them.
         choices.insert(if layout.width > 2 { 0 } else { 1 }, choice);
     }
+    let loads = if head.lines.len() < 1000 && matches!(given_as, GivenAs::Flags) {
+        ". If each row is a node and its load, give the file to `shardlab check --loads`"
+    } else {
+        ""
+    };
     error!(
-        "the file starts `{}`, and could be read in {} ways; {verb} {} or `{option}lines` (each whole line is a key)",
+        "the file starts `{}`, and could be read in {} ways; {verb} {} or `{option}lines` (each whole line is a key){loads}",
         excerpt(&key_text(head.lines[0])),
         if choices.len() == 1 { "two" } else { "three" },
         choices.join(", ")

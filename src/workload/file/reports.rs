@@ -2,6 +2,7 @@
 
 use super::format::{GivenAs, Head, is_number};
 use crate::error::{Result, bail};
+use crate::input::tool_output::Tool;
 
 /// A `Report` is an output whose first lines cannot be mistaken for keys.
 struct Report {
@@ -34,8 +35,8 @@ const REPORTS: &[Report] = &[
                 || top.has_line_with(&["Biggest ", " found ", "\"", " has "])
                 || top.has_line_with(&["--- Top ", " key sizes ---"])
         },
-        instead: "collect every key with `redis-cli --scan` on every master, or make a table `key,bytes` \
-                  from MEMORY USAGE",
+        instead: "collect every key with `redis-cli --scan` on every master, or with its size by \
+                  scripts/collect-redis.py",
     },
     Report {
         name: "the output of INFO",
@@ -70,9 +71,7 @@ const REPORTS: &[Report] = &[
     },
     Report {
         name: "the report of redis-cli --cluster",
-        is_seen: |top| {
-            top.has_start(">>> Performing ") || top.has_line_with(&["...) -> ", " keys | ", " slots | "])
-        },
+        is_seen: |top| top.has_start(">>> Performing ") || top.has_start(">>> Calling "),
         instead: FROM_REDIS,
     },
     Report {
@@ -151,7 +150,7 @@ const REPORTS: &[Report] = &[
             let has_magic = |line: &&[u8]| line.starts_with(b"REDIS00") || line.starts_with(b"VALKEY0");
             top.lines.first().is_some_and(|line| has_magic(line) && !line.is_ascii())
         },
-        instead: "make a memory report of it with redis-rdb-tools, or collect the keys with `redis-cli --scan`",
+        instead: "collect the keys and their sizes with scripts/collect-redis.py, or the keys with `redis-cli --scan`",
     },
     Report {
         name: "Redis's own protocol, as in an append-only file",
@@ -193,6 +192,14 @@ const INFO_SECTIONS: &str = "Server Clients Memory Persistence Stats Replication
 /// Refuses a file that is a tool's report.
 pub(super) fn check_not_a_report(head: &Head, given_as: GivenAs) -> Result<()> {
     let top = Top { lines: &head.lines[..head.lines.len().min(Top::LINES)], all_lines: &head.lines };
+    let text = Vec::from_iter(top.lines.iter().map(|line| String::from_utf8_lossy(line))).join("\n");
+    if let Some(tool) = Tool::that_wrote(&text) {
+        bail!(
+            "{}. It is not a list of keys; if each line really is one, {}",
+            tool.belongs_in_loads(),
+            given_as.naming("lines")
+        );
+    }
     let Some(Report { name, instead, .. }) = REPORTS.iter().find(|report| (report.is_seen)(&top)) else {
         return Ok(());
     };

@@ -17,6 +17,9 @@ pub(crate) struct FileSummary {
     pub name: String,
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub format: &'static str,
+    /// This field was taken as the key, where the format has several.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    pub field: Option<String>,
     pub(super) contents: Contents,
     /// Titles, headers and blank rows are not counted.
     pub rows: u64,
@@ -52,6 +55,20 @@ impl FileSummary {
         &self.first_keys[..self.first_keys.len().min(3)]
     }
 
+    /// Whether the file has only a few rows, and each is a bare number, or has a count far above theirs.
+    #[cfg(feature = "cli")]
+    pub fn could_be_loads(&self) -> bool {
+        let has_few_rows =
+            self.rows > 1 && self.rows == self.keys && self.keys <= self.first_keys.len() as u64;
+        let ends_in_number = |key: &Vec<u8>| {
+            let last_cell = key.rsplit(|byte| b" \t,;".contains(byte)).next().unwrap_or_default();
+            super::format::is_number(last_cell)
+        };
+        let has_bare_counts =
+            ["key-count", "uniq-c"].contains(&self.format) && self.mentions > 100 * self.rows;
+        has_few_rows && (has_bare_counts || self.first_keys.iter().all(ends_in_number))
+    }
+
     /// Returns the sample as a part of a sentence.
     pub fn examples(&self) -> String {
         let shown: Vec<String> =
@@ -60,7 +77,7 @@ impl FileSummary {
     }
 
     /// Counts the rows of a list whose key an earlier row of it has.
-    pub(super) fn repeats(&self) -> u64 {
+    pub fn repeats(&self) -> u64 {
         (self.rows - self.keyless).saturating_sub(self.keys)
     }
 }
@@ -91,11 +108,19 @@ pub(crate) fn scan(
 
     let mut counts = RowCounts { format, dialect, rows: 0, keyless: 0, skipped: 0, first_skipped: None };
     let mut batch = Batch::default();
+    batch.wants_times = dialect.reads_times;
     let mut pass_on = |batch: &mut Batch| {
         batch.contents = contents;
-        visit(batch).map(|()| batch.clear())
+        visit(batch)?;
+        // The visitor may have left another batch in its place.
+        batch.wants_times = dialect.reads_times;
+        batch.clear();
+        Ok::<_, Error>(())
     };
-    let last_number = records.for_each(|record, number| {
+    let last_number = records.for_each(|record, number, had_carriage_return| {
+        if had_carriage_return {
+            parser.note_carriage_return();
+        }
         counts.add(parser.parse(record, &mut batch), number)?;
         if batch.is_full() {
             pass_on(&mut batch)?;
@@ -112,6 +137,7 @@ pub(crate) fn scan(
     }
     Ok(FileSummary {
         format: format.name,
+        field: parser.field(),
         contents,
         rows,
         keyless,

@@ -298,7 +298,7 @@ fn only_what_is_very_likely_not_keys_is_doubted() {
         ("   900 GET\n    80 POST\n".to_owned(), "methods"),
         (prose.to_owned(), "prose"),
         ("a\tx\nb\ty\nc\tz\n".to_owned(), "a table"),
-        ("{\"key\":\"a\"}\n".to_owned(), "JSON"),
+        ("[\"a\",\"b\"]\n".to_owned(), "JSON"),
     ] {
         assert!(doubts_about("auto", &text)[0].contains(phrase), "{text:.40}");
     }

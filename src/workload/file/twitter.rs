@@ -45,6 +45,7 @@ impl Parser for Twitter {
                 bail!("the key is missing");
             }
             let bytes = amount("value size", request.value_size)?;
+            batch.set_time(|| Ok(amount("time", request.time)? as f64))?;
             batch.push(request.key, KeyRecord { requests: 1, bytes });
             return Ok(Outcome::Row);
         }
@@ -63,8 +64,9 @@ fn separator(head: &Head) -> Option<u8> {
     SEPARATORS.into_iter().find(|&separator| head.mostly(|line| split(line, separator).is_some()))
 }
 
-/// A `Request` is the two fields of a row that are used.
+/// A `Request` is the fields of a row that are used.
 struct Request<'a> {
+    time: &'a [u8],
     key: &'a [u8],
     value_size: &'a [u8],
 }
@@ -83,5 +85,5 @@ fn split(line: &[u8], separator: u8) -> Option<Request<'_>> {
 
     let is_known = OPERATIONS.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(operation));
     let has_numbers = is_number(time) && is_number(key_size) && is_number(ttl.trim_ascii());
-    (is_known && has_numbers).then_some(Request { key, value_size })
+    (is_known && has_numbers).then_some(Request { time, key, value_size })
 }

@@ -10,6 +10,7 @@ use crate::workload::file::format::{Head, is_number};
 pub(super) const REQUESTS: &[&str] = &["requests", "count"];
 /// The column of sizes may have any of these headings.
 pub(super) const BYTES: &[&str] = &["bytes", "size"];
+const TIMES: &[&str] = &["time", "timestamp", "op_time"];
 
 /// A `KeyHeader` is a header that has a column `key`.
 pub(super) struct KeyHeader<'a> {
@@ -86,6 +87,7 @@ impl<'a> KeyHeader<'a> {
             key: self.key,
             requests: self.only_column(requests)?,
             bytes: self.only_column(bytes)?,
+            time: self.names.iter().position(|name| TIMES.contains(&name.as_str())),
             rows_to_skip: self.header.titles + 1,
             header: self.line.to_vec(),
             is_key_padded: self.header.row.cell(self.key).is_some_and(|cell| cell.starts_with(b" ")),

@@ -10,6 +10,7 @@ use crate::input::delimited::{Splitter, is_blank_line, is_total_label};
 use crate::limits;
 use crate::text::{excerpt, key_text, unguarded};
 use crate::workload::file::batch::{Batch, KeyRecord};
+use crate::workload::file::clock::Clock;
 use crate::workload::file::contents::{Contents, Kind};
 use crate::workload::file::format::{Outcome, Parser, amount};
 
@@ -17,11 +18,12 @@ use crate::workload::file::format::{Outcome, Parser, amount};
 #[derive(Default)]
 pub(super) struct TableShape {
     pub separator: u8,
-    /// The table has this many columns. The three fields below count them from 0.
+    /// The table has this many columns. The four fields below count them from 0.
     pub width: usize,
     pub key: usize,
     pub requests: Option<usize>,
     pub bytes: Option<usize>,
+    pub time: Option<usize>,
     /// This many rows at the top are titles and the header.
     pub rows_to_skip: usize,
     /// The header's line is skipped wherever it comes again, as it does where files were joined.
@@ -81,6 +83,10 @@ pub(super) struct RowParser {
     shape: TableShape,
     splitter: Splitter,
     quoted_row: QuotedRow,
+    clock: Clock,
+    /// Where the header ends in a bare line feed, a carriage return inside quotes is part of the key.
+    header_had_carriage_return: bool,
+    line_had_carriage_return: bool,
     /// A row of totals is known by these two: the rows so far, and the sum of their counts or sizes.
     rows: u64,
     sum: u64,
@@ -105,6 +111,9 @@ impl RowParser {
             shape,
             splitter,
             quoted_row: QuotedRow::default(),
+            clock: Clock::default(),
+            header_had_carriage_return: false,
+            line_had_carriage_return: false,
             rows: 0,
             sum: 0,
             spaced_key: None,
@@ -140,7 +149,8 @@ impl RowParser {
         if self.quoted_row.bytes > limits::LINE_BYTES {
             return Err(self.unclosed_quote());
         }
-        self.splitter.push_line(line, b"\n");
+        let keeps_return = self.line_had_carriage_return && !self.header_had_carriage_return;
+        self.splitter.push_line(line, if keeps_return { b"\r\n" } else { b"\n" });
         if self.splitter.is_in_quotes() || self.quoted_row.lines > 1 {
             self.quoted_row.quotes += memchr::memchr_iter(b'"', line).count();
         }
@@ -189,6 +199,9 @@ impl RowParser {
         if shape.skips_unrequested && requests == Some(0) {
             return Ok(Outcome::Keyless);
         }
+        if let Some(column) = shape.time {
+            batch.set_time(|| self.clock.seconds(cells.cell(column).unwrap_or_default()))?;
+        }
         self.rows += 1;
         self.sum = self.sum.saturating_add(summed.unwrap_or(0));
 
@@ -203,10 +216,14 @@ impl RowParser {
         }
         Ok(Outcome::Row)
     }
-}
 
-impl Parser for RowParser {
-    fn parse(&mut self, line: &[u8], batch: &mut Batch) -> Result<Outcome> {
+    fn parse_line(&mut self, line: &[u8], batch: &mut Batch) -> Result<Outcome> {
+        if self.rows == 0
+            && !self.splitter.is_in_quotes()
+            && (self.shape.rows_to_skip > 0 || self.shape.header.is_empty())
+        {
+            self.header_had_carriage_return = self.line_had_carriage_return;
+        }
         if self.splitter.is_in_quotes() {
             return self.parse_quoted(line, batch);
         }
@@ -226,6 +243,18 @@ impl Parser for RowParser {
         } else {
             self.add_row(line, false, batch)
         }
+    }
+}
+
+impl Parser for RowParser {
+    fn parse(&mut self, line: &[u8], batch: &mut Batch) -> Result<Outcome> {
+        let outcome = self.parse_line(line, batch);
+        self.line_had_carriage_return = false;
+        outcome
+    }
+
+    fn note_carriage_return(&mut self) {
+        self.line_had_carriage_return = true;
     }
 
     fn contents(&self) -> Contents {
@@ -313,9 +342,12 @@ impl<'a> Cells<'a> {
     /// Reads the number in a column, if the table and the row have that column.
     #[inline]
     fn amount(&self, what: &str, column: Option<usize>) -> Result<Option<u64>> {
-        let Some(column) = column else { return Ok(None) };
+        column.and_then(|column| self.cell(column)).map(|cell| amount(what, cell)).transpose()
+    }
+
+    #[inline]
+    fn cell(&self, column: usize) -> Option<&'a [u8]> {
         let cell = if column > self.key { column + self.surplus } else { column };
-        let Some(span) = self.spans.get(cell) else { return Ok(None) };
-        amount(what, &self.text[span.clone()]).map(Some)
+        Some(&self.text[self.spans.get(cell)?.clone()])
     }
 }
