@@ -4,6 +4,7 @@ use super::{Holdings, Node, check_count, parse_slot_range, parse_token, without_
 use crate::error::{Context, Result, bail, error, unknown};
 use crate::input::could_be_thousands;
 use crate::input::delimited::{self, Row, SEPARATORS, find_header, is_total_label};
+use crate::input::tool_output::Tool;
 use crate::spec::{choose, whole_number};
 use crate::text::excerpt;
 
@@ -16,6 +17,9 @@ const OTHER_HEADINGS: [&str; 5] = ["host", "hostname", "node", "server", "addres
 pub(super) fn parse(text: &str) -> Result<Vec<Node>> {
     // Inside a quoted cell too, every line break becomes a line feed.
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    if let Some(tool) = Tool::that_wrote(&text) {
+        bail!("{}", tool.belongs_in_loads());
+    }
     let mut nodes = Vec::new();
     let Some(header) = find_header(|separator| rows(&text, separator), known_columns) else {
         for row in rows(&text, b',') {
@@ -81,7 +85,8 @@ fn node_of_list(row: &Row) -> Result<Node> {
             text.split_once(char::is_whitespace).map_or(text.clone(), |(word, _)| format!("{word} …"));
         bail!(
             "`{}` is not a single name, and no header has a `name` column; \
-             start the file with a header such as `name,weight`, or list only names, one a line",
+             start the file with a header such as `name,weight`, or list only names, one a line. \
+             If these are measured loads, give the file to `shardlab check --loads`",
             excerpt(&without_password(&shown))
         );
     }
@@ -151,7 +156,8 @@ fn node_of_table(row: &Row, columns: &[String]) -> Result<Node> {
                 excerpt(&cell)
             ),
             other if !has_weights && weight(&cell).is_ok() => bail!(
-                "the column `{}` holds numbers, but is not read; call it `weight` if that is what it is, or remove it",
+                "the column `{}` holds numbers, but is not read; if they are measured loads, give the file to \
+                 `shardlab check --loads`; if they are capacities, call it `weight`; or else remove it",
                 excerpt(other)
             ),
             _ => {}

@@ -10,9 +10,9 @@ use crate::text::counted;
 
 pub(super) const READER: Reader = Reader { recognises, has_pools: true, read };
 
-const STATES: [&str; 4] = ["STARTED", "RELOCATING", "INITIALIZING", "UNASSIGNED"];
+pub(super) const STATES: [&str; 4] = ["STARTED", "RELOCATING", "INITIALIZING", "UNASSIGNED"];
 /// Every listing must start with these columns, as it does unless `h=` picks others.
-const FIRST_COLUMNS: [&str; 4] = ["index", "shard", "prirep", "state"];
+pub(super) const FIRST_COLUMNS: [&str; 4] = ["index", "shard", "prirep", "state"];
 
 fn recognises(text: &str) -> bool {
     text.lines().any(|line| {
@@ -67,6 +67,7 @@ fn read(input: &Input) -> Result<Config> {
         );
     }
     Ok(Config {
+        proxy_key: None,
         cluster: partition_list::cluster_of(nodes, &index.shards)?,
         scheme: format!("opensearch:shards={shards},rf={rf}").parse()?,
         warnings: index.warnings(),
@@ -88,7 +89,7 @@ fn node_column_of(header: &[&str]) -> Result<usize> {
 }
 
 /// Returns the node's name, which may hold spaces. Cells before it may be blank, so it is found by the address.
-fn node_of(words: &[&str], node_column: Option<usize>) -> Result<Option<String>> {
+pub(super) fn node_of(words: &[&str], node_column: Option<usize>) -> Result<Option<String>> {
     if words[3] == "UNASSIGNED" {
         return Ok(None);
     }

@@ -18,11 +18,11 @@ pub(super) const READER: Reader = Reader {
 };
 
 #[derive(Default)]
-struct Topic {
+pub(super) struct Topic {
     name: String,
     /// What the topic's own line says, if it has one.
     partition_count: Option<usize>,
-    partitions: PartitionList,
+    pub partitions: PartitionList,
     /// The replication factor of each partition, less any replicas that are on their way out.
     factors: Vec<usize>,
     under_replicated: u64,
@@ -45,25 +45,29 @@ fn brokers(list: &str) -> Result<Vec<String>> {
     Ok(ids)
 }
 
-fn read(input: &Input) -> Result<Config> {
+pub(super) fn topics(text: &str) -> Result<BTreeMap<String, Topic>> {
     let mut topics: BTreeMap<String, Topic> = BTreeMap::new();
-    for (line, text) in (1..).zip(input.text.lines()) {
+    for (line, text) in (1..).zip(text.lines()) {
         let Some(name) = field(text, "Topic:") else { continue };
         let topic =
             topics.entry(name.to_owned()).or_insert_with(|| Topic { name: name.into(), ..Topic::default() });
         topic.read_line(text, line).at_line(line)?;
     }
+    Ok(topics)
+}
+
+fn read(input: &Input) -> Result<Config> {
+    let topics = topics(input.text)?;
     // A broker that holds none of this topic is still one that could.
     let all_partitions = topics.values().flat_map(|topic| topic.partitions.values());
     let brokers = BTreeSet::from_iter(all_partitions.flat_map(|partition| partition.holders.clone()));
     let mut topic = pick(Vec::from_iter(topics), input.pool, "topic")?;
 
-    let last_listed = topic.partitions.keys().last().map_or(1, |&last| last as usize + 1);
-    let count = topic.partition_count.unwrap_or(0).max(last_listed);
-    partition_list::check_complete(&topic.partitions, count, "partition")?;
+    let count = topic.check_complete()?;
     topic.factors.sort_unstable();
     let rf = topic.factors[topic.factors.len() / 2].max(1);
     Ok(Config {
+        proxy_key: None,
         cluster: partition_list::cluster_of(brokers, &topic.partitions)?,
         scheme: format!("kafka-cluster:partitions={count},rf={rf}").parse()?,
         warnings: topic.warnings(),
@@ -76,6 +80,14 @@ fn read(input: &Input) -> Result<Config> {
 }
 
 impl Topic {
+    /// Returns the count of partitions, if all of them are listed.
+    pub fn check_complete(&self) -> Result<usize> {
+        let last_listed = self.partitions.keys().last().map_or(1, |&last| last as usize + 1);
+        let count = self.partition_count.unwrap_or(0).max(last_listed);
+        partition_list::check_complete(&self.partitions, count, "partition")?;
+        Ok(count)
+    }
+
     fn read_line(&mut self, text: &str, line: usize) -> Result<()> {
         if let Some(count) = field(text, "PartitionCount:") {
             self.partition_count = Some(partition_number(count, "partition")? as usize);
@@ -106,7 +118,7 @@ impl Topic {
         Ok(())
     }
 
-    fn warnings(&self) -> Vec<String> {
+    pub fn warnings(&self) -> Vec<String> {
         let offline = self.partitions.values().filter(|partition| partition.leader.is_none()).count() as u64;
         let troubles = [
             (offline, "offline, with no leader"),

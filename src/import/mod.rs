@@ -6,6 +6,8 @@ mod cat_shards;
 mod config;
 mod haproxy;
 mod kafka_topics;
+#[cfg(feature = "cli")]
+pub(crate) mod loads;
 mod nginx;
 mod nodetool;
 mod partition_list;

@@ -22,27 +22,33 @@ fn is_header(line: &str) -> bool {
 }
 
 /// A token row is one line of the ring.
-struct TokenRow<'a> {
-    address: &'a str,
-    rack: String,
-    is_up: bool,
-    state: &'a str,
+#[cfg_attr(not(feature = "cli"), expect(dead_code))]
+pub(super) struct TokenRow<'a> {
+    pub address: &'a str,
+    pub rack: String,
+    pub is_up: bool,
+    pub state: &'a str,
+    pub load: String,
+    pub owns: &'a str,
     token: &'a str,
 }
 
 impl<'a> TokenRow<'a> {
     /// The row is read from the right, since a long rack's name runs into the status.
-    fn parse(line: &'a str) -> Option<Self> {
+    pub fn parse(line: &'a str) -> Option<Self> {
         let words: Vec<&str> = line.split_whitespace().collect();
         let state_at = words.iter().rposition(|word| STATES.contains(word))?;
-        let ([address, rack_and_status @ ..], [state, _load, .., _owns, token]) = words.split_at(state_at)
+        let ([address, rack_and_status @ ..], [state, load @ .., owns, token]) = words.split_at(state_at)
         else {
             return None;
         };
+        if load.is_empty() {
+            return None;
+        }
         let rack_and_status = rack_and_status.join(" ");
         let status = ["Up", "Down", "?"].into_iter().find(|status| rack_and_status.ends_with(status))?;
         let rack = rack_and_status.strip_suffix(status)?.trim().to_owned();
-        Some(Self { address, rack, is_up: status != "Down", state, token })
+        Some(Self { address, rack, is_up: status != "Down", state, load: load.join(" "), owns, token })
     }
 }
 
@@ -87,6 +93,7 @@ fn read(input: &Input) -> Result<Config> {
     nodes.sort_by(|a, b| (&a.datacenter, a.name.len(), &a.name).cmp(&(&b.datacenter, b.name.len(), &b.name)));
     let listing = Listing { pool: None, held: &[], assumed: &["rf", "strategy"] };
     Ok(Config {
+        proxy_key: None,
         scheme: "cassandra".parse()?,
         cluster: Cluster::new(nodes)?,
         warnings,

@@ -3,6 +3,7 @@
 use super::config::Reader;
 use super::{cat_shards, haproxy, kafka_topics, nginx, nodetool, redis, twemproxy};
 use crate::error::{Result, bail};
+use crate::input::tool_output::Tool;
 
 /// The first reader that recognises a file reads it.
 const READERS: &[Reader] = &[
@@ -27,16 +28,20 @@ pub(super) fn reader_for(text: &str) -> Result<&'static Reader> {
              envoy-maglev, with filter=redis_proxy if the keys pass through that filter"
         );
     }
-    if text.contains("Status=Up/Down") {
-        bail!("this is `nodetool status`, which lists no tokens; give the output of `nodetool ring`");
-    }
-    if text.contains("\"prirep\"") {
-        bail!("`_cat/shards` is read as text; ask for `_cat/shards?v`, without format=json");
+    if let Some(tool) = Tool::that_wrote(&text) {
+        let config = match tool {
+            Tool::NodetoolStatus => ". The config is the output of `nodetool ring`",
+            Tool::CatShards | Tool::CatAllocation => ". The config is `_cat/shards?v`, without format=json",
+            Tool::RedisCluster => ". The config is the output of CLUSTER NODES",
+            _ => "",
+        };
+        bail!("{}{config}", tool.belongs_in_loads());
     }
     bail!(
         "this is not CLUSTER NODES output, a nutcracker.yml with `servers`, an nginx config with an \
          `upstream`, an haproxy.cfg with a `backend`, or the output of `nodetool ring`, \
-         `kafka-topics --describe` or `_cat/shards`; give the file that lists the servers"
+         `kafka-topics --describe` or `_cat/shards`; give the file that lists the servers, \
+         or give a number for each node to `shardlab check --loads`"
     )
 }
 

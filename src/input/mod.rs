@@ -1,6 +1,7 @@
 //! Users' files as text and as tables.
 
 pub(crate) mod delimited;
+pub(crate) mod tool_output;
 
 use std::fs::File;
 use std::io::Read;
@@ -18,17 +19,22 @@ pub(crate) fn decoded(input: impl Read) -> impl Read {
 
 /// Reads an experiment file or a nodes file.
 pub(crate) fn read_file(path: &Path) -> Result<String> {
-    read_bytes(path).and_then(utf8).in_file(path)
+    File::open(path).map_err(Into::into).and_then(read_bytes).and_then(utf8).in_file(path)
 }
 
 /// Reads a system's config, whose comments may be in any encoding. Bytes that are not UTF-8 become U+FFFD.
 pub(crate) fn read_config(path: &Path) -> Result<String> {
-    Ok(String::from_utf8_lossy(&read_bytes(path).in_file(path)?).into_owned())
+    File::open(path).map_err(Into::into).and_then(read_lossily).in_file(path)
 }
 
-fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+/// Reads a stream as [`read_config`] reads a file.
+pub(crate) fn read_lossily(input: impl Read) -> Result<String> {
+    Ok(String::from_utf8_lossy(&read_bytes(input)?).into_owned())
+}
+
+fn read_bytes(input: impl Read) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    decoded(File::open(path)?).take(limits::CONFIG_BYTES + 1).read_to_end(&mut bytes)?;
+    decoded(input).take(limits::CONFIG_BYTES + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > limits::CONFIG_BYTES {
         bail!("the file is over the limit of {} MiB; is it the right one?", limits::CONFIG_BYTES >> 20);
     }

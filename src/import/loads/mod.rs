@@ -1,0 +1,106 @@
+//! Observed loads: the numbers for each node that tools print and that people type. `docs/loads.md` lists the formats.
+
+mod amounts;
+mod cat;
+mod ceph;
+mod columns;
+mod kafka;
+mod nodetool;
+mod observed;
+mod prometheus;
+mod redis;
+mod series;
+mod shards;
+mod sheet;
+mod table;
+
+pub(crate) use observed::{Due, Kind, Observed, ObservedNode, Quantity, System};
+pub(crate) use table::BARE_NUMBERS;
+
+use super::config::with_line_feeds;
+use crate::error::{Result, bail};
+use crate::input::tool_output::Tool;
+
+/// These outputs are not read. Each is known by a line that starts so, and has a command to run in its place.
+const UNREAD: [(&str, &str, &str); 9] = [
+    (">>> Calling", "redis-cli --cluster call, which may list replicas unmarked", REDIS_INFO),
+    ("Metadata for ", "kcat -L", KAFKA_TOPICS),
+    ("{\"originating_broker\"", "kcat -L", KAFKA_TOPICS),
+    ("1) 1) \"slots\"", "CLUSTER SHARDS", REDIS_INFO),
+    ("replication-offset", "CLUSTER SHARDS", REDIS_INFO),
+    ("1) 1) (integer)", "CLUSTER SLOTS or CLUSTER SLOT-STATS", REDIS_INFO),
+    ("key-count", "CLUSTER SLOT-STATS", REDIS_INFO),
+    ("redis_version:", "INFO, which covers one node", REDIS_INFO),
+    ("used_memory:", "INFO, which covers one node", REDIS_INFO),
+];
+const REDIS_INFO: &str = "redis-cli --cluster info HOST:PORT";
+const KAFKA_TOPICS: &str = "kafka-topics --describe";
+
+impl Observed {
+    pub fn from_text(text: &str) -> Result<Self> {
+        let text = with_line_feeds(&anstream::adapter::strip_str(text).to_string());
+        let mut observed = match Tool::that_wrote(&text) {
+            Some(Tool::RedisCluster) => redis::read(&text)?,
+            Some(Tool::NodetoolStatus) => nodetool::read_status(&text)?,
+            Some(Tool::NodetoolRing) => nodetool::read_ring(&text)?,
+            Some(Tool::CatShards) => cat::read_shards(&text)?,
+            Some(Tool::CatAllocation) => cat::read_allocation(&text)?,
+            Some(Tool::KafkaTopics) => kafka::read_topics(&text)?,
+            Some(Tool::KafkaLogDirs) => kafka::read_log_dirs(&text)?,
+            Some(Tool::CephOsdDf) => ceph::read(&text)?,
+            Some(Tool::Prometheus) => prometheus::read(&text)?,
+            None if kafka::has_offsets(&text) => kafka::read_offsets(&text)?,
+            None | Some(Tool::Grafana) => {
+                refuse_unread(&text)?;
+                table::read(&text)?
+            }
+        };
+        observed.finish()?;
+        Ok(observed)
+    }
+}
+
+fn refuse_unread(text: &str) -> Result<()> {
+    for line in text.lines().map(str::trim).take(40) {
+        if let Some((_, what, instead)) = UNREAD.iter().find(|(start, ..)| line.starts_with(start)) {
+            bail!("this is the output of {what}; run `{instead}` and give its output instead");
+        }
+        let first_word = line.split(' ').next().unwrap_or_default();
+        if first_word.len() == 40
+            && first_word.bytes().all(|byte| byte.is_ascii_hexdigit())
+            && !line.contains(',')
+            && (line == first_word || line.contains("connected"))
+        {
+            bail!(
+                "this is a Redis Cluster's layout, which has no loads; run `{REDIS_INFO}` and give its output instead"
+            );
+        }
+    }
+    if super::is_config(text) {
+        bail!("this is a config, which has no loads; give it as --config");
+    }
+    if text.trim_start().starts_with(['[', '{'])
+        && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
+    {
+        bail!(
+            "this JSON is not a result from Prometheus, `_cat` or kafka-log-dirs; give a table of node and number"
+        );
+    }
+    Ok(())
+}
+
+/// Reads the JSON that starts on the first line with a bracket, so that a pasted command above it does no harm.
+fn json<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
+    let is_json = |line: &str| {
+        let mut marks = line.chars().filter(|c| !c.is_whitespace());
+        matches!((marks.next(), marks.next()), (Some('[' | '{'), None | Some('"' | '{' | ']')))
+    };
+    // Blank lines take the place of those above it, so that errors name the right line.
+    let above = text.lines().take_while(|line| !is_json(line)).count();
+    let json = "\n".repeat(above) + &Vec::from_iter(text.lines().skip(above)).join("\n");
+    match serde_json::Deserializer::from_str(&json).into_iter().next() {
+        Some(Ok(value)) => Ok(value),
+        Some(Err(cause)) => bail!("{cause}; save the whole output again, unedited"),
+        None => bail!("the start of the JSON is missing; save the whole output again, unedited"),
+    }
+}

@@ -1,0 +1,99 @@
+//! The loads in Cassandra's and ScyllaDB's `nodetool status` and `nodetool ring`.
+
+use super::amounts;
+use super::columns::{Record, cells};
+use super::observed::{Due, Kind, Observed, ObservedNode, System};
+use crate::error::{Context, Result, bail};
+use crate::import::Config;
+use crate::import::nodetool::TokenRow;
+
+fn empty(format: &'static str) -> Observed {
+    Observed::new(format, System::Cassandra, "node")
+        .judging("bytes", Kind::Bytes, Some(Due::Ownership))
+        .listing(&["tokens", "owns"], Kind::Detail)
+}
+
+/// Calls `read` with each line and the data centre that it stands under.
+fn for_each_line(text: &str, mut read: impl FnMut(&str, Option<&str>) -> Result<()>) -> Result<()> {
+    let mut datacenter = None;
+    for (line, text) in (1..).zip(text.lines()) {
+        match text.trim().strip_prefix("Datacenter:") {
+            Some(name) => datacenter = Some(name.trim()),
+            None => read(text, datacenter).at_line(line)?,
+        }
+    }
+    Ok(())
+}
+
+fn set_ownership(node: &mut ObservedNode, owns: Option<f64>) {
+    node.set("owns", owns);
+    node.due.extend(owns.map(|share| ("bytes".to_owned(), share)));
+}
+
+pub(super) fn read_status(text: &str) -> Result<Observed> {
+    let (mut observed, mut headings) = (empty("nodetool status"), Vec::new());
+    let mut has_primary_ownership = false;
+    for_each_line(text, |line, datacenter| {
+        let cells = cells(line);
+        let left_out_as = match cells.first().map(String::as_bytes) {
+            Some(b"--") => {
+                headings = cells;
+                return Ok(());
+            }
+            Some(b"UN" | b"?N") => None,
+            Some([b'D' | b'X', b'N' | b'L' | b'J' | b'M']) => Some("down"),
+            Some([b'U' | b'?', b'J']) => Some("joining"),
+            Some([b'U' | b'?', b'L']) => Some("leaving"),
+            Some([b'U' | b'?', b'M']) => Some("moving"),
+            _ if line.matches('-').count() >= 4 && cells.iter().any(|cell| cell.len() == 36) => {
+                bail!("this row has no status, such as UN; save the output again, unedited")
+            }
+            _ => return Ok(()),
+        };
+        let record = Record::new(&headings, cells, "Rack")?;
+        let node = observed.new_node(record.text("Address"))?;
+        node.group = datacenter.map(str::to_owned);
+        node.rack = Some(record.text("Rack").to_owned());
+        node.left_out_as = left_out_as;
+        record.copy_to(node, &[("Load", "bytes"), ("Tokens", "tokens")])?;
+        if !record.text("Token").is_empty() {
+            node.set("tokens", 1.0);
+        }
+        set_ownership(node, record.number("Owns (effective)")?);
+        // Old versions print the share of first copies under this heading, which says little of the load.
+        let primary = record.number("Owns")?;
+        has_primary_ownership |= primary.is_some();
+        node.set("owns", primary);
+        Ok(())
+    })?;
+    if has_primary_ownership {
+        observed.warnings.push(
+            "`Owns` is not the effective ownership, so it is not used; name a keyspace to get that".into(),
+        );
+    }
+    Ok(observed)
+}
+
+pub(super) fn read_ring(text: &str) -> Result<Observed> {
+    // That reader refuses a ring that was cut short or wrapped.
+    Config::from_text(text, None)?;
+    let mut observed = empty("nodetool ring");
+    for_each_line(text, |line, datacenter| {
+        let Some(row) = TokenRow::parse(line) else { return Ok(()) };
+        let node = observed.node(row.address);
+        node.group = datacenter.map(str::to_owned);
+        node.left_out_as = match row.state {
+            _ if !row.is_up => Some("down"),
+            "Joining" => Some("joining"),
+            "Leaving" => Some("leaving"),
+            "Moving" => Some("moving"),
+            _ => None,
+        };
+        node.set("bytes", amounts::of_tool(&row.load)?);
+        node.add("tokens", 1.0);
+        set_ownership(node, amounts::of_tool(row.owns)?);
+        node.rack = Some(row.rack);
+        Ok(())
+    })?;
+    Ok(observed)
+}
