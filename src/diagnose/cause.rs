@@ -33,6 +33,8 @@ pub enum Cause {
     Chance,
     /// The keys that were given look incomplete, or are not keys at all.
     Input,
+    /// Neither chance nor the layout accounts for the loads that were observed.
+    Unexplained,
 }
 
 impl Display for Cause {
@@ -78,7 +80,7 @@ impl<'a> Verdict<'a> {
 }
 
 /// A figure that equals the threshold is even, whatever the last bit says.
-fn is_even(max_mean: f64) -> bool {
+pub(super) fn is_even(max_mean: f64) -> bool {
     max_mean <= EVEN * (1.0 + 1e-12)
 }
 
@@ -125,7 +127,7 @@ impl Question<'_> {
         let partitions = self.evidence.deployment.placement().partition_count();
         match cause {
             _ if partitions == 0 => None,
-            Cause::Input => None,
+            Cause::Input | Cause::Unexplained => None,
             Cause::Defect | Cause::Workload | Cause::Chance => Some(Level::Keys),
             Cause::Assignment | Cause::Points => {
                 let least = least_max_mean(partitions, &self.evidence.fair);

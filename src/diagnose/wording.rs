@@ -115,7 +115,7 @@ fn explain(evidence: &Evidence, hash: &HashFault, verdict: &Verdict) -> String {
             counted(evidence.keys.len() as u64, "key"),
             how_often(chance_from_keys(evidence, max_mean), "set of keys", "sets of keys")
         ),
-        Cause::Input => String::new(),
+        Cause::Input | Cause::Unexplained => String::new(),
     };
     format!(
         "Cause: {cause}. {name} has {share} of the {of}, {} times its fair share. {}{why}{}",

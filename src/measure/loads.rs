@@ -153,22 +153,23 @@ pub struct Balance {
 impl Balance {
     /// With `as_shares` the measure's unit is its total; otherwise it is one key or request.
     pub(crate) fn new(loads: &Loads, fair: &[f64], as_shares: bool) -> Self {
+        let of_shares = Self::of_pairs(loads.live_shares(fair));
+        let total = if as_shares { 1.0 } else { loads.total() as f64 };
+        Self { variance: of_shares.variance * total * total, ..of_shares }
+    }
+
+    /// Each pair is a node's load and its fair load.
+    pub(crate) fn of_pairs(pairs: impl IntoIterator<Item = (f64, f64)>) -> Self {
         let (mut nodes, mut errors, mut relative_errors) = (0.0, 0.0, 0.0);
         let (mut max_mean, mut min_mean) = (0.0, f64::INFINITY);
-        for (share, fair) in loads.live_shares(fair) {
-            let ratio = share / fair;
+        for (load, fair) in pairs {
+            let ratio = load / fair;
             nodes += 1.0;
-            errors += (share - fair).powi(2);
+            errors += (load - fair).powi(2);
             relative_errors += (ratio - 1.0).powi(2);
             (max_mean, min_mean) = (ratio.max(max_mean), ratio.min(min_mean));
         }
-        let total = if as_shares { 1.0 } else { loads.total() as f64 };
-        Self {
-            variance: errors / nodes * total * total,
-            cv: (relative_errors / nodes).sqrt(),
-            max_mean,
-            min_mean,
-        }
+        Self { variance: errors / nodes, cv: (relative_errors / nodes).sqrt(), max_mean, min_mean }
     }
 }
 

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::chart::{Axis, Figure, Marks, Panel, Point, Scaling, Series, Style, Unit};
 use super::load_tables::{self, LoadView};
 use super::{TextTable, page};
-use crate::diagnose::{Cause, Diagnosis, Fix, Hotspot, Quantity, Spot, and_list};
+use crate::diagnose::{Cause, Diagnosis, Fix, Hotspot, Quantity, Spot, Timeline, and_list};
 use crate::error::Result;
 use crate::group;
 use crate::text::{excerpt, percent, printable, ratio, shortened};
@@ -73,36 +73,53 @@ pub(crate) fn fix_sentences(diagnosis: &Diagnosis, fixes: &[Fix]) -> Vec<String>
 }
 
 fn bars(view: &LoadView, measure: Measure) -> Figure {
-    let loads = view.loads;
-    let (mut bars, mut names) = (Vec::new(), Vec::new());
-    for (row, index) in view.shown_nodes().into_iter().enumerate() {
-        let node = &loads.nodes[index];
-        bars.extend(loads.load_over_fair(index, measure).map(|x| Point { x, y: row as f64, spread: None }));
+    let (mut ratios, mut names) = (Vec::new(), Vec::new());
+    for index in view.shown_nodes() {
+        let node = &view.loads.nodes[index];
+        ratios.push(view.loads.load_over_fair(index, measure));
         names.push(format!("{}{}", shortened(&node.name, 40), if node.up { "" } else { " (down)" }));
     }
-    let x = Axis::fit(
-        "load over fair load",
-        Unit::Plain,
-        Scaling::Linear,
-        &Vec::from_iter(bars.iter().map(|bar| bar.x)),
-        &[1.0],
-    );
-    let series = vec![
-        Series { label: measure.to_string(), style: Style::numbered(1), marks: Marks::Bars(bars, 0.6) },
-        Series { label: "fair load".into(), style: Style::BOUND, marks: Marks::Rule(1.0) },
+    let title = format!("{} on each node, by {measure}", view.subject);
+    Figure { title, ..over_fair_bars(measure.name(), names, &ratios, &[]) }
+}
+
+/// Returns an untitled chart with a bar for each named node, and on it a tick for each of `ticks`.
+pub(super) fn over_fair_bars(
+    label: &str,
+    names: Vec<String>,
+    ratios: &[Option<f64>],
+    ticks: &[(&str, Vec<Option<f64>>)],
+) -> Figure {
+    let points = |ratios: &[Option<f64>]| {
+        Vec::from_iter((0..).zip(ratios).filter_map(|(row, x)| Some(Point::new((*x)?, f64::from(row)))))
+    };
+    let mut series = vec![
+        Series::new(label, Style::numbered(1), Marks::Bars(points(ratios), 0.6)),
+        Series::new("fair load", Style::BOUND, Marks::Rule(1.0)),
     ];
+    let mut values = Vec::from_iter(ratios.iter().flatten().copied());
+    for ((label, ratios), style) in ticks.iter().zip([Style::THEORY, Style::numbered(2)]) {
+        series.push(Series::new(*label, style.as_tick(), Marks::Dots(points(ratios))));
+        values.extend(ratios.iter().flatten());
+    }
     Figure {
-        name: measure.to_string(),
-        title: format!("{} on each node, by {measure}", view.subject),
+        name: label.into(),
+        title: String::new(),
         subtitle: "A node at 2 carries twice its share.".into(),
-        x,
+        x: Axis::fit("load over fair load", Unit::Plain, Scaling::Linear, &values, &[1.0]),
         y: Axis::rows("", names),
         panels: vec![Panel::new("", series)],
     }
 }
 
 /// Returns the page, which opens on the verdict and the chart behind it. `inputs` says what was read.
-pub(crate) fn page(title: &str, inputs: &[String], diagnosis: &Diagnosis) -> Result<String> {
+pub(crate) fn page(
+    title: &str,
+    inputs: &[String],
+    diagnosis: &Diagnosis,
+    timeline: Option<&Timeline>,
+) -> Result<String> {
+    let windows = timeline.map(super::timeline::section).transpose()?;
     let mut measures = diagnosis.loads.distinct_measures().to_vec();
     measures.sort_by_key(|&measure| Some(measure) != diagnosis.worst);
     let (views, mut charts) = (load_tables::views(diagnosis), Vec::new());
@@ -119,6 +136,7 @@ pub(crate) fn page(title: &str, inputs: &[String], diagnosis: &Diagnosis) -> Res
         @if diagnosis.cause != Some(Cause::Input) {
             @for warning in &diagnosis.warnings { p { strong { "Warning: " } (printable(warning)) } }
         }
+        @if let Some(windows) = windows { (windows) }
         @for (chart, view) in charts.iter().zip(&views) { (chart) (view.table().markup()) }
         @for table in load_tables::partitions(diagnosis).into_iter().chain(heavy_keys(diagnosis)) { (table.markup()) }
         (list("What would help", &fix_sentences(diagnosis, &diagnosis.fixes)))
@@ -131,7 +149,7 @@ pub(crate) fn page(title: &str, inputs: &[String], diagnosis: &Diagnosis) -> Res
     Ok(page::document(&title, body))
 }
 
-fn list(heading: &str, items: &[String]) -> Markup {
+pub(super) fn list(heading: &str, items: &[String]) -> Markup {
     html! { @if !items.is_empty() { h2 { (heading) } ul { @for item in items { li { (printable(item)) } } } } }
 }
 

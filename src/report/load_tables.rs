@@ -8,7 +8,7 @@ use crate::text::{counted, excerpt, figure, grouped, ratio};
 use crate::workload::Measure;
 
 /// Of a larger cluster, only the busiest and the idlest are shown.
-const MOST_NODES: usize = 40;
+pub(super) const MOST_NODES: usize = 40;
 const IDLEST: usize = 10;
 
 /// A load view is one way to count the load on each node.
@@ -48,18 +48,29 @@ pub(crate) fn views(diagnosis: &Diagnosis) -> Vec<LoadView<'_>> {
     views
 }
 
+/// Returns as many of `nodes` as a table shows. One that a verdict names stays, whichever measure it is busiest in.
+pub(super) fn busiest_and_idlest(
+    mut nodes: Vec<usize>,
+    over_fair: impl Fn(usize) -> f64,
+    is_named: impl Fn(usize) -> bool,
+) -> Vec<usize> {
+    if nodes.len() > MOST_NODES {
+        nodes.sort_by(|&a, &b| over_fair(b).total_cmp(&over_fair(a)));
+        let middle = Vec::from_iter(nodes.drain(MOST_NODES - IDLEST..nodes.len() - IDLEST));
+        nodes.extend(middle.into_iter().filter(|&node| is_named(node)));
+    }
+    nodes
+}
+
 impl LoadView<'_> {
     /// Returns the indices of the nodes to show, in the natural order of their names: `n2` before `n10`.
     pub fn shown_nodes(&self) -> Vec<usize> {
         let loads = self.loads;
         let mut nodes: Vec<usize> = (0..loads.nodes.len()).collect();
-        if let Some(measure) = self.diagnosis.worst.filter(|_| nodes.len() > MOST_NODES) {
+        if let Some(measure) = self.diagnosis.worst {
             let ratio = |node: usize| loads.load_over_fair(node, measure).unwrap_or(0.0);
-            nodes.sort_by(|&a, &b| ratio(b).total_cmp(&ratio(a)));
-            // A node that a verdict names is shown, whichever measure it is busiest in.
             let named: BTreeSet<&String> = self.diagnosis.busiest.iter().map(|(_, name)| name).collect();
-            let middle = Vec::from_iter(nodes.drain(MOST_NODES - IDLEST..nodes.len() - IDLEST));
-            nodes.extend(middle.into_iter().filter(|&node| named.contains(&loads.nodes[node].name)));
+            nodes = busiest_and_idlest(nodes, ratio, |node| named.contains(&loads.nodes[node].name));
         }
         nodes.sort_by(|&a, &b| alphanumeric_sort::compare_str(&loads.nodes[a].name, &loads.nodes[b].name));
         nodes

@@ -33,7 +33,7 @@ pub(crate) fn count_at_least(count: u64, keys: u64, share: f64) -> f64 {
     if count == 0 { 1.0 } else { beta_below(count as f64, (keys - count + 1) as f64, share) }
 }
 
-fn chi_square_above(statistic: f64, degrees: usize) -> f64 {
+pub(crate) fn chi_square_above(statistic: f64, degrees: usize) -> f64 {
     if statistic.is_finite() {
         checked_gamma_ur(degrees as f64 / 2.0, statistic / 2.0).unwrap_or(1.0)
     } else {
