@@ -25,6 +25,8 @@ mod missing_keys;
 mod node_loads;
 mod notes;
 #[cfg(feature = "cli")]
+pub(crate) mod observed;
+#[cfg(feature = "cli")]
 mod own_system;
 mod partitions;
 mod plan;
@@ -35,6 +37,8 @@ mod terms;
 #[cfg(all(test, feature = "cli"))]
 mod tests;
 mod variants;
+#[cfg(feature = "cli")]
+mod windows;
 mod wording;
 
 pub use by_measure::ByMeasure;
@@ -57,5 +61,6 @@ pub(crate) use {
     plan::{MoveKind, Moved, Plan, PlanLoads, PlanRequest},
     quantity::Scale,
     steps::{StepTaken, Steps},
+    windows::{JudgedWindow, Timeline},
     wording::and_list,
 };

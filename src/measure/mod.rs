@@ -43,6 +43,8 @@ mod stepped_keys;
 mod tests;
 #[cfg(feature = "experiments")]
 mod vnode_sweep;
+#[cfg(feature = "cli")]
+mod windows;
 
 pub(crate) use copies::{Copies, Survivors};
 pub(crate) use flows::{Flow, Flows};
@@ -59,6 +61,8 @@ pub(crate) use per_measure::{Amount, MeasureId, PerMeasure};
 pub(crate) use pieces::Pieces;
 pub(crate) use placed_keys::PlacedKeys;
 pub(crate) use random_rings::RandomRings;
+#[cfg(feature = "cli")]
+pub(crate) use windows::{Window, WindowCounter, WindowSize};
 #[cfg(feature = "experiments")]
 pub(crate) use {
     cascade::{Aftermath, cascade},

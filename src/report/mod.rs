@@ -17,6 +17,8 @@ mod headline;
 mod load_kinds;
 #[cfg(feature = "cli")]
 pub(crate) mod load_tables;
+#[cfg(feature = "cli")]
+pub(crate) mod observed;
 mod off_theory;
 mod page;
 #[cfg(feature = "cli")]
@@ -27,6 +29,8 @@ mod scenarios;
 mod scheme_styles;
 mod sweep;
 mod table;
+#[cfg(feature = "cli")]
+pub(crate) mod timeline;
 #[cfg(feature = "cli")]
 pub(crate) mod timings;
 mod verdicts;
