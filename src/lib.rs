@@ -102,3 +102,15 @@ pub use scheme::{
 };
 pub use trial::Trial;
 pub use workload::{Measure, Workload};
+
+/// Reads and judges observed loads, which only the program does. No ordinary build has this function.
+#[cfg(all(fuzzing, feature = "cli"))]
+pub fn judge_loads_for_fuzzing(text: &str) {
+    use diagnose::observed::{ObservedDiagnosis, Setup};
+
+    let Ok(observed) = import::loads::Observed::from_text(text) else { return };
+    let Ok(diagnosis) = ObservedDiagnosis::new(observed, Setup::Nothing, &[]) else { return };
+    for view in report::observed::views(&diagnosis) {
+        view.table();
+    }
+}

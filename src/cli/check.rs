@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use serde::Serialize;
 
 use super::copy_flags::CopyFlags;
 use super::gate::Gates;
@@ -10,72 +11,109 @@ use super::inputs::{ClusterFlags, after_changes};
 use super::key_flags::{self, KeyFlags, WithInput};
 use super::output::{self, Csv, Format, FormatFlag};
 use super::progress::while_working;
-use super::{gate, json, own_file, plan_file};
-use crate::diagnose::{Cause, Diagnosis};
+use super::{check_windows, gate, json, own_file, plan_file};
+use crate::diagnose::{Cause, Diagnosis, JudgedWindow, Timeline};
 use crate::error::{Context, Result, bail};
+use crate::measure::WindowSize;
 use crate::report::diagnosis as shown;
 use crate::report::diagnosis::is_own_page;
-use crate::report::load_tables::{self, LoadView};
+use crate::report::{load_tables, timeline};
 use crate::text::ratio;
 use crate::workload::Measure;
 
 /// Show the load on each node, why it is uneven, and what would help
 #[derive(Args)]
+#[command(mut_arg("nodes", |nodes| nodes.required_unless_present("loads")))]
 #[command(after_help = "Examples:
+  redis-cli --cluster info 10.0.0.1:6379 | shardlab check --loads -
   shardlab check --config nodes.txt --keys keys.txt
   shardlab check --config nutcracker.yml --workload zipf --html check.html
+  shardlab check --config nginx.conf --keys access.log --window 60s
   shardlab check --scheme ring:vnodes=100 --nodes 12 --max-mean 1.25
   shardlab check --config ring.txt --scheme cassandra:rf=3")]
 pub(super) struct Check {
+    /// Judge the loads that were measured on each node: a table, or a tool's output; - is standard input
+    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["changes", "plan", "max_unserved"])]
+    pub loads: Vec<PathBuf>,
+    /// Also judge each stretch of a log of requests: a time, such as 60s, or a count, such as 10000
+    #[arg(long, value_name = "TIME|COUNT", requires = "keys", conflicts_with_all = ["loads", "workload"])]
+    window: Option<WindowSize>,
     /// Make a change first, such as add:1 or fail:NAME; may be repeated
     #[arg(long = "change", value_name = "CHANGE")]
-    changes: Vec<String>,
+    pub changes: Vec<String>,
     /// Judge the cluster as this plan from `shardlab rebalance` would leave it
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
-    /// Judge and gate only these measures: space, keys, requests or bytes
-    #[arg(long, value_name = "M[,M]", value_delimiter = ',', value_parser = gate::measure)]
-    by: Vec<Measure>,
+    /// Judge and gate only these measures: space, keys, requests or bytes; with --loads, any that the file has
+    #[arg(long, value_name = "M[,M]", value_delimiter = ',')]
+    pub by: Vec<String>,
     /// Exit with status 1 if max/mean is above this in any measure of the keys; without keys, of the space
     #[arg(long, value_name = "X", value_parser = gate::max_mean)]
-    max_mean: Option<f64>,
+    pub max_mean: Option<f64>,
     /// Exit with status 1 if more than this share has no live owner, such as 0 or 1%
     #[arg(long, value_name = "X", value_parser = gate::share)]
     max_unserved: Option<f64>,
     #[command(flatten)]
-    cluster: ClusterFlags,
+    pub cluster: ClusterFlags,
     #[command(flatten)]
-    copies: CopyFlags,
+    pub copies: CopyFlags,
     #[command(flatten)]
-    keys: KeyFlags,
+    pub keys: KeyFlags,
     #[command(flatten)]
-    output: FormatFlag,
+    pub output: FormatFlag,
     /// Also write a page with charts
     #[arg(long, value_name = "FILE")]
-    html: Option<PathBuf>,
+    pub html: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Answer<'a> {
+    #[serde(flatten)]
+    diagnosis: &'a Diagnosis,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    windows: Option<&'a [JudgedWindow]>,
 }
 
 impl Check {
     pub fn execute(self) -> Result<()> {
+        if let Some(path) = &self.html {
+            own_file::check_replaceable(path, "page", "--html", is_own_page).in_file(path)?;
+        }
+        if !self.loads.is_empty() {
+            return self.judge_loads();
+        }
+        let chosen = self.measures()?;
         let source = self.cluster.source()?;
         let (assumptions, topic) = (source.assumptions.clone(), source.pool());
         let mut deployment = self.copies.apply(source.deployment()?)?;
         if let Some(path) = &self.plan {
             deployment = plan_file::apply(path, &deployment, topic.as_deref())?;
         }
-        if let Some(path) = &self.html {
-            own_file::check_replaceable(path, "page", "--html", is_own_page).in_file(path)?;
-        }
-        let keys = self.keys.load()?;
-        let probe = key_flags::probe(keys.as_ref(), self.cluster.trial());
-        let deployment = after_changes(deployment, &self.changes, &probe)?;
-        let mut by = self.by.clone();
+        let trial = self.cluster.trial();
+        let (keys, windows) = if let Some(size) = self.window {
+            self.refuse_changes_that_need_keys(&deployment)?;
+            deployment = after_changes(deployment, &self.changes, &key_flags::probe(None, trial))?;
+            let (keys, windows) = self.read_windows(size, &deployment)?;
+            (keys, Some(windows))
+        } else {
+            let keys = self.keys.load(self.cluster.proxy_key())?;
+            deployment = after_changes(deployment, &self.changes, &key_flags::probe(keys.as_ref(), trial))?;
+            (keys, None)
+        };
+        let probe = key_flags::probe(keys.as_ref(), trial);
+        let mut by = chosen.clone();
         if by.is_empty() && self.plan.is_some() && keys.is_some() {
             // A plan makes the shares of the space uneven on purpose.
             by = gate::usual_measures(probe.loads(&deployment)?.distinct_measures(), true);
         }
         let mut diagnosis = while_working("checking", || probe.check_by(&deployment, &by))?;
-        let gates = self.gates(&diagnosis, keys.is_some())?;
+        let mut gates = self.gates(&diagnosis, &chosen, keys.is_some())?;
+        let timeline = windows.map(|windows| Timeline::new(&windows, &deployment, &diagnosis));
+        if let Some(timeline) = &timeline {
+            timeline.add_to(&mut diagnosis);
+            self.gate_windows(timeline, &mut gates);
+        }
+        let timeline = timeline.as_ref();
 
         for caveat in deployment.caveats() {
             output::tell("note", caveat);
@@ -93,30 +131,38 @@ impl Check {
             diagnosis.findings.push(sentence);
         }
         if let Some(path) = &self.html {
-            own_file::replace(path, shown::page(&title, &inputs, &diagnosis)?.as_bytes()).in_file(path)?;
+            own_file::replace(path, shown::page(&title, &inputs, &diagnosis, timeline)?.as_bytes())
+                .in_file(path)?;
         }
         let printed = match self.output.choose() {
-            Format::Table => print(&title, &inputs, &diagnosis),
+            Format::Table => print(&title, &inputs, &diagnosis, timeline),
             Format::Csv => {
                 if let Some(assumptions) = &assumptions {
                     output::tell("note", assumptions);
                 }
-                print_csv(&diagnosis)
+                timeline.map_or_else(|| print_csv(&diagnosis), check_windows::print_csv)
             }
-            Format::Json => json::print(&WithInput::new(keys.as_ref(), &diagnosis)),
+            Format::Json => {
+                let windows = timeline.map(|timeline| &timeline.windows[..]);
+                json::print(&WithInput::new(keys.as_ref(), &Answer { diagnosis: &diagnosis, windows }))
+            }
         };
         gates.conclude(printed)
     }
 
-    fn gates(&self, diagnosis: &Diagnosis, has_keys: bool) -> Result<Gates> {
+    fn measures(&self) -> Result<Vec<Measure>> {
+        self.by.iter().map(|name| gate::measure(name).at("--by")).collect()
+    }
+
+    fn gates(&self, diagnosis: &Diagnosis, chosen: &[Measure], has_keys: bool) -> Result<Gates> {
         let (mut gates, loads) = (Gates::default(), &diagnosis.loads);
         if self.max_mean.or(self.max_unserved).is_none() {
             return Ok(gates);
         }
-        let measures = if self.by.is_empty() {
+        let measures = if chosen.is_empty() {
             gate::usual_measures(loads.distinct_measures(), has_keys)
         } else {
-            self.by.clone()
+            chosen.to_vec()
         };
         let max_means = match diagnosis.copies {
             Some(_) => diagnosis.max_mean.clone(),
@@ -142,56 +188,30 @@ impl Check {
 }
 
 /// The answer comes first, and what was read comes last.
-fn print(title: &str, inputs: &[String], diagnosis: &Diagnosis) -> Result<()> {
-    output::paragraph("", title)?;
-    for verdict in &diagnosis.verdicts {
-        output::say("")?;
-        output::paragraph("", verdict)?;
+fn print(title: &str, inputs: &[String], diagnosis: &Diagnosis, timeline: Option<&Timeline>) -> Result<()> {
+    output::answer(title, &diagnosis.verdicts)?;
+    if let Some(table) = timeline.and_then(timeline::table) {
+        output::captioned(&table)?;
     }
     if let Some(measure) = diagnosis.worst {
         for view in load_tables::views(diagnosis) {
-            print_loads(&view, measure)?;
+            let over_fair = |node| view.loads.load_over_fair(node, measure).unwrap_or(0.0);
+            let mut table = view.table();
+            output::add_bars(
+                &mut table,
+                measure.name(),
+                &Vec::from_iter(view.shown_nodes().into_iter().map(over_fair)),
+            );
+            output::captioned(&table)?;
         }
     }
     for table in load_tables::partitions(diagnosis).into_iter().chain(shown::heavy_keys(diagnosis)) {
         output::captioned(&table)?;
     }
-    print_list("What would help", &shown::fix_sentences(diagnosis, &diagnosis.fixes))?;
-    print_list("In another scheme", &shown::fix_sentences(diagnosis, &diagnosis.migrations))?;
-    print_list("Worth knowing", &diagnosis.notes)?;
-    print_list("What was read", inputs)
-}
-
-fn print_list(heading: &str, items: &[String]) -> Result<()> {
-    if !items.is_empty() {
-        output::say("")?;
-        output::say(heading)?;
-    }
-    items.iter().try_for_each(|item| output::paragraph("- ", item))
-}
-
-/// Bars show the measure that the answer leads with, in what room the figures leave.
-fn print_loads(view: &LoadView, measure: Measure) -> Result<()> {
-    const LONGEST_BAR: usize = 24;
-    let mut table = view.table();
-    let mut used = 0;
-    for (column, heading) in table.headings.iter().enumerate() {
-        let cells = table.rows.iter().map(|row| &row[column]).chain(heading);
-        used += 2 + cells.map(|cell| cell.chars().count()).max().unwrap_or(0);
-    }
-    let room = output::width().map_or(LONGEST_BAR, |width| width.saturating_sub(used).min(LONGEST_BAR));
-    if room >= measure.name().len() && !output::is_markdown() {
-        let nodes = view.shown_nodes();
-        let ratios: Vec<f64> =
-            nodes.iter().map(|&node| view.loads.load_over_fair(node, measure).unwrap_or(0.0)).collect();
-        let longest = ratios.iter().copied().fold(1.0, f64::max);
-        table.headings.push([String::new(), format!("{:room$}", measure.name())]);
-        for (row, ratio) in table.rows.iter_mut().zip(ratios) {
-            let bar = "█".repeat((ratio / longest * room as f64).round() as usize);
-            row.push(format!("{bar:room$}"));
-        }
-    }
-    output::captioned(&table)
+    output::list("What would help", &shown::fix_sentences(diagnosis, &diagnosis.fixes))?;
+    output::list("In another scheme", &shown::fix_sentences(diagnosis, &diagnosis.migrations))?;
+    output::list("Worth knowing", &diagnosis.notes)?;
+    output::list("What was read", inputs)
 }
 
 /// With copies, each measure has a second column, in which every copy counts.

@@ -83,7 +83,7 @@ impl Diff {
         if let Some(path) = &self.html {
             own_file::check_replaceable(path, "page", "--html", is_own_page).in_file(path)?;
         }
-        let mut keys = self.keys.load()?;
+        let mut keys = self.keys.load(self.cluster.proxy_key())?;
         let has_own_keys = keys.is_some();
         let probe = key_flags::probe(keys.as_ref(), trial);
         let after = after_changes(target.clone(), &self.changes, &probe)?;

@@ -1,6 +1,7 @@
 //! The flags that name a scheme and its nodes.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use clap::Args;
 
@@ -9,12 +10,14 @@ use crate::cluster::{Cluster, Node};
 use crate::error::{Context, Result, bail, error};
 use crate::files::Files;
 use crate::import::{self, Config, Listing};
+use crate::input::tool_output::Tool;
 use crate::input::{could_be_thousands, read_config};
 use crate::limits;
 use crate::probe::Probe;
 use crate::scheme::{Deployment, Scheme};
 use crate::spec::{Spec, whole_number};
 use crate::trial::Trial;
+use crate::workload::file::ProxyKey;
 
 #[derive(Args)]
 #[command(next_help_heading = "Cluster")]
@@ -35,6 +38,9 @@ pub(super) struct ClusterFlags {
     /// Seeds generated node names and keys
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
+    /// This is known once the config has been read.
+    #[arg(skip)]
+    proxy_key: OnceLock<ProxyKey>,
 }
 
 /// A source is the nodes that a flag names, and the scheme that came with them.
@@ -44,13 +50,14 @@ pub(super) struct Source {
     /// Where they came from, for messages.
     pub origin: String,
     pub listing: Option<Listing>,
+    proxy_key: Option<ProxyKey>,
     /// Which options of a listing's scheme were assumed, as a clause.
     pub assumptions: Option<String>,
 }
 
 impl Source {
     pub fn of_nodes(cluster: Cluster, origin: String) -> Self {
-        Self { scheme: None, cluster, origin, listing: None, assumptions: None }
+        Self { scheme: None, cluster, origin, listing: None, proxy_key: None, assumptions: None }
     }
 
     /// `pool_flag` is the flag that picks a pool of this config. Without it the pool is `inherited`,
@@ -75,6 +82,7 @@ impl Source {
         Ok(Self {
             scheme: Some(config.scheme),
             listing: config.listing,
+            proxy_key: config.proxy_key,
             ..Self::of_nodes(config.cluster, origin)
         })
     }
@@ -90,10 +98,20 @@ impl Source {
             return Ok(Self::of_nodes(cluster, format!("{flag} {count}")));
         }
         match Cluster::from_file(text, trial) {
-            Ok(cluster) => Ok(Self::of_nodes(cluster, text.to_owned())),
+            Ok(cluster) => {
+                if could_be_loads(&cluster) {
+                    let advice = "these numbers are read as names or capacities; if they are measured loads, give the file to `shardlab check --loads`";
+                    output::tell("warning", format_args!("{text}: {advice}"));
+                }
+                Ok(Self::of_nodes(cluster, text.to_owned()))
+            }
             Err(_) if is_config(Path::new(text)) => {
+                let has_loads =
+                    read_config(Path::new(text)).is_ok_and(|text| Tool::that_wrote(&text).is_some());
+                let or_loads =
+                    if has_loads { ", or to `shardlab check --loads` for its numbers" } else { "" };
                 let config_flag = flag.replace("nodes", "config");
-                bail!("{text} is a system's own config, not a nodes file; give it as {config_flag}")
+                bail!("{text} is a system's own config, not a nodes file; give it as {config_flag}{or_loads}")
             }
             Err(cause) => Err(cause),
         }
@@ -144,6 +162,18 @@ impl Source {
     }
 }
 
+/// Large ids tend to be consecutive, and large capacities to be multiples of one another.
+fn could_be_loads(cluster: &Cluster) -> bool {
+    let are_loads = |mut numbers: Vec<f64>| {
+        numbers.sort_by(f64::total_cmp);
+        numbers.len() > 1
+            && numbers[0] >= 1000.0
+            && numbers.windows(2).all(|pair| pair[1] - pair[0] > 1.0 && pair[1] % pair[0] != 0.0)
+    };
+    let names: Option<Vec<f64>> = cluster.nodes().iter().map(|node| node.name.parse().ok()).collect();
+    names.is_some_and(are_loads) || are_loads(cluster.nodes().iter().map(|node| node.weight).collect())
+}
+
 /// A pipe is not looked at, since it can be read only once.
 fn is_config(path: &Path) -> bool {
     path.is_file() && read_config(path).is_ok_and(|text| import::is_config(&text))
@@ -152,6 +182,24 @@ fn is_config(path: &Path) -> bool {
 impl ClusterFlags {
     pub fn trial(&self) -> Trial {
         Trial::new(self.seed, 0)
+    }
+
+    /// Returns what the config's proxy hashes. Call it after [`Self::source`].
+    pub fn proxy_key(&self) -> Option<&ProxyKey> {
+        self.proxy_key.get()
+    }
+
+    pub fn has_nodes(&self) -> bool {
+        self.has_config() || self.nodes.is_some()
+    }
+
+    /// Returns the count of nodes, if `--nodes` is one.
+    pub fn node_count(&self) -> Option<usize> {
+        self.nodes.as_ref()?.parse::<f64>().ok().map(|count| count as usize)
+    }
+
+    pub fn scheme(&self) -> Result<Option<Scheme>> {
+        self.spec()?.map(|spec| Scheme::from_spec(&spec)).transpose().at("--scheme")
     }
 
     pub fn has_config(&self) -> bool {
@@ -174,6 +222,9 @@ impl ClusterFlags {
             }
             None => Source::from_nodes("--nodes", self.nodes.as_deref().unwrap_or_default(), self.trial())?,
         };
+        if let Some(key) = &source.proxy_key {
+            self.proxy_key.get_or_init(|| key.clone());
+        }
         let mut source = source.under("--scheme", self.spec()?.as_ref())?;
         if let Some(scheme) = &source.scheme {
             source.cluster = scheme.with_own_names(source.cluster);

@@ -16,7 +16,7 @@ use crate::probe::Probe;
 use crate::spec::Spec;
 use crate::text::{counted, grouped, key_text, printable};
 use crate::trial::Trial;
-use crate::workload::file::{Assumed, Dialect, FileSummary, KeyCounter, KeySet, scan};
+use crate::workload::file::{Assumed, Dialect, FileSummary, KeyCounter, KeySet, ProxyKey, scan};
 use crate::workload::{KeySource, Workload};
 
 #[derive(Args)]
@@ -71,6 +71,8 @@ pub(super) enum Input {
 pub(super) struct FileInput {
     name: String,
     format: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    field: Option<String>,
     rows: u64,
     keyless: u64,
     skipped: u64,
@@ -87,6 +89,7 @@ impl FileInput {
         Self {
             name: file.name.clone(),
             format: file.format,
+            field: file.field.clone(),
             rows: file.rows,
             keyless: file.keyless,
             skipped: file.skipped,
@@ -127,10 +130,12 @@ impl KeyFlags {
     /// Gives `read` each file with its name, and returns the names.
     fn read_files(
         &self,
+        proxy_key: Option<&ProxyKey>,
         mut read: impl FnMut(&str, &mut dyn Read, &Dialect) -> Result<()>,
     ) -> Result<Vec<String>> {
         let format = self.keys_format.as_deref().unwrap_or("auto");
-        let dialect = Dialect::from_flags(format, self.skip_bad_rows).at("--keys-format")?;
+        let dialect =
+            Dialect::from_flags(format, self.skip_bad_rows).at("--keys-format")?.under_proxy(proxy_key);
         let mut seen = HashSet::new();
         for path in &self.keys {
             if !seen.insert(path.canonicalize().unwrap_or(path.clone())) {
@@ -151,7 +156,16 @@ impl KeyFlags {
     }
 
     /// Returns the distinct keys with their weights, or `None` if no flag names any.
-    pub fn load(&self) -> Result<Option<Keys>> {
+    pub fn load(&self, proxy_key: Option<&ProxyKey>) -> Result<Option<Keys>> {
+        self.load_through(proxy_key, |counter, name, input, dialect| counter.read(name, input, dialect))
+    }
+
+    /// Does what [`Self::load`] does, but `read` gives each file to the counter.
+    pub fn load_through(
+        &self,
+        proxy_key: Option<&ProxyKey>,
+        mut read: impl FnMut(&mut KeyCounter, &str, &mut dyn Read, &Dialect) -> Result<()>,
+    ) -> Result<Option<Keys>> {
         if let Some(workload) = self.workload()? {
             return Keys::of_workload(workload).map(Some).at("--workload");
         }
@@ -159,10 +173,15 @@ impl KeyFlags {
             return Ok(None);
         }
         let mut counter = KeyCounter::new();
-        let names = self.read_files(|name, input, dialect| counter.read(name, input, dialect))?;
+        let names =
+            self.read_files(proxy_key, |name, input, dialect| read(&mut counter, name, input, dialect))?;
         let keys = counter.finish().at(names.join(", "))?;
         for file in &keys.files {
             warn_of(&file.name, file);
+            if keys.doubts.is_empty() && file.could_be_loads() {
+                let advice = "if these rows are the measured loads of nodes, not keys, give the file to `shardlab check --loads`";
+                output::tell("warning", format_args!("{}: {advice}", file.name));
+            }
         }
         if !keys.doubts.is_empty() {
             output::warn_once(&keys.doubts.join(" "));
@@ -171,6 +190,18 @@ impl KeyFlags {
             output::tell("warning", format_args!("{missing}; give a size for every key"));
         }
         Ok(Some(Keys { workload: Workload::stored("file".parse()?, keys), is_from_spec: false }))
+    }
+
+    pub fn file_count(&self) -> usize {
+        self.keys.len()
+    }
+
+    pub fn reads_standard_input(&self) -> bool {
+        self.keys.iter().any(|path| path.as_os_str() == "-")
+    }
+
+    pub fn is_given(&self) -> bool {
+        !self.keys.is_empty() || self.workload.is_some()
     }
 
     /// How many keys `--workload` makes, where that is known without reading a file.
@@ -182,7 +213,12 @@ impl KeyFlags {
     }
 
     /// Streams the keys in order, with their repeats.
-    pub fn for_each(&self, trial: Trial, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    pub fn for_each(
+        &self,
+        trial: Trial,
+        proxy_key: Option<&ProxyKey>,
+        mut visit: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
         if let Some(workload) = self.workload()? {
             return workload.keys().try_for_each(trial, visit);
         }
@@ -191,7 +227,7 @@ impl KeyFlags {
             warn_of(name, &summary);
             Ok(())
         };
-        self.read_files(stream).map(drop)
+        self.read_files(proxy_key, stream).map(drop)
     }
 }
 
@@ -252,7 +288,8 @@ pub(super) fn describe(keys: Option<&Keys>) -> Vec<String> {
 }
 
 fn describe_file(file: &FileSummary) -> String {
-    let mut line = format!("{}: read as `{}`, {}", file.name, file.format, counted(file.rows, "row"));
+    let field = file.field.as_ref().map_or(String::new(), |field| format!(":field={field}"));
+    let mut line = format!("{}: read as `{}{field}`, {}", file.name, file.format, counted(file.rows, "row"));
     if file.keyless > 0 {
         line += &format!(", {} without a key", grouped(file.keyless));
     }
@@ -288,7 +325,7 @@ impl Keys {
         Some(keys)
     }
 
-    fn files(&self) -> &[FileSummary] {
+    pub fn files(&self) -> &[FileSummary] {
         self.stored().map_or(&[], |keys| &keys.files)
     }
 

@@ -101,7 +101,7 @@ impl<'a> Copies<'a> {
 impl Locate {
     fn each_key(&self, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         self.listed.iter().try_for_each(|key| visit(key.as_encoded_bytes()))?;
-        self.keys.for_each(self.cluster.trial(), visit)
+        self.keys.for_each(self.cluster.trial(), self.cluster.proxy_key(), visit)
     }
 
     /// Returns all the keys, or refuses them as soon as they are known not to fit in memory.

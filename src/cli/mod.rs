@@ -2,6 +2,8 @@
 
 mod advise;
 mod check;
+mod check_loads;
+mod check_windows;
 mod completions;
 mod copy_flags;
 mod diff;
@@ -18,6 +20,7 @@ mod listing;
 mod locate;
 mod markdown;
 mod merge;
+mod observed_json;
 mod output;
 mod own_file;
 mod plan_file;

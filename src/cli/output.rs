@@ -125,6 +125,43 @@ pub(super) fn paragraph(lead: &str, text: impl Display) -> Result<()> {
     Ok(())
 }
 
+/// Prints a title, and under it the paragraphs of the answer.
+pub(super) fn answer(title: &str, paragraphs: &[String]) -> Result<()> {
+    paragraph("", title)?;
+    for text in paragraphs {
+        say("")?;
+        paragraph("", text)?;
+    }
+    Ok(())
+}
+
+pub(super) fn list(heading: &str, items: &[String]) -> Result<()> {
+    if !items.is_empty() {
+        say("")?;
+        say(heading)?;
+    }
+    items.iter().try_for_each(|item| paragraph("- ", item))
+}
+
+/// Adds a column of bars to the first rows, in what room the figures leave.
+pub(super) fn add_bars(table: &mut TextTable, heading: &str, ratios: &[f64]) {
+    const LONGEST_BAR: usize = 24;
+    let mut used = 0;
+    for (column, heading) in table.headings.iter().enumerate() {
+        let cells = table.rows.iter().map(|row| &row[column]).chain(heading);
+        used += 2 + cells.map(|cell| cell.chars().count()).max().unwrap_or(0);
+    }
+    let room = width().map_or(LONGEST_BAR, |width| width.saturating_sub(used).min(LONGEST_BAR));
+    if room >= heading.len() && !is_markdown() {
+        let longest = ratios.iter().copied().fold(1.0, f64::max);
+        table.headings.push([String::new(), format!("{heading:room$}")]);
+        for (row, ratio) in table.rows.iter_mut().zip(ratios) {
+            let bar = "█".repeat((ratio / longest * room as f64).round() as usize);
+            row.push(format!("{bar:room$}"));
+        }
+    }
+}
+
 /// Prints each table or paragraph after a blank line.
 pub(super) fn blocks(blocks: &[Block]) -> Result<()> {
     for block in blocks {

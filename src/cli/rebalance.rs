@@ -84,7 +84,7 @@ impl Rebalance {
         for text in &self.weights {
             wanted = self.reweighed(&wanted, text).at(format_args!("--weight {text}"))?;
         }
-        let keys = self.keys.load()?;
+        let keys = self.keys.load(self.cluster.proxy_key())?;
         let by = self.measures(keys.is_some())?;
         let request = PlanRequest {
             most_slots: self.max_slots,
