@@ -12,13 +12,14 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from . import cassandra_driver, diagnosis, envoy, libraries, opensearch, redis, reshard, twemproxy, web
+from . import cassandra_driver, collector, diagnosis, envoy, libraries, opensearch, redis, reshard, twemproxy, web
 from .lab import Lab
 
 # Each check, the programs or libraries that it needs, and their Debian packages.
 SYSTEMS = {
     "redis": (redis.check, ["redis-server", "redis-cli"], "redis-server"),
     "diagnosis": (diagnosis.check, ["redis-server", "redis-cli"], "redis-server"),
+    "collector": (collector.check, ["redis-server", "redis-cli", "openssl"], "redis-server openssl"),
     "twemproxy": (twemproxy.check, ["nutcracker", "memcached"], "nutcracker memcached"),
     "nginx": (web.check_nginx, ["nginx"], "nginx"),
     "haproxy": (web.check_haproxy, ["haproxy", "nginx"], "haproxy nginx"),
