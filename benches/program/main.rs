@@ -1,6 +1,7 @@
 //! The whole program, timed from outside. Name the parts to run, as in
 //! `cargo bench --bench program -- sweep threads`. Only ratios within one run mean anything.
 
+mod access_log;
 mod check;
 #[path = "../common/mod.rs"]
 mod common;
@@ -20,12 +21,13 @@ struct Part {
     run: fn(&Path),
 }
 
-const PARTS: [Part; 7] = [
+const PARTS: [Part; 8] = [
     Part { name: "sweep", run: sweep::run },
     Part { name: "growth", run: steps::growth },
     Part { name: "million", run: steps::million },
     Part { name: "failures", run: steps::failures },
     Part { name: "check", run: check::run },
+    Part { name: "log", run: access_log::run },
     Part { name: "threads", run: scale::threads },
     Part { name: "size", run: scale::size },
 ];
