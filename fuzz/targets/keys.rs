@@ -4,8 +4,8 @@
 use shardlab::{Cluster, Measure, Probe, Trial, Workload};
 use shardlab_fuzz::saved;
 
-const FORMATS: &str =
-    "auto lines quoted csv key-count uniq-c monitor rdb twitter meta oracle-general columns,column=2";
+const FORMATS: &str = "auto lines quoted csv key-count uniq-c monitor rdb twitter meta oracle-general \
+                       columns,column=2 access-log,field=decoded-path access-log,field=ip jsonl,field=a.b";
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Some((&choice, text)) = bytes.split_first() else { return };
