@@ -215,7 +215,9 @@ fn a_tool_s_output_is_refused_where_it_cannot_be_used() {
         sandbox.refuse(&format!("check --scheme modulo --nodes 3 --keys {file}"), &["--loads"]);
     }
     sandbox.write("counts.csv", "10.0.0.1:6379,1828000\n10.0.0.2:6379,1659000\n10.0.0.3:6379,1836000\n");
-    assert!(sandbox.warnings("check --scheme modulo --nodes 3 --keys counts.csv").contains("--loads"));
+    let as_keys = "check --scheme modulo --nodes 3 --keys counts.csv";
+    sandbox.refuse(as_keys, &["key-count", "--loads"]);
+    assert!(sandbox.warnings(&format!("{as_keys} --keys-format key-count")).contains("--loads"));
     sandbox.write("weights.csv", format!("name,weight\n{}", sandbox.read("counts.csv")));
     assert!(sandbox.warnings("check --scheme redis-cluster --nodes weights.csv").contains("--loads"));
 }

@@ -48,7 +48,8 @@ fn the_field_is_chosen_or_follows_what_the_proxy_hashes() {
         assert_eq!(keys_read(&sandbox, "--config nginx.conf --keys log"), json!([key]));
     }
     sandbox.write("haproxy.cfg", "backend b\n balance uri\n server a 10.0.0.1:80\n server b 10.0.0.2:80\n");
-    assert_eq!(keys_read(&sandbox, "--config haproxy.cfg --keys log"), json!(["/a//b/../c%20d"]));
+    // The scheme cuts the query off by itself.
+    assert_eq!(keys_read(&sandbox, "--config haproxy.cfg --keys log"), json!([fields[0].2]));
     sandbox.write("nginx.conf", "upstream u { hash $cookie_id; server 10.0.0.1:80; server 10.0.0.2:80; }");
     sandbox.refuse("check --config nginx.conf --keys log", &["$cookie_id", "jsonl:field=NAME"]);
 }

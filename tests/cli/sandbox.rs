@@ -111,6 +111,8 @@ impl Sandbox {
     /// `arguments` are parted by spaces.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_shardlab"));
+        // The caller's terminal must not wrap the sentences that the tests look for.
+        command.env_remove("COLUMNS");
         command.args(arguments.split(' ')).current_dir(self.0.path());
         command
     }

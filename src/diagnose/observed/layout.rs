@@ -88,7 +88,9 @@ impl Layout {
         let is_allocated = scheme.spec().options.get("allocator").is_some_and(|kind| kind != "random");
         let are_equal = weights.iter().all(|&weight| weight == weights[0]);
         Ok(match (facts.share_law, facts.size) {
-            _ if is_allocated || properties.partitions.is_some() && copies > 1 => Self::Untold,
+            _ if is_allocated => Self::Untold,
+            // Which nodes hold the copies in a table of partitions is not left to chance.
+            (_, Size::Entries(_)) if copies > 1 => Self::Untold,
             (Some(ShareLaw::Points(points)), _) => ring(points),
             (None, Size::Points(total)) => {
                 let per_weight = total as f64 / weights.iter().sum::<f64>();

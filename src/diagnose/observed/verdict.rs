@@ -118,8 +118,12 @@ impl Verdict {
         let mut nearest = self.expected.clone();
         if origin == Origin::File(Due::Ownership) {
             // Many items would show up the rounding of the ownership, so each load is taken as near as that allows.
-            for (member, due) in self.sample.members.iter().zip(&mut nearest).filter(|(_, due)| **due > 0.0) {
-                let slack = *due * OWNERSHIP_ROUNDING / shares[member.node];
+            // The rounding is in the node's own share, and again in the sum that it is divided by.
+            let members = &self.sample.members;
+            let mean_share =
+                members.iter().map(|member| shares[member.node]).sum::<f64>() / members.len() as f64;
+            for (member, due) in members.iter().zip(&mut nearest).filter(|(_, due)| **due > 0.0) {
+                let slack = *due * OWNERSHIP_ROUNDING * (1.0 / shares[member.node] + 1.0 / mean_share);
                 *due = member.load.clamp(*due - slack, *due + slack);
             }
         }
