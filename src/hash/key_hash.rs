@@ -2,7 +2,7 @@
 
 use super::function::{HashFunction, hash_each};
 use super::tag::Tag;
-use super::{address, standard, tuned};
+use super::{address, series, standard, tuned};
 
 /// A `KeyHash` is all that happens to a key before a placement sees it: the tag picks a part of the
 /// key, the function hashes that part, and the result may be cut to its low bits.
@@ -10,11 +10,18 @@ use super::{address, standard, tuned};
 pub(crate) struct KeyHash {
     function: HashFunction,
     tag: Tag,
-    /// Whether a key is an IP address, whose bytes are hashed in place of its text.
-    is_of_addresses: bool,
+    form: KeyForm,
     bits: u32,
     mask: u64,
     inlined: Inlined,
+}
+
+/// A key's form is what its text stands for. The bytes of that are hashed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum KeyForm {
+    Text,
+    Address,
+    Series { tenant: &'static str },
 }
 
 /// The two usual ways to hash a key are inlined, since a call through a pointer costs as much as they do.
@@ -28,18 +35,28 @@ enum Inlined {
 impl KeyHash {
     pub fn new(function: HashFunction) -> Self {
         let (bits, inlined) = (function.bits(), Inlined::Neither);
-        Self { function, tag: Tag::None, is_of_addresses: false, bits, mask: u64::MAX, inlined }
+        Self { function, tag: Tag::None, form: KeyForm::Text, bits, mask: u64::MAX, inlined }
             .with_tag(Tag::None)
     }
 
     /// Hashes the bytes of the IP address that each key spells.
     pub fn of_addresses(function: HashFunction) -> Self {
-        Self { is_of_addresses: true, inlined: Inlined::Neither, ..Self::new(function) }
+        Self { form: KeyForm::Address, inlined: Inlined::Neither, ..Self::new(function) }
+    }
+
+    /// Hashes the labels of the Prometheus series that each key spells.
+    pub fn of_series(function: HashFunction, tenant: &str) -> Self {
+        let form = KeyForm::Series { tenant: series::lasting(tenant) };
+        Self { form, inlined: Inlined::Neither, ..Self::new(function) }
+    }
+
+    pub fn function(&self) -> HashFunction {
+        self.function
     }
 
     pub fn with_tag(self, tag: Tag) -> Self {
         let inlined = match tag {
-            _ if self.is_of_addresses => Inlined::Neither,
+            _ if self.form != KeyForm::Text => Inlined::Neither,
             Tag::None if self.function == standard::XXH3 => Inlined::Xxh3,
             Tag::REDIS if self.function == standard::CRC16 => Inlined::Redis,
             _ => Inlined::Neither,
@@ -96,13 +113,19 @@ impl KeyHash {
     #[inline]
     pub fn with_hashed_bytes<T>(&self, key: &[u8], then: impl FnOnce(&[u8]) -> T) -> T {
         let part = self.tag.hashed_part(key);
-        if self.is_of_addresses { address::with_bytes(part, then) } else { then(part) }
+        match self.form {
+            KeyForm::Text => then(part),
+            KeyForm::Address => address::with_bytes(part, then),
+            KeyForm::Series { tenant } => then(&series::bytes(tenant, part)),
+        }
     }
 
     /// Does what [`KeyHash::of`] does for each key, but faster.
     pub fn of_all(&self, keys: &[&[u8]], hashes: &mut [u64]) {
         match self.function.batch {
-            _ if self.is_of_addresses => hash_each(Tag::None, keys, hashes, |key| self.through_pointer(key)),
+            _ if self.form != KeyForm::Text => {
+                hash_each(Tag::None, keys, hashes, |key| self.through_pointer(key))
+            }
             Some(batch) => batch(self.tag, keys, hashes),
             None => hash_each(self.tag, keys, hashes, self.function.function),
         }

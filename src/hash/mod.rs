@@ -2,10 +2,12 @@
 
 mod address;
 pub(crate) mod cassandra;
+mod clients;
 mod function;
 pub(crate) mod haproxy;
 mod key_hash;
 pub(crate) mod memcached;
+mod series;
 pub(crate) mod splitmix;
 pub(crate) mod standard;
 mod tag;

@@ -5,10 +5,10 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::function::{HashFunction, hash_each};
 use super::tag::Tag;
-use super::tuned;
 use super::tuned::crc16::{self, crc16};
 pub(crate) use super::tuned::crc32::crc32;
 pub(super) use super::tuned::md5::md5;
+use super::{clients, tuned};
 use crate::error::{Result, unknown};
 use crate::spec::Options;
 use crate::vector::Vectors;
@@ -55,6 +55,14 @@ const ALL: &[HashFunction] = &[
     HashFunction::new("fnv1_64", 64, |key| FNV_64.multiply_first(widened(key))),
     HashFunction::new("fnv1a_64", 64, |key| FNV_64.xor_first(widened(key))),
     HashFunction::new("java", 32, |key| polynomial(key, 0, 31)),
+    clients::MD5_BE32,
+    clients::MD5_BE64,
+    clients::MD5_TAIL,
+    clients::SHA1_BE32,
+    clients::SHA256_TAIL,
+    clients::MURMUR3_128,
+    clients::MURMUR3_CHARS,
+    clients::MURMUR3_PULSAR,
 ];
 
 impl HashFunction {
@@ -66,7 +74,11 @@ impl HashFunction {
     /// The one of [`HashFunction::all`] with this name.
     pub fn named(name: &str) -> Result<Self> {
         let found = Self::all().iter().find(|hash| hash.name().eq_ignore_ascii_case(name.trim()));
-        found.copied().ok_or_else(|| unknown("hash", name, Self::all().iter().map(Self::name)))
+        found.copied().ok_or_else(|| unknown("hash", name, Self::names()))
+    }
+
+    pub(crate) fn names() -> Vec<&'static str> {
+        ALL.iter().map(Self::name).collect()
     }
 
     /// Reads a scheme's `hash` option.
@@ -132,7 +144,7 @@ mod tests {
     use super::*;
 
     /// Values from xxHash's sanity check, RFC 1321, FIPS 180, the CRC catalogue, the FNV
-    /// reference suite, MurmurHash3's usual examples and Java's `String.hashCode`.
+    /// reference suite, MurmurHash3's usual examples and Java's `String.hashCode`. The last eight were computed apart.
     const PUBLISHED: &[(&str, &str, u64)] = &[
         ("xxh3", "", 0x2d06_8005_38d3_94c2),
         ("xxh3", "\0", 0xc44b_dff4_074e_ecdb),
@@ -150,6 +162,14 @@ mod tests {
         ("fnv1a_64", "foobar", 0x8594_4171_f739_67e8),
         ("java", "hello", 99_162_322),
         ("java", "polygenelubricants", 0x8000_0000),
+        ("md5_be32", "café:42", 0xee84_15e1),
+        ("md5_be64", "café:42", 0xee84_15e1_d024_8b6a),
+        ("md5_tail", "café:42", 0xbe2d_6069_d9f9_a11e),
+        ("sha1_be32", "café:42", 0xe85b_bdb7),
+        ("sha256_tail", "café:42", 0xb648_2248),
+        ("murmur3_128", "café:42", 0xef78_f1c1_ea95_34a6),
+        ("murmur3_chars", "café:42", 0x6376_9f63),
+        ("murmur3_pulsar", "café:42", 0x5524),
     ];
 
     #[test]

@@ -10,6 +10,8 @@ pub(crate) enum Tag {
     Between(u8, u8),
     /// The part is the first match of the Java pattern `\{(.+?)\}`.
     Jedis,
+    /// The part is the first match of the Ruby pattern `^\{(.+?)\}`, so it must open the key or a line.
+    Leading,
     /// The part is what HAProxy's `balance uri` keeps.
     Uri(UriCut),
     /// The part is what HAProxy's `use_domain_only` keeps of a host name.
@@ -26,6 +28,7 @@ impl Tag {
             Self::Between(open, _) if lacks(key, open) => key,
             Self::Between(open, close) => between(key, open, close).unwrap_or(key),
             Self::Jedis => jedis(key).unwrap_or(key),
+            Self::Leading => leading(key).unwrap_or(key),
             Self::Uri(cut) => cut.of(key),
             Self::Domain => url::domain(key),
         }
@@ -36,7 +39,7 @@ impl Tag {
         match self {
             Self::Uri(_) => Some("Hash the whole URI, with `balance uri whole` and no `depth` or `len`"),
             Self::Domain => Some("Hash the whole host name, by dropping `use_domain_only`"),
-            Self::None | Self::Between(..) | Self::Jedis => None,
+            Self::None | Self::Between(..) | Self::Jedis | Self::Leading => None,
         }
     }
 }
@@ -61,6 +64,15 @@ fn between(key: &[u8], open: u8, close: u8) -> Option<&[u8]> {
     let rest = &key[key.iter().position(|&byte| byte == open)? + 1..];
     let length = rest.iter().position(|&byte| byte == close)?;
     (length > 0).then(|| &rest[..length])
+}
+
+fn leading(key: &[u8]) -> Option<&[u8]> {
+    key.split(|&byte| byte == b'\n').find_map(|line| {
+        let rest = line.strip_prefix(b"{")?;
+        // The first byte belongs to the tag, even if it is a closing brace.
+        let length = 1 + rest.iter().skip(1).position(|&byte| byte == b'}')?;
+        Some(&rest[..length])
+    })
 }
 
 /// Unlike in Redis, a tag may start with `}`, and may not span a line break.
