@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use super::check_no_zero_weight;
 use crate::cluster::{Cluster, Step, Transition};
-use crate::error::{Result, bail};
+use crate::error::{Result, bail, unknown};
 use crate::hash::standard::{CRC32, FNV1A_32};
 use crate::hash::{HashFunction, KeyHash};
 use crate::placement::{Placement, Shape, Table};
 use crate::scheme::{
     Algorithm, ChangeFacts, Facts, Kind, MovementLaw, Properties, Setting, ShareLaw, Size, Tuning, setting,
 };
-use crate::spec::{OptionInfo, choose, option};
+use crate::spec::{OptionInfo, option};
+use crate::text::excerpt;
 
 pub(in crate::scheme) const KIND: Kind = Kind {
     name: "kafka",
@@ -23,8 +24,9 @@ pub(in crate::scheme) const KIND: Kind = Kind {
 pub(super) const PARTITIONER: OptionInfo = option(
     "partitioner",
     "murmur2",
-    "murmur2 (Java), crc32 (librdkafka), fnv1a (Sarama), or a name from librdkafka",
-);
+    "murmur2 (Java), crc32 (librdkafka), fnv1a (Sarama), or the name that a client gives it",
+)
+.varying(|| vec!["crc32", "fnv1a", "fnv1a_reference"]);
 
 const MURMUR2: HashFunction =
     HashFunction::new("kafka murmur2", 31, |key| (murmur2::murmur2(key, 0x9747_b28c) & 0x7fff_ffff).into());
@@ -32,24 +34,75 @@ const MURMUR2: HashFunction =
 const FNV1A: HashFunction =
     HashFunction::new("kafka fnv1a", 31, |key| (FNV1A_32.hash(key) as i32).unsigned_abs().into());
 
-/// Each name that is accepted, with the name that is printed and the hash.
-const PARTITIONERS: &[(&str, (&str, HashFunction))] = &[
-    ("murmur2", ("murmur2", MURMUR2)),
-    ("crc32", ("crc32", CRC32)),
-    ("fnv1a", ("fnv1a", FNV1A)),
-    ("consistent", ("consistent", CRC32)),
-    ("consistent_random", ("crc32", CRC32)),
-    ("murmur2_random", ("murmur2", MURMUR2)),
-    ("fnv1a_random", ("fnv1a", FNV1A)),
+const FNV1A_REFERENCE: HashFunction =
+    HashFunction::new("kafka fnv1a reference", 31, |key| FNV1A_32.hash(key) & 0x7fff_ffff);
+
+/// A partitioner has the name that is printed, and the names that the clients give it.
+struct Partitioner {
+    name: &'static str,
+    hash: HashFunction,
+    client_names: &'static [&'static str],
+}
+
+const PARTITIONERS: &[Partitioner] = &[
+    Partitioner {
+        name: "murmur2",
+        hash: MURMUR2,
+        client_names: &[
+            "murmur2_random",
+            "DefaultPartitioner",
+            "NewMurmur2Partitioner",
+            "Murmur2Balancer",
+            "UniformBytesPartitioner",
+            "StickyKeyPartitioner",
+            "JavaCompatiblePartitioner",
+        ],
+    },
+    Partitioner { name: "crc32", hash: CRC32, client_names: &["consistent_random", "CRC32Balancer"] },
+    Partitioner { name: "consistent", hash: CRC32, client_names: &["NewConsistentCRCHashPartitioner"] },
+    Partitioner {
+        name: "fnv1a",
+        hash: FNV1A,
+        client_names: &["fnv1a_random", "NewHashPartitioner", "Hash", "SaramaCompatHasher"],
+    },
+    Partitioner {
+        name: "fnv1a_reference",
+        hash: FNV1A_REFERENCE,
+        client_names: &["NewReferenceHashPartitioner", "ReferenceHash"],
+    },
 ];
 
+/// A partitioner ignores the key if its name holds one of these.
+const KEYLESS: [&str; 7] =
+    ["random", "roundrobin", "round_robin", "manual", "leastbytes", "leastbackup", "stickypartitioner"];
+
 pub(super) fn partitioner(text: &str) -> Result<(Kafka, String)> {
-    if text.trim().eq_ignore_ascii_case("random") {
-        bail!("`random` gives a key no fixed partition; use one that hashes, such as murmur2_random");
+    // A class or a function may be written with its package.
+    let given = text.trim().rsplit('.').next().unwrap_or_default().to_ascii_lowercase();
+    let is_named = |known: &&Partitioner| {
+        known.name == given || known.client_names.iter().any(|name| name.eq_ignore_ascii_case(&given))
+    };
+    if let Some(&Partitioner { name, hash, .. }) = PARTITIONERS.iter().find(is_named) {
+        // librdkafka's default sends an empty key to a random partition.
+        return Ok((Kafka { hash, owns_the_empty_key: name != "crc32" }, name.to_owned()));
     }
-    let ((name, hash), _) = choose(text, PARTITIONERS)?;
-    // librdkafka's default sends an empty key to a random partition.
-    Ok((Kafka { hash, owns_the_empty_key: name != "crc32" }, name.to_owned()))
+    let shown = excerpt(text.trim());
+    match given.as_str() {
+        "legacypartitioner" => bail!(
+            "KafkaJS's `{shown}` has a faulty murmur2, which is not modelled; its DefaultPartitioner from 2.0 on is murmur2"
+        ),
+        "saramahasher" => bail!(
+            "`{shown}` takes whatever hash it is given, unsigned; use a scheme such as modulo:hash=fnv1a_32"
+        ),
+        _ if KEYLESS.iter().any(|word| given.contains(word)) => bail!(
+            "`{shown}` ignores the key, and so gives it no fixed partition; use one that hashes, such as murmur2_random"
+        ),
+        _ => {
+            let names =
+                PARTITIONERS.iter().flat_map(|known| [&known.name].into_iter().chain(known.client_names));
+            Err(unknown("value", text, names.copied()))
+        }
+    }
 }
 
 pub(super) const DEFAULTS_DIFFER: &str =
@@ -89,6 +142,8 @@ impl Algorithm for Kafka {
     fn properties(&self) -> Properties {
         Properties {
             tuning: Tuning { sound_hashes: SOUND_HASHES, ..Tuning::default() },
+            ignores_weights: true,
+            how_to_set: &[("partitioner", "Use the `{value}` partitioner in that producer")],
             ..Properties::default()
         }
     }
