@@ -4,7 +4,7 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::output::{self, Csv, Format, FormatFlag};
-use crate::error::Result;
+use crate::error::{Result, unknown};
 use crate::experiment::BUILT_IN;
 use crate::hash::HashFunction;
 use crate::input::parse_toml;
@@ -12,10 +12,12 @@ use crate::scheme::Scheme;
 use crate::spec::OptionInfo;
 use crate::{scheme, study, workload};
 
-/// List the schemes with their options, the hashes, the workloads, the key formats, the metrics and the built-in experiments
+/// List the schemes, hashes, workloads, key formats, metrics and built-in experiments, or the options of one
 #[derive(Args)]
-#[command(after_help = "Example:\n  shardlab list --format json")]
+#[command(after_help = "Examples:\n  shardlab list\n  shardlab list ring\n  shardlab list --format json")]
 pub(super) struct List {
+    /// A scheme or workload, to show its options; or a section, such as metrics
+    name: Option<String>,
     #[command(flatten)]
     output: FormatFlag,
 }
@@ -40,9 +42,18 @@ impl Entry {
 
 impl List {
     pub fn execute(self) -> Result<()> {
-        let sections = sections()?;
+        let mut sections = sections()?;
+        if let Some(name) = &self.name {
+            keep_only(&mut sections, name)?;
+        }
         match self.output.choose() {
-            Format::Table => sections.iter().try_for_each(print_section),
+            Format::Table if self.name.is_some() => {
+                sections.iter().try_for_each(|section| print_section(section, section.entries.len() == 1))
+            }
+            Format::Table => {
+                sections.iter().try_for_each(|section| print_section(section, false))?;
+                output::say("`shardlab list NAME` shows the options of a scheme or workload.")
+            }
             Format::Csv => print_csv(&sections),
             Format::Json => print_json(&sections),
         }
@@ -75,6 +86,22 @@ fn sections() -> Result<Vec<Section>> {
     ])
 }
 
+/// Keeps the section of this name, or the entries.
+fn keep_only(sections: &mut Vec<Section>, name: &str) -> Result<()> {
+    let is_wanted =
+        |known: &str| known.replace('_', "-").eq_ignore_ascii_case(&name.trim().replace('_', "-"));
+    let with_options =
+        sections.iter().flat_map(|section| &section.entries).filter(|entry| !entry.options.is_empty());
+    let names = Vec::from_iter(
+        with_options.map(|entry| entry.name).chain(sections.iter().map(|section| section.name)),
+    );
+    for section in sections.iter_mut().filter(|section| !is_wanted(section.name)) {
+        section.entries.retain(|entry| is_wanted(entry.name));
+    }
+    sections.retain(|section| !section.entries.is_empty());
+    if sections.is_empty() { Err(unknown("name", name, names)) } else { Ok(()) }
+}
+
 /// Returns the summary, and what the scheme promises at its defaults.
 fn describe(kind: &scheme::Kind) -> String {
     let claims = kind.name.parse::<Scheme>().map(|scheme| scheme.properties().claims).unwrap_or_default();
@@ -83,11 +110,11 @@ fn describe(kind: &scheme::Kind) -> String {
     if held.is_empty() { kind.summary.to_owned() } else { format!("{} [{}]", kind.summary, held.join(", ")) }
 }
 
-fn print_section(section: &Section) -> Result<()> {
+fn print_section(section: &Section, shows_options: bool) -> Result<()> {
     let mut rows = Vec::new();
     for entry in &section.entries {
         rows.push((format!("  {}", entry.name), entry.summary.as_str()));
-        for option in entry.options {
+        for option in entry.options.iter().filter(|_| shows_options) {
             rows.push((format!("    {}={}", option.name, option.default), option.help));
         }
     }
