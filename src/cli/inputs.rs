@@ -53,11 +53,20 @@ pub(super) struct Source {
     proxy_key: Option<ProxyKey>,
     /// Which options of a listing's scheme were assumed, as a clause.
     pub assumptions: Option<String>,
+    is_nodes_file: bool,
 }
 
 impl Source {
     pub fn of_nodes(cluster: Cluster, origin: String) -> Self {
-        Self { scheme: None, cluster, origin, listing: None, proxy_key: None, assumptions: None }
+        Self {
+            scheme: None,
+            cluster,
+            origin,
+            listing: None,
+            proxy_key: None,
+            assumptions: None,
+            is_nodes_file: false,
+        }
     }
 
     /// `pool_flag` is the flag that picks a pool of this config. Without it the pool is `inherited`,
@@ -103,7 +112,7 @@ impl Source {
                     let advice = "these numbers are read as names or capacities; if they are measured loads, give the file to `shardlab check --loads`";
                     output::tell("warning", format_args!("{text}: {advice}"));
                 }
-                Ok(Self::of_nodes(cluster, text.to_owned()))
+                Ok(Self { is_nodes_file: true, ..Self::of_nodes(cluster, text.to_owned()) })
             }
             Err(_) if is_config(Path::new(text)) => {
                 let has_loads =
@@ -132,14 +141,19 @@ impl Source {
         if self.listing.take().is_some() {
             self.cluster = self.cluster.without_holdings();
         }
-        if self.cluster.has_tokens() && given.kind != "cassandra" {
-            let origin = &self.origin;
-            output::tell(
-                "warning",
-                format_args!("{origin}: `{scheme}` ignores the `token` column; only `cassandra` uses it"),
-            );
-        }
         Ok(Self { scheme: Some(scheme), ..self })
+    }
+
+    /// Warns of each column of a nodes file that `scheme` ignores, unless the command itself uses it.
+    pub fn warn_of_ignored_columns(&self, scheme: &Scheme, used: Option<&str>) {
+        if !self.is_nodes_file {
+            return;
+        }
+        for column in scheme.ignored_columns(&self.cluster).iter().filter(|column| Some(column.name) != used)
+        {
+            let (origin, name, advice) = (&self.origin, column.name, column.advice);
+            output::warn_once(&format!("{origin}: `{scheme}` ignores the `{name}` column; {advice}"));
+        }
     }
 
     pub fn telling_assumptions(self) -> Self {
@@ -216,6 +230,11 @@ impl ClusterFlags {
     }
 
     pub fn source(&self) -> Result<Source> {
+        self.source_using(None)
+    }
+
+    /// `column` is one of a nodes file that the command itself uses, whatever the scheme does.
+    pub fn source_using(&self, column: Option<&str>) -> Result<Source> {
         let source = match &self.config {
             Some(path) => {
                 self.with_details(Source::from_config(path, "--pool", self.pool.as_deref(), None)?)?
@@ -227,6 +246,7 @@ impl ClusterFlags {
         }
         let mut source = source.under("--scheme", self.spec()?.as_ref())?;
         if let Some(scheme) = &source.scheme {
+            source.warn_of_ignored_columns(scheme, column);
             source.cluster = scheme.with_own_names(source.cluster);
         }
         Ok(source)
@@ -269,10 +289,10 @@ pub(super) fn after_changes(
         deployment = next.at(format_args!("--change {text}{which}"))?;
     }
     if !changes.is_empty() && !deployment.has_copies() && has_gap_in_numbers(deployment.cluster()) {
-        let (nodes, system) = if deployment.scheme().spec().kind == "flink" {
-            ("subtasks", "Flink")
-        } else {
-            ("partitions", "Kafka")
+        let (nodes, system) = match deployment.scheme().spec().kind.as_str() {
+            "flink" => ("subtasks", "Flink"),
+            "kafka" => ("partitions", "Kafka"),
+            _ => ("nodes", "the real system"),
         };
         let note = format!(
             "the {nodes} keep their old names here, though {system} would number them from 0 in list order"

@@ -19,6 +19,7 @@ use crate::spec::{choose, whole_number};
 use crate::study::{
     FieldValues, Fields, STUDIES, Setting, check_cell_count, expand, first_mention, read_scenarios,
 };
+use crate::trial::Trial;
 use crate::workload::Workload;
 use crate::{limits, memory};
 
@@ -212,7 +213,7 @@ fn read_schemes(
     let (config_blocks, scheme_blocks): (Vec<Block>, Vec<Block>) =
         blocks.iter().cloned().partition(|block| block.get_ref().contains_key("config"));
     let mut clusters = fields.each("nodes", |text| read_cluster(text, files))?;
-    let has_bare_nodes = !clusters.is_empty();
+    let listed_clusters = clusters.len();
     let mut planned = Vec::new();
     for Imported { cluster, scheme, line } in read_configs(fields, &config_blocks, files, warnings)? {
         planned.push(PlannedScheme { cluster: clusters.len(), scheme, line });
@@ -223,7 +224,7 @@ fn read_schemes(
     if clusters.is_empty() {
         bail!("there are no nodes; add a line such as `nodes = [10]` above the first [[scheme]]");
     }
-    if schemes.is_empty() && has_bare_nodes {
+    if schemes.is_empty() && listed_clusters > 0 {
         bail!(
             "there is no scheme for the `nodes`; add [[scheme]] and under it a line such as `kind = \"ring\"`"
         );
@@ -240,7 +241,28 @@ fn read_schemes(
         }
     }
     planned.sort_by_key(|each| each.cluster);
+    for cluster in &clusters[..listed_clusters] {
+        warnings.extend(ignored_columns(cluster, schemes.iter().map(|listed| &listed.item)));
+    }
     Ok((clusters, planned))
+}
+
+/// Returns a warning for each column of a nodes file that all the schemes ignore.
+fn ignored_columns<'a>(cluster: &PlannedCluster, schemes: impl Iterator<Item = &'a Scheme>) -> Vec<String> {
+    if cluster.label.parse::<u64>().is_ok() {
+        return Vec::new();
+    }
+    let nodes = cluster.template.draw(Trial::default());
+    let by_all = schemes.map(|scheme| scheme.ignored_columns(&nodes)).reduce(|mut by_all, by_one| {
+        by_all.retain(|column| by_one.contains(column));
+        by_all
+    });
+    let columns = by_all.into_iter().flatten();
+    columns
+        .map(|column| {
+            format!("{}: no scheme uses the `{}` column; {}", cluster.label, column.name, column.advice)
+        })
+        .collect()
 }
 
 /// `text` is one entry of `nodes`: a count or the path of a nodes file.

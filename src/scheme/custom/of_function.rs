@@ -45,6 +45,7 @@ impl<State: Clone + Default + Send + Sync + 'static> Algorithm for FunctionSchem
             tuning: Tuning { more_points, ..Tuning::TEXTBOOK },
             vnodes,
             advice_for_unowned_keys: Some("the lookup must return the index of a node of the cluster"),
+            reads_any_column: true,
             ..Properties::default()
         }
     }
