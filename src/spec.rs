@@ -87,10 +87,18 @@ pub(crate) struct OptionInfo {
     pub default: &'static str,
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub help: &'static str,
+    /// Returns the values that real clusters often have, which `identify` and `diff` try beside the default.
+    pub usual_values: fn() -> Vec<&'static str>,
+}
+
+impl OptionInfo {
+    pub const fn varying(self, usual_values: fn() -> Vec<&'static str>) -> Self {
+        Self { usual_values, ..self }
+    }
 }
 
 pub(crate) const fn option(name: &'static str, default: &'static str, help: &'static str) -> OptionInfo {
-    OptionInfo { name, default, help }
+    OptionInfo { name, default, help, usual_values: Vec::new }
 }
 
 /// `Options` hands out a spec's options one by one. Each read also puts the value in canonical form,
@@ -118,6 +126,11 @@ impl<'a> Options<'a> {
 
     pub fn is_given(&self, name: &str) -> bool {
         self.spec.options.contains_key(name)
+    }
+
+    /// The spec as it stands. The options that have been read are in canonical form.
+    pub fn spec(&self) -> &Spec {
+        &self.spec
     }
 
     /// The spec without the options that are at their defaults.
@@ -189,6 +202,10 @@ pub(crate) fn choose<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<(T, S
         Some(&(name, value)) => Ok((value, name.to_owned())),
         None => Err(unknown("value", text, choices.iter().map(|choice| choice.0))),
     }
+}
+
+pub(crate) fn names_of<T>(choices: &[(&'static str, T)]) -> Vec<&'static str> {
+    choices.iter().map(|choice| choice.0).collect()
 }
 
 pub(crate) fn number(text: &str, range: RangeInclusive<f64>) -> Result<f64> {

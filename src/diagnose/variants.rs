@@ -53,8 +53,11 @@ impl Variant {
             MorePoints::RaiseOption { option, present } => {
                 // Rounding must not turn 160 into 161.
                 let value = (present as f64 * factor * (1.0 - 1e-12)).ceil().to_string();
-                let (spec, action) =
-                    (base.scheme().spec().with(option, &value), format!("Raise `{option}` to {value}"));
+                let spec = base.scheme().spec().with(option, &value);
+                let action = base
+                    .scheme()
+                    .how_to_set(option, &value)
+                    .unwrap_or(format!("Raise `{option}` to {value}"));
                 // A label without a number gives a node only one point.
                 Self::under(base, &spec, action.clone()).or_else(|| {
                     Self::under(base, &spec.without("label"), format!("{action}, with a numbered label"))

@@ -11,6 +11,7 @@ use super::loads::Loads;
 use super::per_measure::{Amount, MeasureId};
 use super::placed_keys::PlacedKeys;
 use crate::hash::{KeyHash, Tag};
+use crate::placement::Shape;
 use crate::workload::TrialKeys;
 use crate::workload::file::KeySet;
 
@@ -167,7 +168,15 @@ impl<'a> KeyGroups<'a> {
         for key in members.into_iter().flatten().map(|member| member.key as usize) {
             let amount = id.amount_of_key(self.keys, key).into();
             loads.subtract(placed.owner_of(key), amount);
-            loads.add(placement.owner_of_hash(whole_key_hash.of(self.listing.key(key))), amount);
+            let text = self.listing.key(key);
+            let owner = match placement.shape() {
+                // Such a lookup finds the tag by itself, so the braces are taken out, as a user would take them.
+                Shape::OpaqueOnKeys(lookup) => {
+                    lookup.owner(&Vec::from_iter(text.iter().copied().filter(|byte| !b"{}".contains(byte))))
+                }
+                _ => placement.owner_of_hash(whole_key_hash.of(text)),
+            };
+            loads.add(owner, amount);
         }
         loads
     }

@@ -221,7 +221,10 @@ fn check_arcs(snapshot: &Snapshot) -> Result<()> {
         let cell = &loads[0].cell;
         let has_equal_nodes = cell.cluster == cell.nodes.to_string();
         let expected = cell.vnodes.unwrap_or(0).saturating_mul(cell.nodes);
-        if cell.scheme.kind == "ring" && has_equal_nodes && expected <= MOST_ARCS {
+        // Under these options a ring can have fewer points than `vnodes` says.
+        let is_plain =
+            ["points", "pick", "weights"].iter().all(|&option| !cell.scheme.options.contains_key(option));
+        if cell.scheme.kind == "ring" && is_plain && has_equal_nodes && expected <= MOST_ARCS {
             let found = snapshot.arcs.iter().filter(|arc| arc.cell == *cell).count();
             if (found as u64) < expected {
                 return Err(some_rows_missing(cell));

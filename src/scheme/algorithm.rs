@@ -3,7 +3,7 @@
 use super::{ChangeFacts, Facts, Properties};
 use crate::cluster::{Cluster, Transition};
 use crate::error::{Result, bail, unsupported};
-use crate::hash::KeyHash;
+use crate::hash::{HashFunction, KeyHash};
 use crate::limits;
 use crate::placement::Placement;
 use crate::spec::{OptionInfo, option};
@@ -21,6 +21,11 @@ pub(crate) trait Algorithm: Send + Sync {
     /// Returns whether the system knows its nodes by their place in the list, and not by address.
     fn numbers_its_nodes(&self) -> bool {
         false
+    }
+
+    /// Returns the number that the system knows each node by, if it goes by the `id` column.
+    fn ids(&self, _cluster: &Cluster) -> Option<Vec<u32>> {
+        None
     }
 
     /// Refuses a cluster that cannot be placed. It must be cheap, as it runs before any work starts.
@@ -43,12 +48,21 @@ pub(crate) trait Algorithm: Send + Sync {
 }
 
 /// The `hash` option, which most textbook schemes share.
-pub(super) const HASH: OptionInfo = option("hash", "xxh3", "hashes keys, and names where they matter");
+pub(super) const HASH: OptionInfo =
+    option("hash", "xxh3", "hashes keys, and names where they matter").varying(HashFunction::names);
 
 /// A scheme without weights calls this in `check`, so that it refuses unequal ones and does not ignore them.
 pub(super) fn check_equal_weights(cluster: &Cluster) -> Result<()> {
     if !cluster.has_equal_weights() {
         unsupported!("this scheme has no weights; give every live node the same");
+    }
+    Ok(())
+}
+
+/// A system that ignores weights is still judged by them, but cannot leave a node out.
+pub(super) fn check_no_zero_weight(cluster: &Cluster) -> Result<()> {
+    if cluster.nodes().iter().any(|node| node.weight == 0.0) {
+        unsupported!("this system ignores weights, so 0 cannot drain a node; remove it instead");
     }
     Ok(())
 }

@@ -80,8 +80,7 @@ impl Deployment {
         if self.scheme.properties().own_copies.is_some() {
             return Ok(self);
         }
-        rule.check(&self)?;
-        Ok(Self { replication: Some(rule), ..self })
+        Ok(Self { replication: Some(rule.as_followed_by(&self)?), ..self })
     }
 
     pub(crate) fn replication(&self) -> Option<Replication> {
@@ -179,7 +178,8 @@ impl Deployment {
         let facts = self.scheme.change_facts(&transition)?;
         let scheme = self.scheme.after(&transition.step)?;
         let placement = next_placement(&self.scheme, &self.placement, &transition, trial)?;
-        let lacks_room = self.replication.is_some_and(|rule| !rule.has_room_on(&transition.after));
+        let lacks_room = scheme.properties().copy_rule.is_none()
+            && self.replication.is_some_and(|rule| !rule.has_room_on(&transition.after));
         let caveats = facts.caveat.into_iter().chain(lacks_room.then_some(TOO_FEW_FOR_COPIES));
         let new_caveats = caveats.filter(|caveat| !self.caveats.contains(caveat));
         let loses_copies = self.replication.is_some() && transition.step.is_failure();

@@ -1,8 +1,11 @@
 //! What a scheme says about itself, as plain data: on any cluster, on one cluster, and of one change.
 
 use super::labels::LabelledPoints;
+use super::{Deployment, RingRule};
 use crate::cluster::{Cluster, Racks};
+use crate::error::Result;
 use crate::hash::KeyHash;
+use crate::placement::Holders;
 
 /// Properties are what is true of a scheme whatever the cluster. The default promises nothing.
 #[derive(Clone, Debug, Default)]
@@ -16,6 +19,18 @@ pub(crate) struct Properties {
     /// [`points_for`](super::points_for) points. All counts of virtual nodes are then measured together.
     #[cfg_attr(not(feature = "experiments"), expect(dead_code))]
     pub nested_points: Option<LabelledPoints>,
+    /// Set if the placement is a ring of labelled points, of which `vnodes` sets the count.
+    pub ring_rule: Option<RingRule>,
+    /// Whether a node's alias is hashed in place of its name.
+    pub uses_alias: bool,
+    /// Whether it is a program's own, which is given the whole of each node.
+    pub reads_any_column: bool,
+    /// Whether unequal weights are accepted, but play no part.
+    pub ignores_weights: bool,
+    /// How the real system's user sets each option, as an imperative clause in which `{value}` stands for the value.
+    pub how_to_set: &'static [(&'static str, &'static str)],
+    /// Set if the system says where further copies go, but leaves their count to the user.
+    pub copy_rule: Option<CopyRule>,
     /// Whether `Placement::rank` says where further copies of a key go.
     pub has_replica_order: bool,
     /// Set if keys go to partitions, and those to nodes.
@@ -24,6 +39,14 @@ pub(crate) struct Properties {
     pub own_copies: Option<OwnCopies>,
     /// The advice to print if a key has no owner, where that can only mean bad input.
     pub advice_for_unowned_keys: Option<&'static str>,
+}
+
+/// A copy rule is a system's own way to place copies. A node that is down keeps its own.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct CopyRule {
+    pub spreads_over_zones: bool,
+    /// Returns the nodes that hold so many copies of each hash.
+    pub holders: fn(&Deployment, usize, &[u64]) -> Result<Holders>,
 }
 
 /// A partition kind says what a system calls its partitions, and how its user gets more of them.

@@ -3,20 +3,27 @@
 mod algorithm;
 mod buckets;
 mod capacity;
+mod client_scores;
+mod clients;
 mod contiguous;
 mod contract;
 mod custom;
 mod deployment;
 mod facts;
+mod general_options;
+#[cfg(feature = "experiments")]
+mod ignored_columns;
 mod labels;
 mod numbered;
 mod numbering;
 mod preferences;
+mod recipe;
 mod registry;
 mod renumbering;
 #[cfg(feature = "experiments")]
 mod repeated;
 mod replication;
+mod ring_rule;
 mod systems;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -29,7 +36,7 @@ use std::sync::Arc;
 
 use crate::hash::KeyHash;
 use crate::text::counted;
-use algorithm::{Algorithm, HASH, check_equal_weights, check_size};
+use algorithm::{Algorithm, HASH, check_equal_weights, check_no_zero_weight, check_size};
 pub use buckets::Buckets;
 pub use contract::check_contract;
 pub use custom::{Setup, register, register_buckets, register_stateful};
@@ -38,14 +45,15 @@ pub use deployment::Deployment;
 pub use facts::Claims;
 use facts::setting;
 pub(crate) use facts::{
-    ChangeFacts, Facts, History, MorePoints, MovementLaw, OwnCopies, PartitionCount, PartitionKind,
+    ChangeFacts, CopyRule, Facts, History, MorePoints, MovementLaw, OwnCopies, PartitionCount, PartitionKind,
     Properties, Setting, ShareLaw, Size, Spread, Tuning,
 };
-pub(crate) use labels::{LabelledPoints, points_for};
+pub(crate) use labels::{LabelledPoints, points_for, without_memcached_port};
 #[cfg(feature = "cli")]
 pub(crate) use registry::TEXTBOOK;
 pub(crate) use registry::{Kind, kinds};
 pub(crate) use replication::Replication;
+pub(crate) use ring_rule::{Pick, RingRule, Weights};
 pub(crate) use systems::redis_cluster::SLOTS as REDIS_SLOTS;
 
 use crate::cluster::{Change, Cluster, Step, Transition};
@@ -126,6 +134,17 @@ impl Scheme {
 
     pub(crate) fn properties(&self) -> &Properties {
         &self.properties
+    }
+
+    /// Returns the number that the system knows each node by, if it goes by the `id` column.
+    pub(crate) fn ids(&self, cluster: &Cluster) -> Option<Vec<u32>> {
+        self.algorithm.ids(cluster)
+    }
+
+    /// Returns how to set an option, as an imperative clause in the real system's words, where those are known.
+    pub(crate) fn how_to_set(&self, option: &str, value: &str) -> Option<String> {
+        let (_, action) = self.properties.how_to_set.iter().find(|(name, _)| *name == option)?;
+        Some(action.replace("{value}", value))
     }
 
     /// Whether the placement is a table whose entries an operator can move one by one.

@@ -33,6 +33,21 @@ impl Replication {
         Ok(())
     }
 
+    /// Returns the rule as the deployment's system would follow it.
+    #[cfg(feature = "experiments")]
+    pub(super) fn as_followed_by(self, deployment: &Deployment) -> Result<Self> {
+        let Some(own) = deployment.scheme().properties().copy_rule else {
+            return self.check(deployment).map(|()| self);
+        };
+        if self.by_zone && !own.spreads_over_zones {
+            unsupported!("this system places copies without regard to zones; spread them by node");
+        }
+        Self { by_zone: false, ..self }.check(deployment)?;
+        (own.holders)(deployment, self.copies, &[0])?;
+        let has_zones = deployment.cluster().nodes().iter().any(|node| node.zone.is_some());
+        Ok(Self { by_zone: own.spreads_over_zones && has_zones, ..self })
+    }
+
     pub(super) fn has_room_on(self, cluster: &Cluster) -> bool {
         self.failure_domains(cluster).1 >= self.copies
     }
@@ -66,6 +81,9 @@ impl Replication {
 
     /// Where failures have left too few nodes or zones, each that is left holds one copy.
     fn holders(self, deployment: &Deployment, hashes: &[u64]) -> Result<Holders> {
+        if let Some(own) = deployment.scheme().properties().copy_rule {
+            return (own.holders)(deployment, self.copies.min(deployment.cluster().len()), hashes);
+        }
         check_has_order(deployment)?;
         let (domain_of, domains) = self.failure_domains(deployment.cluster());
         let copies = self.copies.min(domains);
@@ -93,7 +111,11 @@ impl Replication {
 }
 
 fn check_has_order(deployment: &Deployment) -> Result<()> {
-    if !deployment.scheme().properties().has_replica_order && !deployment.placement().has_own_copy_order() {
+    let properties = deployment.scheme().properties();
+    if !properties.has_replica_order
+        && properties.copy_rule.is_none()
+        && !deployment.placement().has_own_copy_order()
+    {
         unsupported!("this scheme does not say where further copies go");
     }
     Ok(())
@@ -138,7 +160,8 @@ impl Deployment {
     /// Where each data centre has copies of its own, nodes are compared within it. In a system that keeps
     /// copies, a node that is down still holds its own, and so still has its fair share.
     pub(crate) fn fair_shares_of_copies(&self) -> Vec<f64> {
-        if self.scheme().properties().own_copies.is_none() {
+        let properties = self.scheme().properties();
+        if properties.own_copies.is_none() && properties.copy_rule.is_none() {
             return self.cluster().fair_shares();
         }
         let (nodes, (copies, racks)) = (self.cluster().nodes(), self.rule_for_copies());

@@ -11,6 +11,12 @@ use crate::trial::Trial;
 const VARIANTS: &[&str] = &[
     "modulo:hash=crc16",
     "ring:bits=64,first=0,hash=md5,label={i}-{node}",
+    "ring:down=next,pick=after,points=murmur3_32,ties=last,weights=floor",
+    "modulo:down=unserved,key=tag,order=name,weights=repeat",
+    "rendezvous:key=leading_tag,score=xorshift",
+    "thanos:algorithm=ketama,vnodes=100",
+    "uhashring:hash_fn=ketama",
+    "redis-rb:version=4",
     "slots:hash=xxh3,slots=1009,tags=false",
     "jump:gap=close",
     "maglev:size=331",
@@ -72,9 +78,12 @@ fn canonical_specs_read_back_and_drop_defaults() {
 }
 
 #[test]
-fn every_option_is_checked() {
+fn every_option_but_a_tenant_s_name_is_checked() {
     for kind in self_contained_kinds() {
         for option in kind.options.iter().map(|option| option.name).chain(["no-such-option"]) {
+            if (kind.name, option) == ("thanos", "tenant") {
+                continue;
+            }
             let error = format!("{}:{option}=-1.5x", kind.name).parse::<Scheme>().unwrap_err();
             assert_eq!(error.option(), Some(option), "{}: {error}", kind.name);
         }

@@ -18,7 +18,13 @@ use crate::spec::option;
 pub(in crate::scheme) const KIND: Kind = Kind {
     name: "envoy-maglev",
     summary: "Envoy's Maglev; uses weight, alias and state",
-    options: &[option("table_size", "65537", "a prime, at most 5000011"), FILTER, HASHTAGGING],
+    options: &[
+        option("table_size", "65537", "a prime, at most 5000011").varying(|| {
+            vec!["251", "509", "1021", "2039", "4093", "8191", "16381", "32749", "65521", "131071"]
+        }),
+        FILTER,
+        HASHTAGGING,
+    ],
     build: |options| {
         let size = prime_size(options, "table_size", 5_000_011)?;
         Ok(Arc::new(EnvoyMaglev { key_hash: envoy_pool::key_hash(options)?, size }))
@@ -50,6 +56,7 @@ impl Algorithm for EnvoyMaglev {
         Properties {
             claims: Claims { minimal: false, weighted: true, order_free: true },
             tuning: Tuning { even_shares: EVEN_SHARES, ..Tuning::default() },
+            uses_alias: true,
             ..Properties::default()
         }
     }

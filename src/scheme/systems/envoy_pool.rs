@@ -12,9 +12,11 @@ pub(super) const MURMUR: HashFunction =
     HashFunction::new("envoy murmur", 64, |key| murmur2::murmur64a(key, 0xc70f_6907));
 
 pub(super) const FILTER: OptionInfo =
-    option("filter", "http", "http or redis_proxy, which hash keys differently");
+    option("filter", "http", "http or redis_proxy, which hash keys differently")
+        .varying(|| vec!["redis_proxy"]);
 pub(super) const HASHTAGGING: OptionInfo =
-    option("enable_hashtagging", "false", "under filter=redis_proxy, hash only a key's {tag}");
+    option("enable_hashtagging", "false", "under filter=redis_proxy, hash only a key's {tag}")
+        .varying(|| vec!["true"]);
 
 /// The filter hashes the key, and the balancer sees only the number.
 pub(super) fn key_hash(options: &mut Options) -> Result<KeyHash> {

@@ -18,9 +18,11 @@ pub(in crate::scheme) const KIND: Kind = Kind {
     name: "envoy-ring",
     summary: "Envoy's ring hash; uses weight, alias and state",
     options: &[
-        option("minimum_ring_size", "1024", "points on the whole ring, at least"),
+        option("minimum_ring_size", "1024", "points on the whole ring, at least")
+            .varying(|| USUAL_SIZES.split(' ').collect()),
         option("maximum_ring_size", "8388608", "and at most"),
-        option("hash_function", "xx_hash", "xx_hash or murmur_hash_2, for the points"),
+        option("hash_function", "xx_hash", "xx_hash or murmur_hash_2, for the points")
+            .varying(|| vec!["murmur_hash_2"]),
         FILTER,
         HASHTAGGING,
     ],
@@ -37,6 +39,7 @@ pub(in crate::scheme) const KIND: Kind = Kind {
     },
 };
 
+const USUAL_SIZES: &str = "8 16 32 64 100 128 256 512 1000 2048 4096 8192 10000 16384 32768 65536 100000";
 const LARGEST_RING: u64 = 8_388_608;
 
 const SIZE_IS_A_TOTAL: &str = "The ring's size is a total for all hosts, so a resize changes each host's points and moves keys needlessly.";
@@ -75,6 +78,8 @@ impl Algorithm for EnvoyRing {
         Properties {
             claims: Claims { minimal: false, weighted: true, order_free: false },
             tuning: Tuning { more_points: Some(more_points), ..Tuning::default() },
+            uses_alias: true,
+            how_to_set: &[("hash_function", "Set `hash_function` to {value} in `ring_hash_lb_config`")],
             ..Properties::default()
         }
     }

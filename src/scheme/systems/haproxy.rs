@@ -14,16 +14,18 @@ use crate::scheme::{
     Algorithm, ChangeFacts, Claims, Facts, Kind, MorePoints, Properties, Setting, Size, Tuning, check_size,
     setting,
 };
-use crate::spec::{Options, choose, option};
+use crate::spec::{Options, choose, names_of, option};
 
 pub(in crate::scheme) const KIND: Kind = Kind {
     name: "haproxy",
     summary: "HAProxy's hash balancing; uses weight, id and state",
     options: &[
-        option("hash-type", "map-based", "map-based or consistent"),
-        option("hash", "sdbm", "sdbm, djb2, wt6 or crc32"),
-        option("avalanche", "", "true by default only for consistent with no hash named"),
-        option("balance", "text", "what a key is: text, uri, domain, src (`balance hash src`) or source"),
+        option("hash-type", "map-based", "map-based or consistent").varying(|| vec!["consistent"]),
+        option("hash", "sdbm", "sdbm, djb2, wt6 or crc32").varying(|| names_of(haproxy::ALL)),
+        option("avalanche", "", "true by default only for consistent with no hash named")
+            .varying(|| vec!["true", "false"]),
+        option("balance", "text", "what a key is: text, uri, domain, src (`balance hash src`) or source")
+            .varying(|| vec!["uri", "source"]),
         option("depth", "0", "under balance=uri, hash this many directories; 0 means all"),
         option("len", "0", "under balance=uri, hash this many bytes; 0 means all"),
         option("whole", "false", "under balance=uri, hash the query too"),
@@ -130,8 +132,16 @@ impl Algorithm for Haproxy {
                 even_shares: EVEN_SHARES,
                 could_move_to_slots: false,
             },
+            how_to_set: &[
+                ("hash-type", "Use `hash-type {value}`"),
+                ("hash", "Name the function `{value}` in the `hash-type` line"),
+            ],
             ..Properties::default()
         }
+    }
+
+    fn ids(&self, cluster: &Cluster) -> Option<Vec<u32>> {
+        Some(ids(cluster))
     }
 
     fn check(&self, cluster: &Cluster) -> Result<()> {

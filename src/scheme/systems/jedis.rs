@@ -21,9 +21,10 @@ pub(in crate::scheme) const KIND: Kind = Kind {
     name: "jedis",
     summary: "ShardedJedis; uses weight, and alias as the shard's name",
     options: &[
-        option("hash", "murmur", "murmur or md5"),
-        option("format", "current", "the labels of 2.10 to 3.10, or legacy for 2.0 to 2.9"),
-        option("tags", "false", "use DEFAULT_KEY_TAG_PATTERN"),
+        option("hash", "murmur", "murmur or md5").varying(|| vec!["md5"]),
+        option("format", "current", "the labels of 2.10 to 3.10, or legacy for 2.0 to 2.9")
+            .varying(|| vec!["legacy"]),
+        option("tags", "false", "use DEFAULT_KEY_TAG_PATTERN").varying(|| vec!["true"]),
     ],
     build: |options| {
         Ok(Arc::new(Jedis {
@@ -74,6 +75,7 @@ impl Algorithm for Jedis {
                 even_shares: &[],
                 could_move_to_slots: true,
             },
+            uses_alias: true,
             ..Properties::default()
         }
     }

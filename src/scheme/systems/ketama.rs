@@ -1,10 +1,8 @@
 //! The MD5 ring that the memcached clients and twemproxy share.
 
-use md5::{Digest, Md5};
-
 use crate::cluster::Node;
-use crate::hash::standard::little_endian;
 use crate::placement::Arcs;
+use crate::scheme::{LabelledPoints, without_memcached_port};
 
 pub(super) const POINTS_PER_DIGEST: u64 = 4;
 /// This many digests give a node the usual 160 points.
@@ -18,9 +16,8 @@ pub(super) struct Member<'a> {
     pub digests: u64,
 }
 
-/// Returns `host:port`, or `host` alone on memcached's own port.
 pub(super) fn short_address(node: &Node) -> &str {
-    node.name.strip_suffix(":11211").unwrap_or(&node.name)
+    without_memcached_port(&node.name)
 }
 
 /// Shares the digests out by weight, in single precision as the originals do. That rounds
@@ -45,17 +42,11 @@ pub(super) fn rounding_pitfall(members: &[Member]) -> Option<&'static str> {
     members.iter().all(|member| member.digests == DIGESTS - 1).then_some(ROUNDED_DOWN)
 }
 
-/// Digest i of a node is the MD5 of `LABEL-i`, and gives four points. Of equal points the earlier member's wins.
+/// Of equal points the earlier member's wins.
 pub(super) fn ring(members: &[Member]) -> Arcs {
-    let mut points = Vec::new();
-    for member in members {
-        let stem = Md5::new_with_prefix(member.label).chain_update("-");
-        for number in 0..member.digests {
-            let digest = stem.clone().chain_update(itoa::Buffer::new().format(number)).finalize();
-            points.extend(digest.chunks(4).map(|word| (little_endian(word), member.index)));
-        }
-    }
-    Arcs::new(points)
+    let members =
+        members.iter().map(|member| (member.index, member.label, member.digests * POINTS_PER_DIGEST));
+    LabelledPoints::ketama().ring(members)
 }
 
 /// Returns the count of points of each of a cluster's `nodes`.

@@ -9,30 +9,30 @@ use super::{
 };
 use crate::cluster::{Cluster, Node, Transition};
 use crate::error::Result;
-use crate::hash::{KeyHash, memcached};
+use crate::hash::{HashFunction, KeyHash, memcached};
 use crate::placement::{Placement, Shape, Table};
 use crate::scheme::{
     Algorithm, ChangeFacts, Claims, Facts, Kind, LabelledPoints, MovementLaw, Properties, Setting, ShareLaw,
     Size, Tuning, setting,
 };
-use crate::spec::{choose, option};
+use crate::spec::{choose, names_of, option};
 
 pub(in crate::scheme) const KIND: Kind = Kind {
     name: "libmemcached",
     summary: "libmemcached; uses weight and state",
     options: &[
-        option("distribution", "modula", "modula, ketama or ketama_weighted"),
-        option("hash", "", "one_at_a_time by default, but md5 under ketama_weighted"),
+        option("distribution", "modula", "modula, ketama or ketama_weighted")
+            .varying(|| vec!["ketama", "ketama_weighted"]),
+        option("hash", "", "one_at_a_time by default, but md5 under ketama_weighted")
+            .varying(|| names_of(&hashes())),
         option("remove_failed_servers", "true", "false: a down server stays on the ring"),
     ],
     build: |options| {
         use Distribution::{Ketama, KetamaWeighted, Modula};
         let choices = [("modula", Modula), ("ketama", Ketama), ("ketama_weighted", KetamaWeighted)];
         let distribution = options.choice("distribution", &choices)?;
-        let hashes: Vec<_> =
-            memcached::ALL.iter().copied().filter(|(name, _)| !["crc16", "crc32a"].contains(name)).collect();
         let default = if distribution == KetamaWeighted { "md5" } else { "one_at_a_time" };
-        let key_hash = KeyHash::new(options.read_or("hash", default, |name| choose(name, &hashes))?);
+        let key_hash = KeyHash::new(options.read_or("hash", default, |name| choose(name, &hashes()))?);
         Ok(Arc::new(Libmemcached {
             distribution,
             key_hash,
@@ -40,6 +40,10 @@ pub(in crate::scheme) const KIND: Kind = Kind {
         }))
     },
 };
+
+fn hashes() -> Vec<(&'static str, HashFunction)> {
+    memcached::ALL.iter().copied().filter(|(name, _)| !["crc16", "crc32a"].contains(name)).collect()
+}
 
 const UNWEIGHTED_POINTS: u64 = 100;
 
@@ -106,6 +110,11 @@ impl Algorithm for Libmemcached {
                 even_shares: EVEN_SHARES,
                 could_move_to_slots: true,
             },
+            ignores_weights: !is_ring,
+            how_to_set: &[
+                ("hash", "Set `MEMCACHED_BEHAVIOR_HASH` to {value}"),
+                ("distribution", "Use libmemcached's {value} distribution"),
+            ],
             ..Properties::default()
         }
     }

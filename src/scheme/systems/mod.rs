@@ -23,7 +23,7 @@ pub(super) mod twemproxy;
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
-use super::{ChangeFacts, Facts, MovementLaw, ShareLaw, Size};
+use super::{ChangeFacts, Facts, MovementLaw, ShareLaw, Size, check_no_zero_weight};
 use crate::cluster::{Cluster, Listed, Step, Transition};
 use crate::error::{Result, error, unsupported};
 use crate::text::{excerpt, grouped};
@@ -38,14 +38,6 @@ fn check_whole_weights(cluster: &Cluster, range: RangeInclusive<u64>) -> Result<
             let (weight, least, most) = (node.weight, range.start(), grouped(*range.end()));
             unsupported!("this system has no weight {weight}; use whole numbers from {least} to {most}");
         }
-    }
-    Ok(())
-}
-
-/// A system that ignores weights is still judged by them, but cannot leave a node out.
-fn check_no_zero_weight(cluster: &Cluster) -> Result<()> {
-    if cluster.nodes().iter().any(|node| node.weight == 0.0) {
-        unsupported!("this system ignores weights, so 0 cannot drain a node; remove it instead");
     }
     Ok(())
 }

@@ -18,8 +18,9 @@ pub(in crate::scheme) const KIND: Kind = Kind {
     name: "nginx",
     summary: "nginx's upstream hash; uses weight and state",
     options: &[
-        option("consistent", "false", "as in `hash KEY consistent`"),
-        option("binary_remote_addr", "false", "keys are IP addresses, and their bytes are hashed"),
+        option("consistent", "false", "as in `hash KEY consistent`").varying(|| vec!["true"]),
+        option("binary_remote_addr", "false", "keys are IP addresses, and their bytes are hashed")
+            .varying(|| vec!["true"]),
     ],
     build: |options| {
         let consistent = options.flag("consistent")?;

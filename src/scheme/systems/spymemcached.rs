@@ -20,8 +20,9 @@ pub(in crate::scheme) const KIND: Kind = Kind {
     name: "spymemcached",
     summary: "spymemcached's ketama locator; uses weight, alias and state",
     options: &[
-        option("format", "spymemcached", "the labels of spymemcached or of libmemcached"),
-        option("weighted", "false", "whether the locator is given the weights"),
+        option("format", "spymemcached", "the labels of spymemcached or of libmemcached")
+            .varying(|| vec!["libmemcached"]),
+        option("weighted", "false", "whether the locator is given the weights").varying(|| vec!["true"]),
     ],
     build: |options| {
         let has_short_labels =
@@ -75,6 +76,12 @@ impl Algorithm for Spymemcached {
                 could_move_to_slots: true,
                 ..Tuning::default()
             },
+            uses_alias: true,
+            ignores_weights: !self.weighted,
+            how_to_set: &[(
+                "format",
+                "Give `KetamaNodeLocator` the node key format of {value} (format={value})",
+            )],
             ..Properties::default()
         }
     }

@@ -12,15 +12,15 @@ use crate::placement::{Placement, Shape, Table};
 use crate::scheme::{
     Algorithm, ChangeFacts, Claims, Facts, Kind, Properties, Setting, Size, Tuning, check_size, setting,
 };
-use crate::spec::{choose, option};
+use crate::spec::{choose, names_of, option};
 
 pub(in crate::scheme) const KIND: Kind = Kind {
     name: "twemproxy",
     summary: "twemproxy (nutcracker); uses weight, alias and state",
     options: &[
-        option("distribution", "ketama", "ketama or modula"),
-        option("hash", "fnv1a_64", "any name that twemproxy takes"),
-        option("hash_tag", "", "two bytes, such as {}"),
+        option("distribution", "ketama", "ketama or modula").varying(|| vec!["modula"]),
+        option("hash", "fnv1a_64", "any name that twemproxy takes").varying(|| names_of(memcached::ALL)),
+        option("hash_tag", "", "two bytes, such as {}").varying(|| vec!["{}"]),
         option("auto_eject_hosts", "true", "false: a down server keeps its keys"),
     ],
     build: |options| {
@@ -122,6 +122,13 @@ impl Algorithm for Twemproxy {
                 even_shares: EVEN_SHARES,
                 could_move_to_slots: true,
             },
+            uses_alias: true,
+            how_to_set: &[
+                ("hash", "Set `hash: {value}` in the pool"),
+                ("distribution", "Set `distribution: {value}` in the pool"),
+                ("hash_tag", "Set `hash_tag: \"{value}\"` in the pool"),
+                ("auto_eject_hosts", "Set `auto_eject_hosts: {value}` in the pool"),
+            ],
             ..Properties::default()
         }
     }

@@ -77,7 +77,7 @@ impl Algorithm for Bounded {
 
     fn facts(&self, cluster: &Cluster) -> Facts {
         Facts {
-            size: Size::PointsAndKeys(self.ring.counts(cluster).sum()),
+            size: Size::PointsAndKeys(self.ring.counts(cluster).iter().sum()),
             share_law: None,
             pitfalls: Vec::new(),
         }

@@ -90,7 +90,7 @@ impl Algorithm for LocalRendezvous {
     }
 
     fn facts(&self, cluster: &Cluster) -> Facts {
-        let points: u64 = all_up(cluster).map_or(0, |cluster| self.ring.counts(&cluster).sum());
+        let points: u64 = all_up(cluster).map_or(0, |cluster| self.ring.counts(&cluster).iter().sum());
         // Building the ring takes about twice what it then holds.
         let bytes = 2 * Arcs::bytes_for(points as usize) as u64;
         Facts { size: Size::Lookup(bytes), share_law: None, pitfalls: Vec::new() }

@@ -6,58 +6,118 @@ use std::sync::Arc;
 
 use crate::cluster::{Cluster, Transition};
 use crate::error::Result;
+use crate::hash::KeyHash;
 use crate::hash::splitmix::mix;
-use crate::hash::{HashFunction, KeyHash};
 use crate::placement::{Lookup, Placement, Shape, Visit};
+use crate::scheme::client_scores::{self, first_highest};
+use crate::scheme::general_options::{self, KEY, TENANT, WEIGHTS_ARE_IGNORED};
 use crate::scheme::tuned::rendezvous::SPARE_BITS;
 use crate::scheme::tuned::{self};
 use crate::scheme::{
     Algorithm, ChangeFacts, Claims, Facts, HASH, Kind, MovementLaw, Properties, ShareLaw, Size, Tuning,
+    check_equal_weights, check_no_zero_weight,
 };
+use crate::spec::option;
 use crate::vector::Vectors;
 
 pub(in crate::scheme) const KIND: Kind = Kind {
     name: "rendezvous",
     summary: "every node scores the key, and the highest score wins",
-    options: &[HASH],
-    build: |options| Ok(Arc::new(Rendezvous(KeyHash::new(HashFunction::from_options(options)?)))),
+    options: &[
+        HASH,
+        option("score", "mix", "mix; xorshift, of the two hashes; or joined, the hash of NAME-KEY")
+            .varying(|| vec!["xorshift", "joined"]),
+        option("weights", "scale", "scale, or none to ignore them").varying(|| vec!["none"]),
+        KEY,
+        TENANT,
+    ],
+    build: |options| {
+        let scores = [("mix", Score::Mix), ("xorshift", Score::Xorshift), ("joined", Score::Joined)];
+        Ok(Arc::new(Rendezvous {
+            key_hash: general_options::key_hash(options)?,
+            score: options.choice("score", &scores)?,
+            ignores_weights: options.choice("weights", &[("scale", false), ("none", true)])?,
+        }))
+    },
 };
 
-struct Rendezvous(KeyHash);
+#[derive(Clone, Copy, PartialEq)]
+enum Score {
+    Mix,
+    Xorshift,
+    Joined,
+}
+
+struct Rendezvous {
+    key_hash: KeyHash,
+    score: Score,
+    ignores_weights: bool,
+}
+
+impl Rendezvous {
+    fn scorer(&self, cluster: &Cluster) -> Scorer {
+        let mut nodes = cluster.live_by_name();
+        nodes.shrink_to_fit();
+        let members = || nodes.iter().map(|&index| &cluster.nodes()[index as usize]);
+        let seeds = members().map(|node| mix(self.key_hash.function().hash(node.name.as_bytes()))).collect();
+        let is_weighted = !self.ignores_weights && !cluster.has_equal_weights();
+        let weights = is_weighted.then(|| members().map(|node| node.weight).collect());
+        Scorer { seeds, weights, nodes }
+    }
+
+    fn follows_weights_of(&self, cluster: &Cluster) -> bool {
+        !self.ignores_weights || cluster.has_equal_weights()
+    }
+}
 
 impl Algorithm for Rendezvous {
     fn key_hash(&self) -> KeyHash {
-        self.0
+        self.key_hash
     }
 
     fn properties(&self) -> Properties {
+        let is_textbook = self.score == Score::Mix;
         Properties {
-            claims: Claims { minimal: true, weighted: true, order_free: true },
+            claims: Claims {
+                minimal: true,
+                weighted: is_textbook && !self.ignores_weights,
+                order_free: true,
+            },
             tuning: Tuning::TEXTBOOK,
-            has_replica_order: true,
+            has_replica_order: is_textbook,
+            ignores_weights: self.ignores_weights,
             ..Properties::default()
         }
     }
 
-    fn check(&self, _cluster: &Cluster) -> Result<()> {
-        Ok(())
+    fn check(&self, cluster: &Cluster) -> Result<()> {
+        if self.ignores_weights {
+            return check_no_zero_weight(cluster);
+        }
+        if self.score == Score::Mix { Ok(()) } else { check_equal_weights(cluster) }
     }
 
     fn place(&self, cluster: &Cluster) -> Result<Placement> {
-        let mut nodes = cluster.live_by_name();
-        nodes.shrink_to_fit();
-        let members = || nodes.iter().map(|&index| &cluster.nodes()[index as usize]);
-        let seeds = members().map(|node| mix(self.0.of(node.name.as_bytes()))).collect();
-        let weights = (!cluster.has_equal_weights()).then(|| members().map(|node| node.weight).collect());
-        Ok(Placement::new(self.0, Shape::Opaque(Box::new(Scorer { seeds, weights, nodes }))))
+        let shape = match self.score {
+            Score::Mix => Shape::Opaque(Box::new(self.scorer(cluster))),
+            Score::Xorshift => client_scores::xorshift(self.key_hash, cluster),
+            Score::Joined => client_scores::joined(self.key_hash, cluster),
+        };
+        Ok(Placement::new(self.key_hash, shape))
     }
 
-    fn facts(&self, _cluster: &Cluster) -> Facts {
-        Facts { size: Size::Lookup(0), share_law: Some(ShareLaw::Fair), pitfalls: Vec::new() }
+    fn facts(&self, cluster: &Cluster) -> Facts {
+        let is_fair = self.follows_weights_of(cluster);
+        Facts {
+            size: Size::Lookup(0),
+            share_law: is_fair.then_some(ShareLaw::Fair),
+            pitfalls: Vec::from_iter((!is_fair).then_some(WEIGHTS_ARE_IGNORED)),
+        }
     }
 
-    fn change_facts(&self, _transition: &Transition) -> Result<ChangeFacts> {
-        Ok(ChangeFacts::following(MovementLaw::Contest))
+    fn change_facts(&self, transition: &Transition) -> Result<ChangeFacts> {
+        let holds = self.follows_weights_of(&transition.before) && self.follows_weights_of(&transition.after);
+        Ok(ChangeFacts::following_if(holds, MovementLaw::Contest))
     }
 }
 
@@ -81,16 +141,6 @@ impl Scorer {
             }
         }
     }
-}
-
-#[inline(always)]
-fn first_highest(scores: impl Iterator<Item = u64>) -> usize {
-    let (mut best, mut best_score) = (0, 0);
-    for (member, score) in scores.enumerate() {
-        best = std::hint::select_unpredictable(score > best_score, member, best);
-        best_score = best_score.max(score);
-    }
-    best
 }
 
 impl Lookup<u64> for Scorer {

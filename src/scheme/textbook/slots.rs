@@ -19,9 +19,9 @@ pub(in crate::scheme) const KIND: Kind = Kind {
     name: "slots",
     summary: "fixed hash slots in ranges by weight; a change moves the fewest slots",
     options: &[
-        option("slots", "16384", "how many slots"),
-        option("hash", "crc16", "hashes keys"),
-        option("tags", "true", "hash only a key's {tag}, as Redis does"),
+        option("slots", "16384", "how many slots").varying(|| vec!["1024"]),
+        option("hash", "crc16", "hashes keys").varying(HashFunction::names),
+        option("tags", "true", "hash only a key's {tag}, as Redis does").varying(|| vec!["false"]),
     ],
     build: |options| {
         let tag = if options.flag("tags")? { Tag::REDIS } else { Tag::None };
