@@ -45,7 +45,7 @@ fn assert_placements(case: &Path, scheme: &Scheme, cluster: &Cluster) {
 #[test]
 fn every_case_matches_from_its_spec_and_nodes() {
     let cases = cases("placements.csv");
-    assert!(cases.len() >= 35);
+    assert!(cases.len() >= 69);
     for case in cases {
         let cluster = Cluster::from_file(case.join("nodes.csv"), Trial::default()).unwrap();
         assert_placements(&case, &setting(&case, "scheme").parse().unwrap(), &cluster);

@@ -1,8 +1,9 @@
-//! The list of schemes, in two parts. Specs, `list`, the contract suite and the benchmarks all read it.
+//! The list of schemes, in three parts. Specs, `list`, `identify`, the contract suite and the benchmarks all read it.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use super::{Algorithm, custom, systems, textbook};
+use super::recipe::Recipe;
+use super::{Algorithm, clients, custom, systems, textbook};
 use crate::error::{Result, unknown};
 use crate::spec::{OptionInfo, Options};
 
@@ -44,6 +45,27 @@ const SYSTEMS: &[Kind] = &[
     systems::flink::KIND,
     systems::table::KIND,
 ];
+
+/// Client libraries and services, each a textbook scheme with its options set.
+const CLIENTS: &[Recipe] = &[
+    clients::go_redis::RECIPE,
+    clients::redis_rb::RECIPE,
+    clients::gomemcache::RECIPE,
+    clients::pymemcache::RECIPE,
+    clients::dalli::RECIPE,
+    clients::node_hashring::RECIPE,
+    clients::uhashring::RECIPE,
+    clients::groupcache::RECIPE,
+    clients::dubbo::RECIPE,
+    clients::guava::RECIPE,
+    clients::prometheus::RECIPE,
+    clients::thanos::RECIPE,
+    clients::ingress_nginx::RECIPE,
+    clients::varnish::RECIPE,
+];
+
+static BUILT_IN: LazyLock<Vec<Kind>> =
+    LazyLock::new(|| [TEXTBOOK, SYSTEMS, &Vec::from_iter(CLIENTS.iter().map(Recipe::kind))].concat());
 
 /// The built-in names of the first release. A program may register any other name, even one that a
 /// later release builds in, and its own scheme then wins. So a new built-in scheme breaks nobody.
@@ -95,7 +117,12 @@ impl Kind {
 
 /// Returns every scheme: the built-in ones, and then those that the program has registered.
 pub(crate) fn kinds() -> Vec<Kind> {
-    with_registered(&[TEXTBOOK, SYSTEMS].concat(), &custom::registered_kinds())
+    with_registered(&BUILT_IN, &custom::registered_kinds())
+}
+
+pub(super) fn recipe_named(name: &str) -> Result<&'static Recipe> {
+    let found = CLIENTS.iter().find(|recipe| recipe.name == name);
+    found.ok_or_else(|| unknown("client", name, CLIENTS.iter().map(|recipe| recipe.name)))
 }
 
 /// Whether `register` must refuse this name.

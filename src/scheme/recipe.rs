@@ -1,0 +1,185 @@
+//! Recipes: a client library as a textbook scheme with its options set, and what catches its users out.
+
+use std::sync::Arc;
+
+use super::registry::{self, TEXTBOOK};
+use super::{Algorithm, ChangeFacts, CopyRule, Facts, Kind, Properties, Setting, Tuning};
+use crate::cluster::{Cluster, Transition};
+use crate::error::{Result, error, unknown};
+use crate::files::Files;
+use crate::hash::KeyHash;
+use crate::placement::Placement;
+use crate::spec::{OptionInfo, Options, Spec};
+
+/// A recipe describes a client as data. Any option of its textbook scheme can be given, and overrides the recipe's.
+pub(super) struct Recipe {
+    pub name: &'static str,
+    pub summary: &'static str,
+    /// The option that chooses a row, if there are several. Its default names the first.
+    pub choice: Option<OptionInfo>,
+    pub rows: &'static [Row],
+    /// These hold for every row.
+    pub pitfalls: &'static [&'static str],
+    /// The textbook scheme's options that differ among the client's users, with their usual values.
+    pub variations: &'static [OptionInfo],
+    /// Whether its nodes are numbers, and not addresses.
+    pub numbers_its_nodes: bool,
+    /// Whether its users could move to hash slots, as those of Redis and memcached could.
+    pub could_move_to_slots: bool,
+}
+
+/// A row is one version or mode of a client.
+pub(super) struct Row {
+    /// The value of the recipe's `choice`.
+    pub name: &'static str,
+    pub spec: &'static str,
+    pub pitfalls: &'static [&'static str],
+    /// The options that the client itself lets its users set, each with how. More points are advised only if `vnodes` is one.
+    pub how_to_set: &'static [(&'static str, &'static str)],
+    pub sound_hashes: &'static [Setting],
+    pub copy_rule: Option<CopyRule>,
+}
+
+impl Row {
+    pub const fn of(spec: &'static str) -> Self {
+        Self { name: "", spec, pitfalls: &[], how_to_set: &[], sound_hashes: &[], copy_rule: None }
+    }
+
+    /// Returns the textbook scheme, and the options that the row sets.
+    fn parsed(&self) -> Result<(Kind, Spec)> {
+        let spec: Spec = self.spec.parse()?;
+        // A program's own scheme can never take one of these names.
+        let kind = TEXTBOOK.iter().find(|kind| kind.name == spec.kind);
+        Ok((*kind.ok_or_else(|| unknown("scheme", &spec.kind, []))?, spec))
+    }
+}
+
+/// Returns the value that an option has under `spec`, or `None` if its kind has no such option.
+fn value_under<'a>(kind: Kind, spec: &'a Spec, name: &str) -> Option<&'a str> {
+    let option = kind.options.iter().find(|option| option.name == name)?;
+    Some(spec.options.get(name).map_or(option.default, String::as_str))
+}
+
+impl Recipe {
+    /// A recipe's own file gives the rest.
+    pub const PLAIN: Self = Self {
+        name: "",
+        summary: "",
+        choice: None,
+        rows: &[],
+        pitfalls: &[],
+        variations: &[],
+        numbers_its_nodes: false,
+        could_move_to_slots: false,
+    };
+
+    /// Returns the recipe's entry in the registry, which is made once. An option has a default if all rows agree on it.
+    pub fn kind(&self) -> Kind {
+        let rows = Vec::from_iter(self.rows.iter().filter_map(|row| row.parsed().ok()));
+        let mut options = Vec::from_iter(self.choice);
+        for &option in rows.iter().flat_map(|(kind, _)| kind.options) {
+            if options.iter().any(|known| known.name == option.name) {
+                continue;
+            }
+            let values =
+                Vec::from_iter(rows.iter().map(|(kind, spec)| value_under(*kind, spec, option.name)));
+            let default = values[0].filter(|_| values.iter().all(|value| *value == values[0]));
+            let variation = self.variations.iter().find(|variation| variation.name == option.name);
+            options.push(OptionInfo {
+                default: default.unwrap_or_default().to_owned().leak(),
+                usual_values: variation.map_or(Vec::new, |variation| variation.usual_values),
+                ..option
+            });
+        }
+        let build = |options: &mut Options| registry::recipe_named(options.kind())?.build(options);
+        Kind { name: self.name, summary: self.summary, options: options.leak(), build }
+    }
+
+    fn build(&'static self, options: &mut Options) -> Result<Arc<dyn Algorithm>> {
+        let (mut row, mut overrides) = (&self.rows[0], options.spec().clone());
+        if let Some(choice) = self.choice {
+            row =
+                options.choice(choice.name, &Vec::from_iter(self.rows.iter().map(|row| (row.name, row))))?;
+            overrides.options.remove(choice.name);
+        }
+        let (kind, recipe) = row.parsed()?;
+        let mut spec = recipe.clone();
+        for (name, value) in &overrides.options {
+            if value_under(kind, &recipe, name).is_none() {
+                let cause = error!(
+                    "`{name}` is no option of a {}, which `{}` is here; leave it out",
+                    kind.name, self.name
+                );
+                return Err(cause.about_option(name));
+            }
+            spec = spec.with(name, value);
+        }
+        let files = Files::default();
+        let mut textbook_options = Options::new(&spec, kind.options, &files)?;
+        let textbook = (kind.build)(&mut textbook_options)?;
+
+        // An override is kept, in its canonical spelling, only if it differs from the recipe.
+        let canonical = textbook_options.into_canonical();
+        for name in overrides.options.keys() {
+            let value_of = |spec| value_under(kind, spec, name).unwrap_or_default();
+            options.read_or(name, value_of(&recipe), |given| {
+                let value = Some(value_of(&canonical)).filter(|value| !value.is_empty());
+                let is_implied = value_of(&recipe).is_empty();
+                Ok(((), value.unwrap_or(if is_implied { "" } else { given }).to_owned()))
+            })?;
+        }
+        Ok(Arc::new(Client { recipe: self, row, textbook }))
+    }
+}
+
+/// A client places keys as its textbook scheme does, and gives advice of its own.
+struct Client {
+    recipe: &'static Recipe,
+    row: &'static Row,
+    textbook: Arc<dyn Algorithm>,
+}
+
+impl Algorithm for Client {
+    fn key_hash(&self) -> KeyHash {
+        self.textbook.key_hash()
+    }
+
+    fn properties(&self) -> Properties {
+        let textbook = self.textbook.properties();
+        let Row { how_to_set, sound_hashes, copy_rule, .. } = *self.row;
+        let can_set_points = how_to_set.iter().any(|(option, _)| *option == "vnodes");
+        let tuning = Tuning {
+            sound_hashes,
+            more_points: textbook.tuning.more_points.filter(|_| can_set_points),
+            even_shares: &[],
+            could_move_to_slots: self.recipe.could_move_to_slots,
+        };
+        Properties { tuning, how_to_set, copy_rule, ..textbook }
+    }
+
+    fn numbers_its_nodes(&self) -> bool {
+        self.recipe.numbers_its_nodes
+    }
+
+    fn check(&self, cluster: &Cluster) -> Result<()> {
+        self.textbook.check(cluster)
+    }
+
+    fn place(&self, cluster: &Cluster) -> Result<Placement> {
+        self.textbook.place(cluster)
+    }
+
+    fn place_after(&self, before: &Placement, transition: &Transition) -> Result<Placement> {
+        self.textbook.place_after(before, transition)
+    }
+
+    fn facts(&self, cluster: &Cluster) -> Facts {
+        let mut facts = self.textbook.facts(cluster);
+        facts.pitfalls.extend(self.row.pitfalls.iter().chain(self.recipe.pitfalls));
+        facts
+    }
+
+    fn change_facts(&self, transition: &Transition) -> Result<ChangeFacts> {
+        self.textbook.change_facts(transition)
+    }
+}
