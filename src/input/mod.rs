@@ -1,6 +1,7 @@
 //! Users' files as text and as tables.
 
 pub(crate) mod delimited;
+pub(crate) mod key_owners;
 pub(crate) mod tool_output;
 
 use std::fs::File;
