@@ -21,7 +21,16 @@ pub(crate) fn by_key<T, K: PartialEq>(
 }
 
 /// Returns each item once.
+#[cfg(feature = "experiments")]
 pub(crate) fn distinct<T: Clone + Eq + Hash>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    distinct_by(items, T::clone)
+}
+
+/// Returns the first item of each key.
+pub(crate) fn distinct_by<T, K: Eq + Hash>(
+    items: impl IntoIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> Vec<T> {
     let mut seen = HashSet::new();
-    items.into_iter().filter(|item| seen.insert(item.clone())).collect()
+    items.into_iter().filter(|item| seen.insert(key(item))).collect()
 }

@@ -63,7 +63,6 @@ mod workload;
 
 #[cfg(feature = "experiments")]
 mod experiment;
-#[cfg(feature = "experiments")]
 mod group;
 #[cfg(feature = "experiments")]
 mod report;

@@ -3,6 +3,8 @@
 use std::ops::RangeInclusive;
 
 pub(crate) const NODES: usize = 1_000_000;
+/// This limits the nodes on which `identify` and `diff` search for a rule.
+pub(crate) const SEARCHED_NODES: usize = 1000;
 /// This limits the points on one ring, and the entries in one table.
 pub(crate) const POINTS: u64 = 100_000_000;
 /// This limits the partitions of a topic, and the shards of an index.

@@ -108,6 +108,10 @@ pub(crate) struct Kind {
 }
 
 impl Kind {
+    pub fn is_textbook(name: &str) -> bool {
+        TEXTBOOK.iter().any(|kind| kind.name == name)
+    }
+
     pub fn named(name: &str) -> Result<Self> {
         let kinds = kinds();
         let found = kinds.iter().find(|kind| kind.name == name).copied();
