@@ -10,6 +10,7 @@ mod diff;
 mod diff_steps;
 mod figure_file;
 mod gate;
+mod identify;
 mod inputs;
 mod json;
 mod key_flags;
@@ -57,6 +58,7 @@ enum Command {
     Locate(locate::Locate),
     Check(check::Check),
     Diff(diff::Diff),
+    Identify(identify::Identify),
     Advise(advise::Advise),
     Rebalance(rebalance::Rebalance),
     Keys(keys::Keys),
@@ -81,6 +83,7 @@ pub fn command_line() -> ExitCode {
         Command::Locate(command) => command.execute(),
         Command::Check(command) => command.execute(),
         Command::Diff(command) => command.execute(),
+        Command::Identify(command) => command.execute(),
         Command::Advise(command) => command.execute(),
         Command::Rebalance(command) => command.execute(),
         Command::Keys(command) => command.execute(),
