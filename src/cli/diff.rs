@@ -1,6 +1,5 @@
 //! `shardlab diff`
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
@@ -13,9 +12,9 @@ use super::key_flags::{self, KeyFlags, Keys, WithInput};
 use super::output::{self, Csv, Format, FormatFlag};
 use super::progress::{while_printing, while_working};
 use super::{diff_steps, gate, json, own_file};
-use crate::cluster::{Cluster, Step};
+use crate::cluster::{Cluster, Match, Step};
 use crate::diagnose::{ByMeasure, Difference, Steps};
-use crate::error::{Context, Result};
+use crate::error::{Context, Result, bail};
 use crate::probe::Probe;
 use crate::report::diagnosis::is_own_page;
 use crate::report::difference::{self as shown, Block, flow_headings, owner_name};
@@ -23,13 +22,15 @@ use crate::scheme::{Deployment, History, Scheme};
 use crate::spec::Spec;
 use crate::text::{key_text, percent};
 
-/// Show what a change moves: how many keys, requests and bytes, and between which nodes
+/// Show what a change moves, between which nodes, and why if that is more than it must
 #[derive(Args)]
 #[command(group = ArgGroup::new("after").required(true).multiple(true), group = ArgGroup::new("key_source"))]
 #[command(after_help = "Examples:
   shardlab diff --config nodes.txt --keys keys.txt --change add:1
   shardlab diff --config nutcracker.yml --to-scheme redis-cluster --keys keys.txt --list
   shardlab diff --config nodes.txt --change add:2 --change remove:first --steps --format markdown
+  shardlab diff --config old.yml --to-config new.yml --match position
+  shardlab diff --scheme pymemcache --to-scheme dalli --nodes servers.txt
   shardlab diff --scheme ring --nodes 12 --to-nodes 13 --max-moved 10%
   shardlab diff --config ring.txt --scheme cassandra:rf=3 --change fail-zone:rack1")]
 pub(super) struct Diff {
@@ -39,7 +40,7 @@ pub(super) struct Diff {
     /// The scheme afterwards [default: a --scheme beside --config, or else that of --to-config]
     #[arg(long, value_name = "SPEC", group = "after")]
     to_scheme: Option<String>,
-    /// The nodes afterwards; nodes are the same if their names are
+    /// The nodes afterwards
     #[arg(long, value_name = "COUNT|FILE", group = "after", allow_negative_numbers = true)]
     to_nodes: Option<String>,
     /// The config afterwards
@@ -48,6 +49,10 @@ pub(super) struct Diff {
     /// Which pool of --to-config [default: that of --pool]
     #[arg(long, value_name = "NAME", requires = "to_config")]
     to_pool: Option<String>,
+    /// Which nodes of --to-nodes or --to-config are the same as those before, and so have their data
+    #[arg(long = "match", value_name = "name|position|alias", value_enum, ignore_case = true)]
+    #[arg(default_value = "name", hide_possible_values = true)]
+    match_by: Match,
     /// Exit with status 1 if more than this share of any measure moves, such as 0.1 or 10%
     #[arg(long, value_name = "X", value_parser = gate::share)]
     max_moved: Option<f64>,
@@ -105,8 +110,8 @@ impl Diff {
         for caveat in after.caveats() {
             output::tell("note", caveat);
         }
-        if !share_a_name(before.cluster(), after.cluster()) {
-            output::tell("warning", "no node has the same name before and after, so everything moves");
+        if !before.cluster().shares_a_node_with(after.cluster()) {
+            output::tell("warning", self.when_no_node_stays(before.cluster(), after.cluster()));
         }
 
         let mut gates = self.gates(&difference, steps.as_ref(), has_own_keys);
@@ -132,8 +137,30 @@ impl Diff {
         gates.conclude(while_printing(|| self.print(&answer)))
     }
 
+    fn when_no_node_stays(&self, before: &Cluster, after: &Cluster) -> String {
+        let shared = if self.match_by == Match::Alias { "name or alias" } else { "name" };
+        let warning = format!("no node has the same {shared} before and after, so everything moves");
+        if !self.has_other_nodes() {
+            return warning;
+        }
+        let has_aliases = before.shares_a_node_with(&after.matched_to(before, Match::Alias));
+        let by = if has_aliases { "alias" } else { "position" };
+        format!(
+            "{warning}; if these are the same nodes, or copies of them, under new names, add --match {by}"
+        )
+    }
+
+    fn has_other_nodes(&self) -> bool {
+        self.to_nodes.is_some() || self.to_config.is_some()
+    }
+
+    /// Returns the column of a nodes file that the command uses, whatever the scheme does.
+    fn column_used(&self) -> Option<&'static str> {
+        (self.match_by == Match::Alias).then_some("alias")
+    }
+
     fn has_target(&self) -> bool {
-        self.to_scheme.is_some() || self.to_nodes.is_some() || self.to_config.is_some()
+        self.to_scheme.is_some() || self.has_other_nodes()
     }
 
     fn to_scheme(&self) -> Result<Option<Scheme>> {
@@ -142,8 +169,15 @@ impl Diff {
 
     /// Returns the deployment before the change. If either side numbers its nodes, both do, so that they match.
     fn start(&self) -> Result<Deployment> {
-        let mut source = self.cluster.source()?.telling_assumptions();
-        if let Some(scheme) = self.to_scheme()? {
+        if self.match_by != Match::Name && !self.has_other_nodes() {
+            bail!("--match pairs the nodes of two lists; add --to-nodes or --to-config, or leave it out");
+        }
+        // A column that only the second scheme uses is not there in vain.
+        let to_scheme = self.to_scheme()?;
+        let uses_alias = to_scheme.as_ref().is_some_and(|scheme| scheme.properties().uses_alias);
+        let column = self.column_used().or(uses_alias.then_some("alias"));
+        let mut source = self.cluster.source_using(column)?.telling_assumptions();
+        if let Some(scheme) = to_scheme {
             source.cluster = scheme.with_own_names(source.cluster);
         }
         self.copies.apply(source.deployment()?)
@@ -168,11 +202,14 @@ impl Diff {
                 .with_details(source)?
                 .under(flag, spec.or(self.cluster.spec_beside_config()?).as_ref())?;
             let scheme = source.scheme.unwrap_or_else(|| before.scheme().clone());
-            return before.turned_into(scheme, &source.cluster).at(source.origin);
+            return before
+                .turned_into(scheme, &source.cluster.matched_to(before.cluster(), self.match_by))
+                .at(source.origin);
         }
         if before.cluster().is_named_by_number() {
             source.cluster = source.cluster.named_by_number();
         }
+        source.cluster = source.cluster.matched_to(before.cluster(), self.match_by);
         let is_listed =
             before.scheme().properties().history == History::Partitions && before.cluster().has_holdings();
         if let Some(spec) = spec.filter(|spec| is_listed && spec.kind == before.scheme().spec().kind) {
@@ -187,7 +224,8 @@ impl Diff {
         }
         let configured = source.scheme.as_ref().or(self.cluster.has_config().then_some(before.scheme()));
         warn_of_dropped_options("--to-scheme", scheme.as_ref(), configured);
-        let scheme = scheme.or(source.scheme).unwrap_or_else(|| before.scheme().clone());
+        let scheme = scheme.or(source.scheme.take()).unwrap_or_else(|| before.scheme().clone());
+        source.warn_of_ignored_columns(&scheme, self.column_used());
         before.turned_into(scheme, &source.cluster).at(source.origin)
     }
 
@@ -322,11 +360,6 @@ struct WithKeys<'a> {
 
 fn serialize_moved_keys<S: Serializer>(difference: &Difference, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(difference.moved_keys())
-}
-
-fn share_a_name(before: &Cluster, after: &Cluster) -> bool {
-    let names: HashSet<&String> = before.nodes().iter().map(|node| &node.name).collect();
-    after.nodes().iter().any(|node| names.contains(&node.name))
 }
 
 fn print_keys(difference: &Difference) -> Result<()> {

@@ -5,6 +5,8 @@ mod count;
 mod file;
 mod holdings;
 mod listings;
+#[cfg(feature = "cli")]
+mod matching;
 mod node_list;
 mod past;
 mod racks;
@@ -24,6 +26,8 @@ use std::sync::Arc;
 pub use change::Change;
 pub(crate) use holdings::{HeldCopy, Holdings, Token, not_a_token, parse_token};
 pub(crate) use listings::Listed;
+#[cfg(feature = "cli")]
+pub(crate) use matching::Match;
 pub(crate) use racks::Racks;
 #[cfg(feature = "experiments")]
 pub(crate) use scenario::Scenario;
@@ -64,6 +68,10 @@ pub struct Node {
     pub(crate) datacenter: Option<Arc<str>>,
     /// The slots, tokens or partitions that a file gives it.
     pub(crate) holdings: Option<Arc<Holdings>>,
+    /// What its config calls it, where that is neither its address nor hashed, as in HAProxy.
+    pub(crate) config_name: Option<Arc<str>>,
+    /// The name of the node that it is in an earlier list, if that is not to be told by its own.
+    pub(crate) same_as: Option<Arc<str>>,
     /// The line of the file that it came from, for messages.
     pub(crate) line: Option<usize>,
     /// The lines that list it. This is empty unless its config lists some server more than once.
@@ -82,6 +90,8 @@ impl Node {
             id: None,
             datacenter: None,
             holdings: None,
+            config_name: None,
+            same_as: None,
             line: None,
             listings: Vec::new(),
         }
@@ -95,6 +105,16 @@ impl Node {
     /// Whether it is up and has weight, and so is due a share of the load.
     pub fn is_live(&self) -> bool {
         self.up && self.weight > 0.0
+    }
+
+    /// Nodes of two lists are the same if this is.
+    pub(crate) fn identity(&self) -> &str {
+        self.same_as.as_deref().unwrap_or(&self.name)
+    }
+
+    /// Returns what a user may call it in place of its name.
+    pub(crate) fn other_name(&self) -> Option<&str> {
+        self.alias.as_deref().or(self.config_name.as_deref())
     }
 
     /// Says that `error` is about this node.

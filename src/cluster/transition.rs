@@ -63,11 +63,11 @@ impl Transition {
         Ok(Self::new(before, step, after, successors, past))
     }
 
-    /// Goes from one cluster to any other. Nodes are the same if their names are.
+    /// Goes from one cluster to any other. Nodes are the same if their names are, unless they were matched otherwise.
     pub fn between(before: &Cluster, after: &Cluster) -> Self {
         let by_name: HashMap<&str, u32> =
-            after.numbered().map(|(index, node)| (&*node.name, index)).collect();
-        let successors = before.nodes.iter().map(|node| by_name.get(node.name.as_str()).copied()).collect();
+            after.numbered().map(|(index, node)| (node.identity(), index)).collect();
+        let successors = before.nodes.iter().map(|node| by_name.get(node.identity()).copied()).collect();
         let past = Past { addresses_drawn: None, has_had_gap: false, ..Past::clone(&before.past) };
         Self::new(before, Step::Relist, after.clone(), successors, past)
     }
@@ -199,6 +199,7 @@ fn nodes_after(
         Step::Replace(places) => {
             for (&place, name) in places.iter().zip(fresh_names(before, places, trial, past)) {
                 nodes[place].name = name;
+                nodes[place].same_as = None;
                 nodes[place].up = true;
             }
         }

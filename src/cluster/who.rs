@@ -42,7 +42,7 @@ impl Who {
             "busiest" => return Ok(Self::Busiest),
             _ => {}
         }
-        if let Some(index) = cluster.nodes.iter().position(|node| node.alias.as_deref() == Some(text)) {
+        if let Some(index) = cluster.nodes.iter().position(|node| node.other_name() == Some(text)) {
             return Ok(Self::Node(index));
         }
         if text == "random" {

@@ -204,7 +204,10 @@ impl Backend {
             self.warnings.push(OTHER_RING.to_owned());
         }
         self.set_backups_aside();
-        let lines = self.servers.into_iter().map(|Server { node, label, .. }| ServerLine { node, label });
+        let lines = self.servers.into_iter().map(|Server { node, label, .. }| ServerLine {
+            node: Node { config_name: Some(label.as_str().into()), ..node },
+            label,
+        });
         let cluster = servers(lines.collect(), &mut self.warnings)?;
         Ok(Config {
             proxy_key: balance.key,
