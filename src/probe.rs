@@ -71,6 +71,10 @@ impl<'a> Probe<'a> {
 
     /// What moves from one deployment to another, as `shardlab diff` gives it.
     pub fn diff(&self, before: &Deployment, after: &Deployment) -> Result<Difference> {
+        self.diff_without_reasons(before, after)?.explained()
+    }
+
+    pub(crate) fn diff_without_reasons(&self, before: &Deployment, after: &Deployment) -> Result<Difference> {
         Difference::new(self.keys_in_memory()?, before, after)
     }
 

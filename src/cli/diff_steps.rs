@@ -16,7 +16,11 @@ pub(super) fn take(
     let mut steps = Steps::starting_from(&probe.loads(start)?);
     let mut current = start.clone();
     if let Some(target) = target {
-        steps.add(format!("to {target}"), target.cluster().live_count(), probe.diff(start, target)?);
+        steps.add(
+            format!("to {target}"),
+            target.cluster().live_count(),
+            probe.diff_without_reasons(start, target)?,
+        );
         current = target.clone();
     }
     for text in changes {
@@ -24,7 +28,7 @@ pub(super) fn take(
             .parse()
             .and_then(|change| probe.after(&current, &change))
             .at(format_args!("--change {text}"))?;
-        steps.add(text.clone(), next.cluster().live_count(), probe.diff(&current, &next)?);
+        steps.add(text.clone(), next.cluster().live_count(), probe.diff_without_reasons(&current, &next)?);
         current = next;
     }
     Ok(steps)

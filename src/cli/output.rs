@@ -167,6 +167,7 @@ pub(super) fn blocks(blocks: &[Block]) -> Result<()> {
     for block in blocks {
         match block {
             Block::Table(table) => captioned(table)?,
+            Block::List(heading, items) => list(heading, items)?,
             Block::Text(text) => {
                 say("")?;
                 paragraph("", text)?;

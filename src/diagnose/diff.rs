@@ -10,6 +10,7 @@ use super::copy_changes::{CopyChanges, PartitionChanges};
 use super::key_text::KeyText;
 use super::misses::{MissRate, miss_curve};
 use super::quantity::{Quantity, Scale};
+use super::reasons::Explanation;
 use crate::cluster::Transition;
 use crate::error::Result;
 use crate::measure::{self, HashedKeys, Largest, MeasureId, Movement, PerMeasure, Pieces, PlacedKeys};
@@ -48,6 +49,12 @@ pub struct Difference {
     pub(crate) copies: Option<CopyChanges>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) partitions: Option<PartitionChanges>,
+    /// Why more moves than must. It serialises as `reasons` and `fixes`.
+    #[serde(flatten)]
+    pub(crate) explanation: Explanation,
+    /// What moves of the keys, or without keys of the hash space, if that is known.
+    #[serde(skip)]
+    pub(crate) main_movement: Option<(Measure, Movement)>,
     /// The exact amount that has another owner afterwards.
     #[serde(skip)]
     pub moved_amount: ByMeasure<Quantity>,
@@ -139,8 +146,11 @@ impl Difference {
             Some((reported, _)) => miss_curve(&old, &new, &flows, reported.scale.total),
             None => Vec::new(),
         };
+        let main_measure = if keys.is_empty() { Measure::Space } else { Measure::Keys };
         Ok(Self {
             misses,
+            explanation: Explanation::default(),
+            main_movement: movements.get(main_measure).map(|&movement| (main_measure, movement)),
             copies: CopyChanges::new(&old, after, &transition)?,
             partitions: PartitionChanges::new(&old, &new, &transition),
             scheme: before.scheme().to_string(),
@@ -165,6 +175,15 @@ impl Difference {
                 measures,
             },
         })
+    }
+
+    /// Finds out why more moves than must, if it does.
+    pub(crate) fn explained(mut self) -> Result<Self> {
+        if let Some((_, movement)) = self.main_movement {
+            let FlowList { keys, before, after, .. } = &self.flows;
+            self.explanation = Explanation::new(keys, before, after, movement)?;
+        }
+        Ok(self)
     }
 
     /// The measures that were compared, less any that only repeats another: where each key has one

@@ -18,6 +18,8 @@ mod fixes;
 mod forecast;
 mod hash_fault;
 mod hotspots;
+#[cfg(feature = "cli")]
+mod identify;
 mod key_text;
 mod luck;
 mod misses;
@@ -31,6 +33,8 @@ mod own_system;
 mod partitions;
 mod plan;
 mod quantity;
+mod reasons;
+mod search;
 #[cfg(feature = "cli")]
 mod steps;
 mod terms;
@@ -56,6 +60,7 @@ pub(crate) use {
     advice::{Advice, Choice, Floor, Goal},
     copy_changes::{CopyChanges, PartitionChanges},
     evidence::EVEN,
+    identify::Identification,
     key_text::KeyText,
     partitions::PartitionLoads,
     plan::{MoveKind, Moved, Plan, PlanLoads, PlanRequest},

@@ -1,5 +1,6 @@
 //! The same cluster with one thing set differently, as its user could set it.
 
+use super::wording::lower_first;
 use crate::cluster::Cluster;
 use crate::hash::Tag;
 use crate::scheme::{Deployment, MorePoints, Scheme, Setting};
@@ -90,9 +91,6 @@ impl Variant {
 
     /// Returns this variant with a second made on top of it.
     pub fn then(&self, next: Self) -> Self {
-        let mut letters = next.action.chars();
-        let lowered: String =
-            letters.next().into_iter().flat_map(char::to_lowercase).chain(letters).collect();
-        Self { action: format!("{}, and {lowered}", self.action), ..next }
+        Self { action: format!("{}, and {}", self.action, lower_first(&next.action)), ..next }
     }
 }

@@ -14,6 +14,8 @@ const MOST_FLOWS: usize = 30;
 pub(crate) enum Block {
     Text(String),
     Table(TextTable),
+    /// A heading, and the sentences under it.
+    List(&'static str, Vec<String>),
 }
 
 /// Returns the answer for one comparison.
@@ -32,6 +34,7 @@ pub(crate) fn of_whole(difference: &Difference) -> Vec<Block> {
             .as_ref()
             .map(|partitions| Block::Text(copy_changes::of_partitions(partitions, has_copies))),
     );
+    blocks.extend(reasons(difference));
     // A store with copies is no cache.
     if difference.distinct_measures().contains(&Measure::Requests) && !has_copies {
         blocks.extend(misses("the change", &difference.misses));
@@ -64,6 +67,7 @@ pub(crate) fn of_steps(steps: &Steps, whole: &Difference) -> Vec<Block> {
     {
         blocks.extend(misses(&format!("step {number}"), &step.misses));
     }
+    blocks.extend(reasons(whole));
     blocks
 }
 
@@ -133,6 +137,22 @@ fn worst_steps(steps: &Steps, whole: &Difference, measure: Measure) -> Option<St
         percent(steps.moved_total[measure]),
         percent(whole.moved[measure])
     ))
+}
+
+/// Returns why more moves from the start to the end than must, and what would move after each fix.
+fn reasons(difference: &Difference) -> Vec<Block> {
+    let Some((measure, found)) = difference.main_movement else { return Vec::new() };
+    let of = if measure == Measure::Space { "the hash space" } else { "the keys" };
+    let reasons = difference.explanation.reasons.iter().map(|reason| reason.text.clone());
+    let fixes = difference.explanation.fixes.iter().map(|fix| {
+        format!("{}: {} of {of} would move, not {}.", fix.action, percent(fix.moved), percent(found.moved))
+    });
+    let lists = [("Why more moves than must", Vec::from_iter(reasons)), ("What would help", fixes.collect())];
+    lists
+        .into_iter()
+        .filter(|(_, items)| !items.is_empty())
+        .map(|(heading, items)| Block::List(heading, items))
+        .collect()
 }
 
 /// Returns nothing if no request moves.
@@ -217,6 +237,10 @@ pub(crate) fn page(title: &str, inputs: &[String], blocks: &[Block]) -> String {
             @match block {
                 Block::Text(text) => p { (printable(text)) },
                 Block::Table(table) => (table.markup()),
+                Block::List(heading, items) => {
+                    h2 { (heading) }
+                    ul { @for item in items { li { (printable(item)) } } }
+                },
             }
         }
         @for input in inputs { p .aside { (printable(input)) } }

@@ -1,7 +1,7 @@
 //! The trait that each scheme's file implements, and the checks that many schemes share.
 
 use super::{ChangeFacts, Facts, Properties};
-use crate::cluster::{Cluster, Transition};
+use crate::cluster::{Cluster, Node, Transition};
 use crate::error::{Result, bail, unsupported};
 use crate::hash::{HashFunction, KeyHash};
 use crate::limits;
@@ -24,7 +24,7 @@ pub(crate) trait Algorithm: Send + Sync {
     }
 
     /// Returns the number that the system knows each node by, if it goes by the `id` column.
-    fn ids(&self, _cluster: &Cluster) -> Option<Vec<u32>> {
+    fn ids(&self, _nodes: &[Node]) -> Option<Vec<u32>> {
         None
     }
 

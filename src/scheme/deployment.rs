@@ -201,7 +201,6 @@ impl Deployment {
 
     /// Moves to any other scheme and nodes. The same scheme keeps its history, unless the new nodes
     /// bring slots, tokens or partitions of their own.
-    #[cfg(feature = "cli")]
     pub(crate) fn turned_into(&self, scheme: Scheme, cluster: &Cluster) -> Result<Self> {
         let transition = Transition::between(&self.cluster, cluster);
         let has_own_map = match scheme.properties().history {

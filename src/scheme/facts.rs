@@ -27,7 +27,7 @@ pub(crate) struct Properties {
     pub reads_any_column: bool,
     /// Whether unequal weights are accepted, but play no part.
     pub ignores_weights: bool,
-    /// How the real system's user sets each option, as an imperative clause in which `{value}` stands for the value.
+    /// How the real system's user sets each option, or a node's `alias`, as an imperative clause in which `{value}` stands for the value.
     pub how_to_set: &'static [(&'static str, &'static str)],
     /// Set if the system says where further copies go, but leaves their count to the user.
     pub copy_rule: Option<CopyRule>,

@@ -14,7 +14,7 @@ impl Scheme {
     /// The columns `state` and `zone` are never among them, since the measures use those.
     pub(crate) fn ignored_columns(&self, cluster: &Cluster) -> Vec<IgnoredColumn> {
         let (properties, nodes) = (self.properties(), cluster.nodes());
-        let reads_ids = properties.reads_any_column || self.ids(cluster).is_some();
+        let reads_ids = properties.reads_any_column || self.ids(nodes).is_some();
         let reads_aliases = properties.reads_any_column || properties.uses_alias;
         let columns = [
             (

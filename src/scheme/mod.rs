@@ -53,10 +53,10 @@ pub(crate) use labels::{LabelledPoints, points_for, without_memcached_port};
 pub(crate) use registry::TEXTBOOK;
 pub(crate) use registry::{Kind, kinds};
 pub(crate) use replication::Replication;
-pub(crate) use ring_rule::{Pick, RingRule, Weights};
+pub(crate) use ring_rule::{Pick, RingRule};
 pub(crate) use systems::redis_cluster::SLOTS as REDIS_SLOTS;
 
-use crate::cluster::{Change, Cluster, Step, Transition};
+use crate::cluster::{Change, Cluster, Node, Step, Transition};
 use crate::error::{Error, Result, bail, unknown, unsupported};
 use crate::files::Files;
 use crate::placement::{Origin, Placement};
@@ -137,8 +137,8 @@ impl Scheme {
     }
 
     /// Returns the number that the system knows each node by, if it goes by the `id` column.
-    pub(crate) fn ids(&self, cluster: &Cluster) -> Option<Vec<u32>> {
-        self.algorithm.ids(cluster)
+    pub(crate) fn ids(&self, nodes: &[Node]) -> Option<Vec<u32>> {
+        self.algorithm.ids(nodes)
     }
 
     /// Returns how to set an option, as an imperative clause in the real system's words, where those are known.

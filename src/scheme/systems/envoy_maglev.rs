@@ -57,6 +57,7 @@ impl Algorithm for EnvoyMaglev {
             claims: Claims { minimal: false, weighted: true, order_free: true },
             tuning: Tuning { even_shares: EVEN_SHARES, ..Tuning::default() },
             uses_alias: true,
+            how_to_set: &[envoy_pool::HOW_TO_SET_ALIAS],
             ..Properties::default()
         }
     }

@@ -18,6 +18,11 @@ pub(super) const HASHTAGGING: OptionInfo =
     option("enable_hashtagging", "false", "under filter=redis_proxy, hash only a key's {tag}")
         .varying(|| vec!["true"]);
 
+pub(super) const HOW_TO_SET_ALIAS: (&str, &str) = (
+    "alias",
+    "Give each host its old address as the `hash_key` in its `envoy.lb` metadata, such as `{value}`",
+);
+
 /// The filter hashes the key, and the balancer sees only the number.
 pub(super) fn key_hash(options: &mut Options) -> Result<KeyHash> {
     let function = options.choice(FILTER.name, &[("http", XXH64), ("redis_proxy", MURMUR)])?;

@@ -79,7 +79,11 @@ impl Algorithm for EnvoyRing {
             claims: Claims { minimal: false, weighted: true, order_free: false },
             tuning: Tuning { more_points: Some(more_points), ..Tuning::default() },
             uses_alias: true,
-            how_to_set: &[("hash_function", "Set `hash_function` to {value} in `ring_hash_lb_config`")],
+            how_to_set: &[
+                envoy_pool::HOW_TO_SET_ALIAS,
+                ("minimum_ring_size", "Set `minimum_ring_size: {value}` in `ring_hash_lb_config`"),
+                ("hash_function", "Set `hash_function` to {value} in `ring_hash_lb_config`"),
+            ],
             ..Properties::default()
         }
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use num_integer::Integer;
 
 use super::{check_distinct, check_whole_weights, weights};
-use crate::cluster::{Cluster, Listed, Transition};
+use crate::cluster::{Cluster, Listed, Node, Transition};
 use crate::error::{Result, error, unsupported};
 use crate::hash::{KeyHash, Tag, UriCut, haproxy};
 use crate::placement::{Arcs, Placement, Shape, Table};
@@ -140,8 +140,9 @@ impl Algorithm for Haproxy {
         }
     }
 
-    fn ids(&self, cluster: &Cluster) -> Option<Vec<u32>> {
-        Some(ids(cluster))
+    /// A server that is listed twice has no one number.
+    fn ids(&self, nodes: &[Node]) -> Option<Vec<u32>> {
+        nodes.iter().all(|node| node.listings.is_empty()).then(|| ids(nodes))
     }
 
     fn check(&self, cluster: &Cluster) -> Result<()> {
@@ -155,7 +156,7 @@ impl Algorithm for Haproxy {
         if !self.consistent {
             return Ok(());
         }
-        if ids(cluster).iter().map(|id| id.wrapping_mul(ID_STRIDE)).collect::<HashSet<_>>().len()
+        if ids(cluster.nodes()).iter().map(|id| id.wrapping_mul(ID_STRIDE)).collect::<HashSet<_>>().len()
             < cluster.len()
         {
             unsupported!("ids that differ by a multiple of 1,048,576 have the same points; use smaller ids");
@@ -191,10 +192,10 @@ impl Algorithm for Haproxy {
 }
 
 /// A server without an id takes the next free one from a counter that every server advances.
-fn ids(cluster: &Cluster) -> Vec<u32> {
-    let taken: HashSet<u32> = cluster.nodes().iter().filter_map(|node| node.id).collect();
+fn ids(nodes: &[Node]) -> Vec<u32> {
+    let taken: HashSet<u32> = nodes.iter().filter_map(|node| node.id).collect();
     let (mut ids, mut counter) = (Vec::new(), 0);
-    for node in cluster.nodes() {
+    for node in nodes {
         counter += 1;
         while node.id.is_none() && taken.contains(&counter) {
             counter += 1;
@@ -208,7 +209,7 @@ fn ids(cluster: &Cluster) -> Vec<u32> {
 /// So each point's arc ends halfway to the next point.
 fn ring(listed: &Listed) -> Arcs {
     let cluster = &listed.lines;
-    let ids = ids(cluster);
+    let ids = ids(cluster.nodes());
     let mut points = Vec::new();
     for (index, node) in cluster.live() {
         let (first, count) =

@@ -68,6 +68,11 @@ impl Algorithm for Nginx {
                 even_shares: EVEN_SHARES,
                 ..Tuning::default()
             },
+            how_to_set: if self.consistent {
+                &[("consistent", "Drop `consistent` from the `hash` line")]
+            } else {
+                &[("consistent", "End the `hash` line with `consistent`")]
+            },
             ..Properties::default()
         }
     }

@@ -124,6 +124,7 @@ impl Algorithm for Twemproxy {
             },
             uses_alias: true,
             how_to_set: &[
+                ("alias", "End each server's line with the name that it was hashed by, such as `{value}`"),
                 ("hash", "Set `hash: {value}` in the pool"),
                 ("distribution", "Set `distribution: {value}` in the pool"),
                 ("hash_tag", "Set `hash_tag: \"{value}\"` in the pool"),
