@@ -7,12 +7,25 @@ import os
 import random
 import shutil
 import signal
+import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from . import cassandra_driver, collector, diagnosis, envoy, libraries, opensearch, redis, reshard, twemproxy, web
+from . import (
+    cassandra_driver,
+    clients,
+    collector,
+    diagnosis,
+    envoy,
+    libraries,
+    opensearch,
+    redis,
+    reshard,
+    twemproxy,
+    web,
+)
 from .lab import Lab
 
 # Each check, the programs or libraries that it needs, and their Debian packages.
@@ -26,6 +39,11 @@ SYSTEMS = {
     "envoy": (envoy.check, ["envoy", "nginx", "redis-server", "redis-cli"], "nginx redis-server"),
     "libmemcached": (libraries.check_libmemcached, ["libmemcached"], "libmemcached11"),
     "kafka": (libraries.check_kafka, ["librdkafka"], "librdkafka1"),
+    "pymemcache": (clients.check_pymemcache, ["python:pymemcache"], "python3-pymemcache"),
+    "uhashring": (clients.check_uhashring, ["python:uhashring"], "python3-uhashring"),
+    "dalli": (clients.check_dalli, ["ruby", "ruby:dalli"], "ruby ruby-dalli"),
+    "redis-rb": (clients.check_redis_rb, ["ruby", "ruby:redis"], "ruby ruby-redis"),
+    "varnish": (clients.check_varnish, ["varnishd"], "varnish"),
     "cassandra": (cassandra_driver.check, ["python:cassandra"], "python3-cassandra"),
     "opensearch": (opensearch.check, ["opensearch"], "opensearch"),
     "reshard": (reshard.check, ["redis-server", "redis-cli"], "redis-server"),
@@ -37,6 +55,9 @@ OPTIONAL = ["opensearch", "reshard"]
 def is_installed(need: str) -> bool:
     if need.startswith("python:"):
         return importlib.util.find_spec(need.removeprefix("python:")) is not None
+    if need.startswith("ruby:"):
+        loading = ["ruby", "-r", need.removeprefix("ruby:"), "-e", ""]
+        return subprocess.run(loading, capture_output=True, check=False).returncode == 0
     return bool(ctypes.util.find_library(need[3:]) if need.startswith("lib") else shutil.which(need))
 
 

@@ -33,8 +33,8 @@ const FIELDS: [(&str, Field); 5] = [
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum PointHash {
     One(KeyHash),
-    /// Each MD5 is cut into four points of 32 bits, as in ketama.
-    Md5x4,
+    /// This many points of 32 bits are cut from each MD5. Ketama cuts all four.
+    Md5Words(u64),
 }
 
 impl From<KeyHash> for PointHash {
@@ -68,7 +68,7 @@ impl LabelledPoints {
 
     /// Returns ketama's points: digest i of a node is the MD5 of `NAME-i`.
     pub fn ketama() -> Self {
-        Self { label: Template::new("{node}-{i}", &FIELDS), first: 0, hash: PointHash::Md5x4 }
+        Self { label: Template::new("{node}-{i}", &FIELDS), first: 0, hash: PointHash::Md5Words(4) }
     }
 
     /// Whether a node's labels differ from each other.
@@ -77,14 +77,17 @@ impl LabelledPoints {
     }
 
     pub fn points_per_label(&self) -> u64 {
-        if self.hash == PointHash::Md5x4 { 4 } else { 1 }
+        match self.hash {
+            PointHash::One(_) => 1,
+            PointHash::Md5Words(words) => words,
+        }
     }
 
     /// How many values a point can take.
     pub fn space(&self) -> u128 {
         match self.hash {
             PointHash::One(hash) => hash.space(),
-            PointHash::Md5x4 => 1 << 32,
+            PointHash::Md5Words(_) => 1 << 32,
         }
     }
 
@@ -108,11 +111,12 @@ impl LabelledPoints {
         (0..count).map(move |place| {
             point = match self.hash {
                 PointHash::One(hash) => hash.of(self.render(&mut label, name, place, point)),
-                PointHash::Md5x4 => {
-                    if place % 4 == 0 {
-                        digest = Md5::digest(self.render(&mut label, name, place / 4, point)).into();
+                PointHash::Md5Words(words) => {
+                    let word = (place % words) as usize;
+                    if word == 0 {
+                        digest = Md5::digest(self.render(&mut label, name, place / words, point)).into();
                     }
-                    little_endian(&digest[place as usize % 4 * 4..][..4])
+                    little_endian(&digest[4 * word..][..4])
                 }
             };
             point

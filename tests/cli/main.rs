@@ -1,6 +1,7 @@
 //! The real program, driven as a user drives it.
 
 mod bad_input;
+mod clients;
 mod comparisons;
 mod configs;
 mod copies;
@@ -11,6 +12,7 @@ mod extremes;
 mod failures;
 mod figures;
 mod folders;
+mod identify;
 mod key_files;
 mod loads;
 mod locate;
@@ -19,6 +21,7 @@ mod machines;
 mod numbers;
 mod own_schemes;
 mod plans;
+mod reasons;
 mod reports;
 mod sandbox;
 mod scenarios;

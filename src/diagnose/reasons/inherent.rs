@@ -1,59 +1,55 @@
 //! Why keys still pass between nodes that stay, once every difference that can be undone is.
 
-use super::undo::{changed_options, how_to_set};
-use super::{Explanation, Keys, NEGLIGIBLE, Reason, ReasonKind};
+use super::undo::{self, changed_options, how_to_set};
+use super::{Explanation, Keys, NEGLIGIBLE, Reason, ReasonKind, with_edits};
 use crate::cluster::Transition;
 use crate::diagnose::search;
-use crate::scheme::{Deployment, History, MorePoints, Scheme};
+use crate::scheme::{Deployment, History, MorePoints, Scheme, Size};
 use crate::text::grouped;
 
 /// Another scheme is suggested only if more than this share moves needlessly.
 const WORTH_ANOTHER_SCHEME: f64 = 0.02;
 
 impl Explanation {
-    /// Adds the reason that lies in the scheme, and what would avoid it.
+    /// Adds the reason why `needless` still moves to `mended`, and what would avoid that on the real side `after`.
     pub(super) fn add_inherent(
         &mut self,
         keys: &Keys,
         before: &Deployment,
         after: &Deployment,
+        mended: &Deployment,
         needless: f64,
     ) {
-        let (scheme, kind) = (after.scheme(), &after.scheme().spec().kind);
-        if before.scheme().spec() != scheme.spec() {
-            let of_options = before.scheme().spec().kind == *kind;
-            let text = format!("`{}` and `{scheme}` place keys by different rules.", before.scheme());
+        let (old, scheme) = (before.scheme(), mended.scheme());
+        if old.spec() != scheme.spec() {
+            let kind =
+                if old.spec().kind == scheme.spec().kind { ReasonKind::Options } else { ReasonKind::Scheme };
             self.reasons.push(Reason {
-                kind: if of_options { ReasonKind::Options } else { ReasonKind::Scheme },
-                text,
+                kind,
+                text: format!("`{old}` and `{scheme}` place keys by different rules."),
             });
-        } else if scheme.properties().partitions.is_some() {
-            let text = "The new assignment also passes partitions between nodes that stay.";
-            let noun = scheme.properties().partitions.map_or("partition", |partitions| partitions.noun);
-            self.reasons.push(Reason { kind: ReasonKind::Scheme, text: text.replace("partition", noun) });
-        } else if let Some((old, new)) = changed_count_of_points(before, after) {
+        } else if let Some(partitions) = scheme.properties().partitions {
+            let text =
+                format!("The new assignment also passes {}s between nodes that stay.", partitions.noun);
+            self.reasons.push(Reason { kind: ReasonKind::Scheme, text });
+        } else if let Some((old_points, new_points)) = changed_count_of_points(before, mended) {
             let text = format!(
-                "Under `{kind}`, a node's count of points depends on the other nodes. One that stays goes from {} points to {}, \
+                "Under `{}`, a node's count of points depends on the other nodes. One that stays goes from {} points to {}, \
                  so keys also pass between such nodes.",
-                grouped(old),
-                grouped(new)
+                scheme.spec().kind,
+                grouped(old_points),
+                grouped(new_points)
             );
             self.reasons.push(Reason { kind: ReasonKind::PointCounts, text });
-            self.add_size_that_keeps_points(keys, before, after, old);
+            self.add_size_that_keeps_points(keys, before, after, old_points);
         } else {
-            let text = match after.caveats().last() {
-                Some(caveat) if scheme.properties().history == History::Buckets => {
-                    format!("Under `{kind}`, {caveat}.")
-                }
-                _ if after.placement().bucket_owners().is_empty() => {
-                    format!("Under `{scheme}`, a change to some nodes also moves keys between the others.")
-                }
-                _ => format!(
-                    "`{scheme}` deals the keys out anew whenever the nodes change, so they also pass between nodes that stay."
-                ),
-            };
+            let text = format!(
+                "`{}` {}, so keys also pass between nodes that stay.",
+                scheme.spec().kind,
+                weakness(before, mended)
+            );
             self.reasons.push(Reason { kind: ReasonKind::Scheme, text });
-            if needless > WORTH_ANOTHER_SCHEME && !after.has_copies() {
+            if needless > WORTH_ANOTHER_SCHEME && !after.has_copies() && after.scheme().spec() == old.spec() {
                 self.add_steadier_scheme(keys, before, after);
             }
         }
@@ -88,20 +84,27 @@ impl Explanation {
     /// Tries the same change under one other option of the user's own system, and then under a plain ring.
     fn add_steadier_scheme(&mut self, keys: &Keys, before: &Deployment, after: &Deployment) {
         let own = after.scheme();
-        let own_rings = search::variations(own.spec(), 1, after.cluster()).into_iter();
-        let own_rings = own_rings.filter(|scheme| {
-            scheme.properties().claims != own.properties().claims
-                || is_ring(scheme, after) != is_ring(own, after)
-        });
+        let is_ring = |scheme: &Scheme| {
+            scheme.facts(after.cluster()).is_ok_and(|facts| matches!(facts.size, Size::Points(_)))
+        };
+        let own_rings = search::variations(own.spec(), 1, after.cluster())
+            .into_iter()
+            .filter(|scheme| is_ring(scheme) && !is_ring(own));
         let plain_ring = "ring".parse().ok().filter(|_| own.properties().tuning.could_move_to_slots);
         for scheme in own_rings.chain(plain_ring) {
             let under_it = |side: &Deployment| side.afresh(scheme.clone(), side.cluster().without_holdings());
-            let (Ok(old), Ok(new)) = (under_it(before), under_it(after)) else { continue };
+            let (Ok(old), Ok(mut new)) = (under_it(before), under_it(after)) else { continue };
+            let mut how = "Move to a hash ring (ring)".to_owned();
+            if scheme.spec().kind == own.spec().kind {
+                how = how_to_set(own, &changed_options(own.spec(), scheme.spec()));
+            }
+            // A ring that numbers its nodes by position is steady only once their numbers are fixed.
+            let undos = undo::of_nodes(&old, &new, &Transition::between(old.cluster(), new.cluster()));
+            if let Some(ids) = undos.iter().find(|undo| undo.reason.kind == ReasonKind::Ids) {
+                new = with_edits(&old, &new, [&ids.edit].into_iter()).unwrap_or(new);
+                how += " and give each server an `id`";
+            }
             if keys.sampled_movement(&old, &new).needless <= NEGLIGIBLE {
-                let how = match scheme.spec().kind == own.spec().kind {
-                    true => how_to_set(own, &changed_options(own.spec(), scheme.spec())),
-                    false => "Move to a hash ring (ring)".to_owned(),
-                };
                 self.add_fix(
                     format!("{how} beforehand, though that itself moves most keys once"),
                     keys.movement(&old, &new).moved,
@@ -112,8 +115,18 @@ impl Explanation {
     }
 }
 
-fn is_ring(scheme: &Scheme, on: &Deployment) -> bool {
-    scheme.facts(on.cluster()).is_ok_and(|facts| matches!(facts.size, crate::scheme::Size::Points(_)))
+/// Says what about a scheme makes it move keys needlessly, as the rest of a sentence.
+fn weakness(before: &Deployment, after: &Deployment) -> &'static str {
+    let entries = |side: &Deployment| side.placement().bucket_owners().len();
+    if after.scheme().properties().history == History::Buckets {
+        "can lose only its last bucket cleanly, and renumbers a node to lose any other"
+    } else if entries(before) != entries(after) {
+        "takes the hash modulo the length of its list, and that length changes"
+    } else if entries(after) > 0 {
+        "fills its table afresh when the nodes change"
+    } else {
+        "lets a node's keys depend on the other nodes"
+    }
 }
 
 /// Returns the index before and after of each live node that the change leaves alone.

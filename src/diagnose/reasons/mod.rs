@@ -98,25 +98,25 @@ impl Explanation {
             return Ok(explanation);
         }
         let keys = Keys::new(keys)?;
-        let mut left = (after.clone(), found);
-        if let Some((undos, mended)) = explanation.best_undos(&keys, before, after, found) {
+        let mut undos = undo::of_options(before.scheme(), after.scheme());
+        if before.scheme().spec().kind != after.scheme().spec().kind {
+            match explanation.of_two_schemes(&keys, before, after, found) {
+                Some(undo) => undos = vec![undo],
+                None => return Ok(explanation),
+            }
+        }
+        undos.extend(undo::of_nodes(before, after, &Transition::between(before.cluster(), after.cluster())));
+
+        let (mut left, mut needless) = (after.clone(), found.needless);
+        if let Some((undos, mended)) = best_of(undos, &keys, before, after, found) {
             let movement = keys.movement(before, &mended);
             explanation.reasons.extend(undos.iter().map(|undo| undo.reason.clone()));
             let action = joined(undos.into_iter().map(|undo| undo.action));
             explanation.fixes.insert(0, MovementFix { action, moved: movement.moved });
-            left = (mended, movement);
+            (left, needless) = (mended, movement.needless);
         }
-        if left.1.needless > NEGLIGIBLE {
-            let fixes_so_far = explanation.fixes.len();
-            explanation.add_inherent(&keys, before, &left.0, left.1.needless);
-            // The new fix was measured on top of the first.
-            if let [first, .., last] = &mut explanation.fixes[..]
-                && fixes_so_far > 0
-                && left.1.moved < found.moved
-                && last.moved < left.1.moved
-            {
-                last.action = joined([first.action.clone(), last.action.clone()].into_iter());
-            }
+        if needless > NEGLIGIBLE {
+            explanation.add_inherent(&keys, before, after, &left, needless);
         }
         Ok(explanation)
     }
@@ -125,101 +125,90 @@ impl Explanation {
         self.fixes.push(MovementFix { action, moved });
     }
 
-    /// Returns the fewest undos that move as little as any, with the side that they give, if that is clearly less.
-    fn best_undos(
+    /// Looks for the options that make either side agree with the other. Returns what is then left to undo of the
+    /// difference in schemes, which is nothing if options of the first side explain it all.
+    fn of_two_schemes(
         &mut self,
         keys: &Keys,
         before: &Deployment,
         after: &Deployment,
         found: Movement,
-    ) -> Option<(Vec<Undo>, Deployment)> {
-        let mut undos = match before.scheme().spec().kind == after.scheme().spec().kind {
-            true => undo::of_options(before.scheme(), after.scheme()),
-            false => self.undos_of_another_scheme(keys, before, after, found),
-        };
-        undos.extend(undo::of_nodes(before, after, &Transition::between(before.cluster(), after.cluster())));
-        if undos.is_empty() {
-            return None;
-        }
-        let as_it_is = keys.sampled_movement(before, after).moved;
-        // A scheme with a history may have reached its placement in a way that its nodes alone do not give.
-        if after.scheme().properties().history != History::None
-            && keys.sampled_movement(before, &with_edits(before, after, [].into_iter())?).moved != as_it_is
-        {
-            return None;
-        }
-        // A combination has a bit for each undo. Among those of one size, the earlier undos come first.
-        let mut combinations = Vec::from_iter(1..1_u32 << undos.len());
-        combinations.sort_by_key(|combination| combination.count_ones());
-        let has = |combination: u32, undo: usize| combination >> undo & 1 == 1;
-        let clearly_less = as_it_is - NEGLIGIBLE.max((found.moved - found.ideal) / 10.0);
-        let (mut best, mut to_beat) = (None, clearly_less);
-        for combination in combinations {
-            let edits = undos
-                .iter()
-                .enumerate()
-                .filter(|&(undo, _)| has(combination, undo))
-                .map(|(_, undo)| &undo.edit);
-            let Some(mended) = with_edits(before, after, edits) else { continue };
-            let moved = keys.sampled_movement(before, &mended).moved;
-            if moved < to_beat {
-                (best, to_beat) = (Some((combination, mended)), moved - NEGLIGIBLE.max(moved / 20.0));
-            }
-        }
-        let (combination, mended) = best?;
-        let chosen = undos.into_iter().enumerate().filter(|&(undo, _)| has(combination, undo));
-        Some((chosen.map(|(_, undo)| undo).collect(), mended))
-    }
-
-    /// Returns the options that make the second side agree, if any do, and then the use of one scheme on both.
-    /// Options that only help, or that belong to the first side, become fixes of their own.
-    fn undos_of_another_scheme(
-        &mut self,
-        keys: &Keys,
-        before: &Deployment,
-        after: &Deployment,
-        found: Movement,
-    ) -> Vec<Undo> {
-        let kind_of = |side: &Deployment| side.scheme().spec().kind.clone();
-        for (own, other) in [(after, before), (before, after)] {
+    ) -> Option<Undo> {
+        let (old, new) = (before.scheme(), after.scheme());
+        for (own, other, is_first) in [(after, before, false), (before, after, true)] {
             let Some(scheme) = agreeing::variation(own, other, &keys.sample) else { continue };
             let Ok(changed) = own.afresh(scheme.clone(), own.cluster().clone()) else { continue };
-            let is_second = std::ptr::eq(own, after);
             let movement =
-                if is_second { keys.movement(before, &changed) } else { keys.movement(&changed, after) };
-            let action =
+                if is_first { keys.movement(&changed, after) } else { keys.movement(before, &changed) };
+            let how =
                 undo::how_to_set(own.scheme(), &undo::changed_options(own.scheme().spec(), scheme.spec()));
-            if movement.needless <= NEGLIGIBLE {
-                let text = format!(
-                    "`{}` and `{}` differ only in their options: `{scheme}` agrees with `{}`.",
-                    kind_of(before),
-                    kind_of(after),
-                    other.scheme()
-                );
-                if is_second {
-                    return vec![Undo::new(
-                        ReasonKind::Options,
-                        text,
-                        action,
-                        Edit::Scheme(scheme.spec().clone()),
-                    )];
-                }
-                self.reasons.push(Reason { kind: ReasonKind::Options, text });
+            let action = format!("For `{}`, {}", scheme.spec().kind, lower_first(&how));
+            let text =
+                format!("The two differ only in their options: `{scheme}` agrees with `{}`.", other.scheme());
+            let agrees = movement.needless <= NEGLIGIBLE;
+            if agrees && !is_first {
+                return Some(Undo::new(
+                    ReasonKind::Options,
+                    text,
+                    action,
+                    Edit::Scheme(scheme.spec().clone()),
+                ));
             }
-            if movement.moved - movement.ideal < (found.moved - found.ideal) / 2.0 {
-                self.add_fix(format!("{action} on the side of `{}`", kind_of(own)), movement.moved);
+            if agrees || movement.needless < found.needless / 2.0 {
+                self.add_fix(action, movement.moved);
+            }
+            if agrees {
+                self.reasons.push(Reason { kind: ReasonKind::Options, text });
+                return None;
             }
         }
-        let (old, new) = (before.scheme(), after.scheme());
         let text =
             format!("`{old}` and `{new}` place keys by different rules{}.", how_rules_differ(before, after));
-        vec![Undo::new(
+        Some(Undo::new(
             ReasonKind::Scheme,
             text,
             format!("Use `{old}` on both sides"),
             Edit::Scheme(old.spec().clone()),
-        )]
+        ))
     }
+}
+
+/// Returns the fewest of the `undos` that move as little as any, with the side that they give, if that is clearly less.
+fn best_of(
+    undos: Vec<Undo>,
+    keys: &Keys,
+    before: &Deployment,
+    after: &Deployment,
+    found: Movement,
+) -> Option<(Vec<Undo>, Deployment)> {
+    if undos.is_empty() {
+        return None;
+    }
+    let as_it_is = keys.sampled_movement(before, after).moved;
+    // A scheme with a history may have reached its placement in a way that its nodes alone do not give.
+    if after.scheme().properties().history != History::None
+        && keys.sampled_movement(before, &with_edits(before, after, [].into_iter())?).moved != as_it_is
+    {
+        return None;
+    }
+    // A combination has a bit for each undo. Among those of one size, the earlier undos come first.
+    let mut combinations = Vec::from_iter(1..1_u32 << undos.len());
+    combinations.sort_by_key(|combination| combination.count_ones());
+    let has = |combination: u32, undo: usize| combination >> undo & 1 == 1;
+    let clearly_less = as_it_is - NEGLIGIBLE.max((found.moved - found.ideal) / 10.0);
+    let (mut best, mut to_beat) = (None, clearly_less);
+    for combination in combinations {
+        let edits =
+            undos.iter().enumerate().filter(|&(undo, _)| has(combination, undo)).map(|(_, undo)| &undo.edit);
+        let Some(mended) = with_edits(before, after, edits) else { continue };
+        let moved = keys.sampled_movement(before, &mended).moved;
+        if moved < to_beat {
+            (best, to_beat) = (Some((combination, mended)), moved - NEGLIGIBLE.max(moved / 20.0));
+        }
+    }
+    let (combination, mended) = best?;
+    let chosen = undos.into_iter().enumerate().filter(|&(undo, _)| has(combination, undo));
+    Some((chosen.map(|(_, undo)| undo).collect(), mended))
 }
 
 /// Returns the plainest difference between two rules, as the end of a sentence.

@@ -16,7 +16,7 @@ use crate::scheme::{
     Algorithm, ChangeFacts, Claims, Facts, Kind, LabelledPoints, MorePoints, MovementLaw, Properties,
     ShareLaw, Size, Tuning, check_no_zero_weight, check_size,
 };
-use crate::spec::{OptionInfo, Options, option};
+use crate::spec::{OptionInfo, Options, choose, option};
 use crate::template::push_number;
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -28,8 +28,12 @@ pub(in crate::scheme) const KIND: Kind = Kind {
         OPTIONS[2].varying(|| USUAL_LABELS.to_vec()),
         OPTIONS[3].varying(|| vec!["0"]),
         OPTIONS[4].varying(|| vec!["64"]),
-        option("points", "", "the labels' hash, if it is not `hash`; md5x4 cuts four points from each MD5")
-            .varying(|| vec!["md5x4"]),
+        option(
+            "points",
+            "",
+            "the labels' hash, if it is not `hash`; md5x4 or md5x3 cuts that many points from each MD5",
+        )
+        .varying(|| vec!["md5x4", "md5x3"]),
         option(
             "pick",
             "at_or_after",
@@ -75,24 +79,21 @@ impl Ring {
     /// Reads [`OPTIONS`].
     pub fn from_options(options: &mut Options) -> Result<Self> {
         let function = HashFunction::from_options(options)?;
-        Self::with_hashes(options, KeyHash::new(function), Some(function))
+        Self::with_hashes(options, KeyHash::new(function), KeyHash::new(function).into())
     }
 
-    /// Without a `point_function`, four points are cut from each MD5.
-    fn with_hashes(
-        options: &mut Options,
-        key_hash: KeyHash,
-        point_function: Option<HashFunction>,
-    ) -> Result<Self> {
+    fn with_hashes(options: &mut Options, key_hash: KeyHash, mut point_hash: PointHash) -> Result<Self> {
         let vnodes = options.integer("vnodes", 1..=limits::POINTS)?;
         let bits = options.choice("bits", &[("32", 32), ("64", 64)])?;
         let first = options.integer("first", 0..=u32::MAX.into())?;
-        let point_hash = point_function
-            .map_or(PointHash::Md5x4, |function| KeyHash::new(function).with_low_bits(bits).into());
+        if let PointHash::One(hash) = &mut point_hash {
+            *hash = hash.with_low_bits(bits);
+        }
         let points = options.text("label", |label| LabelledPoints::new(label, first, point_hash))?;
-        if vnodes < points.points_per_label() {
+        let least = points.points_per_label();
+        if vnodes < least {
             return Err(
-                error!("md5x4 makes points four at a time; use vnodes=4 or more").about_option("vnodes")
+                error!("each label gives {least} points; use vnodes={least} or more").about_option("vnodes")
             );
         }
         Ok(Self { vnodes, key_hash: key_hash.with_low_bits(bits), rule: RingRule::plain(points) })
@@ -100,13 +101,14 @@ impl Ring {
 
     fn from_all_options(options: &mut Options) -> Result<Self> {
         let key_hash = general_options::key_hash(options)?;
-        let point_function = options.read_or("points", key_hash.function().name(), |name| {
-            if name.trim().eq_ignore_ascii_case("md5x4") {
-                return Ok((None, "md5x4".to_owned()));
-            }
-            HashFunction::named(name).map(|function| (Some(function), function.name().to_owned()))
-        })?;
-        let mut ring = Self::with_hashes(options, key_hash, point_function)?;
+        let functions =
+            HashFunction::all().iter().map(|&function| (function.name(), KeyHash::new(function).into()));
+        let point_hashes = Vec::from_iter(
+            functions.chain([("md5x4", PointHash::Md5Words(4)), ("md5x3", PointHash::Md5Words(3))]),
+        );
+        let point_hash =
+            options.read_or("points", key_hash.function().name(), |name| choose(name, &point_hashes))?;
+        let mut ring = Self::with_hashes(options, key_hash, point_hash)?;
         let picks = [
             ("at_or_after", Pick::AtOrAfter),
             ("after", Pick::After),
