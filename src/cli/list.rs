@@ -52,7 +52,7 @@ impl List {
             }
             Format::Table => {
                 sections.iter().try_for_each(|section| print_section(section, false))?;
-                output::say("`shardlab list NAME` shows the options of a scheme or workload.")
+                output::paragraph("", "`shardlab list NAME` shows the options of a scheme or workload.")
             }
             Format::Csv => print_csv(&sections),
             Format::Json => print_json(&sections),

@@ -42,7 +42,9 @@ impl Replication {
         if self.by_zone && !own.spreads_over_zones {
             unsupported!("this system places copies without regard to zones; spread them by node");
         }
-        Self { by_zone: false, ..self }.check(deployment)?;
+        if self.copies > deployment.cluster().len() {
+            unsupported!("{} copies need as many nodes", self.copies);
+        }
         (own.holders)(deployment, self.copies, &[0])?;
         let has_zones = deployment.cluster().nodes().iter().any(|node| node.zone.is_some());
         Ok(Self { by_zone: own.spreads_over_zones && has_zones, ..self })
