@@ -6,7 +6,7 @@ use std::path::Path;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::{PROGRAM, cost, seconds};
+use crate::{cost, program, seconds};
 
 const LINES: u64 = 10_000_000;
 const LINES_A_SECOND: u64 = 1000;
@@ -15,7 +15,7 @@ const URIS: f64 = 1e6;
 pub fn run(folder: &Path) {
     write_log(&folder.join("access.log"));
     let check = ["check", "--scheme", "nginx:consistent=true", "--nodes", "10", "--keys", "access.log"];
-    let ours = seconds(folder, PROGRAM, &check, 3);
+    let ours = seconds(folder, program(), &check, 3);
     println!("check, {LINES} lines of an access log: {ours:.2} s");
     for locale in ["C", "C.UTF-8"] {
         let pipeline = format!("export LC_ALL={locale}; awk '{{print $7}}' access.log | sort | uniq -c");

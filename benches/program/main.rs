@@ -11,9 +11,20 @@ mod sweep;
 
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 use std::time::Instant;
 
-const PROGRAM: &str = env!("CARGO_BIN_EXE_shardlab");
+/// Builds the program for release, the first time, and returns its path.
+fn program() -> &'static str {
+    static PATH: LazyLock<String> = LazyLock::new(|| {
+        let mut build = Command::new(env!("CARGO"));
+        assert!(build.args(["build", "--release", "--package", "shardlab"]).status().unwrap().success());
+        // A benchmark is in `deps`, within the folder that has the program.
+        let own = std::env::current_exe().unwrap();
+        own.ancestors().nth(2).unwrap().join("shardlab").display().to_string()
+    });
+    &PATH
+}
 
 /// A part is a benchmark that can be named on the command line. It runs in an empty folder.
 struct Part {
@@ -39,8 +50,8 @@ struct Cost {
 }
 
 /// Returns the median wall time, in seconds, of a command.
-fn seconds(folder: &Path, program: &str, arguments: &[&str], repeats: usize) -> f64 {
-    let mut command = Command::new(program);
+fn seconds(folder: &Path, path: &str, arguments: &[&str], repeats: usize) -> f64 {
+    let mut command = Command::new(path);
     command.args(arguments).current_dir(folder).stdout(Stdio::null()).stderr(Stdio::null());
     let mut times = Vec::new();
     for _ in 0..repeats {
@@ -54,7 +65,7 @@ fn seconds(folder: &Path, program: &str, arguments: &[&str], repeats: usize) -> 
 
 /// Runs the program once, under GNU time for its peak resident memory.
 fn cost(folder: &Path, arguments: &[&str]) -> Cost {
-    let seconds = seconds(folder, "time", &[&["-f", "%M", "-o", "peak", PROGRAM], arguments].concat(), 1);
+    let seconds = seconds(folder, "time", &[&["-f", "%M", "-o", "peak", program()], arguments].concat(), 1);
     let kibibytes: f64 = std::fs::read_to_string(folder.join("peak")).unwrap().trim().parse().unwrap();
     Cost { seconds, peak_bytes: kibibytes * 1024.0 }
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use crate::{Cost, PROGRAM, cost, seconds};
+use crate::{Cost, cost, program, seconds};
 
 const MIXED: &str =
     "{ kind = ['modulo', 'slots', 'jump'] }, { kind = 'ring', vnodes = { from = 1, to = 160 } }";
@@ -32,7 +32,7 @@ impl Experiment {
 
 /// Times each built-in experiment, and some single trials, on one thread and on two.
 pub fn threads(folder: &Path) {
-    for entry in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/experiments")).unwrap() {
+    for entry in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../experiments")).unwrap() {
         let path = entry.unwrap().path();
         if path.is_file() {
             let name = path.file_stem().unwrap().to_str().unwrap();
@@ -62,8 +62,8 @@ pub fn threads(folder: &Path) {
 }
 
 fn compare_threads(folder: &Path, name: &str, experiment: &str) {
-    let one = seconds(folder, PROGRAM, &["run", experiment, "--no-charts", "--threads", "1"], 1);
-    let two = seconds(folder, PROGRAM, &["run", experiment, "--no-charts", "--threads", "2"], 1);
+    let one = seconds(folder, program(), &["run", experiment, "--no-charts", "--threads", "1"], 1);
+    let two = seconds(folder, program(), &["run", experiment, "--no-charts", "--threads", "2"], 1);
     println!("{name}: {one:.2} s on one thread, {two:.2} s on two, {:.2}x", one / two);
 }
 
@@ -86,7 +86,7 @@ fn measure_size(folder: &Path, workload: &'static str, nodes: u64, keys: u64) {
     let arguments = ["run", Experiment::FILE, "--no-charts", "--threads", "2"];
     let Cost { seconds, peak_bytes } = cost(folder, &arguments);
     let dry_run =
-        Command::new(PROGRAM).args(arguments).arg("--dry-run").current_dir(folder).output().unwrap();
+        Command::new(program()).args(arguments).arg("--dry-run").current_dir(folder).output().unwrap();
     let printed = String::from_utf8(dry_run.stdout).unwrap();
     let estimate = printed.split("about ").nth(1).unwrap().split(" of").next().unwrap();
     println!(

@@ -9,7 +9,7 @@ use std::time::Instant;
 use shardlab::{Cluster, Trial};
 
 use crate::common::{Bytes, peer_ring};
-use crate::{PROGRAM, cost, seconds};
+use crate::{cost, program, seconds};
 
 const KEYS: usize = 1_000_000;
 const ONE_THREAD: [&str; 5] = ["run", "steps.toml", "--no-charts", "--threads", "1"];
@@ -42,7 +42,7 @@ pub fn growth(folder: &Path) {
             loads[ring.get(&Bytes(key.as_bytes())).unwrap().node] += 1;
         }
         baseline += start.elapsed().as_secs_f64() * (STEPS / TIMED_STEPS) as f64;
-        ours += seconds(folder, PROGRAM, &ONE_THREAD, 1) / TIMED_STEPS as f64;
+        ours += seconds(folder, program(), &ONE_THREAD, 1) / TIMED_STEPS as f64;
         // What the newcomer holds is what moved. A tie between two points may be broken the other way.
         let theirs = black_box(loads)[FIRST + step - 1] as f64 / KEYS as f64;
         assert!((moved_at(folder, step) - theirs).abs() < 0.02 * theirs, "at step {step}");
@@ -72,7 +72,7 @@ pub fn million(folder: &Path) {
             )
             .unwrap();
             let (peak, took) =
-                (cost(folder, &ONE_THREAD).peak_bytes, seconds(folder, PROGRAM, &ONE_THREAD, 3));
+                (cost(folder, &ONE_THREAD).peak_bytes, seconds(folder, program(), &ONE_THREAD, 3));
             println!("memento, {nodes} nodes, {keys} keys: {took:.2} s, {:.0} MB", peak / 1e6);
             times.push(took);
         }
@@ -88,8 +88,8 @@ pub fn failures(folder: &Path) {
     for name in ["claims", "failure"] {
         let arguments = ["run", name, "--trials", "40", "--no-charts", "--threads", "1"];
         let (mut times, mut cascades) = (Vec::new(), Vec::new());
-        for program in [baseline.as_str(), PROGRAM] {
-            times.push(seconds(folder, program, &arguments, 3));
+        for path in [baseline.as_str(), program()] {
+            times.push(seconds(folder, path, &arguments, 3));
             let read = |file: &str| fs::read(folder.join("results").join(name).join(file)).ok();
             cascades.push([read("cascade.csv"), read("replicas.csv")]);
         }

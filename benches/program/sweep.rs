@@ -7,7 +7,7 @@ use std::time::Instant;
 use shardlab::{Cluster, Trial};
 
 use crate::common::{Bytes, peer_ring};
-use crate::{PROGRAM, seconds};
+use crate::{program, seconds};
 
 const TRIALS: usize = 4;
 const VNODE_COUNTS: usize = 400;
@@ -71,7 +71,7 @@ pub fn run(folder: &Path) {
             std::fs::write(folder.join("reference.toml"), reference_sweep(workload)).unwrap();
             times.push(seconds(
                 folder,
-                PROGRAM,
+                program(),
                 &["run", "reference.toml", "--no-charts", "--threads", "1"],
                 3,
             ));
