@@ -1,6 +1,7 @@
 //! Figures: what they hold, and how they become SVG or PNG.
 
 mod axis;
+mod bitmap;
 mod canvas;
 mod geometry;
 mod overlaps;
@@ -13,7 +14,8 @@ pub(crate) use axis::{Axis, Scaling, Unit};
 pub(crate) use geometry::Layout;
 pub(crate) use style::{Dash, Shape, Style};
 
-use crate::error::{Result, error};
+use crate::error::Result;
+use bitmap::Bitmap;
 use canvas::{Canvas, SCALE};
 use geometry::FigureGeometry;
 use style::Role;
@@ -150,32 +152,11 @@ impl Figure {
     pub fn png_in(&self, layout: &Layout) -> Result<Vec<u8>> {
         let geometry = FigureGeometry::new(self, layout);
         let (width, height) = geometry.size();
-        let mut fine = image::RgbImage::new(width * SCALE, height * SCALE);
-        let size = fine.dimensions();
-        geometry.draw(&Canvas::new(BitMapBackend::with_buffer(&mut fine, size).into_drawing_area(), true))?;
+        let mut fine = Bitmap::new(width * SCALE, height * SCALE);
+        let backend = BitMapBackend::with_buffer(&mut fine.pixels, (fine.width, fine.height));
+        geometry.draw(&Canvas::new(backend.into_drawing_area(), true))?;
         // plotters does not smooth edges; averaging the finer pixels does.
         let zoom = layout.png_zoom;
-        let smooth = image::imageops::thumbnail(&fine, width * zoom, height * zoom);
-        encode_png(&smooth, zoom).map_err(|cause| error!("cannot encode a PNG: {cause}"))
+        fine.averaged_to(width * zoom, height * zoom)?.png(zoom)
     }
-}
-
-/// The file states its resolution, so that it prints at the size of the SVG.
-fn encode_png(image: &image::RgbImage, zoom: u32) -> Result<Vec<u8>, png::EncodingError> {
-    /// A unit of the page is 1/96 of an inch.
-    const UNITS_PER_METRE: u32 = 3780;
-    let (mut bytes, density) = (Vec::new(), UNITS_PER_METRE * zoom);
-    let mut encoder = png::Encoder::new(&mut bytes, image.width(), image.height());
-    encoder.set_color(png::ColorType::Rgb);
-    encoder.set_compression(png::Compression::Fast);
-    encoder.set_pixel_dims(Some(png::PixelDimensions {
-        xppu: density,
-        yppu: density,
-        unit: png::Unit::Meter,
-    }));
-    encoder.add_text_chunk("Software".to_owned(), PNG_SOFTWARE.to_owned())?;
-    let mut writer = encoder.write_header()?;
-    writer.write_image_data(image)?;
-    writer.finish()?;
-    Ok(bytes)
 }
