@@ -25,7 +25,7 @@ use crate::text::{counted, grouped, percent, ratio, size};
   shardlab advise --nodes 12 --max-mean 1.1 --replicas 3
   shardlab advise --nodes 12 --max-mean 1.25 --confidence 99% --workload zipf:exponent=0.8")]
 pub(super) struct Advise {
-    /// The busiest node may carry this many times its fair load
+    /// The busiest node may carry this many times its fair load; find what keeps it there
     #[arg(long, value_name = "X", value_parser = gate::max_mean, default_value_t = 1.1)]
     max_mean: f64,
     /// The share of clusters that must meet it, such as 0.95 or 95%

@@ -47,7 +47,7 @@ pub(super) struct Check {
     /// Judge and gate only these measures: space, keys, requests or bytes; with --loads, any that the file has
     #[arg(long, value_name = "M[,M]", value_delimiter = ',')]
     pub by: Vec<String>,
-    /// Exit with status 1 if max/mean is above this in any measure of the keys; without keys, of the space
+    /// The busiest node may carry this many times its fair load; exit with status 1 if it carries more
     #[arg(long, value_name = "X", value_parser = gate::max_mean)]
     pub max_mean: Option<f64>,
     /// Exit with status 1 if more than this share has no live owner, such as 0 or 1%

@@ -16,7 +16,7 @@ use crate::error::{Context, Result, bail};
 use crate::input::key_owners::KeyOwners;
 use crate::limits;
 use crate::report::TextTable;
-use crate::scheme::{Kind, kinds};
+use crate::scheme::Scheme;
 use crate::text::{counted, excerpt, grouped, percent};
 use crate::trial::Trial;
 
@@ -32,8 +32,8 @@ pub(super) struct Identify {
     /// A nodes file, in the client's order if that is known; or how many nodes, if they are numbered from 0
     #[arg(long, value_name = "COUNT|FILE", allow_negative_numbers = true)]
     nodes: String,
-    /// Try only the variations of this scheme, such as kafka; may be repeated
-    #[arg(long = "scheme", value_name = "NAME")]
+    /// The scheme, if that much is known, such as kafka; only its variations are tried; may be repeated
+    #[arg(long = "scheme", value_name = "SPEC")]
     schemes: Vec<String>,
     #[command(flatten)]
     output: FormatFlag,
@@ -41,11 +41,16 @@ pub(super) struct Identify {
 
 impl Identify {
     pub fn execute(self) -> Result<()> {
-        let named: Result<Vec<Kind>> = self.schemes.iter().map(|name| Kind::named(name)).collect();
-        let kinds = if self.schemes.is_empty() { kinds() } else { named.at("--scheme")? };
+        let mut specs = Vec::new();
+        for text in &self.schemes {
+            specs.push(text.parse::<Scheme>().at("--scheme")?.spec().clone());
+        }
+        if specs.is_empty() {
+            specs = Scheme::names().into_iter().map(str::parse).collect::<Result<_>>()?;
+        }
         let cluster = self.cluster()?;
         let table = self.read_observed(&cluster).in_file(&self.observed)?;
-        let found = while_working("trying rules", || Identification::new(&kinds, &cluster, &table))
+        let found = while_working("trying rules", || Identification::new(&specs, &cluster, &table))
             .in_file(&self.observed)?;
         match self.output.choose() {
             Format::Table => print(&found, &cluster),

@@ -10,6 +10,7 @@ mod diff;
 mod diff_steps;
 mod figure_file;
 mod gate;
+mod help;
 mod identify;
 mod inputs;
 mod json;
@@ -32,7 +33,7 @@ mod run;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 /// Measure how evenly sharding schemes spread keys, and how much a resize moves.
 #[derive(Parser)]
@@ -41,8 +42,12 @@ use clap::{CommandFactory, Parser, Subcommand};
     version,
     max_term_width = 100,
     after_help = "Examples:
+  nodetool status | shardlab check --loads -
+  shardlab check --config nodes.txt --keys keys.txt
+  shardlab diff --scheme ring --nodes 12 --change add:8
   shardlab run quick
-  shardlab check --config nodes.txt --keys keys.txt"
+
+`shardlab COMMAND --help` lists a command's flags."
 )]
 struct Arguments {
     #[command(subcommand)]
@@ -75,7 +80,9 @@ enum Command {
 /// ```
 pub fn command_line() -> ExitCode {
     crate::memory::limit_thread_heaps();
-    let outcome = match Arguments::parse().command {
+    let matches = help::with_grouped_commands(Arguments::command()).get_matches();
+    let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let outcome = match arguments.command {
         Command::Run(command) => command.execute(),
         Command::Merge(command) => command.execute(),
         Command::Plot(command) => command.execute(),

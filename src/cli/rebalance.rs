@@ -27,7 +27,7 @@ pub(super) struct Rebalance {
     /// What to even out, all at once: keys, requests, bytes or space [default: keys; without keys, space]
     #[arg(long, value_name = "M[,M]", value_delimiter = ',', value_parser = gate::measure)]
     by: Vec<Measure>,
-    /// Move no more than it takes to bring max/mean down to this
+    /// The busiest node may carry this many times its fair load; move no more than that takes
     #[arg(long, value_name = "X", value_parser = gate::max_mean, default_value_t = EVEN)]
     max_mean: f64,
     /// Give the best plan found that moves at most this many slots or replicas

@@ -8,8 +8,7 @@ use crate::sandbox::{SMALL, Sandbox};
 fn every_command_has_an_example_and_completions() {
     let sandbox = Sandbox::new();
     let (help, completions) = (sandbox.run("--help"), sandbox.run("completions bash"));
-    let listed =
-        help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let listed = help.lines().take_while(|line| *line != "Options:").filter(|line| line.starts_with("  "));
     let commands = Vec::from_iter(
         listed.filter_map(|line| line.split(' ').nth(2)).filter(|name| !["", "help"].contains(name)),
     );

@@ -16,7 +16,7 @@ use super::search::{KnownOwners, MOST_SEARCHED_KEYS};
 use crate::cluster::Cluster;
 use crate::error::{Result, bail, error};
 use crate::input::key_owners::{KeyOwners, NamedNode};
-use crate::scheme::Kind;
+use crate::spec::Spec;
 use crate::text::excerpt;
 use chance::RuleCounts;
 use shortlist::Rule;
@@ -74,13 +74,13 @@ struct Checked {
 }
 
 impl Identification {
-    /// Tries the usual variations of each of the `kinds`. An error is about a line of the table.
-    pub fn new(kinds: &[Kind], cluster: &Cluster, table: &KeyOwners) -> Result<Self> {
+    /// Tries the usual variations of each of the `specs`. An error is about a line of the table.
+    pub fn new(specs: &[Spec], cluster: &Cluster, table: &KeyOwners) -> Result<Self> {
         let known = known_owners(cluster, table)?;
         let searched = known.keys.len().min(MOST_SEARCHED_KEYS);
         let sample =
             KnownOwners { keys: known.keys[..searched].to_vec(), owners: known.owners[..searched].to_vec() };
-        let (mut rules, counts) = shortlist::find(kinds, cluster, &sample);
+        let (mut rules, counts) = shortlist::find(specs, cluster, &sample);
         rules.truncate(MOST_CHECKED);
 
         let made_up_keys = made_up_keys::all();

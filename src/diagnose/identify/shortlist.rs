@@ -39,15 +39,9 @@ impl Rule {
 }
 
 /// Returns the rules that agree on every key or on more than chance would, the best first, and how many were tried.
-pub(super) fn find(kinds: &[Kind], cluster: &Cluster, known: &KnownOwners) -> (Vec<Rule>, RuleCounts) {
-    let variations = |kind: &Kind| {
-        search::variations(
-            &Spec { kind: kind.name.to_owned(), options: Default::default() },
-            usize::MAX,
-            cluster,
-        )
-    };
-    let schemes: Vec<Scheme> = kinds.par_iter().flat_map_iter(variations).collect();
+pub(super) fn find(specs: &[Spec], cluster: &Cluster, known: &KnownOwners) -> (Vec<Rule>, RuleCounts) {
+    let schemes: Vec<Scheme> =
+        specs.par_iter().flat_map_iter(|spec| search::variations(spec, usize::MAX, cluster)).collect();
     // The general ring has too many variations to build each, and its scan covers them all.
     let is_built = |scheme: &&Scheme| {
         let spec = scheme.spec();
