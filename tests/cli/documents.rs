@@ -47,15 +47,26 @@ fn every_marked_figure_is_that_of_the_committed_results() {
 }
 
 #[test]
-fn every_link_leads_to_a_file() {
+fn every_link_leads_to_a_file_and_its_heading_and_every_picture_is_described() {
+    let anchor = |heading: &str| {
+        let kept = heading
+            .trim_start_matches('#')
+            .trim()
+            .replace(|c: char| !c.is_alphanumeric() && !" -".contains(c), "");
+        kept.to_lowercase().replace(' ', "-")
+    };
     for (path, text) in documents() {
-        for target in text
-            .split("](")
-            .skip(1)
-            .filter_map(|rest| rest.split([')', '#']).next())
-            .filter(|target| !target.contains("://"))
-        {
-            assert!(path.with_file_name("").join(target).exists(), "{}: {target}", path.display());
+        assert!(!text.contains("![]"), "{}", path.display());
+        let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, heading) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { path.clone() } else { path.with_file_name("").join(file) };
+            assert!(target.exists(), "{}: {link}", path.display());
+            if !heading.is_empty() {
+                let page = fs::read_to_string(target).unwrap();
+                let mut headings = page.lines().filter(|line| line.starts_with('#'));
+                assert!(headings.any(|line| anchor(line) == heading), "{}: {link}", path.display());
+            }
         }
     }
 }
@@ -83,13 +94,17 @@ fn every_experiment_and_command_shown_in_the_docs_runs() {
     let mut commands = 0;
     for (path, text) in documents() {
         let sandbox = Sandbox::new();
+        // The README's commands are pasted at the root, and the other pages' in the folder of examples.
+        let folder = if path.ends_with("README.md") { "examples/files/" } else { "" };
         for file in fs::read_dir(repository("examples/files")).unwrap().map(Result::unwrap) {
-            fs::copy(file.path(), sandbox.path("").join(file.file_name())).unwrap();
+            sandbox.write(&format!("{folder}{}", file.file_name().display()), fs::read(file.path()).unwrap());
         }
-        sandbox.write("keys.txt", "user:1\nuser:2\n");
-        sandbox.write("nodes.csv", "name,zone\na,x\nb,y\nc,z\nd,z\n");
-        let rows: String = (0..1000).map(|key| format!("user:{key},a\n")).collect();
-        sandbox.write("placement.csv", format!("key,node\n{rows}"));
+        if folder.is_empty() {
+            sandbox.write("keys.txt", "user:1\nuser:2\n");
+            sandbox.write("nodes.csv", "name,zone\na,x\nb,y\nc,z\nd,z\n");
+            let rows: String = (0..1000).map(|key| format!("user:{key},a\n")).collect();
+            sandbox.write("placement.csv", format!("key,node\n{rows}"));
+        }
         for (language, block) in blocks(&text) {
             match language {
                 "toml" => {

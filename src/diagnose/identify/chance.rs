@@ -1,4 +1,4 @@
-//! How likely it is that some rule agrees with the keys by chance. `docs/clients.md` gives the method.
+//! How likely it is that some rule agrees with the keys by chance. `docs/method.md` gives the method.
 
 use std::collections::HashSet;
 

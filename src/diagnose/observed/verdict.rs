@@ -1,4 +1,4 @@
-//! Names the cause of one observed quantity's spread. `docs/loads.md` gives the rule.
+//! Names the cause of one observed quantity's spread. `docs/method.md` gives the rule.
 
 use super::layout::{Layout, Origin};
 use super::prediction::Prediction;
