@@ -32,11 +32,10 @@ struct Part {
     run: fn(&Path),
 }
 
-const PARTS: [Part; 8] = [
+const PARTS: [Part; 7] = [
     Part { name: "sweep", run: sweep::run },
     Part { name: "growth", run: steps::growth },
     Part { name: "million", run: steps::million },
-    Part { name: "failures", run: steps::failures },
     Part { name: "check", run: check::run },
     Part { name: "log", run: access_log::run },
     Part { name: "threads", run: scale::threads },

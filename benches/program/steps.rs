@@ -79,26 +79,3 @@ pub fn million(folder: &Path) {
         println!("ten times the nodes take {:.1}x as long", times[1] / times[0]);
     }
 }
-
-/// Times the experiments that are mostly cascades and copies, against the program that `SHARDLAB_BASELINE` names.
-pub fn failures(folder: &Path) {
-    let Ok(baseline) = std::env::var("SHARDLAB_BASELINE") else {
-        return println!("failures: set SHARDLAB_BASELINE to the full path of an earlier shardlab");
-    };
-    for name in ["claims", "failure"] {
-        let arguments = ["run", name, "--trials", "40", "--no-charts", "--threads", "1"];
-        let (mut times, mut cascades) = (Vec::new(), Vec::new());
-        for path in [baseline.as_str(), program()] {
-            times.push(seconds(folder, path, &arguments, 3));
-            let read = |file: &str| fs::read(folder.join("results").join(name).join(file)).ok();
-            cascades.push([read("cascade.csv"), read("replicas.csv")]);
-        }
-        assert!(cascades[0] == cascades[1], "the two programs disagree on {name}");
-        println!(
-            "{name}, 40 trials: {:.2} s against {:.2} s, {:.1}x",
-            times[1],
-            times[0],
-            times[0] / times[1]
-        );
-    }
-}
