@@ -4,8 +4,10 @@ use std::fs;
 
 use crate::sandbox::{Sandbox, parse_csv, repository};
 
-fn stored() -> Sandbox {
-    let (sandbox, root) = (Sandbox::new(), repository("tests/fixtures/format-1"));
+const FIXTURES: [&str; 2] = ["format-1", "format-1-scenarios"];
+
+fn stored(fixture: &str) -> Sandbox {
+    let (sandbox, root) = (Sandbox::new(), repository("tests/fixtures").join(fixture));
     for file in
         walkdir::WalkDir::new(&root).into_iter().map(Result::unwrap).filter(|file| file.path().is_file())
     {
@@ -19,7 +21,7 @@ fn stored() -> Sandbox {
 
 #[test]
 fn a_results_folder_of_format_1_is_drawn_and_keeps_its_numbers() {
-    let sandbox = stored();
+    let sandbox = stored("format-1");
     let before = sandbox.files("study");
     assert_eq!(sandbox.warnings("plot study"), "");
     let after = sandbox.files("study");
@@ -29,22 +31,41 @@ fn a_results_folder_of_format_1_is_drawn_and_keeps_its_numbers() {
     }
 }
 
-/// A later release may add rows and columns, but not change these.
+#[test]
+fn a_folder_with_scenarios_times_and_comparisons_opens_whole() {
+    let sandbox = stored("format-1-scenarios");
+    let before = sandbox.files("study");
+    assert_eq!(sandbox.warnings("plot study"), "");
+    let after = sandbox.files("study");
+    assert!(before.iter().all(|(name, bytes)| name == "manifest.toml" || after[name] == *bytes));
+    assert!(sandbox.read("study/report.html").contains("baseline"));
+    for (metric, x) in [("moved_total", "step"), ("lookup", "live_nodes"), ("copies_max_mean", "scheme")] {
+        sandbox.run(&format!("plot study --metric {metric} --x {x} --to table.md"));
+        assert!(sandbox.read("table.md").contains("ring"), "{metric}");
+    }
+}
+
+/// A later release may add rows and columns, but not change these. Only times differ from run to run.
 #[test]
 fn an_experiment_of_format_1_gives_the_numbers_that_it_gave() {
-    let sandbox = stored();
-    sandbox.run("run study.toml --no-charts");
-    for (name, bytes) in sandbox.files("study").into_iter().filter(|(name, _)| name.ends_with(".csv")) {
-        let mut rows = sandbox.rows(&format!("results/study/{name}")).into_iter();
-        for old in parse_csv(&bytes) {
-            assert!(rows.any(|new| old.iter().all(|(column, cell)| new[column] == *cell)), "{name}: {old:?}");
+    for sandbox in FIXTURES.map(stored) {
+        sandbox.run("run study.toml --no-charts");
+        let is_repeatable = |name: &str| name.ends_with(".csv") && name != "times.csv";
+        for (name, bytes) in sandbox.files("study").into_iter().filter(|(name, _)| is_repeatable(name)) {
+            let mut rows = sandbox.rows(&format!("results/study/{name}")).into_iter();
+            for old in parse_csv(&bytes) {
+                assert!(
+                    rows.any(|new| old.iter().all(|(column, cell)| new[column] == *cell)),
+                    "{name}: {old:?}"
+                );
+            }
         }
     }
 }
 
 #[test]
 fn shards_of_format_1_merge_to_the_bytes_of_their_whole_run() {
-    let sandbox = stored();
+    let sandbox = stored("format-1");
     // A merge must not need the experiment's inputs.
     fs::remove_file(sandbox.path("nodes.csv")).unwrap();
     sandbox.run("merge shards/3/study shards/1/study shards/2/study --out merged --no-charts");
