@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")"
 seconds=${1:-180}
 targets=("${@:2}")
-[[ ${#targets[@]} -gt 0 ]] || targets=(spec nodes config keys loads experiment results)
+[[ ${#targets[@]} -gt 0 ]] || targets=(spec nodes config keys loads observed experiment results)
 fixtures=../tests/fixtures
 
 # Saves standard input in a target's corpus.
@@ -21,6 +21,7 @@ while read -r file; do
 done < <(find "$fixtures/systems" -name '*.conf' -o -name '*.cfg' -o -name '*.yml' -o -name before.txt -o -name ring.txt -o -name shards.txt)
 seed config <seeds/describe.txt
 for file in "$fixtures"/loads/* seeds/describe.txt ../examples/files/{ring,cluster-info}.txt; do seed loads <"$file"; done
+seed observed < <(printf 'key,node\nuser:1,a\n"up{job=""api"", zone=""\\n""}",b\n{tag}:1,c\n')
 for file in ../experiments/*.toml "$fixtures/format-1/study.toml"; do seed experiment <"$file"; done
 while read -r spec; do
     seed spec < <(printf %s "$spec")

@@ -113,3 +113,12 @@ pub fn judge_loads_for_fuzzing(text: &str) {
         view.table();
     }
 }
+
+/// Reads keys with their nodes, and seeks their rule among a few schemes. No ordinary build has this function.
+#[cfg(all(fuzzing, feature = "cli"))]
+pub fn identify_for_fuzzing(table: &[u8]) -> Result<()> {
+    let cluster = Cluster::new(["a", "b", "c"].map(Node::new).to_vec())?;
+    let table = input::key_owners::KeyOwners::read(table, |name| name.len() == 1)?;
+    let specs = ["gomemcache".parse()?, "thanos".parse()?, "groupcache".parse()?];
+    diagnose::Identification::new(&specs, &cluster, &table).map(drop)
+}
