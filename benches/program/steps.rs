@@ -1,4 +1,4 @@
-//! Chains of changes: a ring that grows, a million nodes that go, and cascades and copies.
+//! Chains of changes: a ring that grows, and a million nodes that go.
 
 use std::collections::HashMap;
 use std::fs;

@@ -12,7 +12,7 @@ use super::key_flags::{self, KeyFlags, Keys, WithInput};
 use super::output::{self, Csv, Format, FormatFlag};
 use super::progress::{while_printing, while_working};
 use super::{diff_steps, gate, json, own_file};
-use crate::cluster::{Cluster, Match, Step};
+use crate::cluster::{Cluster, Match, Step, Transition};
 use crate::diagnose::{ByMeasure, Difference, Steps};
 use crate::error::{Context, Result, bail};
 use crate::probe::Probe;
@@ -107,7 +107,7 @@ impl Diff {
             (difference, steps) =
                 while_working("comparing", || compare(&key_flags::probe(keys.as_ref(), trial)))?;
         }
-        for caveat in after.caveats() {
+        for caveat in after.caveats().iter().copied().chain(notes_on_changes(&target, &after)) {
             output::tell("note", caveat);
         }
         if !before.cluster().shares_a_node_with(after.cluster()) {
@@ -308,6 +308,24 @@ impl Answer {
         }
         output::blocks(&self.blocks())
     }
+}
+
+/// Returns what a reader must know of how the `--change` flags led from `start` to `end`.
+fn notes_on_changes(start: &Deployment, end: &Deployment) -> Vec<&'static str> {
+    let (properties, mut notes) = (end.scheme().properties(), Vec::new());
+    let transition = Transition::between(start.cluster(), end.cluster());
+    let has_newcomers = transition.successors.iter().flatten().count() < end.cluster().len();
+    let goes_by_names = properties.claims.order_free || properties.uses_alias;
+    if has_newcomers && goes_by_names && !start.cluster().has_drawn_names() {
+        notes.push(
+            "the new nodes' names are made up, and this scheme places keys by name; for exact figures, give the real ones with --to-nodes or --to-config",
+        );
+    }
+    if properties.ignores_weights && start.cluster().has_equal_weights() && !end.cluster().has_equal_weights()
+    {
+        notes.push("this scheme ignores weights, so a new weight moves nothing");
+    }
+    notes
 }
 
 /// Says why the hash space alone gives no answer, if it does not.

@@ -22,7 +22,10 @@ use crate::workload::Measure;
 #[command(after_help = "Examples:
   shardlab rebalance --config nodes.txt --keys keys.txt
   shardlab rebalance --config nodes.txt --keys keys.csv --by bytes,requests --format csv > plan.csv
-  shardlab rebalance --config describe.txt --pool orders --nodes racks.csv --format reassignment")]
+  shardlab rebalance --config describe.txt --pool orders --nodes racks.csv --format reassignment
+
+In the repository, scripts/collect-redis.py writes a Redis Cluster's nodes.txt and keys.csv, and
+scripts/apply-plan.sh carries out a plan.csv.")]
 pub(super) struct Rebalance {
     /// What to even out, all at once: keys, requests, bytes or space [default: keys; without keys, space]
     #[arg(long, value_name = "M[,M]", value_delimiter = ',', value_parser = gate::measure)]
@@ -127,6 +130,30 @@ impl Rebalance {
         Ok(if self.by.is_empty() { vec![usual] } else { self.by.clone() })
     }
 
+    fn next_steps(&self, plan: &Plan, deployment: &Deployment) -> Vec<String> {
+        let mut steps = Vec::new();
+        let is_left_uneven = |measure: &Measure| {
+            plan.after.all.measures.get(*measure).is_some_and(|&after| after > self.max_mean.max(1.1))
+        };
+        let left = Vec::from_iter(
+            [Measure::Bytes, Measure::Requests].into_iter().filter(is_left_uneven).map(Measure::name),
+        );
+        if self.by.is_empty() && !left.is_empty() {
+            steps.push(format!(
+                "The {} stay uneven. To even those out, add `--by {}`.",
+                left.join(" and "),
+                left.join(",")
+            ));
+        }
+        if !plan.moves.is_empty() && deployment.scheme().spec().kind == "redis-cluster" {
+            steps.push(
+                "To carry the plan out, save it with `--format csv` and give it to `scripts/apply-plan.sh`."
+                    .into(),
+            );
+        }
+        steps
+    }
+
     /// `text` is the value of one `--weight`.
     fn reweighed(&self, cluster: &Cluster, text: &str) -> Result<Cluster> {
         let change: Change = format!("reweight:{text}").parse()?;
@@ -153,7 +180,8 @@ impl Rebalance {
                 for line in key_flags::describe(keys) {
                     output::paragraph("", line)?;
                 }
-                output::blocks(&shown::blocks(plan, request.by))
+                output::blocks(&shown::blocks(plan, request.by))?;
+                output::list("What to do next", &self.next_steps(plan, deployment))
             }
             Format::Csv => print_csv(plan, has_replicas(deployment)),
             Format::Json => json::print(&WithInput::new(keys, plan)),

@@ -3,7 +3,7 @@
 use super::cause::{Cause, Verdict};
 use super::evidence::Evidence;
 use super::hash_fault::HashFault;
-use super::wording::{and_list, fault_of_keys, fault_of_points, noun};
+use super::wording::{and_list, fault_of_keys, fault_of_points, measure_list, noun};
 use crate::measure::MeasuredLoads;
 use crate::text::{counted, excerpt, percent};
 use crate::workload::Measure;
@@ -15,6 +15,8 @@ pub(super) fn all(evidence: &Evidence, hash: &HashFault, verdicts: &[Verdict]) -
         notes.extend(unowned_load(evidence, worst.measured));
         notes.extend(load_on_down_nodes(evidence, worst.measured));
     }
+    notes.extend(verdicts.iter().find_map(|verdict| too_few_requests(evidence, verdict)));
+    notes.extend(slots_that_follow_the_load(evidence, verdicts));
     notes.extend(nodes_without_space(evidence));
     notes.extend(of_layout(evidence, hash, verdicts));
     notes
@@ -38,6 +40,37 @@ pub(super) fn of_layout(evidence: &Evidence, hash: &HashFault, verdicts: &[Verdi
         notes.push("Only the layout was judged. Hot or big keys often matter more, so check again with your own keys.".into());
     }
     notes
+}
+
+/// Counted requests are a sample of the traffic, and a short one is uneven by itself.
+fn too_few_requests(evidence: &Evidence, verdict: &Verdict) -> Option<String> {
+    let measured = verdict.measured;
+    if measured.measure != Measure::Requests || verdict.is_even() || !evidence.keys.are_collected {
+        return None;
+    }
+    let (requests, fair) = (measured.loads.total(), evidence.fair[verdict.busiest]);
+    let noise = ((1.0 - fair) / (fair * requests as f64)).sqrt();
+    (verdict.max_mean - 1.0 < 3.0 * noise).then(|| {
+        format!(
+            "With only {}, a node's share of them is typically {} off by chance. The traffic may well be even; collect for longer before you act on it.",
+            counted(requests as u64, "request"),
+            percent(noise)
+        )
+    })
+}
+
+/// After a plan by load, the slots are unequal on purpose.
+fn slots_that_follow_the_load(evidence: &Evidence, verdicts: &[Verdict]) -> Option<String> {
+    let is_load = |verdict: &&Verdict| matches!(verdict.measured.measure, Measure::Requests | Measure::Bytes);
+    let even_loads = Vec::from_iter(verdicts.iter().filter(is_load).filter(|verdict| verdict.is_even()));
+    let blames_slots =
+        verdicts.iter().any(|verdict| verdict.cause == Cause::Assignment && !verdict.is_even());
+    (evidence.deployment.scheme().has_movable_slots() && blames_slots && !even_loads.is_empty()).then(|| {
+        format!(
+            "The {} are even with the slots as they are, and giving each node as many slots could undo that.",
+            measure_list(&even_loads)
+        )
+    })
 }
 
 fn unowned_load(evidence: &Evidence, measured: &MeasuredLoads) -> Option<String> {

@@ -201,7 +201,14 @@ fn defect(evidence: &Evidence, failed: FailedTests, verdict: &Verdict) -> String
     } else {
         of_keys.or(of_points)
     };
-    fault.unwrap_or_else(|| "A sound hash does this badly less than once in 1,000.".into())
+    fault.unwrap_or_else(|| {
+        let or_else = if evidence.keys.are_collected {
+            " Keys that were aimed at one node, or collected only in part from another, would look the same."
+        } else {
+            ""
+        };
+        format!("A sound hash does this badly less than once in 1,000.{or_else}")
+    })
 }
 
 pub(super) fn fault_of_points(failed: FailedTests) -> Option<String> {

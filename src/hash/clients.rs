@@ -27,6 +27,8 @@ pub(super) const MD5_TAIL: HashFunction =
     HashFunction::new("md5_tail", 64, |key| big_endian(&Md5::digest(key)[8..]));
 pub(super) const SHA1_BE32: HashFunction =
     HashFunction::new("sha1_be32", 32, |key| big_endian(&Sha1::digest(key)[..4]));
+pub(super) const SHA256_BE32: HashFunction =
+    HashFunction::new("sha256_be32", 32, |key| big_endian(&Sha256::digest(key)[..4]));
 pub(super) const SHA256_TAIL: HashFunction =
     HashFunction::new("sha256_tail", 32, |key| little_endian(&Sha256::digest(key)[28..]));
 pub(super) const MURMUR3_128: HashFunction =

@@ -37,7 +37,9 @@ impl KeyOwners {
             |row: &Row| row.width() == 2 && row.cell(1).is_some_and(|cell| is_node(&node_name(cell)));
         let score = |row: &Row| if key_and_node(row).is_some() { Some(2) } else { is_data(row).then_some(1) };
         let Some(top) = find_header(|separator| delimited::rows(&text, separator), score) else {
-            bail!("there is no header `key,node`; add one");
+            bail!(
+                "there is no header `key,node`; add one, and part the columns with commas, semicolons, tabs or bars"
+            );
         };
         let (key_column, node_column, rows_above) = match key_and_node(&top.row) {
             Some((key, node)) => (key, node, top.titles + 1),
@@ -52,7 +54,7 @@ impl KeyOwners {
             let (key, node) = match (row.cell(key_column), row.cell(node_column)) {
                 (Some(key), Some(node)) if !node.is_empty() && row.width() <= top.row.width() => (key, node),
                 _ => {
-                    let fix = "quote a key that holds the separator";
+                    let fix = "part them as in the header, and quote a key that holds the separator";
                     return Err(error!("the row must give one key and its node; {fix}").at_line(row.line));
                 }
             };
@@ -85,5 +87,7 @@ fn node_name(cell: &[u8]) -> String {
 
 /// Returns the columns of the key and of the node, if `row` is the header.
 fn key_and_node(row: &Row) -> Option<(usize, usize)> {
-    Some((row.column("key")?, NODE_HEADINGS.iter().find_map(|heading| row.column(heading))?))
+    let node = NODE_HEADINGS.iter().find_map(|heading| row.column(heading))?;
+    let names_a_key = |cell: &[u8]| cell.trim_ascii().to_ascii_lowercase().ends_with(b" key");
+    Some((row.column("key").or_else(|| row.cells().position(names_a_key))?, node))
 }

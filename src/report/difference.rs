@@ -34,6 +34,7 @@ pub(crate) fn of_whole(difference: &Difference) -> Vec<Block> {
             .as_ref()
             .map(|partitions| Block::Text(copy_changes::of_partitions(partitions, has_copies))),
     );
+    blocks.extend(outage(difference).filter(|_| !has_copies).map(Block::Text));
     blocks.extend(reasons(difference));
     // A store with copies is no cache.
     if difference.distinct_measures().contains(&Measure::Requests) && !has_copies {
@@ -139,15 +140,30 @@ fn worst_steps(steps: &Steps, whole: &Difference, measure: Measure) -> Option<St
     ))
 }
 
+/// Keys without a live owner do not move and load no node, so the table alone would make a failure look harmless.
+fn outage(difference: &Difference) -> Option<String> {
+    let (measure, found) = difference.main_movement.filter(|(_, found)| found.unserved > 0.0)?;
+    Some(format!(
+        "Afterwards {} of {} has no live owner, since the scheme does not send it elsewhere. max/mean leaves that part out.",
+        percent(found.unserved),
+        whole_of(measure)
+    ))
+}
+
+fn whole_of(measure: Measure) -> &'static str {
+    if measure == Measure::Space { "the hash space" } else { "the keys" }
+}
+
 /// Returns why more moves from the start to the end than must, and what would move after each fix.
 fn reasons(difference: &Difference) -> Vec<Block> {
     let Some((measure, found)) = difference.main_movement else { return Vec::new() };
-    let of = if measure == Measure::Space { "the hash space" } else { "the keys" };
+    let of = whole_of(measure);
     let reasons = difference.explanation.reasons.iter().map(|reason| reason.text.clone());
     let fixes = difference.explanation.fixes.iter().map(|fix| {
         format!("{}: {} of {of} would move, not {}.", fix.action, percent(fix.moved), percent(found.moved))
     });
-    let lists = [("Why more moves than must", Vec::from_iter(reasons)), ("What would help", fixes.collect())];
+    let lists =
+        [("Why more moves than must", Vec::from_iter(reasons)), ("What would move less", fixes.collect())];
     lists
         .into_iter()
         .filter(|(_, items)| !items.is_empty())

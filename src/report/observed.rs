@@ -85,7 +85,7 @@ impl<'a> ObservedView<'a> {
         let row = |row: usize| {
             Vec::from_iter(columns.iter().map(|column| column.get(row).cloned().unwrap_or_default()))
         };
-        let caption = match nodes.len() {
+        let mut caption = match nodes.len() {
             ..=MOST_NODES => format!("Observed load on each {}", observed.noun),
             count => format!(
                 "The busiest and the idlest of {} {}s; --format json lists all",
@@ -94,6 +94,9 @@ impl<'a> ObservedView<'a> {
             ),
         };
         let headings = Vec::from_iter(columns.iter().map(|column| column[0].as_str()));
+        if headings.contains(&"by layout") {
+            caption += "; `by layout` is the × fair that the layout alone would give";
+        }
         TextTable::new(caption, &headings, text_columns, (1..row_count).map(row).collect())
     }
 

@@ -23,6 +23,11 @@ pub(crate) trait Algorithm: Send + Sync {
         false
     }
 
+    /// Returns the text that stands for a node, if the system hashes any. It is `None` where only its place counts.
+    fn hashed_name<'a>(&self, node: &'a Node) -> Option<&'a str> {
+        Some(&node.name)
+    }
+
     /// Returns the number that the system knows each node by, if it goes by the `id` column.
     fn ids(&self, _nodes: &[Node]) -> Option<Vec<u32>> {
         None

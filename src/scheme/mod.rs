@@ -136,6 +136,11 @@ impl Scheme {
         &self.properties
     }
 
+    /// Returns the text that stands for a node, if the system hashes any.
+    pub(crate) fn hashed_name<'a>(&self, node: &'a Node) -> Option<&'a str> {
+        self.algorithm.hashed_name(node)
+    }
+
     /// Returns the number that the system knows each node by, if it goes by the `id` column.
     pub(crate) fn ids(&self, nodes: &[Node]) -> Option<Vec<u32>> {
         self.algorithm.ids(nodes)

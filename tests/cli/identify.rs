@@ -112,8 +112,11 @@ fn chance_is_no_match() {
 
 #[test]
 fn one_key_narrows_kafka_s_partitioners_without_settling_them() {
-    let sandbox = Sandbox::with("where.csv", "order-17,20\n");
+    let sandbox = Sandbox::with("where.csv", "Record key ; Partition\norder-17 ; 20\n");
+    let padded = identify(&sandbox, "--nodes 50 --scheme kafka");
+    sandbox.write("where.csv", "order-17,20\n");
     let answer = identify(&sandbox, "--nodes 50 --scheme kafka");
+    assert_eq!(answer, padded);
     assert_eq!(
         (&answer["matched"], &answer["candidates"][0]["scheme"]),
         (&false.into(), &"kafka:partitioner=crc32".into())

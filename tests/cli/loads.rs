@@ -123,7 +123,7 @@ fn a_ring_s_law_allows_a_spread_only_if_its_points_are_few() {
     assert_eq!(judged(bare, "--scheme ring:vnodes=8 --nodes 4")["cause"], "points");
     // The cv² is 0.0562, so its inverse is 18, and three times that is 53.
     assert_says(&judged(bare, ""), "about 18 points a node");
-    assert_says(&judged(bare, ""), "about 53 equal items");
+    assert_says(&judged(bare, ""), "about 53 equal pieces");
 }
 
 #[test]

@@ -156,3 +156,15 @@ fn the_limit_holds_for_the_worst_window_and_small_ones_are_not_judged() {
     sandbox.write("table", "key,requests\na,5\nb,7\n");
     sandbox.refuse(&format!("check {CLUSTER} --keys table --window 10"), &["a row for each request"]);
 }
+
+#[test]
+fn a_short_sample_of_requests_is_called_so() {
+    // These keys are in the first and in the last third of Redis's slots.
+    let check = |scale: u64| {
+        let sandbox =
+            Sandbox::with("keys.csv", format!("key,requests\nbar,{}\nfoo,{}\n", 53 * scale, 47 * scale));
+        sandbox.run("check --scheme redis-cluster --nodes 2 --keys keys.csv")
+    };
+    assert!(check(1).contains("With only 100 requests, a node's share of them is typically 10.0% off"));
+    assert!(!check(1000).contains("collect for longer"));
+}

@@ -61,6 +61,17 @@ fn a_copied_pool_is_matched_by_position_or_alias() {
     assert_explained(&answer, &["names"], "10.0.0.9:6380", 0.0);
     assert_eq!(moved(&diff(&sandbox, "--config a.yml --to-config aliased.yml --match alias")), 0.0);
 
+    // On memcached's own port a server is hashed by its host, so an alias with the port is a new name.
+    let hosts = || (1..=4).map(|host| format!("10.0.0.{host}:11211"));
+    sandbox.write("plain.yml", pool("md5", hosts().map(|host| format!("{host}:1"))));
+    sandbox.write("named.yml", pool("md5", hosts().map(|host| format!("{host}:1 {host}"))));
+    assert_explained(
+        &diff(&sandbox, "--config plain.yml --to-config named.yml"),
+        &["names"],
+        "`10.0.0.1`",
+        0.0,
+    );
+
     // Either difference alone moves as much as both, so each hides the other.
     sandbox.write("c.yml", sandbox.read("b.yml").replace("fnv1a_64", "md5"));
     let answer = diff(&sandbox, "--config a.yml --to-config c.yml --match position");
@@ -101,6 +112,19 @@ fn envoy_s_points_change_with_the_count_of_hosts() {
     let fixed = diff(&sandbox, &format!("{change} --change set:minimum_ring_size=684"));
     assert_eq!(fixed["needless"]["keys"], 0.0);
     assert_explained(&diff(&sandbox, change), &["point-counts"], "minimum_ring_size: 684", moved(&fixed));
+}
+
+#[test]
+fn made_up_names_ignored_weights_and_an_outage_are_pointed_out() {
+    let sandbox = Sandbox::with("nodes.txt", "a\nb\nc\nd\n");
+    let command =
+        |scheme: &str, change: &str| format!("diff --scheme {scheme} --nodes nodes.txt --change {change}");
+    assert!(sandbox.warnings(&command("dalli", "add:1")).contains("made up"));
+    assert_eq!(sandbox.warnings(&command("gomemcache", "add:1")), "");
+    assert!(sandbox.warnings(&command("dubbo", "reweight:a=2")).contains("ignores weights"));
+    assert!(
+        sandbox.run(&command("gomemcache", "fail:a")).contains("25.0% of the hash space has no live owner")
+    );
 }
 
 #[test]

@@ -17,7 +17,7 @@ use crate::cluster::Cluster;
 use crate::error::{Result, bail, error};
 use crate::input::key_owners::{KeyOwners, NamedNode};
 use crate::spec::Spec;
-use crate::text::excerpt;
+use crate::text::{excerpt, key_text};
 use chance::RuleCounts;
 use shortlist::Rule;
 
@@ -27,6 +27,7 @@ const SIGNIFICANCE: f64 = 0.001;
 const LEAST_AGREEMENT: f64 = 0.85;
 const MOST_CHECKED: usize = 400;
 const MOST_CANDIDATES: usize = 8;
+const MOST_DISAGREEING_KEYS: usize = 5;
 
 /// An identification is the rules that agree best with the keys. It serialises as the JSON of `identify`.
 #[derive(Serialize)]
@@ -39,6 +40,8 @@ pub(crate) struct Identification {
     pub verdict: String,
     /// The best come first. Each is beyond chance, or else agrees on every key.
     pub candidates: Vec<Candidate>,
+    /// Some of the keys on which the first candidate disagrees with the file.
+    pub disagreeing_keys: Vec<String>,
     /// Further keys whose owners tell apart the candidates that agree equally well.
     pub telling_keys: Vec<TellingKey>,
 }
@@ -109,6 +112,7 @@ impl Identification {
                 .first()
                 .is_some_and(|first| first.p_value < SIGNIFICANCE && first.agreement >= LEAST_AGREEMENT),
             verdict: String::new(),
+            disagreeing_keys: best.first().map_or(Vec::new(), |first| first.disagreeing_keys(&known)),
             telling_keys: made_up_keys::telling_apart(&rivals).into_iter().map(telling_key).collect(),
             candidates,
         };
@@ -139,7 +143,11 @@ fn known_owners<'a>(cluster: &Cluster, table: &'a KeyOwners) -> Result<KnownOwne
         };
         indices.push(index);
     }
-    let mut rows = Vec::from_iter(table.owners.iter().map(|(key, &node)| (&**key, indices[node as usize])));
+    // A space beside every key is the table's padding.
+    let is_padded = table.owners.keys().all(|key| key.trim_ascii().len() < key.len());
+    let unpadded = |key: &'a [u8]| if is_padded { key.trim_ascii() } else { key };
+    let mut rows =
+        Vec::from_iter(table.owners.iter().map(|(key, &node)| (unpadded(key), indices[node as usize])));
     rows.sort_by_cached_key(|&(key, _)| (xxh3_64(key), key));
     let (keys, owners) = rows.into_iter().unzip();
     Ok(KnownOwners { keys, owners })
@@ -166,6 +174,12 @@ impl Checked {
             fingerprint,
             same_as: Vec::new(),
         })
+    }
+
+    fn disagreeing_keys(&self, known: &KnownOwners) -> Vec<String> {
+        let owners = self.rule.owners(&known.keys).unwrap_or_default();
+        let rows = (0..owners.len()).filter(|&row| owners[row] != known.owners[row]);
+        rows.take(MOST_DISAGREEING_KEYS).map(|row| key_text(known.keys[row])).collect()
     }
 
     fn candidate(&self, keys: usize) -> Candidate {

@@ -1,14 +1,17 @@
 //! The answer of `identify`, in sentences.
 
 use super::{Candidate, Identification, SIGNIFICANCE};
-use crate::text::{counted, grouped, percent};
+use crate::diagnose::and_list;
+use crate::text::{counted, excerpt, grouped, percent};
 
 /// `equally_good` is how many distinct rules agree on as many keys as the first.
 pub(super) fn verdict(found: &Identification, equally_good: usize) -> String {
     let (tried, keys) = (counted(found.rules_tried, "rule"), counted(found.keys as u64, "key"));
     let Some(first) = found.candidates.first() else {
         return format!(
-            "No rule fits. Of the {tried} that were tried, none agrees with the {keys} better than chance would."
+            "No rule fits. Of the {tried} that were tried, none agrees with the {keys} better than chance would. \
+             Check that the keys and the nodes' names are written as the client hashes them, with any prefix. If you know the \
+             text of a ring's labels, give it as in --scheme 'ring:label={{node}}-vnode-{{i}}'."
         );
     };
     let (name, chance) = (first.name(), first.chance());
@@ -34,7 +37,12 @@ pub(super) fn verdict(found: &Identification, equally_good: usize) -> String {
         "{name} agrees on {on_keys}. The chance that any of {tried} would do so by luck is {chance}."
     );
     if first.agreed < found.keys {
-        verdict += " The other rows are stale or wrong, or else the real rule differs a little.";
+        let others = Vec::from_iter(found.disagreeing_keys.iter().map(|key| format!("`{}`", excerpt(key))));
+        let such_as = if others.len() < found.keys - first.agreed { "such as" } else { "for" };
+        verdict += &format!(
+            " The other rows, {such_as} {}, are stale or wrong, or else the real rule differs a little.",
+            and_list(&others)
+        );
     }
     match equally_good - 1 {
         0 => verdict,

@@ -6,7 +6,7 @@ use super::verdict::{Reason, TOLERANCE, Verdict};
 use super::wording::{called, looks_even};
 use crate::diagnose::cause::is_even;
 use crate::group;
-use crate::import::loads::{Due, Kind, Observed};
+use crate::import::loads::{Due, Kind, Observed, System};
 use crate::text::{counted, excerpt, grouped, listed, ratio};
 
 pub(super) fn all(observed: &Observed, known: &Known, verdicts: &[Verdict]) -> Vec<String> {
@@ -29,6 +29,13 @@ pub(super) fn all(observed: &Observed, known: &Known, verdicts: &[Verdict]) -> V
                 "Indices or topics whose {noun}s are not judged by {load}, as they have under 1% of the largest one's: {count}."
             ));
         }
+    }
+    let has_bytes = verdicts.iter().any(|verdict| verdict.quantity.kind == Kind::Bytes);
+    if has_bytes && observed.system == System::Cassandra {
+        notes.push(
+            "nodetool gives no disk sizes, so this says which node is fuller than the others, and not how near it is to full. \
+             Its GiB are shown here as GB of 10⁹ bytes.".into(),
+        );
     }
     if known.counts_copies {
         notes.push("The config's shares count every copy, as disks and writes do. Work that only leaders do may differ.".into());

@@ -7,6 +7,7 @@ use crate::diagnose::cause::is_even;
 use crate::diagnose::wording::how_often;
 use crate::import::loads::{Due, Observed, System};
 use crate::text::{counted, excerpt, grouped, percent, ratio};
+use crate::theory::tails::count_at_least;
 
 /// Returns what a quantity is called after "the".
 pub(super) fn called(quantity: &str) -> String {
@@ -93,7 +94,7 @@ impl Words<'_> {
             Reason::Chance if looks_even(verdict) => "Chance explains the differences.".into(),
             Reason::Keys(_) => String::new(),
             _ if looks_even(verdict) => String::new(),
-            Reason::Chance => format!("Chance explains that: {}.", self.luck()),
+            Reason::Chance => self.chance(),
             Reason::Shares(origin) => {
                 let rest = match origin {
                     Origin::File(Due::Shards) => String::new(),
@@ -155,6 +156,23 @@ impl Words<'_> {
             Origin::File(Due::Reweights) => "the weights".into(),
             Origin::File(Due::Shards) => format!("the deal of {}s", self.shard_noun()),
         }
+    }
+
+    /// A count can pass the test and still be rare, which the reader should know.
+    fn chance(&self) -> String {
+        const RARE: f64 = 0.02;
+        let (sample, busiest) = (&self.verdict.sample, self.verdict.busiest());
+        let total = sample.total_of(sample.group_of(sample.busiest()));
+        let of_one = count_at_least(busiest.load.round() as u64, total.round() as u64, busiest.fair / total);
+        let of_any = (of_one * sample.members.len() as f64).max(1e-4);
+        if of_any >= RARE {
+            return format!("Chance explains that: {}.", self.luck());
+        }
+        format!(
+            "Chance could explain that, but only just: {}, and {}. The keys would show whether there is more to it.",
+            self.luck(),
+            how_often(of_any, "cluster", "clusters")
+        )
     }
 
     /// Says how far chance moves the busiest node's count: one standard deviation of a binomial.
@@ -230,9 +248,9 @@ impl Words<'_> {
         // Equal items that fall at random have a cv² of (n - 1) / K.
         let most_items = verdict.sample.degrees_of_freedom() as f64 / verdict.balance.cv.powi(2);
         format!(
-            "{by_layout} These numbers are not counts, so chance cannot be tested; it would explain the spread only if \
-             there were no more than about {}.",
-            counted(about(most_items), "equal item")
+            "{by_layout} These numbers are not counts, so they cannot be tested against chance. Chance could cause such a \
+             spread only if the whole load were at most about {}, such as a few huge keys.",
+            counted(about(most_items), "equal piece")
         )
     }
 

@@ -28,6 +28,9 @@ impl Explanation {
                 kind,
                 text: format!("`{old}` and `{scheme}` place keys by different rules."),
             });
+        } else if scheme.properties().history == History::None && has_same_members(before, mended) {
+            let text = "The same nodes are given in another way, as with other aliases or in another order, and that changes where their keys go.";
+            self.reasons.push(Reason { kind: ReasonKind::Names, text: text.into() });
         } else if let Some(partitions) = scheme.properties().partitions {
             let text =
                 format!("The new assignment also passes {}s between nodes that stay.", partitions.noun);
@@ -90,7 +93,8 @@ impl Explanation {
         let own_rings = search::variations(own.spec(), 1, after.cluster())
             .into_iter()
             .filter(|scheme| is_ring(scheme) && !is_ring(own));
-        let plain_ring = "ring".parse().ok().filter(|_| own.properties().tuning.could_move_to_slots);
+        let plain_ring =
+            "ring".parse().ok().filter(|_| own.properties().tuning.could_move_to_slots && !is_ring(own));
         for scheme in own_rings.chain(plain_ring) {
             let under_it = |side: &Deployment| side.afresh(scheme.clone(), side.cluster().without_holdings());
             let (Ok(old), Ok(mut new)) = (under_it(before), under_it(after)) else { continue };
@@ -135,6 +139,11 @@ fn stayers(before: &Deployment, after: &Deployment) -> impl Iterator<Item = (usi
         Transition::between(before.cluster(), after.cluster());
     let pairs = successors.into_iter().enumerate().filter_map(|(old, new)| Some((old, new? as usize)));
     pairs.filter(move |&(_, new)| untouched[new] && after.nodes()[new].is_live())
+}
+
+fn has_same_members(before: &Deployment, after: &Deployment) -> bool {
+    let transition = Transition::between(before.cluster(), after.cluster());
+    transition.keeps_weights() && transition.untouched.iter().all(|&is_untouched| is_untouched)
 }
 
 /// Returns the points before and after of the first such node whose count of them changes.

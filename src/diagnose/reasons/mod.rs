@@ -11,6 +11,7 @@ use super::diff::movement_to;
 use super::wording::lower_first;
 use crate::cluster::{Cluster, Transition};
 use crate::error::Result;
+use crate::limits;
 use crate::measure::{HashedKeys, MeasureId, Movement, PlacedKeys};
 use crate::scheme::{Deployment, History, Scheme};
 use crate::trial::Trial;
@@ -162,12 +163,21 @@ impl Explanation {
                 return None;
             }
         }
-        let text =
-            format!("`{old}` and `{new}` place keys by different rules{}.", how_rules_differ(before, after));
+        let text = format!(
+            "`{old}` and `{new}` place keys by different rules{}.{}",
+            how_rules_differ(before, after),
+            if after.cluster().len().max(before.cluster().len()) <= limits::SEARCHED_NODES {
+                " No usual option of either makes them agree."
+            } else {
+                ""
+            }
+        );
         Some(Undo::new(
             ReasonKind::Scheme,
             text,
-            format!("Use `{old}` on both sides"),
+            format!(
+                "Have both sides follow `{old}`, through clients that share that rule or through one proxy"
+            ),
             Edit::Scheme(old.spec().clone()),
         ))
     }

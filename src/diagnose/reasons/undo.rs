@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::{Reason, ReasonKind};
 use crate::cluster::{Node, Transition};
-use crate::scheme::{Deployment, Kind, Scheme, without_memcached_port};
+use crate::scheme::{Deployment, Kind, Scheme};
 use crate::spec::Spec;
 use crate::text::excerpt;
 
@@ -84,7 +84,9 @@ impl Undo {
 pub(super) fn of_nodes(before: &Deployment, after: &Deployment, transition: &Transition) -> Vec<Undo> {
     let lists = Lists::new(transition);
     let mut undos = Vec::from_iter(lists.ids(before.scheme(), after.scheme()));
-    undos.extend(lists.names(after.scheme()));
+    // Within one kind, an option that changes the names is a difference of its own.
+    let is_one_kind = before.scheme().spec().kind == after.scheme().spec().kind;
+    undos.extend(lists.names(if is_one_kind { before.scheme() } else { after.scheme() }));
     undos.extend(lists.order().filter(|_| !after.scheme().properties().claims.order_free));
     undos
 }
@@ -192,41 +194,31 @@ impl<'a> Lists<'a> {
         ))
     }
 
-    /// A system with aliases gets two undos, since some hash an address on memcached's port without it.
-    fn names(&self, scheme: &Scheme) -> Vec<Undo> {
-        let uses_alias = scheme.properties().uses_alias;
-        let label = |node: &'a Node| node.alias.as_deref().filter(|_| uses_alias).unwrap_or(&node.name);
-        let old_label = |(node, old): (&'a Node, &Option<usize>)| {
-            Some(label(&self.old[(*old)?])).filter(|&old| old != label(node))
+    fn names(&self, scheme: &Scheme) -> Option<Undo> {
+        let renamed_from = |(node, old): (&Node, &Option<usize>)| {
+            let old = &self.old[(*old)?];
+            let (old_text, new_text) = (scheme.hashed_name(old)?, scheme.hashed_name(node)?);
+            (old_text != new_text).then_some(old)
         };
-        let old_labels = Vec::from_iter(self.new.iter().zip(&self.stands_for).map(old_label));
-        let Some((first, old)) = old_labels.iter().enumerate().find_map(|(node, old)| Some((node, (*old)?)))
-        else {
-            return Vec::new();
-        };
-        let (old, new) = (excerpt(old), excerpt(label(&self.new[first])));
+        let old_nodes = Vec::from_iter(self.new.iter().zip(&self.stands_for).map(renamed_from));
+        let first = old_nodes.iter().position(Option::is_some)?;
+        let (old, new) =
+            (excerpt(scheme.hashed_name(old_nodes[first]?)?), excerpt(scheme.hashed_name(&self.new[first])?));
         let text = if self.is_newcomer[first] {
             format!("Nodes are placed by their names, so `{new}` does not take over the keys of `{old}`.")
         } else {
             format!("Nodes are placed by their names, and `{old}` becomes `{new}`.")
         };
-        let labels = |shorten: fn(&str) -> &str| {
-            Vec::from_iter(old_labels.iter().map(|old| old.map(|old| shorten(old).to_owned())))
-        };
-        if !uses_alias {
+        if !scheme.properties().uses_alias {
+            let names = old_nodes.iter().map(|&old| Some(old?.name.clone())).collect();
             let action = "Keep the old names, for instance by pointing them at the new addresses";
-            return vec![Undo::new(ReasonKind::Names, text, action, Edit::Names(labels(|name| name)))];
+            return Some(Undo::new(ReasonKind::Names, text, action, Edit::Names(names)));
         }
-        let with_aliases = |aliases: Vec<Option<String>>| {
-            let example = excerpt(aliases[first].as_deref().unwrap_or_default());
-            let how = scheme
-                .how_to_set("alias", &example)
-                .unwrap_or(format!("Give each node its old name as its alias, such as `{example}`"));
-            Undo::new(ReasonKind::Names, text.clone(), how, Edit::Aliases(aliases))
-        };
-        let mut choices = vec![labels(|name| name), labels(without_memcached_port)];
-        choices.dedup();
-        choices.into_iter().map(with_aliases).collect()
+        let aliases = old_nodes.iter().map(|&old| Some(scheme.hashed_name(old?)?.to_owned())).collect();
+        let action = scheme
+            .how_to_set("alias", &old)
+            .unwrap_or(format!("Give each node its old name as its alias, such as `{old}`"));
+        Some(Undo::new(ReasonKind::Names, text, action, Edit::Aliases(aliases)))
     }
 
     /// Each node keeps its old place where that is still in the list, and the others fill the gaps.

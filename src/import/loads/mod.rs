@@ -22,7 +22,7 @@ use crate::error::{Result, bail};
 use crate::input::tool_output::Tool;
 
 /// These outputs are not read. Each is known by a line that starts so, and has a command to run in its place.
-const UNREAD: [(&str, &str, &str); 9] = [
+const UNREAD: [(&str, &str, &str); 7] = [
     (">>> Calling", "redis-cli --cluster call, which may list replicas unmarked", REDIS_INFO),
     ("Metadata for ", "kcat -L", KAFKA_TOPICS),
     ("{\"originating_broker\"", "kcat -L", KAFKA_TOPICS),
@@ -30,8 +30,6 @@ const UNREAD: [(&str, &str, &str); 9] = [
     ("replication-offset", "CLUSTER SHARDS", REDIS_INFO),
     ("1) 1) (integer)", "CLUSTER SLOTS or CLUSTER SLOT-STATS", REDIS_INFO),
     ("key-count", "CLUSTER SLOT-STATS", REDIS_INFO),
-    ("redis_version:", "INFO, which covers one node", REDIS_INFO),
-    ("used_memory:", "INFO, which covers one node", REDIS_INFO),
 ];
 const REDIS_INFO: &str = "redis-cli --cluster info HOST:PORT";
 const KAFKA_TOPICS: &str = "kafka-topics --describe";
@@ -64,6 +62,12 @@ fn refuse_unread(text: &str) -> Result<()> {
     for line in text.lines().map(str::trim).take(40) {
         if let Some((_, what, instead)) = UNREAD.iter().find(|(start, ..)| line.starts_with(start)) {
             bail!("this is the output of {what}; run `{instead}` and give its output instead");
+        }
+        if line.starts_with("redis_version:") || line.starts_with("used_memory:") {
+            bail!(
+                "this is the output of INFO, which covers one node; write each master's used_memory in a table of `node,bytes`, \
+                 or run `{REDIS_INFO}` for the counts of keys"
+            );
         }
         let first_word = line.split(' ').next().unwrap_or_default();
         if first_word.len() == 40

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use xxhash_rust::xxh64::xxh64;
 
 use super::envoy_pool::{self, FILTER, HASHTAGGING, Host};
-use crate::cluster::{Cluster, Transition};
+use crate::cluster::{Cluster, Node, Transition};
 use crate::error::Result;
 use crate::hash::KeyHash;
 use crate::placement::{NO_OWNER, Placement, Shape, Table};
@@ -60,6 +60,10 @@ impl Algorithm for EnvoyMaglev {
             how_to_set: &[envoy_pool::HOW_TO_SET_ALIAS],
             ..Properties::default()
         }
+    }
+
+    fn hashed_name<'a>(&self, node: &'a Node) -> Option<&'a str> {
+        Some(envoy_pool::label(node))
     }
 
     fn check(&self, cluster: &Cluster) -> Result<()> {

@@ -43,7 +43,7 @@ pub(super) struct Host<'a> {
     pub share: f64,
 }
 
-fn label(node: &Node) -> &str {
+pub(super) fn label(node: &Node) -> &str {
     node.alias.as_deref().unwrap_or(&node.name)
 }
 

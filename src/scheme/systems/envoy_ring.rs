@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::envoy_pool::{self, FILTER, HASHTAGGING, Host, MURMUR};
 use super::{change_to_labelled_ring, ring_facts};
-use crate::cluster::{Cluster, Transition};
+use crate::cluster::{Cluster, Node, Transition};
 use crate::error::{Result, bail};
 use crate::hash::KeyHash;
 use crate::hash::standard::XXH64;
@@ -86,6 +86,10 @@ impl Algorithm for EnvoyRing {
             ],
             ..Properties::default()
         }
+    }
+
+    fn hashed_name<'a>(&self, node: &'a Node) -> Option<&'a str> {
+        Some(envoy_pool::label(node))
     }
 
     fn check(&self, cluster: &Cluster) -> Result<()> {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::{
     USUAL_WEIGHTS, change_to_labelled_ring, check_distinct, check_whole_weights, ring_facts, weights,
 };
-use crate::cluster::{Cluster, Step, Transition};
+use crate::cluster::{Cluster, Node, Step, Transition};
 use crate::error::Result;
 use crate::hash::{HashFunction, KeyHash, Tag, memcached};
 use crate::placement::{Placement, Shape};
@@ -78,6 +78,10 @@ impl Algorithm for Jedis {
             uses_alias: true,
             ..Properties::default()
         }
+    }
+
+    fn hashed_name<'a>(&self, node: &'a Node) -> Option<&'a str> {
+        node.alias.as_deref()
     }
 
     fn check(&self, cluster: &Cluster) -> Result<()> {

@@ -119,6 +119,10 @@ impl Algorithm for Libmemcached {
         }
     }
 
+    fn hashed_name<'a>(&self, node: &'a Node) -> Option<&'a str> {
+        Some(short_address(node))
+    }
+
     fn check(&self, cluster: &Cluster) -> Result<()> {
         if self.distribution == Distribution::Modula {
             return check_no_zero_weight(cluster);

@@ -86,6 +86,10 @@ impl Algorithm for Spymemcached {
         }
     }
 
+    fn hashed_name<'a>(&self, node: &'a Node) -> Option<&'a str> {
+        Some(self.label(node))
+    }
+
     fn check(&self, cluster: &Cluster) -> Result<()> {
         let needs_alias = |node: &&Node| node.alias.is_none() && node.name.parse::<SocketAddrV4>().is_err();
         if let Some(node) = cluster.nodes().iter().find(needs_alias).filter(|_| !self.has_short_labels) {

@@ -134,6 +134,10 @@ impl Algorithm for Twemproxy {
         }
     }
 
+    fn hashed_name<'a>(&self, node: &'a Node) -> Option<&'a str> {
+        Some(label(node))
+    }
+
     fn check(&self, cluster: &Cluster) -> Result<()> {
         let listed = cluster.as_listed();
         let servers = servers_of(&listed);
