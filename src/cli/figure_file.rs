@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{latex, markdown, own_file};
 use crate::error::{Context, Result, bail};
-use crate::report::{Layout, PNG_SOFTWARE, Report, Request, TextTable};
+use crate::report::{PNG_SOFTWARE, PageLayout, Report, Request, TextTable};
 
 /// Each text file starts with its line, by which the program knows a file as its own to overwrite.
 const XML_MARK: &str = "<!-- Made by shardlab plot. -->";
@@ -48,7 +48,7 @@ impl<'a> FigureFile<'a> {
 
     /// Writes the figure, and returns its caption.
     pub fn write(&self, report: &Report, request: &Request, is_bare: bool) -> Result<String> {
-        let layout = if is_bare { &Layout::COLUMN } else { &Layout::PAGE };
+        let layout = if is_bare { &PageLayout::COLUMN } else { &PageLayout::PAGE };
         let (contents, caption) = match self.format {
             Format::Svg | Format::Png => {
                 let figure = report.asked_chart(request)?;

@@ -39,9 +39,9 @@ use rayon::prelude::*;
 
 #[cfg(feature = "cli")]
 pub(crate) use asked::{Condition, Request};
-pub(crate) use chart::Layout;
 #[cfg(feature = "cli")]
 pub(crate) use chart::PNG_SOFTWARE;
+pub(crate) use chart::PageLayout;
 pub(crate) use table::TextTable;
 
 use crate::error::Result;
@@ -142,7 +142,7 @@ fn chart_files(figures: &[Figure], svgs: Vec<String>, png: bool) -> Result<Vec<(
     }
     if png {
         let images: Vec<Vec<u8>> =
-            figures.par_iter().map(|figure| figure.png_in(&Layout::PAGE)).collect::<Result<_>>()?;
+            figures.par_iter().map(|figure| figure.png_in(&PageLayout::PAGE)).collect::<Result<_>>()?;
         for (figure, image) in figures.iter().zip(images) {
             files.push((format!("charts/{}.png", figure.name), image));
         }

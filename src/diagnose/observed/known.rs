@@ -1,6 +1,6 @@
 //! Gathers what the flags say of the cluster whose loads were observed.
 
-use super::layout::{Layout, Origin};
+use super::layout::{KnownLayout, Origin};
 use super::matching::match_nodes;
 use super::prediction::Predictor;
 use super::sample::Sample;
@@ -27,7 +27,7 @@ pub(crate) enum Setup<'a> {
 
 /// This is what a setup says of the observed nodes.
 pub(super) struct Known<'a> {
-    given: Layout,
+    given: KnownLayout,
     /// What would even out the config's own shares.
     pub fixes: Vec<Fix>,
     pub predictor: Option<Predictor<'a>>,
@@ -37,7 +37,7 @@ pub(super) struct Known<'a> {
 
 impl<'a> Known<'a> {
     pub fn nothing() -> Self {
-        Self { given: Layout::Unknown, fixes: Vec::new(), predictor: None, counts_copies: false }
+        Self { given: KnownLayout::Unknown, fixes: Vec::new(), predictor: None, counts_copies: false }
     }
 
     /// The observed nodes take their weights and states from the setup.
@@ -53,7 +53,7 @@ impl<'a> Known<'a> {
                 let shares = loads_by_node(&space, Measure::Space, &matches);
                 match shares.zip(space.cause).filter(|_| !is_made_up(deployment)) {
                     Some((shares, cause)) => {
-                        known.given = Layout::Shares(shares, Origin::Config(cause));
+                        known.given = KnownLayout::Shares(shares, Origin::Config(cause));
                         known.fixes = space.fixes;
                         known.warn_if_file_differs(observed);
                     }
@@ -67,30 +67,30 @@ impl<'a> Known<'a> {
     }
 
     fn take_scheme(&mut self, scheme: &Scheme, observed: &Observed) -> Result<()> {
-        self.given = Layout::of_scheme(scheme, observed)?;
-        if let Layout::Ring(law) = &self.given {
+        self.given = KnownLayout::of_scheme(scheme, observed)?;
+        if let KnownLayout::Ring(law) = &self.given {
             // The file's own counts of tokens are better than the scheme's default.
-            let stated = Layout::of_tokens(observed, law.copies.first().copied());
+            let stated = KnownLayout::of_tokens(observed, law.copies.first().copied());
             self.given = stated.unwrap_or(self.given.clone());
         }
         Ok(())
     }
 
     /// What the file states was true when the loads were measured, so it comes before the setup.
-    pub fn layout_of(&self, observed: &Observed, quantity: &Quantity) -> Layout {
-        Layout::in_file(observed, quantity).unwrap_or_else(|| match self.given {
-            Layout::Unknown => Layout::of_tokens(observed, None).unwrap_or(Layout::Unknown),
+    pub fn layout_of(&self, observed: &Observed, quantity: &Quantity) -> KnownLayout {
+        KnownLayout::in_file(observed, quantity).unwrap_or_else(|| match self.given {
+            KnownLayout::Unknown => KnownLayout::of_tokens(observed, None).unwrap_or(KnownLayout::Unknown),
             _ => self.given.clone(),
         })
     }
 
     fn warn_if_file_differs(&self, observed: &mut Observed) {
-        let Layout::Shares(configured, _) = &self.given else { return };
+        let KnownLayout::Shares(configured, _) = &self.given else { return };
         let Some(quantity) = observed.quantities.iter().find(|quantity| quantity.due.is_some()) else {
             return;
         };
-        let (Some(Layout::Shares(stated, _)), Some(sample)) =
-            (Layout::in_file(observed, quantity), Sample::new(observed, &quantity.name))
+        let (Some(KnownLayout::Shares(stated, _)), Some(sample)) =
+            (KnownLayout::in_file(observed, quantity), Sample::new(observed, &quantity.name))
         else {
             return;
         };

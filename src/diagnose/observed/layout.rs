@@ -10,7 +10,7 @@ use crate::trial::Trial;
 
 /// A layout is what the loads are tested against.
 #[derive(Clone, Debug)]
-pub(super) enum Layout {
+pub(super) enum KnownLayout {
     Unknown,
     /// A scheme was named, but its shares depend on facts that were not given.
     Untold,
@@ -39,7 +39,7 @@ impl Origin {
     }
 }
 
-impl Layout {
+impl KnownLayout {
     /// Returns the shares that the file itself states. A quantity from another file goes by those shares too.
     pub fn in_file(observed: &Observed, quantity: &Quantity) -> Option<Self> {
         let fits_any_load = |other: &&Quantity| other.due.is_some_and(|due| due != Due::Shards);

@@ -148,7 +148,7 @@ impl Column {
     fn judged(observed: &Observed, verdict: &Verdict) -> Self {
         let sample = &verdict.sample;
         let has_shares =
-            matches!(verdict.layout, layout::Layout::Shares(..)) && verdict.quantity.kind != Kind::Dealt;
+            matches!(verdict.layout, layout::KnownLayout::Shares(..)) && verdict.quantity.kind != Kind::Dealt;
         let over_fair =
             |loads: &[f64]| by_node(observed, sample, |member| loads[member] / sample.members[member].fair);
         Self {

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::known::Known;
-use super::layout::{Layout, Origin};
+use super::layout::{KnownLayout, Origin};
 use super::verdict::{Reason, Verdict};
 use super::wording::looks_even;
 use crate::diagnose::{Cause, Fix};
@@ -85,14 +85,14 @@ pub(super) fn to_collect(observed: &Observed, known: &Known, verdict: &Verdict) 
     let is_open = verdict.cause.is_none_or(|cause| cause == Cause::Unexplained);
     let is_shard = matches!(observed.noun, "shard" | "partition");
     match (&verdict.layout, observed.system) {
-        (Layout::Ring(_), System::Cassandra) => steps.push(
+        (KnownLayout::Ring(_), System::Cassandra) => steps.push(
             "The real ownership: `nodetool status KEYSPACE` prints it, and can be given to --loads in the same way.",
         ),
-        (Layout::Ring(_), _) => steps.push("The real ring: give the config, or the nodes' real names, with --config or --nodes."),
-        (Layout::Unknown, System::Unknown) if is_open => {
+        (KnownLayout::Ring(_), _) => steps.push("The real ring: give the config, or the nodes' real names, with --config or --nodes."),
+        (KnownLayout::Unknown, System::Unknown) if is_open => {
             steps.push("The layout: give the config with --config, or name the scheme with --scheme.");
         }
-        (Layout::Untold, _) => steps.push("The layout: this scheme's shares cannot be told from its name, so give --config."),
+        (KnownLayout::Untold, _) => steps.push("The layout: this scheme's shares cannot be told from its name, so give --config."),
         _ => {}
     }
     if !verdict.is_unexplained() || known.predictor.is_some() {

@@ -1,7 +1,7 @@
 //! What else is worth knowing about observed loads.
 
 use super::known::Known;
-use super::layout::{Layout, Origin};
+use super::layout::{KnownLayout, Origin};
 use super::verdict::{Reason, TOLERANCE, Verdict};
 use super::wording::{called, looks_even};
 use crate::diagnose::cause::is_even;
@@ -75,7 +75,7 @@ fn left_out(observed: &Observed, verdicts: &[Verdict]) -> Vec<String> {
 
 /// An uneven layout is worth mending even where it is not the main cause.
 fn uneven_layout(observed: &Observed, verdict: &Verdict) -> Option<String> {
-    let Layout::Shares(_, origin) = verdict.layout else { return None };
+    let KnownLayout::Shares(_, origin) = verdict.layout else { return None };
     let members = verdict.sample.members.iter().zip(&verdict.expected);
     let (most, over_fair) =
         members.map(|(member, due)| (member.node, due / member.fair)).max_by(|a, b| a.1.total_cmp(&b.1))?;

@@ -1,6 +1,6 @@
 //! Names the cause of one observed quantity's spread. `docs/method.md` gives the rule.
 
-use super::layout::{Layout, Origin};
+use super::layout::{KnownLayout, Origin};
 use super::prediction::Prediction;
 use super::ring_law::{RingFit, RingLaw};
 use super::sample::{Member, Sample};
@@ -48,7 +48,7 @@ pub(super) struct Verdict {
     pub quantity: Quantity,
     pub sample: Sample,
     pub balance: Balance,
-    pub layout: Layout,
+    pub layout: KnownLayout,
     /// What the layout gives each member. With no layout, that is its fair load.
     pub expected: Vec<f64>,
     pub reason: Reason,
@@ -57,7 +57,7 @@ pub(super) struct Verdict {
 }
 
 impl Verdict {
-    pub fn new(quantity: &Quantity, sample: Sample, layout: Layout) -> Self {
+    pub fn new(quantity: &Quantity, sample: Sample, layout: KnownLayout) -> Self {
         let mut verdict = Self {
             quantity: quantity.clone(),
             balance: sample.balance(),
@@ -70,9 +70,9 @@ impl Verdict {
         };
         match layout {
             _ if quantity.kind == Kind::Dealt => verdict.judge_deal(),
-            Layout::Unknown | Layout::Untold => verdict.judge_without_layout(),
-            Layout::Shares(shares, origin) => verdict.judge_by_shares(&shares, origin),
-            Layout::Ring(law) => verdict.judge_by_ring(&law),
+            KnownLayout::Unknown | KnownLayout::Untold => verdict.judge_without_layout(),
+            KnownLayout::Shares(shares, origin) => verdict.judge_by_shares(&shares, origin),
+            KnownLayout::Ring(law) => verdict.judge_by_ring(&law),
         }
         verdict
     }
@@ -107,7 +107,8 @@ impl Verdict {
     fn judge_without_layout(&mut self) {
         if self.has_counts() && self.fits_chance(&self.expected) {
             self.settle(Reason::Chance, Cause::Chance);
-        } else if self.is_within_tolerance() && (!self.has_counts() || matches!(self.layout, Layout::Untold))
+        } else if self.is_within_tolerance()
+            && (!self.has_counts() || matches!(self.layout, KnownLayout::Untold))
         {
             self.settle(Reason::WithinTolerance, None);
         }

@@ -1,6 +1,6 @@
 //! Puts the verdict on an observed quantity into words.
 
-use super::layout::{Layout, Origin};
+use super::layout::{KnownLayout, Origin};
 use super::prediction::Prediction;
 use super::verdict::{Reason, TOLERANCE, Verdict};
 use crate::diagnose::cause::is_even;
@@ -117,7 +117,7 @@ impl Words<'_> {
             ),
             Reason::WithinTolerance => format!(
                 "No {noun} is more than {tolerance} from {}, and these numbers cannot show what causes a smaller gap.",
-                if matches!(verdict.layout, Layout::Shares(..)) {
+                if matches!(verdict.layout, KnownLayout::Shares(..)) {
                     "what the layout gives it"
                 } else {
                     "its fair share"
@@ -189,7 +189,7 @@ impl Words<'_> {
     }
 
     fn points(&self) -> String {
-        let Layout::Ring(law) = &self.verdict.layout else { return String::new() };
+        let KnownLayout::Ring(law) = &self.verdict.layout else { return String::new() };
         let point = if self.observed.system == System::Cassandra { "token" } else { "point" };
         let members = &self.verdict.sample.members;
         let total: u64 = members.iter().map(|member| law.points[member.node]).sum();
@@ -218,27 +218,27 @@ impl Words<'_> {
         let (furthest, _) = verdict.sample.furthest_from(&verdict.expected);
         let over_due = verdict.sample.members[furthest].load / verdict.expected[furthest];
         let by_layout = match &verdict.layout {
-            Layout::Shares(_, origin) if over_due.is_infinite() => {
+            KnownLayout::Shares(_, origin) if over_due.is_infinite() => {
                 format!("By {}, {} should have nothing.", self.source(*origin), self.name(furthest))
             }
-            Layout::Shares(_, origin) => format!(
+            KnownLayout::Shares(_, origin) => format!(
                 "The layout does not explain it: {} has {} times what it is due by {}.",
                 self.name(furthest),
                 ratio(over_due),
                 self.source(*origin)
             ),
-            Layout::Ring(_) => {
+            KnownLayout::Ring(_) => {
                 format!("With {}, not one random ring in 1,000 is this uneven.", self.points())
             }
-            Layout::Unknown | Layout::Untold if matches!(noun, "shard" | "partition") => {
+            KnownLayout::Unknown | KnownLayout::Untold if matches!(noun, "shard" | "partition") => {
                 format!(
                     "A hash gives the {noun}s equal shares, so look for a hot or big key, or custom routing."
                 )
             }
-            Layout::Unknown | Layout::Untold if self.observed.system != System::Unknown => {
+            KnownLayout::Unknown | KnownLayout::Untold if self.observed.system != System::Unknown => {
                 format!("This output does not show what each {noun} should hold.")
             }
-            Layout::Unknown | Layout::Untold => {
+            KnownLayout::Unknown | KnownLayout::Untold => {
                 format!("The layout is not known. {}", self.ring_that_would_do())
             }
         };

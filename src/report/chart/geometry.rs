@@ -19,7 +19,7 @@ const TITLE: Font = Font { size: 15.0, bold: true, colour: INK };
 const SUBTITLE: Font = Font { size: 11.5, bold: false, colour: MUTED };
 
 /// A layout holds the sizes that depend on where a figure will be seen. A unit is 1/96 of an inch.
-pub(crate) struct Layout {
+pub(crate) struct PageLayout {
     /// If this is set, the figure has no title or subtitle, and its panels stand above each other.
     column_width: Option<f64>,
     margin: f64,
@@ -31,7 +31,7 @@ pub(crate) struct Layout {
     pub(super) png_zoom: u32,
 }
 
-impl Layout {
+impl PageLayout {
     pub const PAGE: Self = Self {
         column_width: None,
         margin: 16.0,
@@ -56,7 +56,7 @@ impl Layout {
 /// top down before anything is drawn, because a backend needs the size first.
 pub(super) struct FigureGeometry<'a> {
     figure: &'a Figure,
-    layout: &'a Layout,
+    layout: &'a PageLayout,
     width: f64,
     /// This grows as each part is added.
     height: f64,
@@ -80,7 +80,7 @@ struct LegendEntry<'a> {
 }
 
 impl<'a> FigureGeometry<'a> {
-    pub fn new(figure: &'a Figure, layout: &'a Layout) -> Self {
+    pub fn new(figure: &'a Figure, layout: &'a PageLayout) -> Self {
         let columns = match figure.panels.len() {
             _ if layout.column_width.is_some() => 1,
             0 | 1 => 1,
@@ -130,7 +130,7 @@ impl<'a> FigureGeometry<'a> {
     }
 
     fn add_legend(&mut self) {
-        let Layout { margin, line_height, label: font, .. } = *self.layout;
+        let PageLayout { margin, line_height, label: font, .. } = *self.layout;
         // No entry fits at this x, so the first one starts a row.
         let mut x = f64::INFINITY;
         for series in self.figure.panels.iter().flat_map(|panel| &panel.series) {

@@ -11,7 +11,7 @@ mod style;
 use plotters::prelude::{BitMapBackend, IntoDrawingArea, SVGBackend};
 
 pub(crate) use axis::{Axis, Scaling, Unit};
-pub(crate) use geometry::Layout;
+pub(crate) use geometry::PageLayout;
 pub(crate) use style::{Dash, Shape, Style};
 
 use crate::error::Result;
@@ -133,10 +133,10 @@ impl Point {
 
 impl Figure {
     pub fn svg(&self) -> Result<String> {
-        self.svg_in(&Layout::PAGE)
+        self.svg_in(&PageLayout::PAGE)
     }
 
-    pub fn svg_in(&self, layout: &Layout) -> Result<String> {
+    pub fn svg_in(&self, layout: &PageLayout) -> Result<String> {
         let geometry = FigureGeometry::new(self, layout);
         let (width, height) = geometry.size();
         let mut svg = String::new();
@@ -149,7 +149,7 @@ impl Figure {
         Ok(svg.replacen(&fine, &format!(r#"width="{width}" height="{height}" stroke-linejoin="round""#), 1))
     }
 
-    pub fn png_in(&self, layout: &Layout) -> Result<Vec<u8>> {
+    pub fn png_in(&self, layout: &PageLayout) -> Result<Vec<u8>> {
         let geometry = FigureGeometry::new(self, layout);
         let (width, height) = geometry.size();
         let mut fine = Bitmap::new(width * SCALE, height * SCALE);

@@ -2,7 +2,7 @@
 
 use super::format::{GivenAs, Head};
 use super::scan::FileSummary;
-use super::table::Layout;
+use super::table::TableLayout;
 use super::warnings::is_json;
 use crate::text::{excerpt, grouped, key_text};
 
@@ -44,8 +44,9 @@ fn table_or_prose(head: &Head) -> Option<&'static str> {
     let has = |line: &[u8], part: &[u8]| memchr::memmem::find(line.trim_ascii(), part).is_some();
     let is_aligned = |line: &[u8]| has(line, b"\t") || has(line, b"  ") || has(line, b" | ");
     // Keys often have one separator in them, and seldom a header above them.
-    let is_table = |layout: Layout| layout.has_header() || (layout.width > 3 && layout.separator != b' ');
-    if head.mostly(is_aligned) || Layout::of(head).is_some_and(is_table) {
+    let is_table =
+        |layout: TableLayout| layout.has_header() || (layout.width > 3 && layout.separator != b' ');
+    if head.mostly(is_aligned) || TableLayout::of(head).is_some_and(is_table) {
         Some("the rows of a table")
     } else if head.mostly(|line| words(line) >= MANY_WORDS) {
         Some("prose or a log")

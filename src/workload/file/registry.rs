@@ -50,7 +50,7 @@ fn ambiguous(head: &Head, format: &Format, given_as: GivenAs) -> Error {
     };
     let mut choices = vec![format!("`{option}{}` ({})", format.name, format.summary)];
     if format.name == table::KEY_COUNT.name
-        && let Some(layout) = table::Layout::of(head)
+        && let Some(layout) = table::TableLayout::of(head)
     {
         let choice =
             format!("`{}` (each row is a request for the key in that column)", layout.as_format(given_as));

@@ -2,7 +2,7 @@
 
 use super::dialect::Dialect;
 use super::format::{Format, GivenAs, Head};
-use super::table::Layout;
+use super::table::TableLayout;
 use super::{lines, uniq};
 use crate::error::{Result, bail};
 
@@ -57,7 +57,7 @@ fn json(head: &Head) -> Option<String> {
 
 /// Warns if every line has the same number of some separator.
 fn table(head: &Head, given_as: GivenAs) -> Option<String> {
-    let layout = Layout::of(head).filter(|_| head.lines.len() > 2)?;
+    let layout = TableLayout::of(head).filter(|_| head.lines.len() > 2)?;
     let verb = match given_as {
         GivenAs::SpecOptions => "set",
         GivenAs::Flags => "pass",

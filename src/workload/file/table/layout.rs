@@ -8,8 +8,8 @@ use crate::workload::file::format::{GivenAs, Head, is_number};
 /// A column with one of these headings probably holds the keys.
 const KEY_HEADINGS: [&str; 8] = ["key", "keys", "object", "obj_id", "object_id", "id", "url", "uri"];
 
-/// A `Layout` describes lines that all have the same number of cells.
-pub(in crate::workload::file) struct Layout {
+/// A `TableLayout` describes lines that all have the same number of cells.
+pub(in crate::workload::file) struct TableLayout {
     pub separator: u8,
     separator_name: &'static str,
     pub width: usize,
@@ -17,7 +17,7 @@ pub(in crate::workload::file) struct Layout {
     header: Option<Row>,
 }
 
-impl Layout {
+impl TableLayout {
     pub fn of(head: &Head) -> Option<Self> {
         let first = head.lines.first()?;
         for (separator_name, separator) in SEPARATORS {

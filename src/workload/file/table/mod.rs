@@ -6,4 +6,4 @@ mod layout;
 mod rows;
 
 pub(super) use formats::{COLUMNS, CSV, KEY_COUNT, META, RDB};
-pub(super) use layout::Layout;
+pub(super) use layout::TableLayout;
