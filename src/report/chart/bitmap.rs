@@ -1,8 +1,5 @@
 //! The pixels of a chart, and their PNG file.
 
-use resize::{Filter, Pixel, Type};
-use rgb::FromSlice;
-
 use super::PNG_SOFTWARE;
 use crate::error::{Result, error};
 
@@ -18,22 +15,21 @@ impl Bitmap {
         Self { width, height, pixels: vec![0; 3 * width as usize * height as usize] }
     }
 
-    /// Returns a smaller bitmap, in which each pixel is the mean of those that it covers.
-    pub fn averaged_to(&self, width: u32, height: u32) -> Result<Self> {
-        let mut small = Self::new(width, height);
-        let [from_width, from_height, width, height] =
-            [self.width, self.height, width, height].map(|side| side as usize);
-        resize::new(
-            from_width,
-            from_height,
-            width,
-            height,
-            Pixel::RGB8,
-            Type::Custom(Filter::box_filter(0.5)),
-        )
-        .and_then(|mut resizer| resizer.resize(self.pixels.as_rgb(), small.pixels.as_rgb_mut()))
-        .map_err(|cause| error!("cannot scale a chart: {cause}"))?;
-        Ok(small)
+    /// Returns a bitmap whose sides are `factor` times smaller, in which each pixel is the mean of those that it covers.
+    pub fn reduced_by(&self, factor: u32) -> Self {
+        let mut small = Self::new(self.width / factor, self.height / factor);
+        let (factor, row_bytes) = (factor as usize, 3 * self.width as usize);
+        let bands = self.pixels.chunks_exact(factor * row_bytes);
+        for (row, band) in small.pixels.chunks_exact_mut(row_bytes / factor).zip(bands) {
+            for (place, value) in row.iter_mut().enumerate() {
+                let first = place / 3 * 3 * factor + place % 3;
+                let covered = band
+                    .chunks_exact(row_bytes)
+                    .flat_map(|line| line[first..].iter().step_by(3).take(factor));
+                *value = (covered.map(|&byte| usize::from(byte)).sum::<usize>() / (factor * factor)) as u8;
+            }
+        }
+        small
     }
 
     /// The file states its resolution, which is `zoom` pixels to a unit of the page, so that it prints at the size of the SVG.
@@ -59,4 +55,11 @@ impl Bitmap {
         writer.finish()?;
         Ok(bytes)
     }
+}
+
+#[test]
+fn a_reduced_pixel_is_the_mean_of_its_square() {
+    let fine = Bitmap { width: 4, height: 2, pixels: (0..24).map(|value| value * 10).collect() };
+    assert_eq!(fine.reduced_by(1).pixels, fine.pixels);
+    assert_eq!(fine.reduced_by(2).pixels, [75, 85, 95, 135, 145, 155]);
 }

@@ -156,7 +156,6 @@ impl Figure {
         let backend = BitMapBackend::with_buffer(&mut fine.pixels, (fine.width, fine.height));
         geometry.draw(&Canvas::new(backend.into_drawing_area(), true))?;
         // plotters does not smooth edges; averaging the finer pixels does.
-        let zoom = layout.png_zoom;
-        fine.averaged_to(width * zoom, height * zoom)?.png(zoom)
+        fine.reduced_by(SCALE / layout.png_zoom).png(layout.png_zoom)
     }
 }
