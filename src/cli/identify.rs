@@ -48,8 +48,13 @@ impl Identify {
         if specs.is_empty() {
             specs = Scheme::names().into_iter().map(str::parse).collect::<Result<_>>()?;
         }
-        let cluster = self.cluster()?;
-        let table = self.read_observed(&cluster).in_file(&self.observed)?;
+        let mut cluster = self.cluster()?;
+        let numbered = cluster.named_by_number();
+        let table = self.read_observed([&cluster, &numbered]).in_file(&self.observed)?;
+        // As in the other commands, a count of nodes gives them made-up addresses, or numbers where the system has those.
+        if cluster.has_drawn_names() && table.nodes.iter().all(|node| node.name.parse::<u32>().is_ok()) {
+            cluster = numbered;
+        }
         let found = while_working("trying rules", || Identification::new(&specs, &cluster, &table))
             .in_file(&self.observed)?;
         match self.output.choose() {
@@ -69,17 +74,20 @@ impl Identify {
                 grouped(most as u64)
             );
         }
-        Ok(if cluster.has_drawn_names() { cluster.named_by_number() } else { cluster })
+        Ok(cluster)
     }
 
-    fn read_observed(&self, cluster: &Cluster) -> Result<KeyOwners> {
+    fn read_observed(&self, lists: [&Cluster; 2]) -> Result<KeyOwners> {
         let input: Box<dyn Read> = if self.observed.as_os_str() == "-" {
             Box::new(io::stdin())
         } else {
             Box::new(File::open(&self.observed)?)
         };
         KeyOwners::read(input, |name| {
-            cluster.nodes().iter().any(|node| node.name == name || node.other_name() == Some(name))
+            lists
+                .iter()
+                .flat_map(|list| list.nodes())
+                .any(|node| node.name == name || node.other_name() == Some(name))
         })
     }
 }

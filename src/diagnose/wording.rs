@@ -12,8 +12,7 @@ use crate::text::{counted, excerpt, grouped, percent, ratio};
 use crate::theory::floor::hottest_key_floor;
 use crate::workload::Measure;
 
-pub(super) const NO_VERDICT: &str =
-    "There is no verdict: this scheme has no shares of the hash space, so it can be judged only with keys.";
+pub(super) const NO_VERDICT: &str = "There is no verdict: this scheme's shares of the hash space are not known, so it can be judged only with keys. Add --keys FILE, or --workload uniform.";
 
 /// Makes an imperative clause fit to follow another.
 pub(super) fn lower_first(action: &str) -> String {

@@ -122,7 +122,11 @@ impl Explanation {
 /// Says what about a scheme makes it move keys needlessly, as the rest of a sentence.
 fn weakness(before: &Deployment, after: &Deployment) -> &'static str {
     let entries = |side: &Deployment| side.placement().bucket_owners().len();
-    if after.scheme().properties().history == History::Buckets {
+    let history = after.scheme().properties().history;
+    if history == History::Buckets
+        || history == History::Registered
+            && after.caveats().iter().any(|caveat| caveat.contains("last bucket"))
+    {
         "can lose only its last bucket cleanly, and renumbers a node to lose any other"
     } else if entries(before) != entries(after) {
         "takes the hash modulo the length of its list, and that length changes"

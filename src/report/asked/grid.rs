@@ -236,7 +236,7 @@ fn setting(data: &Data, x: Column, record: &Record) -> Vec<Fact> {
         let value = record.cell.workload.without(option).to_string();
         facts.push(Fact { column: Column::Workload, phrase: format!("workload {value}"), value });
     } else {
-        add(Column::Workload, format!("over {}", data.load_name(record.load())));
+        add(Column::Workload, format!("counted over {}", data.load_name(record.load())));
     }
     facts
 }

@@ -37,9 +37,11 @@ impl<B: Buckets> Algorithm for BucketScheme<B> {
         Properties {
             history: History::Registered,
             tuning: Tuning::TEXTBOOK,
-            advice_for_unowned_keys: Some(
-                "`bucket` must return a live bucket. If only the last one can go, set `CAN_ONLY_LOSE_LAST`",
-            ),
+            advice_for_unowned_keys: Some(if B::CAN_ONLY_LOSE_LAST {
+                "`bucket` must return a live bucket"
+            } else {
+                "`bucket` must return a live bucket. If only the last one can go, set `CAN_ONLY_LOSE_LAST`"
+            }),
             ..Properties::default()
         }
     }
