@@ -89,3 +89,33 @@ fn the_tail_is_the_binomial_s() {
     assert!((ln_at_least(5000, 5000, 0.1) - 5000.0 * 0.1_f64.ln()).abs() < 1e-6);
     assert_eq!(ln_at_least(5, 10, 0.5), 0.0);
 }
+
+#[test]
+fn a_family_s_factor_is_three_times_its_rules() {
+    let counts = RuleCounts { listed: 10, of_points: 2000, reordered: 5, nodes: 4 };
+    for (family, rules) in
+        [(Family::Listed, 10.0), (Family::AnyCountOfPoints, 2000.0), (Family::AnyOrder, 5.0 * 24.0)]
+    {
+        assert!((counts.ln_factor(family).exp() / (3.0 * rules) - 1.0).abs() < 1e-12);
+    }
+}
+
+#[test]
+fn a_key_agrees_by_its_node_s_share_and_one_tag_counts_once() {
+    let cluster = Cluster::generated(4, crate::Trial::default()).unwrap();
+    let chance = |keys: &[&str], predicted: &[u32], owners: &[u32]| {
+        let known =
+            KnownOwners { keys: keys.iter().map(|key| key.as_bytes()).collect(), owners: owners.to_vec() };
+        ln_chance(&"modulo:key=tag".parse().unwrap(), &cluster, predicted, &known).exp()
+    };
+    let is_near = |found: f64, expected: f64| (found / expected - 1.0).abs() < 1e-9;
+    assert!(is_near(chance(&["a", "b", "c", "d"], &[0, 1, 2, 3], &[0, 1, 2, 3]), 0.25_f64.powi(4)));
+    // Where the file names only two of the nodes, each has half of the rows.
+    assert!(is_near(chance(&["a", "b", "c", "d"], &[0, 1, 0, 1], &[0, 1, 0, 1]), 0.5_f64.powi(4)));
+    assert!(is_near(
+        chance(&["{a}1", "{a}2", "{b}1", "{b}2"], &[0, 0, 1, 1], &[0, 0, 1, 1]),
+        0.5_f64.powi(2)
+    ));
+    // Three or four of four keys agree with the chance 4 × 3/256 + 1/256.
+    assert!(is_near(chance(&["a", "b", "c", "d"], &[0, 1, 2, 0], &[0, 1, 2, 3]), 13.0 / 256.0));
+}
