@@ -24,7 +24,7 @@ enum Given {
     Nothing,
     Scheme(Scheme),
     Nodes(Cluster),
-    Deployment(Deployment),
+    Deployment(Box<Deployment>),
 }
 
 impl Check {
@@ -102,7 +102,8 @@ impl Check {
         // Nodes that were only counted have names that the loads do not.
         let given = match source.filter(|_| count.is_none()) {
             Some(source) if source.scheme.is_some() => {
-                return Ok(Given::Deployment(self.copies.apply(source.telling_assumptions().deployment()?)?));
+                let deployment = self.copies.apply(source.telling_assumptions().deployment()?)?;
+                return Ok(Given::Deployment(Box::new(deployment)));
             }
             Some(source) => Given::Nodes(source.cluster),
             None => self.cluster.scheme()?.map_or(Given::Nothing, Given::Scheme),

@@ -99,7 +99,7 @@ pub(super) fn over_fair_bars(
     ];
     let mut values = Vec::from_iter(ratios.iter().flatten().copied());
     for ((label, ratios), style) in ticks.iter().zip([Style::THEORY, Style::numbered(2)]) {
-        series.push(Series::new(*label, style.as_tick(), Marks::Dots(points(ratios))));
+        series.push(Series::new(label, style.as_tick(), Marks::Dots(points(ratios))));
         values.extend(ratios.iter().flatten());
     }
     Figure {

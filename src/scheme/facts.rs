@@ -24,8 +24,10 @@ pub(crate) struct Properties {
     /// Whether a node's alias is hashed in place of its name.
     pub uses_alias: bool,
     /// Whether it is a program's own, which is given the whole of each node.
+    #[cfg_attr(not(feature = "experiments"), expect(dead_code))]
     pub reads_any_column: bool,
     /// Whether unequal weights are accepted, but play no part.
+    #[cfg_attr(not(feature = "experiments"), expect(dead_code))]
     pub ignores_weights: bool,
     /// How the real system's user sets each option, or a node's `alias`, as an imperative clause in which `{value}` stands for the value.
     pub how_to_set: &'static [(&'static str, &'static str)],
@@ -44,6 +46,7 @@ pub(crate) struct Properties {
 /// A copy rule is a system's own way to place copies. A node that is down keeps its own.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct CopyRule {
+    #[cfg_attr(not(feature = "experiments"), expect(dead_code))]
     pub spreads_over_zones: bool,
     /// Returns the nodes that hold so many copies of each hash.
     pub holders: fn(&Deployment, usize, &[u64]) -> Result<Holders>,
