@@ -1,5 +1,7 @@
 //! Judges loads that were measured on each node, with or without a layout and keys.
 
+#[cfg(test)]
+mod honest_tests;
 mod known;
 mod layout;
 mod matching;
@@ -7,9 +9,9 @@ mod next_steps;
 mod notes;
 mod prediction;
 mod ring_law;
-mod sample;
 #[cfg(test)]
-mod tests;
+mod rule_tests;
+mod sample;
 mod verdict;
 mod wording;
 
