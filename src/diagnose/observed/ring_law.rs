@@ -54,6 +54,11 @@ impl Spread {
         }
         spread
     }
+
+    /// Returns how far the fullest or the emptiest node is from its expected load, as a share of that.
+    fn furthest(&self) -> f64 {
+        (self.highest - 1.0).max(1.0 + self.lowest_negated)
+    }
 }
 
 impl RingLaw {
@@ -82,6 +87,7 @@ impl RingLaw {
         let found = Spread::of(&Vec::from_iter(sample.members.iter().map(|member| member.load)), &expected);
 
         let (mut draws, mut as_wide, mut as_high, mut as_low) = (0, 0, 0, 0);
+        let mut furthest_drawn: f64 = 0.0;
         while draws < LEAST_DRAWS || draws < MOST_DRAWS && as_wide.min(as_high).min(as_low) == 0 {
             let shares = match &mut rings {
                 Some(rings) => rings.draw(&mut rng),
@@ -98,6 +104,11 @@ impl RingLaw {
             as_wide += usize::from(drawn.pearson >= found.pearson);
             as_high += usize::from(drawn.highest >= found.highest);
             as_low += usize::from(drawn.lowest_negated >= found.lowest_negated);
+            furthest_drawn = furthest_drawn.max(drawn.furthest());
+            // More rings would take long, and none would go twice as far. Small counts can make such a jump.
+            if draws == LEAST_DRAWS && !are_counts && found.furthest() > 2.0 * furthest_drawn {
+                break;
+            }
         }
         let how_often = as_high as f64 / draws as f64;
         RingFit { fits: as_wide.min(as_high).min(as_low) > 0, copies, expected, how_often }
