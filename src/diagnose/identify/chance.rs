@@ -119,3 +119,13 @@ fn a_key_agrees_by_its_node_s_share_and_one_tag_counts_once() {
     // Three or four of four keys agree with the chance 4 × 3/256 + 1/256.
     assert!(is_near(chance(&["a", "b", "c", "d"], &[0, 1, 2, 0], &[0, 1, 2, 3]), 13.0 / 256.0));
 }
+
+/// FNV-1 takes in the last byte after its last product, so that byte changes only the lowest bits.
+#[test]
+fn keys_that_are_neighbours_on_a_ring_count_once() {
+    let cluster = Cluster::generated(2, crate::Trial::default()).unwrap();
+    let keys = ["cart:1", "cart:2", "user:1", "user:2"].map(str::as_bytes).to_vec();
+    let known = KnownOwners { keys, owners: vec![0, 0, 1, 1] };
+    let chance = ln_chance(&"ring:hash=fnv1_32".parse().unwrap(), &cluster, &known.owners, &known).exp();
+    assert!((chance - 0.25).abs() < 1e-9, "{chance}");
+}

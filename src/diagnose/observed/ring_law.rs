@@ -132,3 +132,26 @@ fn draw_counts(loads: &mut [f64], rng: &mut impl Rng) {
         *load = count as f64;
     }
 }
+
+#[test]
+fn a_spread_is_pearson_s_sum_and_the_two_extremes() {
+    let spread = Spread::of(&[16.0, 14.0, 0.0], &[10.0, 20.0, 0.0]);
+    let found = [spread.pearson, spread.highest, spread.lowest_negated, spread.furthest()];
+    for (found, expected) in found.into_iter().zip([36.0 / 10.0 + 36.0 / 20.0, 1.6, -0.7, 0.6]) {
+        assert!((found - expected).abs() < 1e-12, "{found} is not {expected}");
+    }
+    assert_eq!(Spread::of(&[25.0, 5.0], &[10.0, 20.0]).furthest(), 1.5);
+    assert_eq!(Spread::of(&[25.0, 5.0], &[20.0, 20.0]).furthest(), 0.75);
+}
+
+#[test]
+fn drawn_counts_keep_their_total_and_stay_near_their_means() {
+    let means = [500_000.0, 300_000.0, 150_000.0, 50_000.0];
+    let mut counts = means;
+    draw_counts(&mut counts, &mut Trial::new(1, 0).rng(Purpose::RandomRings));
+    assert_ne!(counts, means);
+    assert_eq!(counts.iter().sum::<f64>(), 1e6);
+    for (count, mean) in counts.into_iter().zip(means) {
+        assert!((count - mean).abs() < 5.0 * mean.sqrt(), "{count} is far from {mean}");
+    }
+}

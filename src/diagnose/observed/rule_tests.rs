@@ -92,6 +92,13 @@ fn a_ring_is_as_uneven_as_often_as_its_law_says() {
     }
 }
 
+/// One such ring in 1,000 leaves a node 0.05%, and one in a million leaves it 0.00005%.
+#[test]
+fn a_rare_ring_is_still_a_ring() {
+    let cases = [("1999 1", Some(Points)), ("1999999 1", Some(Unexplained))];
+    assert_causes(Some("ring:vnodes=1"), "bytes", &cases);
+}
+
 /// At 10,000 points a node, shares are within about 1% of each other.
 #[test]
 fn a_fine_ring_explains_little() {
