@@ -52,6 +52,7 @@ fn the_layout_is_the_cause_if_it_gives_half_of_the_excess() {
         ("8274,5101 8110,4899", Some(Chance)),
         ("8274,5300 8110,4700", Some(Unexplained)),
         ("8192,5000 8192,5000", Some(Chance)),
+        ("8193,5001 8191,4999", Some(Assignment)),
     ];
     assert_causes(None, "slots,keys", &cases);
     let tolerated = verdict(None, "slots,bytes", "8274,5400 8110,4600");
@@ -92,11 +93,15 @@ fn a_ring_is_as_uneven_as_often_as_its_law_says() {
     }
 }
 
-/// One such ring in 1,000 leaves a node 0.05%, and one in a million leaves it 0.00005%.
+/// With one point on each of n nodes, some share is under a small x in about n(n - 1)x of the rings.
+/// That is one in 1,000 for the first four tables, and one in a million for the last.
 #[test]
 fn a_rare_ring_is_still_a_ring() {
-    let cases = [("1999 1", Some(Points)), ("1999999 1", Some(Unexplained))];
-    assert_causes(Some("ring:vnodes=1"), "bytes", &cases);
+    let ring = Some("ring:vnodes=1");
+    for rows in ["2000 1", "3000 3000 1", "4000 4000 4000 1", "5000 5000 5000 5000 1"] {
+        assert_causes(ring, "bytes", &[(rows, Some(Points))]);
+    }
+    assert_causes(ring, "bytes", &[("2000000 1", Some(Unexplained))]);
 }
 
 /// At 10,000 points a node, shares are within about 1% of each other.
