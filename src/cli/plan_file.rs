@@ -1,49 +1,22 @@
-//! `check --plan`: reads what `rebalance` printed, as CSV, JSON or a reassignment, and makes its moves.
+//! `check --plan`: makes the moves of a saved plan on the model of a cluster.
 
 use std::collections::HashMap;
 use std::path::Path;
 
-use serde::Deserialize;
-
 use super::output;
 use crate::cluster::{Cluster, HeldCopy, Holdings, NO_OWNER};
 use crate::error::{Context, Result, bail, error};
-use crate::input::delimited::{self, Row, find_header};
+use crate::import::plan::{NewReplicas, SavedMove, SavedPlan};
 use crate::input::read_file;
 use crate::scheme::Deployment;
-use crate::text::{excerpt, unguarded};
-
-/// The JSON of `rebalance` has `moves`, and a reassignment has `partitions`.
-#[derive(Deserialize)]
-struct PlanJson {
-    moves: Option<Vec<Move>>,
-    partitions: Option<Vec<NewReplicas>>,
-}
-
-#[derive(Deserialize)]
-struct Move {
-    topic: Option<String>,
-    #[serde(alias = "slot")]
-    partition: usize,
-    kind: Option<String>,
-    from: String,
-    to: String,
-}
-
-#[derive(Deserialize)]
-struct NewReplicas {
-    topic: String,
-    partition: usize,
-    replicas: Vec<u32>,
-}
+use crate::text::excerpt;
 
 /// Returns the deployment as the plan at `path` leaves it. `topic` is that of the listing, if it has one.
 pub(super) fn apply(path: &Path, deployment: &Deployment, topic: Option<&str>) -> Result<Deployment> {
-    let text = read_file(path)?;
+    let plan = SavedPlan::from_text(&read_file(path)?).in_file(path)?;
     let mut layout = PlannedLayout::of(deployment, topic)?;
-    let outcome =
-        if text.trim_start().starts_with('{') { layout.follow_json(&text) } else { layout.follow_csv(&text) };
-    outcome.and_then(|()| deployment.after_plan(layout.into_cluster())).in_file(path)
+    layout.follow(&plan).in_file(path)?;
+    deployment.after_plan(layout.into_cluster()).in_file(path)
 }
 
 /// A planned layout is the holders of each slot or partition, while the moves are made.
@@ -74,60 +47,17 @@ impl<'a> PlannedLayout<'a> {
         })
     }
 
-    fn follow_json(&mut self, text: &str) -> Result<()> {
-        let plan: PlanJson = serde_json::from_str(text)
-            .map_err(|cause| error!("{cause}; give what `shardlab rebalance` printed, unedited"))?;
-        match (plan.moves, plan.partitions) {
-            (Some(moves), _) => moves.iter().try_for_each(|each| self.make_move(each)),
-            (_, Some(all)) => {
-                // A reassignment may cover several topics, and is about this one if it names it at all.
-                let is_own = |each: &&NewReplicas| self.topic.is_none_or(|topic| topic == each.topic);
-                let own = Vec::from_iter(all.iter().filter(is_own));
-                if let Some(foreign) = all.first().filter(|_| own.is_empty()) {
-                    return self.check_topic(Some(&foreign.topic));
-                }
-                own.into_iter().try_for_each(|each| self.set_replicas(each))
-            }
-            (None, None) => {
-                bail!("there are no `moves` and no `partitions`; give what `shardlab rebalance` printed")
-            }
+    fn follow(&mut self, plan: &SavedPlan) -> Result<()> {
+        for each in &plan.moves {
+            each.blame(self.make_move(each))?;
         }
-    }
-
-    fn follow_csv(&mut self, text: &str) -> Result<()> {
-        let columns = |row: &Row| {
-            Some([row.column("slot").or(row.column("partition"))?, row.column("from")?, row.column("to")?])
-        };
-        let no_header = || {
-            error!("there is no header `slot,from,to`; make the plan with `shardlab rebalance --format csv`")
-        };
-        let rows = |separator| delimited::rows(text.as_bytes(), separator);
-        let header = find_header(rows, |row| columns(row).map(|_| 1)).ok_or_else(no_header)?;
-        let [number, from, to] = columns(&header.row).ok_or_else(no_header)?;
-        for row in rows(header.separator).skip(header.titles + 1) {
-            let cell = |column: usize| {
-                String::from_utf8_lossy(unguarded(row.cell(column).unwrap_or_default().trim_ascii()))
-                    .into_owned()
-            };
-            let optional = |name: &str| header.row.column(name).map(cell).filter(|text| !text.is_empty());
-            let Ok(partition) = cell(number).parse() else {
-                return Err(error!(
-                    "`{}` is not the number of a {}; make the plan again",
-                    excerpt(&cell(number)),
-                    self.noun
-                )
-                .at_line(row.line));
-            };
-            let each = Move {
-                topic: optional("topic"),
-                partition,
-                kind: optional("kind"),
-                from: cell(from),
-                to: cell(to),
-            };
-            self.make_move(&each).at_line(row.line)?;
+        // A reassignment may cover several topics, and is about this one if it names it at all.
+        let is_own = |each: &&NewReplicas| self.topic.is_none_or(|topic| topic == each.topic);
+        let own: Vec<&NewReplicas> = plan.reassignment.iter().filter(is_own).collect();
+        if let Some(foreign) = plan.reassignment.first().filter(|_| own.is_empty()) {
+            return self.check_topic(Some(&foreign.topic));
         }
-        Ok(())
+        own.into_iter().try_for_each(|each| self.set_replicas(each))
     }
 
     fn check_topic(&self, planned: Option<&str>) -> Result<()> {
@@ -158,7 +88,7 @@ impl<'a> PlannedLayout<'a> {
     }
 
     /// A move that has been made already changes nothing, so a plan can be judged while it runs.
-    fn make_move(&mut self, each: &Move) -> Result<()> {
+    fn make_move(&mut self, each: &SavedMove) -> Result<()> {
         self.check_topic(each.topic.as_deref())?;
         let (from, to, noun) = (self.node(&each.from)?, self.node(&each.to)?, self.noun);
         let is_of_leader = each.kind.as_deref().is_some_and(|kind| kind.eq_ignore_ascii_case("leader"));

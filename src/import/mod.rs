@@ -3,6 +3,8 @@
 //! A setting that changes placement and is not modelled is refused by name.
 
 mod cat_shards;
+#[cfg_attr(not(feature = "cli"), expect(dead_code))]
+pub(crate) mod cluster_nodes;
 mod config;
 mod haproxy;
 mod kafka_topics;
@@ -11,6 +13,8 @@ pub(crate) mod loads;
 mod nginx;
 mod nodetool;
 mod partition_list;
+#[cfg(feature = "cli")]
+pub(crate) mod plan;
 mod redis;
 mod registry;
 #[cfg(test)]
