@@ -40,6 +40,8 @@ pub(super) enum Rule {
     Migrate,
 }
 
+const SCRIPT_COMMANDS: &str = "eval eval_ro evalsha evalsha_ro fcall fcall_ro";
+
 /// The names in each entry are parted by spaces.
 const COMMANDS: &[(Rule, &str)] = &[
     (
@@ -86,7 +88,7 @@ const COMMANDS: &[(Rule, &str)] = &[
     (Rule::Counted { count_at: 1, step: 2 }, "msetex"),
     (Rule::Counted { count_at: 2, step: 1 }, "blmpop bzmpop"),
     (Rule::StoreAndCounted, "zdiffstore zinterstore zunionstore"),
-    (Rule::Script, "eval eval_ro evalsha evalsha_ro fcall fcall_ro"),
+    (Rule::Script, SCRIPT_COMMANDS),
     (Rule::Streams, "xread xreadgroup"),
     (Rule::Sort, "sort"),
     (Rule::Radius { options_at: 6 }, "georadius"),
@@ -144,7 +146,7 @@ pub(super) struct KeyPositions {
 
 /// `Arguments` are the unquoted words of one command, with where each lies in the text.
 #[derive(Default)]
-pub(super) struct Arguments {
+pub(crate) struct Arguments {
     pub text: Vec<u8>,
     pub spans: Vec<Range<usize>>,
 }
@@ -160,11 +162,16 @@ impl Arguments {
         self.spans.get(index).map_or(&[], |span| &self.text[span.clone()])
     }
 
+    #[cfg(feature = "cli")]
+    pub fn starts_script(&self) -> bool {
+        SCRIPT_COMMANDS.split(' ').any(|name| self.is(0, name))
+    }
+
     fn is(&self, index: usize, word: &str) -> bool {
         self.get(index).eq_ignore_ascii_case(word.as_bytes())
     }
 
-    pub fn key_positions(&self, rule: Rule) -> KeyPositions {
+    pub(super) fn key_positions(&self, rule: Rule) -> KeyPositions {
         let count = self.count();
         let (mut step, mut extra) = (1, None);
         let run = match rule {

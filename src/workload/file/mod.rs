@@ -33,10 +33,14 @@ mod uniq;
 pub(crate) use batch::Batch;
 pub(crate) use batch::KeyRecord;
 #[cfg(feature = "cli")]
+pub(crate) use commands::Arguments;
+#[cfg(feature = "cli")]
 pub(crate) use contents::Assumed;
 pub(crate) use counter::KeyCounter;
 pub(crate) use dialect::{Dialect, OPTIONS};
 pub(crate) use key_set::KeySet;
+#[cfg(feature = "cli")]
+pub(crate) use monitor::{Entry as MonitorEntry, ScriptRun};
 #[cfg(feature = "cli")]
 pub(crate) use registry::FORMATS;
 pub(crate) use request_part::{ProxyKey, RequestPart};

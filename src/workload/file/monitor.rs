@@ -42,25 +42,48 @@ struct Monitor {
     rules: FxHashMap<&'static [u8], Rule>,
     arguments: Arguments,
     clock: Clock,
-    /// Whether the last command from a client started a script.
-    is_in_script: bool,
-    /// These are the hashes of the keys that the script has been counted for.
-    script_keys: FxHashSet<u64>,
+    script: ScriptRun,
     /// These commands are not known, so their keys were guessed, in this many rows.
     guessed_commands: BTreeSet<String>,
     guessed_rows: u64,
 }
 
+/// A script run keeps each key of one script from being counted twice.
+#[derive(Default)]
+pub(crate) struct ScriptRun {
+    /// Whether the last command from a client started a script.
+    is_running: bool,
+    /// These are the hashes of the keys that the script has been counted for.
+    keys: FxHashSet<u64>,
+}
+
+impl ScriptRun {
+    /// A script runs alone, so its commands follow it with none from a client in between.
+    pub fn see_client_command(&mut self, starts_script: bool) {
+        if self.is_running {
+            self.keys.clear();
+            // One large script must not make every later one slow to clear.
+            self.keys.shrink_to(64);
+        }
+        self.is_running = starts_script;
+    }
+
+    /// Returns whether this mention of the key is a request.
+    pub fn counts(&mut self, key: &[u8]) -> bool {
+        !self.is_running || self.keys.insert(xxh3_64(key))
+    }
+}
+
 /// An `Entry` is one line of the log.
-struct Entry<'a> {
+pub(crate) struct Entry<'a> {
     time: &'a [u8],
-    is_from_script: bool,
+    pub is_from_script: bool,
     /// This is all that follows the time and the client.
     command: &'a [u8],
 }
 
 impl<'a> Entry<'a> {
-    fn of(line: &'a [u8]) -> Option<Self> {
+    pub fn of(line: &'a [u8]) -> Option<Self> {
         let line = line.strip_prefix(b"+").unwrap_or(line);
         let (time, rest) = line.split_at(memchr::memchr(b' ', line)?);
         let is_time = time.contains(&b'.') && time.split(|&byte| byte == b'.').all(is_number);
@@ -71,12 +94,11 @@ impl<'a> Entry<'a> {
             command,
         })
     }
-}
 
-impl Monitor {
     /// Unquotes the arguments, and puts the command's name in lower case.
-    fn read_arguments(&mut self, mut rest: &[u8]) -> Result<()> {
-        let Arguments { text, spans } = &mut self.arguments;
+    pub fn read_arguments(&self, arguments: &mut Arguments) -> Result<()> {
+        let mut rest = self.command;
+        let Arguments { text, spans } = arguments;
         text.clear();
         spans.clear();
         while !rest.is_empty() {
@@ -89,7 +111,9 @@ impl Monitor {
         text[spans[0].clone()].make_ascii_lowercase();
         Ok(())
     }
+}
 
+impl Monitor {
     /// An unknown command is taken to have its key first, as most do.
     fn rule(&mut self) -> Result<Rule> {
         let name = self.arguments.get(0);
@@ -121,23 +145,17 @@ impl Parser for Monitor {
             }
         };
         batch.set_time(|| self.clock.seconds(entry.time))?;
-        self.read_arguments(entry.command)?;
+        entry.read_arguments(&mut self.arguments)?;
         let rule = self.rule()?;
-        // A script runs alone, so its commands follow it with none from a client in between.
         if !entry.is_from_script {
-            if self.is_in_script {
-                self.script_keys.clear();
-                // One large script must not make every later one slow to clear.
-                self.script_keys.shrink_to(64);
-            }
-            self.is_in_script = rule == Rule::Script;
+            self.script.see_client_command(rule == Rule::Script);
         }
 
         let KeyPositions { run, extra } = self.arguments.key_positions(rule);
         let mut outcome = Outcome::Keyless;
         for index in run.chain(extra).filter(|&index| index < self.arguments.count()) {
             let key = self.arguments.get(index);
-            if !self.is_in_script || self.script_keys.insert(xxh3_64(key)) {
+            if self.script.counts(key) {
                 batch.push(key, KeyRecord::ONE_REQUEST);
             }
             outcome = Outcome::Row;
