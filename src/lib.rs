@@ -75,6 +75,8 @@ mod study;
 
 #[cfg(feature = "cli")]
 mod cli;
+#[cfg(feature = "cli")]
+mod live;
 
 #[cfg(feature = "cli")]
 pub use cli::command_line;

@@ -6,7 +6,10 @@ use clap::Command;
 
 /// A command that no group names is listed last.
 const GROUPS: [(&str, &[&str]); 2] = [
-    ("Commands for a cluster that you run", &["check", "diff", "rebalance", "identify", "locate", "advise"]),
+    (
+        "Commands for a cluster that you run",
+        &["check", "diff", "rebalance", "redis", "identify", "locate", "advise"],
+    ),
     ("Commands for comparing schemes", &["run", "plot", "merge"]),
 ];
 

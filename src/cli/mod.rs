@@ -29,6 +29,7 @@ mod plan_file;
 mod plot;
 mod progress;
 mod rebalance;
+mod redis;
 mod run;
 
 use std::process::ExitCode;
@@ -66,6 +67,7 @@ enum Command {
     Identify(identify::Identify),
     Advise(advise::Advise),
     Rebalance(rebalance::Rebalance),
+    Redis(redis::Redis),
     Keys(keys::Keys),
     Completions(completions::Completions),
 }
@@ -93,6 +95,10 @@ pub fn command_line() -> ExitCode {
         Command::Identify(command) => command.execute(),
         Command::Advise(command) => command.execute(),
         Command::Rebalance(command) => command.execute(),
+        Command::Redis(command) => match command.execute() {
+            Ok(status) => return status,
+            Err(error) => Err(error),
+        },
         Command::Keys(command) => command.execute(),
         Command::Completions(command) => command.execute(Arguments::command()),
     };

@@ -15,8 +15,8 @@ const UNNAMED: &str = "load";
 const ITEMS: [&str; 10] =
     ["keys", "dbsize", "docs", "documents", "items", "curr_items", "objects", "rows", "entries", "pgs"];
 const DEALT: [&str; 5] = ["shards", "partitions", "replicas", "leaders", "primaries"];
-/// These describe the layout.
-const DETAILS: [&str; 3] = ["slots", "owns", "tokens"];
+/// These describe the layout, or a limit.
+const DETAILS: [&str; 4] = ["slots", "owns", "tokens", "maxmemory"];
 /// These may hold numbers, which are no loads.
 /// This is the format of numbers that come without names.
 pub(crate) const BARE_NUMBERS: &str = "bare numbers";
@@ -178,7 +178,12 @@ fn kind_of(heading: &str, amounts: &[Option<Amount>]) -> Kind {
     let is_exact = amounts.iter().flatten().all(|amount| amount.is_exact);
     match heading {
         _ if DETAILS.contains(&heading) => Kind::Detail,
-        _ if is_of_bytes(amounts) || heading.ends_with("bytes") || heading == "used_memory" => Kind::Bytes,
+        _ if is_of_bytes(amounts)
+            || heading.ends_with("bytes")
+            || ["memory", "used_memory"].contains(&heading) =>
+        {
+            Kind::Bytes
+        }
         _ if is_exact && ITEMS.contains(&heading) => Kind::Items,
         _ if is_exact && DEALT.contains(&heading) => Kind::Dealt,
         UNNAMED | "count" if is_exact => Kind::PresumedItems,
