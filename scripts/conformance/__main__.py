@@ -14,6 +14,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from . import (
+    apply,
     cassandra_driver,
     clients,
     collector,
@@ -33,6 +34,7 @@ SYSTEMS = {
     "redis": (redis.check, ["redis-server", "redis-cli"], "redis-server"),
     "diagnosis": (diagnosis.check, ["redis-server", "redis-cli"], "redis-server"),
     "collector": (collector.check, ["redis-server", "redis-cli", "openssl"], "redis-server openssl"),
+    "apply": (apply.check, ["redis-server", "openssl"], "redis-server openssl"),
     "twemproxy": (twemproxy.check, ["nutcracker", "memcached"], "nutcracker memcached"),
     "nginx": (web.check_nginx, ["nginx"], "nginx"),
     "haproxy": (web.check_haproxy, ["haproxy", "nginx"], "haproxy nginx"),
@@ -66,6 +68,9 @@ def main() -> int:
     parser.add_argument("--shardlab", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="default: a new one")
     parser.add_argument("--only", choices=SYSTEMS, action="append", help=f"default: all but {OPTIONAL}")
+    parser.add_argument(
+        "--server", action="append", default=[], help="another redis-server or valkey-server for collector and apply"
+    )
     arguments = parser.parse_args()
     names = arguments.only or [name for name in SYSTEMS if name not in OPTIONAL]
 
@@ -86,7 +91,8 @@ def main() -> int:
     outcomes: list[bool] = []
     for name in names:
         with tempfile.TemporaryDirectory() as folder, ExitStack() as servers:
-            lab = Lab(arguments.shardlab.resolve(), Path(folder), random.Random(f"{arguments.seed} {name}"), servers)
+            rng = random.Random(f"{arguments.seed} {name}")
+            lab = Lab(arguments.shardlab.resolve(), Path(folder), rng, servers, ["redis-server", *arguments.server])
             SYSTEMS[name][0](lab)
             outcomes += lab.outcomes
     print(f"conformance: {outcomes.count(True)} passed, {outcomes.count(False)} failed")

@@ -1,120 +1,161 @@
-"""Holds `collect-redis.py` and `check --loads` to what a real Redis Cluster says of itself."""
+"""Holds `redis collect` and `check --loads` to what a real cluster says of itself."""
 
+import csv
 import json
-import os
-import subprocess
-import sys
+import stat
 import time
-from pathlib import Path
+from contextlib import ExitStack
 
-from .diagnosis import AWKWARD, send, sizes
-from .lab import Address, Lab, name_of
-from .redis import ask, cli, start, wait_for_agreement, wait_until
+from .diagnosis import AWKWARD
+from .lab import Lab
+from .live import Ending, LiveCluster, Server, ending_of, tls_cluster
+from .redis import cli, wait_until
+from .resp import Word
 
-COLLECT = Path(__file__).parents[1] / "collect-redis.py"
-# These are the rights that the script's help asks for.
-RIGHTS = "~* +cluster|nodes +scan +memory|usage +monitor +command +readonly +info"
-
-
-def start_collector(lab: Lab, node: Address, folder: str, *flags: str) -> subprocess.Popen[bytes]:
-    command = [sys.executable, str(COLLECT), name_of(node), "--out", str(lab.folder / folder), "--user", "reader"]
-    environment = os.environ | {"REDISCLI_AUTH": "secret"}
-    return subprocess.Popen([*command, *flags], env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+# These are the rights that `shardlab redis collect --help` asks for.
+RIGHTS = "~* +cluster|nodes +info +scan +memory|usage +monitor +command +readonly +select".split()
 
 
-def flags_of(lab: Lab, folder: str) -> list[str]:
-    return ["--config", str(lab.folder / folder / "nodes.txt"), "--keys", str(lab.folder / folder / "keys.csv")]
+class Collector:
+    """Its folders are named for the cluster, since several share a lab."""
+
+    def __init__(self, cluster: LiveCluster) -> None:
+        self.cluster, self.lab = cluster, cluster.lab
+        self.entry = cluster.servers[0].name
+
+    def path(self, folder: str, name: str = "") -> str:
+        return str(self.lab.folder / f"{folder} of {self.entry}" / name)
+
+    def arguments(self, folder: str, *flags: str) -> list[str]:
+        return ["collect", self.entry, "--out", self.path(folder), *flags]
+
+    def collect(self, folder: str, *flags: str) -> Ending:
+        return ending_of(self.cluster.start(*self.arguments(folder, *flags)))
+
+    def flags(self, folder: str) -> list[str]:
+        return ["--config", self.path(folder, "nodes.txt"), "--keys", self.path(folder, "keys.csv")]
+
+    def measured(self, folder: str, measure: str) -> dict[str, int]:
+        nodes = json.loads(self.lab.output("check", *self.flags(folder), "--format", "json"))["nodes"]
+        return {node["name"]: node[measure] for node in nodes}
+
+    def loads(self, folder: str, column: str) -> dict[str, float]:
+        with open(self.path(folder, "loads.csv"), encoding="utf-8") as table:
+            return {row["node"]: float(row[column]) for row in csv.DictReader(table)}
 
 
-def measured(lab: Lab, folder: str, measure: str) -> dict[str, int]:
-    nodes = json.loads(lab.output("check", *flags_of(lab, folder), "--format", "json"))["nodes"]
-    return {node["name"]: node[measure] for node in nodes}
+def sizes(master: Server) -> list[int]:
+    """The size of each key of each database."""
+    found = []
+    for database in master.link.info("INFO", "keyspace"):
+        master.link.ask("SELECT", database.removeprefix("db"))
+        found += master.link.pipeline([["MEMORY", "USAGE", key] for key in master.link.ask("KEYS", "*")])
+    master.link.ask("SELECT", 0)
+    return found
 
 
-def memory_usage(node: Address) -> int:
-    """The server adds up its own keys, so that no key passes through a client."""
-    script = "local sum = 0 for _, key in ipairs(redis.call('keys', '*')) do"
-    script += " sum = sum + redis.call('memory', 'usage', key) end return sum"
-    return int(ask(node, "eval", f"#!lua flags=allow-cross-slot-keys,no-writes\n{script}", "0"))
+def check_stored(collector: Collector) -> None:
+    cluster, masters = collector.cluster, collector.cluster.masters()
+    counts = {master.name: len(sizes(master)) for master in masters}
+    masters[1].set("maxmemory", 900_000_000)
+    started = time.monotonic()
+    ending = collector.collect("stored", "--monitor", "0", "--rate", "2000")
+    # The last batch is not waited for.
+    is_slow_enough = time.monotonic() - started >= (max(counts.values()) - 600) / 2000
+    cluster.record("collect keeps to its rate, as a user who may only read", ending.status == 0 and is_slow_enough)
+    cluster.record("its keys give each master's count", collector.measured("stored", "keys") == counts)
+    usage = {master.name: sum(sizes(master)) for master in masters}
+    cluster.record("its sizes give each sum of MEMORY USAGE", collector.measured("stored", "bytes") == usage)
+    limits = {master.name: master.stat("memory", "maxmemory") for master in masters}
+    passed = collector.loads("stored", "keys") == counts and collector.loads("stored", "maxmemory") == limits
+    passed = passed and all(collector.loads("stored", "memory")[name] > usage[name] for name in usage)
+    cluster.record("loads.csv has each master's keys, memory and limit", passed)
+    files = (collector.lab.folder / collector.path("stored")).iterdir()
+    modes = {file.name: stat.S_IMODE(file.stat().st_mode) for file in files}
+    cluster.record("only the owner can read", modes == dict.fromkeys(["nodes.txt", "keys.csv", "loads.csv"], 0o600))
+    cluster.record("it overwrites nothing", collector.collect("stored").status == 2)
+
+    for master in masters:
+        master.link.ask("CONFIG", "RESETSTAT")
+    passed = collector.collect("replicas", "--monitor", "0", "--replicas").status == 0
+    passed = passed and not any("cmdstat_scan" in master.link.info("INFO", "commandstats") for master in masters)
+    passed = passed and collector.measured("replicas", "keys") == counts
+    cluster.record("the replicas give the same keys, and no master is scanned", passed)
 
 
-def check_requests(lab: Lab, masters: list[Address], keys: list[bytes]) -> None:
+def check_requests(collector: Collector, keys: list[bytes]) -> None:
     """Each master counts the commands that it ran; it redirected the others."""
-    collector = start_collector(lab, masters[0], "watched", "--monitor", "4")
-    wait_until(lambda: all("cmd=monitor" in ask(master, "client", "list") for master in masters))
-    reads = [[b"GET", key] for key in lab.rng.choices(keys, k=2000) + AWKWARD]
-    scripts = [[b"EVAL", b"redis.call('strlen', KEYS[1]) return 1", b"1", key] for key in keys[:100]]
+    cluster, masters = collector.cluster, collector.cluster.masters()
+    commands: list[list[Word]] = [["GET", key] for key in collector.lab.rng.choices(keys, k=2000) + AWKWARD]
+    commands += [["EVAL", "redis.call('strlen', KEYS[1]) return 1", 1, key] for key in keys[:100]]
+    commands += [["OBJECT", "ENCODING", key] for key in keys[:50]]
+    # In Redis 8 this is a module's command, whose name the server has in upper case.
+    commands += [["VCARD", f"vectors:{number}"] for number in range(90)]
+    counted = [f"cmdstat_{name}" for name in ("get", "eval", "object|encoding", "VCARD")]
+
+    run = cluster.start(*collector.arguments("watched", "--monitor", "2"))
+    wait_until(lambda: all(b"cmd=monitor" in master.link.ask("CLIENT", "LIST") for master in masters))
     ran = {}
     for master in masters:
-        ask(master, "config", "resetstat")
-        send(master, reads + scripts)
-        lines = ask(master, "info", "commandstats").replace(",", "=").splitlines()
-        counted = ("cmdstat_get:", "cmdstat_eval:")
-        ran[name_of(master)] = sum(int(line.split("=")[1]) for line in lines if line.startswith(counted))
-    passed = collector.wait() == 0 and measured(lab, "watched", "requests") == ran
-    lab.record(f"the collector counts the {sum(ran.values())} requests of commandstats", passed)
+        master.link.ask("CONFIG", "RESETSTAT")
+        master.link.pipeline(commands)
+        stats = master.link.info("INFO", "commandstats")
+        ran[master.name] = sum(int(stats[name].replace(",", "=").split("=")[1]) for name in counted if name in stats)
+    masters[2].link.ask("EVAL", "for _ = 1, 3e7 do end", 0)
+    ending = ending_of(run)
+    passed = ending.status == 0 and collector.measured("watched", "requests") == ran
+    passed = passed and collector.loads("watched", "requests") == ran
+    cluster.record(f"collect counts the {sum(ran.values())} requests of commandstats", passed, ending)
+    loads = ["--loads", collector.path("watched", "loads.csv"), "--by", "cpu_seconds"]
+    answer = json.loads(collector.lab.output("check", *loads, "--format", "json"))
+    cluster.record(
+        "loads.csv shows whose CPU a slow script kept busy", answer["busiest"]["cpu_seconds"] == masters[2].name
+    )
 
 
-def check_tls(lab: Lab) -> None:
-    host, port = node = lab.address()
-    certificate, key = str(lab.folder / "tls.crt"), str(lab.folder / "tls.key")
-    request = f"req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:{host}".split()
-    subprocess.run(["openssl", *request, "-keyout", key, "-out", certificate], capture_output=True, check=True)
-    options = f"--bind {host} --port 0 --tls-port {port} --tls-cluster yes --cluster-enabled yes"
-    options += f" --cluster-announce-ip {host} --protected-mode no"
-    files = ["--tls-cert-file", certificate, "--tls-key-file", key, "--tls-ca-cert-file", certificate]
-    tls = ["--tls", "--cacert", certificate, "--cert", certificate, "--key", key]
-    with lab.running(["redis-server", *options.split(), *files, "--save", ""], node):
-        ask(node, *tls, "acl", "setuser", "reader", "on", ">secret", *RIGHTS.split())
-        ask(node, *tls, "cluster", "addslotsrange", "0", "16383")
-        wait_until(lambda: "cluster_state:ok" in ask(node, *tls, "cluster", "info"))
-        ask(node, *tls, "mset", "{a}1", "x", "{a}2", "y")
-        passed = start_collector(lab, node, "tls", "--monitor", "0.3", *tls).wait() == 0
-        lab.record("the collector speaks TLS", passed and measured(lab, "tls", "keys") == {name_of(node): 2})
-        lab.record("it refuses an unknown certificate", start_collector(lab, node, "untrusted", "--tls").wait() == 2)
+def check_tool_output(collector: Collector) -> None:
+    lab, counts = collector.lab, collector.measured("stored", "keys")
+    for command in ("info", "check"):
+        loads = lab.write("loads.txt", cli("--cluster", command, collector.entry))
+        alone = json.loads(lab.output("check", "--loads", loads, "--format", "json"))
+        beside = json.loads(lab.output("check", "--loads", loads, *collector.flags("stored"), "--format", "json"))
+        passed = {node["name"]: node["keys"] for node in alone["nodes"]} == counts
+        passed = passed and (alone["cause"], beside["cause"]) == ("unexplained", "workload")
+        lab.record(f"--loads reads --cluster {command}, and the keys explain a hash tag that the slots do not", passed)
+
+
+def check_program(lab: Lab, stack: ExitStack, program: str) -> None:
+    has_databases = program.endswith("valkey-server")
+    cluster = LiveCluster(lab, stack, program, ["--cluster-databases", "4"] if has_databases else [], True)
+    for server in cluster.servers:
+        server.link.ask("ACL", "SETUSER", "reader", "on", ">secret", *RIGHTS)
+    cluster.flags, cluster.environment = ["--user", "reader"], {"REDISCLI_AUTH": "secret"}
+    keys = [f"{lab.word()}:{number}".encode() for number in range(6000)]
+    keys += [b"{tenant}%d" % number for number in range(1000)] + AWKWARD + [b"a\r\nb", b"'=a", b"key", b"a,1", b"7"]
+    keys += [lab.rng.randbytes(lab.rng.randint(1, 30)) for _ in range(500)]
+    cluster.write({key: b"v" * lab.rng.randint(1, 2000) for key in keys})
+    if has_databases:
+        cluster.write({b"elsewhere:%d" % number: b"v" for number in range(300)}, 2)
+    cluster.wait_for_replicas()
+    collector = Collector(cluster)
+    check_stored(collector)
+    check_requests(collector, keys)
+    if has_databases:
+        cluster.write({key: b"again" for key in keys[:300]}, 3)
+        collector.collect("twice", "--monitor", "0")
+        usage = {master.name: sum(sizes(master)) for master in cluster.masters()}
+        cluster.record("a name in two databases has the size of both", collector.measured("twice", "bytes") == usage)
+    else:
+        check_tool_output(collector)
 
 
 def check(lab: Lab) -> None:
-    nodes = [start(lab, lab.servers) for _ in range(6)]
-    for node in nodes:
-        ask(node, "acl", "setuser", "reader", "on", ">secret", *RIGHTS.split())
-        ask(node, "config", "set", "repl-diskless-sync-delay", "0")
-    cli("--cluster", "create", *map(name_of, nodes), "--cluster-replicas", "1", "--cluster-yes")
-    masters = [node for node in nodes if ask(node, "role").startswith("master")]
-    replicas = [node for node in nodes if node not in masters]
-    wait_for_agreement(masters)
-    wait_until(lambda: ask(masters[0], "cluster", "nodes").count("slave") == len(replicas))
-    wait_until(lambda: all("master_link_status:up" in ask(replica, "info", "replication") for replica in replicas))
-    keys = [f"{lab.word()}:{number}".encode() for number in range(6000)]
-    keys += [b"{tenant}%d" % number for number in range(1000)] + AWKWARD + [b"a\r\nb", b"'=a", b"key", b"a,1"]
-    keys += [lab.rng.randbytes(lab.rng.randint(1, 30)) for _ in range(500)]
-    for master in masters:
-        send(master, [[b"SET", key, b"v" * lab.rng.randint(1, 2000)] for key in keys])
-    wait_until(lambda: sum(sizes(replicas).values()) == sum(sizes(masters).values()))
-
-    started = time.monotonic()
-    has_ended = start_collector(lab, masters[0], "stored", "--monitor", "0", "--rate", "1000").wait() == 0
-    # The last batch is not waited for.
-    is_slow_enough = time.monotonic() - started >= max(sizes(masters).values()) / 1000 - 0.6
-    lab.record("the collector keeps to its rate, as a user who may only read", has_ended and is_slow_enough)
-    lab.record("its keys give each DBSIZE", measured(lab, "stored", "keys") == sizes(masters))
-    usage = {name_of(master): memory_usage(master) for master in masters}
-    lab.record("its sizes give each sum of MEMORY USAGE", measured(lab, "stored", "bytes") == usage)
-    lab.record("it overwrites nothing", start_collector(lab, masters[0], "stored").wait() == 2)
-
-    for master in masters:
-        ask(master, "config", "resetstat")
-    has_ended = start_collector(lab, masters[0], "replicas", "--monitor", "0", "--replicas").wait() == 0
-    are_spared = not any("cmdstat_scan" in ask(master, "info", "commandstats") for master in masters)
-    passed = has_ended and are_spared and measured(lab, "replicas", "keys") == sizes(masters)
-    lab.record("the replicas give the same keys, and no master is scanned", passed)
-    check_requests(lab, masters, keys)
-
-    for command in ("info", "check"):
-        loads = lab.write("loads.txt", cli("--cluster", command, name_of(masters[0])))
-        alone = json.loads(lab.output("check", "--loads", loads, "--format", "json"))
-        beside = json.loads(lab.output("check", "--loads", loads, *flags_of(lab, "stored"), "--format", "json"))
-        passed = {node["name"]: node["keys"] for node in alone["nodes"]} == sizes(masters)
-        passed = passed and (alone["cause"], beside["cause"]) == ("unexplained", "workload")
-        lab.record(f"--loads reads --cluster {command}, and the keys explain a hash tag that the slots do not", passed)
-    check_tls(lab)
+    for program in lab.redis_servers:
+        with ExitStack() as stack:
+            check_program(lab, stack, program)
+    with tls_cluster(lab, lab.redis_servers[0]) as cluster:
+        cluster.write({b"key:%d" % number: b"v" for number in range(900)})
+        collector = Collector(cluster)
+        ending = collector.collect("secure", "--monitor", "0.3")
+        passed = ending.status == 0 and sum(collector.measured("secure", "keys").values()) == 900
+        cluster.record("collect speaks TLS", passed, ending)

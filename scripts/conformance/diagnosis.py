@@ -1,15 +1,10 @@
 """Loads a real Redis Cluster with skewed keys, and holds `check`, `diff` and `rebalance` to what it then does."""
 
 import json
-import os
-import signal
-import subprocess
-from pathlib import Path
 
 from .lab import Address, Lab, connect, name_of
 from .redis import ask, cli, start, wait_for_agreement
 
-APPLY = Path(__file__).parents[1] / "apply-plan.sh"
 AWKWARD = [b"", b"$(id)", b"`id`", b"a b", b'"', b"'", b"\\", b"\n", b"\x00\xff", b"\x1b[2J", b"-x", b"=1+1"]
 
 
@@ -62,20 +57,6 @@ def collect(lab: Lab, masters: list[Address]) -> list[str]:
     return flags
 
 
-def apply_with_interruptions(lab: Lab, plan: str) -> None:
-    for slots_first in (1, 3, 6):
-        with subprocess.Popen([APPLY, plan], stdout=subprocess.PIPE, start_new_session=True) as script:
-            assert script.stdout
-            for _ in range(slots_first):
-                script.stdout.readline()
-            try:
-                script.wait(lab.rng.uniform(0.005, 0.04))
-            except subprocess.TimeoutExpired:
-                os.killpg(script.pid, signal.SIGKILL)
-    for _ in range(2):
-        subprocess.run([APPLY, plan], stdout=subprocess.DEVNULL, check=True)
-
-
 def check(lab: Lab) -> None:
     keys, masters = skewed_keys(lab), [start(lab, lab.servers) for _ in range(6)]
     cli("--cluster", "create", *map(name_of, masters[:5]), "--cluster-yes")
@@ -95,9 +76,15 @@ def check(lab: Lab) -> None:
     moved = {key: home for key, home in homes(masters, keys).items() if home != before[key]}
     lab.record(f"diff names the {len(moved)} keys that a rebalance moves", bool(moved) and predicted == moved)
 
-    flags, theirs = collect(lab, masters), max_mean(sizes(masters))
+    # This is the whole job, as the manual gives it.
+    folder, theirs = lab.folder / "cluster", max_mean(sizes(masters))
+    lab.output("redis", "collect", name_of(masters[0]), "--out", str(folder), "--monitor", "0", "--rate", "100000")
+    flags = ["--config", str(folder / "nodes.txt"), "--keys", str(folder / "keys.csv")]
+    lab.record(
+        "check finds the hash tags", json.loads(lab.output("check", *flags, "--format", "json"))["cause"] == "workload"
+    )
     plan = json.loads(lab.output("rebalance", *flags, "--format", "json"))
-    apply_with_interruptions(lab, lab.write("plan.csv", lab.output("rebalance", *flags, "--format", "csv")))
+    lab.output("redis", "apply", lab.write("plan.csv", lab.output("rebalance", *flags, "--format", "csv")), "--yes")
     lab.record(f"all {len(keys)} keys keep their values under a plan", len(homes(masters, keys)) == len(keys))
     lab.record("no slot is left open", "All 16384 slots covered" in cli("--cluster", "check", name_of(masters[0])))
     title = f"max/mean is {theirs:.3f} after redis-cli, and {max_mean(sizes(masters)):.3f} after a plan"

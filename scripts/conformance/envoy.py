@@ -63,7 +63,9 @@ def redis_filter(hashes_tags: bool) -> Json:
     }
 
 
-def running(lab: Lab, proxy: Address, protocol: Json, policy: Json, hosts: list[Host]) -> AbstractContextManager[None]:
+def running(
+    lab: Lab, proxy: Address, protocol: Json, policy: Json, hosts: list[Host]
+) -> AbstractContextManager[object]:
     chain = {"filters": [{"name": "filter", "typed_config": protocol}]}
     listener = {"address": socket_address(proxy), "filter_chains": [chain]}
     assignment = {"cluster_name": "pool", "endpoints": [{"lb_endpoints": [endpoint(host) for host in hosts]}]}

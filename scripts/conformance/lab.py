@@ -46,6 +46,8 @@ class Lab:
     folder: Path
     rng: random.Random
     servers: ExitStack
+    # The live commands are tried on each of these programs.
+    redis_servers: list[str]
     outcomes: list[bool] = field(default_factory=list)
     hosts: set[str] = field(default_factory=set)
 
@@ -83,7 +85,9 @@ class Lab:
         return str(self.folder / name)
 
     @contextmanager
-    def running(self, command: list[str], address: Address | str, seconds_to_start: int = 30) -> Iterator[None]:
+    def running(
+        self, command: list[str], address: Address | str, seconds_to_start: int = 30
+    ) -> Iterator[subprocess.Popen[bytes]]:
         """Runs a server until the block ends, having waited for it to listen."""
         log_path = self.folder / f"{name_of(address)}.log"
         with log_path.open("w") as log:
@@ -98,7 +102,7 @@ class Lab:
                     break
                 except (ConnectionRefusedError, FileNotFoundError):
                     time.sleep(0.01)
-            yield
+            yield process
         finally:
             # Each is one process with nothing to save.
             process.kill()

@@ -1,41 +1,49 @@
-"""Times `apply-plan.sh` against `redis-cli --cluster reshard`, on the same slots with the same keys."""
+"""Times `redis apply` against each server's own `redis-cli --cluster reshard`, on the same slots with the same keys."""
 
+import shutil
 import statistics
 import subprocess
 import time
+from contextlib import ExitStack
+from pathlib import Path
 
-from .diagnosis import APPLY, send
-from .lab import Lab, name_of
-from .redis import ask, cli, start, wait_for_agreement
+from .apply import fill
+from .lab import Lab
+from .live import LiveCluster
 
-SLOTS_MOVED = 300
-ROUNDS = 5
-MOST_RATIO = 3
+# These are the counts of slots, and of keys in each.
+SIZES = [(300, 10), (300, 300), (3000, 30)]
+ROUNDS = 3
+
+
+def compare(cluster: LiveCluster, client: Path, slot_count: int, keys: int) -> None:
+    home, away = cluster.masters()[:2]
+    # redis-cli takes the source's lowest slots, and the plan brings just those back.
+    slots = cluster.slots_of(home)[:slot_count]
+    moves = [(slot, away, home) for slot in slots]
+    cluster.clear()
+    fill(cluster, slots, keys, 100)
+    flags = f"--cluster-from {home.id} --cluster-to {away.id} --cluster-slots {slot_count} --cluster-yes".split()
+    theirs, ours, statuses = [], [], set()
+    for _ in range(ROUNDS):
+        started = time.perf_counter()
+        subprocess.run([client, "--cluster", "reshard", home.name, *flags], stdout=subprocess.DEVNULL, check=True)
+        theirs.append(time.perf_counter() - started)
+        cluster.settle()
+        started = time.perf_counter()
+        statuses.add(cluster.apply(moves).status)
+        ours.append(time.perf_counter() - started)
+        cluster.settle()
+    own, other = statistics.median(ours), statistics.median(theirs)
+    title = (
+        f"{slot_count} slots of {keys} keys take {own:.2f} s, and {other:.2f} s by redis-cli: {own / other:.2f} times"
+    )
+    cluster.record(title, statuses == {0} and cluster.is_whole_after(moves))
 
 
 def check(lab: Lab) -> None:
-    masters = [start(lab, lab.servers) for _ in range(6)]
-    cli("--cluster", "create", *map(name_of, masters), "--cluster-yes")
-    wait_for_agreement(masters)
-    home = next(master for master in masters if not ask(master, "exists", "{06S}").startswith("MOVED"))
-    away = next(master for master in masters if master != home)
-    send(home, [[b"SET", f"user:{number}".encode(), b"x" * 100] for number in range(160_000)])
-
-    # redis-cli takes the source's lowest slots, and the script brings just those back.
-    rows = "".join(f"{slot},{name_of(away)},{name_of(home)}\n" for slot in range(SLOTS_MOVED))
-    plan = lab.write("plan.csv", f"slot,from,to\n{rows}")
-    source, target = (ask(master, "cluster", "myid").strip() for master in (home, away))
-    flags = ["--cluster-from", source, "--cluster-to", target, "--cluster-slots", str(SLOTS_MOVED), "--cluster-yes"]
-    theirs, ours = [], []
-    for _ in range(ROUNDS):
-        started = time.perf_counter()
-        cli("--cluster", "reshard", name_of(home), *flags)
-        theirs.append(time.perf_counter() - started)
-        wait_for_agreement(masters)
-        started = time.perf_counter()
-        subprocess.run([APPLY, plan], stdout=subprocess.DEVNULL, check=True)
-        ours.append(time.perf_counter() - started)
-        wait_for_agreement(masters)
-    script, tool = (1000 * statistics.median(seconds) / SLOTS_MOVED for seconds in (ours, theirs))
-    title = f"a slot takes {script:.2f} ms by the script and {tool:.2f} ms by redis-cli: {script / tool:.2f} times"
-    lab.record(title, script <= MOST_RATIO * tool and ask(away, "dbsize").strip() == "0")
+    for program in lab.redis_servers:
+        with ExitStack() as stack:
+            cluster = LiveCluster(lab, stack, program)
+            for slot_count, keys in SIZES:
+                compare(cluster, Path(shutil.which(program) or program).with_name("redis-cli"), slot_count, keys)

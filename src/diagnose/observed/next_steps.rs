@@ -100,7 +100,7 @@ pub(super) fn to_collect(observed: &Observed, known: &Known, verdict: &Verdict) 
     }
     steps.push(match observed.system {
         System::Redis => {
-            "The keys, to find hash tags and big or hot keys: `scripts/collect-redis.py` writes the files for --config and --keys."
+            "The keys, to find hash tags and big or hot keys: `shardlab redis collect` writes the files for --config and --keys."
         }
         System::Cassandra => {
             "On the nodes that are furthest above what they are due: `nodetool tablestats` for big partitions, and `nodetool compactionstats`. \
@@ -111,7 +111,7 @@ pub(super) fn to_collect(observed: &Observed, known: &Known, verdict: &Verdict) 
         System::Kafka if is_shard => "The topic's keys, as from `kcat -C -e -f '%k\\n'`, for `check --scheme kafka --keys`.",
         System::Kafka => "The size of every partition: give `kafka-log-dirs --describe` to --loads.",
         System::Ceph => "The size of each pool's placement groups, from `ceph pg ls`, and the CRUSH rules, which are not known here.",
-        System::Unknown => "The keys or a log of requests, for --keys with --config: they show hot keys, big keys and hash tags. For a Redis Cluster, `scripts/collect-redis.py` collects both.",
+        System::Unknown => "The keys or a log of requests, for --keys with --config: they show hot keys, big keys and hash tags. For a Redis Cluster, `shardlab redis collect` collects both.",
     });
     steps
 }

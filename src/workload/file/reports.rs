@@ -36,7 +36,7 @@ const REPORTS: &[Report] = &[
                 || top.has_line_with(&["--- Top ", " key sizes ---"])
         },
         instead: "collect every key with `redis-cli --scan` on every master, or with its size by \
-                  scripts/collect-redis.py",
+                  `shardlab redis collect`",
     },
     Report {
         name: "the output of INFO",
@@ -150,7 +150,7 @@ const REPORTS: &[Report] = &[
             let has_magic = |line: &&[u8]| line.starts_with(b"REDIS00") || line.starts_with(b"VALKEY0");
             top.lines.first().is_some_and(|line| has_magic(line) && !line.is_ascii())
         },
-        instead: "collect the keys and their sizes with scripts/collect-redis.py, or the keys with `redis-cli --scan`",
+        instead: "collect the keys and their sizes with `shardlab redis collect`, or the keys with `redis-cli --scan`",
     },
     Report {
         name: "Redis's own protocol, as in an append-only file",
