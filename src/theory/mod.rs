@@ -1,6 +1,7 @@
 //! Closed forms and statistics. `docs/method.md` gives each formula and how far it holds.
 
 pub(crate) mod floor;
+pub(crate) mod shrinkage;
 pub(crate) mod tails;
 
 #[cfg(feature = "experiments")]
