@@ -24,6 +24,7 @@ pub(crate) enum Purpose {
     Advice = 5,
     ChangedNodes = 6,
     RandomRings = 7,
+    HeldOut = 8,
 }
 
 impl Trial {

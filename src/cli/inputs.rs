@@ -207,6 +207,10 @@ impl ClusterFlags {
         self.has_config() || self.nodes.is_some()
     }
 
+    pub fn has_nodes_file(&self) -> bool {
+        self.nodes.is_some() && self.node_count().is_none()
+    }
+
     /// Returns the count of nodes, if `--nodes` is one.
     pub fn node_count(&self) -> Option<usize> {
         self.nodes.as_ref()?.parse::<f64>().ok().map(|count| count as usize)

@@ -9,13 +9,13 @@ use super::output::{self, Csv, Format, FormatName};
 use super::progress::while_working;
 use super::{gate, json};
 use crate::cluster::{Change, Cluster, Transition};
-use crate::diagnose::{Diagnosis, EVEN, MoveKind, Moved, Plan, PlanRequest};
+use crate::diagnose::{Diagnosis, EVEN, Move, MoveKind, Moved, Plan, PlanRequest};
 use crate::error::{Context, Result, bail, error};
 use crate::report::plan as shown;
 use crate::scheme::Deployment;
 use crate::spec::number;
 use crate::text::{counted, excerpt};
-use crate::workload::Measure;
+use crate::workload::{Measure, TrialKeys};
 
 /// Plan the moves of slots, or of Kafka's replicas, that even out the measured load; it only prints
 #[derive(Args)]
@@ -24,10 +24,10 @@ use crate::workload::Measure;
   shardlab rebalance --config nodes.txt --keys keys.csv --by bytes,requests --format csv > plan.csv
   shardlab rebalance --config describe.txt --pool orders --nodes racks.csv --format reassignment
 
-In the repository, scripts/collect-redis.py writes a Redis Cluster's nodes.txt and keys.csv, and
-scripts/apply-plan.sh carries out a plan.csv.")]
+For a Redis Cluster, `shardlab redis collect` writes nodes.txt and keys.csv, and `shardlab redis apply`
+carries out the plan.")]
 pub(super) struct Rebalance {
-    /// What to even out, all at once: keys, requests, bytes or space [default: keys; without keys, space]
+    /// What to even out, all at once: keys, requests, bytes or space [default: all that the keys have; without keys, space]
     #[arg(long, value_name = "M[,M]", value_delimiter = ',', value_parser = gate::measure)]
     by: Vec<Measure>,
     /// The busiest node may carry this many times its fair load; move no more than that takes
@@ -88,23 +88,29 @@ impl Rebalance {
             wanted = self.reweighed(&wanted, text).at(format_args!("--weight {text}"))?;
         }
         let keys = self.keys.load(self.cluster.proxy_key())?;
-        let by = self.measures(keys.is_some())?;
+        let probe = key_flags::probe(keys.as_ref(), self.cluster.trial());
+        let by = self.measures(probe.keys_in_memory()?)?;
         let request = PlanRequest {
             most_slots: self.max_slots,
             most_key_bytes: self.max_key_bytes,
             topic: topic.as_deref(),
             ..PlanRequest::unlimited(&wanted, &by, self.max_mean)
         };
-        let probe = key_flags::probe(keys.as_ref(), self.cluster.trial());
-        let (plan, warnings) = while_working("planning", || {
+        let (plan, mut warnings) = while_working("planning", || {
             probe.with_placed_keys(&deployment, |placed| {
-                Ok((Plan::new(placed, &request)?, Diagnosis::warnings_about(placed, &by)?))
+                let plan = Plan::new(placed, &request)?;
+                Ok((plan, Diagnosis::refuse_doubtful_input(placed, &by)?))
             })
         })?;
+        self.refuse_unsafe_format(&plan)?;
+        // A table says this itself.
+        if !matches!(self.format, PlanFormat::Table | PlanFormat::Markdown) {
+            warnings.extend(shown::side_effects(&plan, &by));
+        }
         for warning in warnings.iter().chain(&plan.shortfalls) {
             output::warn_once(warning);
         }
-        if has_replicas(&deployment) && wanted.nodes().iter().all(|node| node.zone.is_none()) {
+        if has_replicas(&deployment) && !self.cluster.has_nodes_file() {
             output::tell(
                 "note",
                 "no racks are known, so the plan may put replicas in one rack; give them with --nodes FILE",
@@ -122,36 +128,29 @@ impl Rebalance {
         self.print(&plan, &request, &deployment, keys.as_ref())
     }
 
-    fn measures(&self, has_keys: bool) -> Result<Vec<Measure>> {
+    fn measures(&self, keys: &TrialKeys) -> Result<Vec<Measure>> {
         if let Some(place) = (1..self.by.len()).find(|&place| self.by[..place].contains(&self.by[place])) {
             bail!("--by names {} twice; keep one", self.by[place]);
         }
-        let usual = if has_keys { Measure::Keys } else { Measure::Space };
-        Ok(if self.by.is_empty() { vec![usual] } else { self.by.clone() })
+        Ok(if self.by.is_empty() { PlanRequest::usual_measures(keys) } else { self.by.clone() })
     }
 
-    fn next_steps(&self, plan: &Plan, deployment: &Deployment) -> Vec<String> {
-        let mut steps = Vec::new();
-        let is_left_uneven = |measure: &Measure| {
-            plan.after.all.measures.get(*measure).is_some_and(|&after| after > self.max_mean.max(1.1))
-        };
-        let left = Vec::from_iter(
-            [Measure::Bytes, Measure::Requests].into_iter().filter(is_left_uneven).map(Measure::name),
-        );
-        if self.by.is_empty() && !left.is_empty() {
-            steps.push(format!(
-                "The {} stay uneven. To even those out, add `--by {}`.",
-                left.join(" and "),
-                left.join(",")
-            ));
-        }
-        if !plan.moves.is_empty() && deployment.scheme().spec().kind == "redis-cluster" {
-            steps.push(
-                "To carry the plan out, save it with `--format csv` and give it to `scripts/apply-plan.sh`."
-                    .into(),
+    /// Refuses the formats that a tool carries out, for a plan that could harm a real cluster.
+    fn refuse_unsafe_format(&self, plan: &Plan) -> Result<()> {
+        if plan.made_up_keys && matches!(self.format, PlanFormat::Csv | PlanFormat::Reassignment) {
+            bail!(
+                "--workload makes the keys up, so this plan is only an illustration and must not be carried out; \
+                 give the real keys with --keys, or leave both out to even out the space"
             );
         }
-        steps
+        let copies_data = plan.moves.iter().any(Move::copies_data);
+        if self.format == PlanFormat::Reassignment && copies_data && !self.cluster.has_nodes_file() {
+            bail!(
+                "the listing shows no racks, so this plan could put all of a partition's replicas in one; give --nodes \
+                 a file of `name,rack`, or one of only the brokers' ids if they have no racks"
+            );
+        }
+        Ok(())
     }
 
     /// `text` is the value of one `--weight`.
@@ -181,12 +180,24 @@ impl Rebalance {
                     output::paragraph("", line)?;
                 }
                 output::blocks(&shown::blocks(plan, request.by))?;
-                output::list("What to do next", &self.next_steps(plan, deployment))
+                output::list("What to do next", &next_steps(plan, deployment))
             }
             Format::Csv => print_csv(plan, has_replicas(deployment)),
             Format::Json => json::print(&WithInput::new(keys, plan)),
         }
     }
+}
+
+fn next_steps(plan: &Plan, deployment: &Deployment) -> Vec<String> {
+    if plan.moves.is_empty() || deployment.scheme().spec().kind != "redis-cluster" {
+        return Vec::new();
+    }
+    let step = if plan.made_up_keys {
+        "For a plan that can be carried out, give --keys the real keys, which `shardlab redis collect` gathers."
+    } else {
+        "To carry the plan out, save it with `--format csv` and give it to `shardlab redis apply`."
+    };
+    vec![step.to_owned()]
 }
 
 fn has_replicas(deployment: &Deployment) -> bool {

@@ -18,6 +18,8 @@ pub(crate) struct Holdings {
     /// A `token` cell that holds no tokens. To every scheme but `cassandra` it is only a note.
     pub unreadable_tokens: Option<String>,
     pub copies: Vec<HeldCopy>,
+    /// Whether it is a broker that has replicas, none of which is in sync, in any topic of the listing.
+    pub is_in_no_isr: bool,
 }
 
 /// A held copy is one node's replica of one partition.
@@ -33,8 +35,13 @@ pub(crate) struct HeldCopy {
     pub is_in_sync: bool,
 }
 
-static NO_HOLDINGS: Holdings =
-    Holdings { slots: Vec::new(), tokens: Vec::new(), unreadable_tokens: None, copies: Vec::new() };
+static NO_HOLDINGS: Holdings = Holdings {
+    slots: Vec::new(),
+    tokens: Vec::new(),
+    unreadable_tokens: None,
+    copies: Vec::new(),
+    is_in_no_isr: false,
+};
 
 pub(crate) fn parse_token(text: &str) -> Result<Token> {
     match text.parse::<Token>() {

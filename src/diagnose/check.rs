@@ -174,13 +174,27 @@ impl Diagnosis {
         }
     }
 
-    /// Returns only the warnings that a diagnosis of `measures` would have.
+    /// Refuses keys that a diagnosis of `measures` would call incomplete, and returns its other warnings.
     #[cfg(feature = "cli")]
-    pub(crate) fn warnings_about(placed: &PlacedKeys, measures: &[Measure]) -> Result<Vec<String>> {
+    pub(crate) fn refuse_doubtful_input(placed: &PlacedKeys, measures: &[Measure]) -> Result<Vec<String>> {
         let evidence = Evidence::gather(placed)?;
-        let mut ids =
-            measures.iter().map(|&measure| MeasureId::of(measure, evidence.keys).unwrap_or(MeasureId::Keys));
-        Ok(warnings(&evidence, ids.find_map(|id| missing_keys::doubt_about(&evidence, id))))
+        let mut judged: Vec<Measure> =
+            measures.iter().copied().filter(|&measure| measure != Measure::Space).collect();
+        if !judged.is_empty() {
+            // Missing keys spoil their requests and their bytes too.
+            judged.retain(|&measure| measure != Measure::Keys);
+            judged.insert(0, Measure::Keys);
+        }
+        for measure in judged {
+            let id = MeasureId::of(measure, evidence.keys).unwrap_or(MeasureId::Keys);
+            let Some(doubt) = missing_keys::doubt_about(&evidence, id) else { continue };
+            let other_way = match id {
+                MeasureId::Keys => String::new(),
+                _ => format!(" To plan without the {measure}, name the other measures with --by."),
+            };
+            bail!("a plan from this input could make the cluster less even. {doubt}{other_way}");
+        }
+        Ok(warnings(&evidence, None))
     }
 }
 

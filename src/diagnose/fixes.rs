@@ -13,7 +13,6 @@ use super::hash_fault::HashFault;
 use super::hotspots::{HeavyKey, HeavyKeys};
 use super::partitions::{EnoughPartitions, Level};
 use super::plan::{Plan, PlanRequest};
-use super::quantity::Scale;
 use super::terms::Source;
 use super::variants::Variant;
 use super::wording::{and_list, noun};
@@ -145,14 +144,12 @@ fn move_slots_for_all(evidence: &Evidence, uneven: &[&Verdict]) -> Vec<Fix> {
     };
     let fix_for = |verdict: &&&Verdict| {
         let (measure, action) = (verdict.measured.measure, slot_moves(&plan));
-        let moved = plan.amount_moved[measure].value()
-            / Scale::of(verdict.measured).quantity(verdict.measured.loads.total()).value();
         let fix = Fix {
             action,
             scheme: None,
             measure,
             max_mean: plan.after.all.measures[measure],
-            moved: Some(moved),
+            moved: Some(plan.shares_moved[measure]),
         };
         helps(&fix, verdict).then_some(fix)
     };

@@ -63,7 +63,7 @@ pub(crate) use {
     identify::Identification,
     key_text::KeyText,
     partitions::PartitionLoads,
-    plan::{MoveKind, Moved, Plan, PlanLoads, PlanRequest},
+    plan::{Move, MoveKind, Moved, Plan, PlanLoads, PlanRequest},
     quantity::Scale,
     steps::{StepTaken, Steps},
     windows::{JudgedWindow, Timeline},

@@ -68,7 +68,7 @@ fn read(input: &Input) -> Result<Config> {
     }
     Ok(Config {
         proxy_key: None,
-        cluster: partition_list::cluster_of(nodes, &index.shards)?,
+        cluster: partition_list::cluster_of(nodes, &index.shards, &BTreeSet::new())?,
         scheme: format!("opensearch:shards={shards},rf={rf}").parse()?,
         warnings: index.warnings(),
         listing: Some(Listing {

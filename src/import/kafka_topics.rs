@@ -61,6 +61,7 @@ fn read(input: &Input) -> Result<Config> {
     // A broker that holds none of this topic is still one that could.
     let all_partitions = topics.values().flat_map(|topic| topic.partitions.values());
     let brokers = BTreeSet::from_iter(all_partitions.flat_map(|partition| partition.holders.clone()));
+    let in_no_isr = brokers_in_no_isr(&brokers, &topics);
     let mut topic = pick(Vec::from_iter(topics), input.pool, "topic")?;
 
     let count = topic.check_complete()?;
@@ -68,7 +69,7 @@ fn read(input: &Input) -> Result<Config> {
     let rf = topic.factors[topic.factors.len() / 2].max(1);
     Ok(Config {
         proxy_key: None,
-        cluster: partition_list::cluster_of(brokers, &topic.partitions)?,
+        cluster: partition_list::cluster_of(brokers, &topic.partitions, &in_no_isr)?,
         scheme: format!("kafka-cluster:partitions={count},rf={rf}").parse()?,
         warnings: topic.warnings(),
         listing: Some(Listing {
@@ -77,6 +78,18 @@ fn read(input: &Input) -> Result<Config> {
             assumed: &["partitioner"],
         }),
     })
+}
+
+/// Kafka keeps the last member in the ISR of an offline partition, though that broker is down.
+fn brokers_in_no_isr(brokers: &BTreeSet<String>, topics: &BTreeMap<String, Topic>) -> BTreeSet<String> {
+    let mut left = brokers.clone();
+    let partitions = topics.values().flat_map(|topic| topic.partitions.values());
+    for partition in partitions.filter(|partition| partition.leader.is_some()) {
+        for broker in partition.holders.iter().filter(|broker| !partition.out_of_sync.contains(broker)) {
+            left.remove(broker);
+        }
+    }
+    left
 }
 
 impl Topic {

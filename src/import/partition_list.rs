@@ -38,7 +38,11 @@ pub(super) fn check_complete(partitions: &PartitionList, count: usize, noun: &st
 }
 
 /// Makes a cluster of the nodes `names`, each with the partitions that it holds.
-pub(super) fn cluster_of(names: BTreeSet<String>, partitions: &PartitionList) -> Result<Cluster> {
+pub(super) fn cluster_of(
+    names: BTreeSet<String>,
+    partitions: &PartitionList,
+    in_no_isr: &BTreeSet<String>,
+) -> Result<Cluster> {
     let mut copies_by_name: BTreeMap<&str, Vec<HeldCopy>> =
         names.iter().map(|name| (&**name, Vec::new())).collect();
     for (&partition, listed) in partitions {
@@ -68,7 +72,13 @@ pub(super) fn cluster_of(names: BTreeSet<String>, partitions: &PartitionList) ->
     if copies_by_name.values().all(Vec::is_empty) {
         bail!("no node holds any of it; list it again once it is assigned");
     }
-    let node_of = |(name, copies)| Node::new(name).with_holdings(Holdings { copies, ..Holdings::default() });
+    let node_of = |(name, copies): (&str, _)| {
+        Node::new(name).with_holdings(Holdings {
+            copies,
+            is_in_no_isr: in_no_isr.contains(name),
+            ..Holdings::default()
+        })
+    };
     let mut nodes = Vec::from_iter(copies_by_name.into_iter().map(node_of));
     // Broker 10 comes after broker 9.
     nodes.sort_by_key(|node: &Node| node.name.len());

@@ -4,13 +4,18 @@ use std::collections::BTreeMap;
 
 use super::TextTable;
 use super::difference::Block;
-use crate::diagnose::{Plan, PlanLoads};
+use crate::diagnose::{Plan, PlanLoads, and_list};
 use crate::text::{counted, excerpt, grouped, percent, ratio, size};
 use crate::workload::Measure;
 
 /// Returns the answer for a plan that evens out the measures `by`.
 pub(crate) fn blocks(plan: &Plan, by: &[Measure]) -> Vec<Block> {
     let mut blocks = Vec::new();
+    if plan.made_up_keys {
+        let warning = "The keys are made up, so this plan is only an illustration. Do not carry it out.";
+        blocks.push(Block::Text(warning.to_owned()));
+    }
+    blocks.push(Block::Text(expectation(plan, by)));
     match plan.before.leaders.as_ref().zip(plan.after.leaders.as_ref()) {
         Some((before, after)) => {
             blocks.push(Block::Table(loads(
@@ -22,17 +27,36 @@ pub(crate) fn blocks(plan: &Plan, by: &[Measure]) -> Vec<Block> {
         }
         None => blocks.push(Block::Table(loads("Load on each node", &plan.before.all, &plan.after.all))),
     }
-    let [before, after, least] =
-        [plan.before.max_mean, plan.after.max_mean, plan.lower_bound.max_mean].map(ratio);
-    let measures = plan.by.replace(',', " and ");
-    let mut text = format!(
-        "By {measures}, max/mean goes from {before} to {after}; the lower bound for any plan is {least}. "
-    );
-    text += &cost(plan, by[0]);
-    blocks.push(Block::Text(text));
+    let least = ratio(plan.lower_bound.max_mean);
+    blocks.push(Block::Text(format!("{} No plan takes max/mean below {least}.", cost(plan, by))));
     blocks.extend(side_effects(plan, by).map(Block::Text));
     blocks.extend((!plan.moves.is_empty()).then(|| Block::Table(moves(plan))));
     blocks
+}
+
+/// Says what each measure that the plan goes by will come to.
+fn expectation(plan: &Plan, by: &[Measure]) -> String {
+    let change = |&measure: &Measure| {
+        format!(
+            "{} by {measure} (now {})",
+            ratio(plan.expected[measure]),
+            ratio(plan.before.worst_of(measure))
+        )
+    };
+    let mut text = format!(
+        "After the plan, expect a max/mean of {}.",
+        and_list(&by.iter().map(change).collect::<Vec<_>>())
+    );
+    let sampled: Vec<String> =
+        plan.sampled.iter().filter(|measure| by.contains(measure)).map(Measure::to_string).collect();
+    if !sampled.is_empty() {
+        text += &format!(
+            " The {} are a sample, so the plan was fitted to half of them and judged on the rest. \
+             The table has the whole sample, with its noise.",
+            and_list(&sampled)
+        );
+    }
+    text
 }
 
 fn loads(caption: &str, before: &PlanLoads, after: &PlanLoads) -> TextTable {
@@ -61,7 +85,7 @@ fn loads(caption: &str, before: &PlanLoads, after: &PlanLoads) -> TextTable {
     table
 }
 
-fn cost(plan: &Plan, first: Measure) -> String {
+fn cost(plan: &Plan, by: &[Measure]) -> String {
     let has_leaders = plan.after.leaders.is_some();
     if plan.moves.is_empty() {
         let noun = if has_leaders { "replica" } else { "slot" };
@@ -72,13 +96,18 @@ fn cost(plan: &Plan, first: Measure) -> String {
         };
     }
     let copies = plan.moves.iter().filter(|each| each.copies_data()).count();
-    let whole = if has_leaders { format!("all copies by {first}") } else { format!("the {first}") };
-    let mut text = format!(
-        "It moves {} with {} of {whole}; the lower bound is {}.",
-        counted(copies as u64, if has_leaders { "replica" } else { "slot" }),
-        percent(plan.moved),
-        percent(plan.lower_bound.moved)
-    );
+    let share = |&measure: &Measure| {
+        let whole = if has_leaders { "all copies by" } else { "the" };
+        format!("{} of {whole} {measure}", percent(plan.shares_moved[measure]))
+    };
+    let shares: Vec<String> = by.iter().map(share).collect();
+    let bound = if by.len() == 1 {
+        format!("; the lower bound is {}", percent(plan.lower_bound.moved))
+    } else {
+        String::new()
+    };
+    let count = counted(copies as u64, if has_leaders { "replica" } else { "slot" });
+    let mut text = format!("It moves {count} with {}{bound}.", and_list(&shares));
     if has_leaders {
         text += &format!(" It changes {}.", counted((plan.moves.len() - copies) as u64, "preferred leader"));
     }
@@ -92,19 +121,24 @@ fn cost(plan: &Plan, first: Measure) -> String {
     text
 }
 
-/// Names the measures of the keys that the plan does not go by, and makes clearly worse.
-fn side_effects(plan: &Plan, by: &[Measure]) -> Option<String> {
-    let (before, after) = (&plan.before.all.measures, &plan.after.all.measures);
+/// Names the measures of the keys that the plan makes clearly worse, and leaves uneven.
+pub(crate) fn side_effects(plan: &Plan, by: &[Measure]) -> Option<String> {
     let (mut changes, mut measures) = (Vec::new(), plan.by.clone());
-    for (measure, &now) in after.iter() {
-        if measure != Measure::Space && !by.contains(&measure) && now > before[measure] + 0.02 {
-            changes.push(format!("by {measure}, from {} to {}", ratio(before[measure]), ratio(now)));
-            measures += &format!(",{measure}");
+    for (measure, &after) in plan.expected.iter() {
+        let before = plan.before.worst_of(measure);
+        if measure != Measure::Space && after > before + 0.02 && !(plan.reached && by.contains(&measure)) {
+            changes.push(format!("by {measure}, from {} to {}", ratio(before), ratio(after)));
+            if !by.contains(&measure) {
+                measures += &format!(",{measure}");
+            }
         }
     }
-    (!changes.is_empty()).then(|| {
-        format!("Max/mean gets worse {}. To prevent that, use --by {measures}.", changes.join(", and "))
-    })
+    let remedy = if measures == plan.by {
+        "The measures pull against each other; a looser --max-mean may spare it".to_owned()
+    } else {
+        format!("To prevent that, use --by {measures}")
+    };
+    (!changes.is_empty()).then(|| format!("Max/mean gets worse {}. {remedy}.", changes.join(", and ")))
 }
 
 /// Counts the moves between each pair of nodes.

@@ -52,7 +52,8 @@ fn every_command_gives_finite_numbers() {
                 "rebalance --scheme slots:slots=4",
                 "advise --max-mean 1.5",
             ] {
-                for format in ["table", "csv"] {
+                let is_illustration = command.starts_with("rebalance") && keys.starts_with("--workload");
+                for format in ["table", if is_illustration { "json" } else { "csv" }] {
                     let line = format!("{command} --nodes {nodes} {keys} --format {format}");
                     assert_finite(&sandbox.run(&line), &line);
                 }

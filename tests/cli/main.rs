@@ -23,6 +23,7 @@ mod own_schemes;
 mod plans;
 mod reasons;
 mod reports;
+mod sampled_plans;
 mod sandbox;
 mod scenarios;
 #[cfg(target_os = "linux")]

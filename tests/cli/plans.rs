@@ -13,11 +13,11 @@ const CLUSTER: &str = "--scheme redis-cluster --nodes 4 --keys keys.csv";
 fn with_two_measures() -> Sandbox {
     let mut rows = String::from("key,requests,bytes\n");
     for number in 0..4000 {
-        rows += &format!("user:{number},{},{}\n", 1 + number % 7, 100 + number % 50);
+        rows += &format!("user:{number},{},{}\n", 1000 * (1 + number % 7), 100 + number % 50);
     }
     for number in 0..12 {
         rows += &format!(
-            "{{big{}}}:{number},1,{}\n{{hot{}}}:{number},500,10\n",
+            "{{big{}}}:{number},1,{}\n{{hot{}}}:{number},500000,10\n",
             number % 3,
             20_000 + number,
             number % 4
@@ -90,8 +90,11 @@ fn two_copies_even_out_the_brokers_and_the_reassignment_makes_just_those() {
     let sandbox = Sandbox::with("describe.txt", DESCRIBE);
     let plan = sandbox.json("rebalance --config describe.txt");
     assert_eq!((length(&plan), &plan["moves"][0]["topic"]), (2, &"t".into()));
+    sandbox.refuse("rebalance --config describe.txt --format reassignment", &["no racks", "--nodes"]);
+    sandbox.write("brokers.txt", "1\n2\n3\n");
     for format in ["reassignment", "csv", "json"] {
-        sandbox.write("plan", sandbox.run(&format!("rebalance --config describe.txt --format {format}")));
+        let command = format!("rebalance --config describe.txt --nodes brokers.txt --format {format}");
+        sandbox.write("plan", sandbox.run(&command));
         let nodes = &sandbox.json("check --config describe.txt --plan plan")["partitions"]["nodes"];
         assert!(by_node(nodes, "copies").into_values().eq([6.0, 5.0, 5.0]), "{format}");
         assert!(by_node(nodes, "leaders").into_values().eq([3.0, 3.0, 2.0]), "{format}");
@@ -112,4 +115,67 @@ fn a_new_broker_is_filled_and_an_old_one_drained_within_the_racks() {
         assert!(!sandbox.warnings(&command).contains("share a rack"));
     }
     sandbox.refuse(&format!("rebalance {cluster} --weight 1=0 --weight 4=0"), &["cannot leave", "racks"]);
+}
+
+#[test]
+fn a_broker_in_no_isr_gets_no_replica_and_no_lead() {
+    let stalled = DESCRIBE
+        .replace("Leader: 3", "Leader: 1")
+        .replace("Isr: 1,3", "Isr: 1")
+        .replace("Isr: 3,1", "Isr: 1");
+    let other_topic =
+        "Topic: u\tPartitionCount: 1\n\tTopic: u\tPartition: 0\tLeader: 3\tReplicas: 3\tIsr: 3\n";
+    for (listing, gets_any) in [(stalled.clone(), false), (stalled + other_topic, true)] {
+        let plan = Sandbox::with("describe.txt", listing).json("rebalance --config describe.txt --pool t");
+        assert!(length(&plan) > 0);
+        assert_eq!(plan["moves"].as_array().unwrap().iter().any(|each| each["to"] == "3"), gets_any);
+    }
+}
+
+#[test]
+fn by_default_a_plan_evens_out_all_that_the_keys_have() {
+    let sandbox = with_two_measures();
+    let plan = sandbox.json(&format!("rebalance {CLUSTER} --max-mean 1.09"));
+    assert_eq!(plan["by"], "keys,requests,bytes");
+    for measure in ["keys", "requests", "bytes"] {
+        assert!(plan["after"]["measures"][measure].as_f64().unwrap() <= 1.09, "{measure}");
+    }
+    assert_eq!(sandbox.json("rebalance --scheme redis-cluster --nodes 4")["by"], "space");
+}
+
+#[test]
+fn a_plan_for_made_up_keys_cannot_be_carried_out() {
+    let sandbox = with_two_measures();
+    let command = "rebalance --scheme redis-cluster --nodes 4 --workload zipf:keys=1000";
+    assert!(sandbox.run(command).contains("only an illustration"));
+    sandbox.refuse(&format!("{command} --format csv"), &["illustration", "--keys"]);
+    let mut plan = sandbox.json(command);
+    assert_eq!(plan["made_up_keys"], true);
+    sandbox.write("plan.json", plan.to_string());
+    sandbox.refuse("redis apply plan.json --yes", &["plan.json", "made-up keys"]);
+    // Release 0.2 wrote no such field.
+    plan.as_object_mut().unwrap().remove("made_up_keys");
+    sandbox.write("plan.json", plan.to_string());
+    sandbox.refuse("redis apply plan.json --yes", &["made-up keys"]);
+    let from_file = sandbox.json("rebalance --scheme redis-cluster --nodes 4 --workload file:path=keys.csv");
+    assert_eq!(from_file["made_up_keys"], false);
+}
+
+#[test]
+fn a_plan_that_could_not_be_carried_out_is_refused_before_any_connection() {
+    for (rows, phrase) in [
+        ("5,127.0.0.1:1,127.0.0.1:1", "line 2: slot 5 would move from 127.0.0.1:1 to the same node"),
+        ("5,127.0.0.1:1,127.0.0.1:2\n5,127.0.0.1:2,127.0.0.1:1", "line 3: slot 5 is moved twice"),
+        ("16384,127.0.0.1:1,127.0.0.1:2", "no slot 16384"),
+        ("5,first,second", "`first` is not a node's address"),
+    ] {
+        Sandbox::with("plan.csv", format!("slot,from,to\n{rows}\n"))
+            .refuse("redis apply plan.csv --yes", &[phrase]);
+    }
+    let sandbox = Sandbox::with("plan.csv", "");
+    sandbox.refuse("redis apply plan.csv", &["the plan is empty"]);
+    for command in ["redis collect redis://me:secret@127.0.0.1:1", "redis collect 127.0.0.1:1 -a secret"] {
+        let said = String::from_utf8(sandbox.finish(command, 2).stderr).unwrap();
+        assert!(said.contains("REDISCLI_AUTH") && !said.contains("secret"), "{said}");
+    }
 }

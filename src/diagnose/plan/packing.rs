@@ -42,11 +42,33 @@ pub(super) enum Rule<'a> {
     Listed(&'a [Vec<u32>]),
 }
 
+/// A leeway says how a measure's noise bears on its target. An exact measure has none.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Leeway {
+    /// A max/mean up to this one meets every target.
+    pub good_enough: f64,
+    /// Any other must be this far below the target.
+    pub margin: f64,
+}
+
+impl Leeway {
+    /// Returns the tightest target that a max/mean meets.
+    pub fn target_met_by(self, max_mean: f64) -> f64 {
+        if meets(max_mean, self.good_enough) { 1.0 } else { max_mean + self.margin }
+    }
+
+    /// Returns the highest max/mean that meets a target.
+    fn limit_for(self, target: f64) -> f64 {
+        self.good_enough.max(target - self.margin)
+    }
+}
+
 /// A problem is the items as they are now, and the shares that the nodes should end with.
 #[derive(Clone, Copy)]
 pub(super) struct Problem<'a> {
     /// For each measure, the load of each item.
     pub loads: &'a [Vec<u64>],
+    pub leeways: &'a [Leeway],
     pub owners: &'a [u32],
     /// A node whose fair share is 0 must end with no items.
     pub fair: &'a [f64],
@@ -54,6 +76,8 @@ pub(super) struct Problem<'a> {
     pub is_fixed: &'a [bool],
     pub rule: Rule<'a>,
     pub most_moves: usize,
+    /// Whether a node without items first gets half its fair count of them, whatever their load.
+    pub fills_empty_nodes: bool,
 }
 
 /// Why a node that is to be drained cannot be.
@@ -68,10 +92,17 @@ pub(super) enum CannotDrain {
 impl Problem<'_> {
     /// Returns each item's new owner. Where the target cannot be met, the plan is the best that was found.
     pub fn solve(self, target: f64) -> Result<Vec<u32>, CannotDrain> {
-        let start = Search::drained(self)?;
-        let floors = Vec::from_iter((0..self.loads.len()).map(|measure| self.floor(measure)));
-        let mut all_limits =
-            Vec::from_iter(LIMITS.map(|limit| Vec::from_iter(floors.iter().map(|floor| floor.max(limit)))));
+        let start = Search::start(self)?;
+        let floor_of = |loads: &Vec<u64>| Floors::new(loads, self.owners, self.is_fixed, self.fair).highest();
+        let floors: Vec<f64> = self.loads.iter().map(floor_of).collect();
+        let limits_for = |target: f64| -> Vec<f64> {
+            floors
+                .iter()
+                .zip(self.leeways)
+                .map(|(floor, leeway)| floor.max(leeway.limit_for(target)))
+                .collect()
+        };
+        let mut all_limits = LIMITS.map(limits_for).to_vec();
         all_limits.dedup();
         let tasks = Vec::from_iter(
             all_limits.iter().flat_map(|limits| [(limits, Style::Bold), (limits, Style::Thrifty)]),
@@ -139,29 +170,39 @@ impl Problem<'_> {
         shortest.map_or(&[], |candidate| candidate.stages)
     }
 
-    /// Returns the max/mean that no plan goes below, for the heaviest item or for those that must stay.
-    pub fn floor(self, measure: usize) -> f64 {
-        self.floor_of_heaviest(measure).max(self.floor_of_fixed(measure))
-    }
-
-    pub fn floor_of_heaviest(self, measure: usize) -> f64 {
-        let heaviest = self.loads[measure].iter().max().map_or(0.0, |&load| load as f64);
-        hottest_key_floor(heaviest / self.total(measure), self.fair.iter().copied().fold(0.0, f64::max))
-    }
-
-    pub fn floor_of_fixed(self, measure: usize) -> f64 {
-        let mut fixed = vec![0; self.fair.len()];
-        for item in (0..self.owners.len()).filter(|&item| self.is_fixed[item]) {
-            fixed[self.owners[item] as usize] += self.loads[measure][item];
-        }
-        let live = fixed.iter().zip(self.fair).filter(|(_, fair)| **fair > 0.0);
-        let total = self.total(measure);
-        live.map(|(&load, fair)| load as f64 / (fair * total)).fold(1.0, f64::max)
-    }
-
     /// It is at least 1, so that a measure with no load is even.
     pub fn total(self, measure: usize) -> f64 {
         self.loads[measure].iter().sum::<u64>().max(1) as f64
+    }
+}
+
+/// Floors are the max/means of one measure that no plan goes below.
+#[derive(Clone, Copy)]
+pub(super) struct Floors {
+    /// An item cannot be split.
+    pub of_heaviest: f64,
+    /// Some items must stay where they are.
+    pub of_fixed: f64,
+}
+
+impl Floors {
+    /// The first three have an entry for each item.
+    pub fn new(loads: &[u64], owners: &[u32], is_fixed: &[bool], fair: &[f64]) -> Self {
+        let total = loads.iter().sum::<u64>().max(1) as f64;
+        let heaviest = loads.iter().max().map_or(0.0, |&load| load as f64);
+        let mut fixed = vec![0; fair.len()];
+        for item in (0..owners.len()).filter(|&item| is_fixed[item]) {
+            fixed[owners[item] as usize] += loads[item];
+        }
+        let live = fixed.iter().zip(fair).filter(|(_, fair)| **fair > 0.0);
+        Self {
+            of_heaviest: hottest_key_floor(heaviest / total, fair.iter().copied().fold(0.0, f64::max)),
+            of_fixed: live.map(|(&load, fair)| load as f64 / (fair * total)).fold(1.0, f64::max),
+        }
+    }
+
+    pub fn highest(self) -> f64 {
+        self.of_heaviest.max(self.of_fixed)
     }
 }
 

@@ -1,7 +1,7 @@
 //! New holders for each partition. The copies are evened out first, and then the leaders among those copies,
 //! so nothing is copied for the sake of a leader.
 
-use super::packing::{CannotDrain, Problem, Rule};
+use super::packing::{CannotDrain, Floors, Leeway, Problem, Rule};
 use crate::cluster::Racks;
 
 /// A reassignment is the question of where the copies of some partitions should go. A slot has one copy.
@@ -10,26 +10,33 @@ pub(super) struct Reassignment<'a> {
     pub holders: &'a [Vec<u32>],
     /// For each measure that is to be evened out, the load of each partition.
     pub loads: &'a [Vec<u64>],
+    pub leeways: &'a [Leeway],
     pub fair: &'a [f64],
+    /// Whether each node must be given no copy and no lead.
+    pub is_barred: &'a [bool],
     pub racks: &'a Racks,
     /// Whether each partition's copies must stay where they are.
     pub is_fixed: &'a [bool],
     pub most_copies: usize,
+    pub fills_empty_nodes: bool,
 }
 
-/// An outcome is the planned holders, and what bounds each measure.
+/// An outcome is the planned holders.
 pub(super) struct Outcome {
     /// Each copy that moves keeps its place in the list.
     pub holders: Vec<Vec<u32>>,
     pub leaders: Vec<u32>,
-    pub floors: Vec<Floors>,
 }
 
-/// Floors are the max/means of one measure that no plan goes below.
-#[derive(Clone, Copy)]
-pub(super) struct Floors {
-    pub of_heaviest: f64,
-    pub of_fixed: f64,
+/// Returns the floors of partitions with these `loads`, over all their copies and over their leaders.
+pub(super) fn floors(loads: &[u64], holders: &[Vec<u32>], is_fixed: &[bool], fair: &[f64]) -> Floors {
+    let partitions: Vec<usize> =
+        (0..holders.len()).flat_map(|partition| vec![partition; holders[partition].len()]).collect();
+    let loads_of_copies: Vec<u64> = partitions.iter().map(|&partition| loads[partition]).collect();
+    let are_copies_fixed: Vec<bool> = partitions.iter().map(|&partition| is_fixed[partition]).collect();
+    let of_copies = Floors::new(&loads_of_copies, &holders.concat(), &are_copies_fixed, fair);
+    let of_leaders = Floors::new(loads, &[], &[], fair);
+    Floors { of_heaviest: of_copies.of_heaviest.max(of_leaders.of_heaviest), ..of_copies }
 }
 
 impl Reassignment<'_> {
@@ -59,7 +66,9 @@ impl Reassignment<'_> {
             let mut nodes = Vec::from_iter(items_of[partition].iter().map(|&other| owners[other]));
             let is_holder = nodes.contains(&node);
             nodes[place] = node;
-            !is_holder && self.racks.spread_of(&nodes) >= self.racks.spread_of(&self.holders[partition])
+            !is_holder
+                && !self.is_barred[node as usize]
+                && self.racks.spread_of(&nodes) >= self.racks.spread_of(&self.holders[partition])
         };
         let of_copies =
             |loads: &Vec<u64>| Vec::from_iter(copies.iter().map(|&(partition, _)| loads[partition]));
@@ -68,7 +77,13 @@ impl Reassignment<'_> {
             owners: &Vec::from_iter(copies.iter().map(|&(partition, place)| self.holders[partition][place])),
             fair: self.fair,
             is_fixed: &Vec::from_iter(copies.iter().map(|&(partition, _)| self.is_fixed[partition])),
-            rule: if copies.len() > self.holders.len() { Rule::Allowed(&keeps_spread) } else { Rule::Any },
+            leeways: self.leeways,
+            fills_empty_nodes: self.fills_empty_nodes,
+            rule: if copies.len() > self.holders.len() || self.is_barred.contains(&true) {
+                Rule::Allowed(&keeps_spread)
+            } else {
+                Rule::Any
+            },
             most_moves: self.most_copies,
         };
         let owners = problem.solve(target).map_err(|cause| match cause {
@@ -80,26 +95,25 @@ impl Reassignment<'_> {
         for (old, items) in self.holders.iter().zip(&items_of) {
             holders.push(in_old_places(old, Vec::from_iter(items.iter().map(|&item| owners[item]))));
         }
-        let floors_of = |measure| Floors {
-            of_heaviest: problem.floor_of_heaviest(measure),
-            of_fixed: problem.floor_of_fixed(measure),
-        };
         let leaders = holders.iter().map(|nodes| nodes[0]).collect();
-        Ok(Outcome { holders, leaders, floors: (0..self.loads.len()).map(floors_of).collect() })
+        Ok(Outcome { holders, leaders })
     }
 
     fn even_leaders(&self, outcome: &mut Outcome, target: f64) -> Result<(), CannotDrain> {
+        let mut candidates = outcome.holders.clone();
+        for nodes in &mut candidates {
+            nodes.retain(|&node| !self.is_barred[node as usize]);
+        }
         let problem = Problem {
             loads: self.loads,
+            leeways: self.leeways,
             owners: &outcome.leaders,
             fair: self.fair,
             is_fixed: self.is_fixed,
-            rule: Rule::Listed(&outcome.holders),
+            rule: Rule::Listed(&candidates),
             most_moves: usize::MAX,
+            fills_empty_nodes: false,
         };
-        for (measure, floors) in outcome.floors.iter_mut().enumerate() {
-            floors.of_heaviest = floors.of_heaviest.max(problem.floor_of_heaviest(measure));
-        }
         outcome.leaders = problem.solve(target)?;
         Ok(())
     }

@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 
 use smallvec::SmallVec;
 
+use super::first_items;
 use super::packing::{CannotDrain, Problem, Rule, meets};
 
 /// An item is offered to this many of the idlest nodes of each measure.
@@ -36,6 +37,7 @@ pub(super) struct Stage {
     pub items_moved: usize,
     /// How much of the first measure those hold.
     pub load_moved: u64,
+    /// The max/mean of each measure, after its leeway.
     pub max_means: SmallVec<[f64; 4]>,
 }
 
@@ -63,6 +65,10 @@ struct Ledger {
 impl Ledger {
     fn ratio(&self, node: u32) -> f64 {
         self.held[node as usize] as f64 / self.fair_loads[node as usize]
+    }
+
+    fn highest_ratio(&self) -> f64 {
+        self.by_ratio.last().map_or(0.0, |&(_, node)| self.ratio(node))
     }
 
     /// Returns how far a node would be over the limit with `extra` load, which may be negative.
@@ -111,8 +117,14 @@ pub(super) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    /// Returns the start of every search: the nodes of fair share 0 have given up all their items.
-    pub fn drained(problem: Problem<'a>) -> Result<Self, CannotDrain> {
+    /// Returns the start of every search: empty nodes have their first items, as far as the limit on moves
+    /// allows, and the nodes of fair share 0 have given up all theirs.
+    pub fn start(problem: Problem<'a>) -> Result<Self, CannotDrain> {
+        let filled = Self::drained_after(problem, &first_items::for_empty_nodes(problem))?;
+        if filled.items_moved <= problem.most_moves { Ok(filled) } else { Self::drained_after(problem, &[]) }
+    }
+
+    fn drained_after(problem: Problem<'a>, first_moves: &[(usize, u32)]) -> Result<Self, CannotDrain> {
         let ledgers = (0..problem.loads.len()).map(|measure| ledger_of(problem, measure)).collect();
         let mut search = Self {
             problem,
@@ -129,6 +141,11 @@ impl<'a> Search<'a> {
         if leaving.len() > problem.most_moves {
             return Err(CannotDrain::Moves(leaving.len()));
         }
+        for &(item, taker) in first_moves {
+            search.give(item, taker);
+            search.fix_in_place(item);
+        }
+        leaving.retain(|&item| search.owners[item] == problem.owners[item]);
         leaving.sort_by_key(|&item| Reverse(problem.loads[0][item]));
         let live =
             Vec::from_iter((0..problem.fair.len() as u32).filter(|&node| problem.fair[node as usize] > 0.0));
@@ -155,7 +172,7 @@ impl<'a> Search<'a> {
     /// Moves items until no node is over the limit of any measure, or nothing more can be done.
     pub fn stages_towards(&self, limits: &[f64], style: Style) -> Vec<Stage> {
         let mut stages = vec![self.stage(None)];
-        if stages[0].max_means.iter().zip(limits).all(|(&max_mean, &limit)| meets(max_mean, limit)) {
+        if self.ledgers.iter().zip(limits).all(|(ledger, &limit)| meets(ledger.highest_ratio(), limit)) {
             return stages;
         }
         let mut search = Self { style, ..self.clone() };
@@ -206,8 +223,9 @@ impl<'a> Search<'a> {
     }
 
     fn stage(&self, last_move: Option<(usize, u32)>) -> Stage {
-        let highest = |ledger: &Ledger| ledger.by_ratio.last().map_or(0.0, |&(_, node)| ledger.ratio(node));
-        let max_means = self.ledgers.iter().map(highest).collect();
+        let with_leeways = self.ledgers.iter().zip(self.problem.leeways);
+        let max_means =
+            with_leeways.map(|(ledger, leeway)| leeway.target_met_by(ledger.highest_ratio())).collect();
         Stage { last_move, items_moved: self.items_moved, load_moved: self.load_moved, max_means }
     }
 

@@ -116,13 +116,14 @@ impl PlanSide {
             all: PlanLoads::new(amounts, holders, request, present),
             leaders: leaders.map(of_leaders),
         };
-        side.max_mean = request.by.iter().map(|&measure| side.worst_in(amounts, measure)).fold(0.0, f64::max);
+        side.max_mean = request.by.iter().map(|&measure| side.worst_of(measure)).fold(0.0, f64::max);
         side
     }
 
-    pub(super) fn worst_in(&self, amounts: &PartitionAmounts, measure: Measure) -> f64 {
+    /// Returns the higher max/mean of all copies and of the leaders.
+    pub fn worst_of(&self, measure: Measure) -> f64 {
         let both = [&self.all].into_iter().chain(&self.leaders);
-        both.map(|loads| loads.measures[amounts.standing_for(measure)]).fold(0.0, f64::max)
+        both.map(|loads| loads.measures[measure]).fold(0.0, f64::max)
     }
 }
 

@@ -4,13 +4,21 @@ use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::packing::{Problem, Rule};
+use super::packing::{Leeway, Problem, Rule};
 use super::reassignment::Reassignment;
 use crate::cluster::Racks;
 
 fn solve(loads: &[Vec<u64>], owners: &[u32], fair: &[f64], most_moves: usize, target: f64) -> Vec<u32> {
-    let problem =
-        Problem { loads, owners, fair, is_fixed: &vec![false; owners.len()], rule: Rule::Any, most_moves };
+    let problem = Problem {
+        loads,
+        owners,
+        fair,
+        is_fixed: &vec![false; owners.len()],
+        rule: Rule::Any,
+        most_moves,
+        leeways: &vec![Leeway::default(); loads.len()],
+        fills_empty_nodes: false,
+    };
     problem.solve(target).unwrap()
 }
 
@@ -134,6 +142,9 @@ fn a_reassignment_keeps_the_factor_and_the_racks_and_copies_nothing_for_a_leader
             racks: &racks,
             is_fixed,
             most_copies: usize::MAX,
+            leeways: &[Leeway::default()],
+            is_barred: &vec![false; brokers as usize],
+            fills_empty_nodes: false,
         };
         let outcome = question.solve(1.02).unwrap();
 
