@@ -10,7 +10,7 @@ use crate::sandbox::{Row, Sandbox, number, one, parse_csv, repository};
 fn documents() -> Vec<(std::path::PathBuf, String)> {
     let pages = fs::read_dir(repository("docs")).unwrap().map(|entry| entry.unwrap().path());
     pages
-        .chain([repository("README.md")])
+        .chain([repository("README.md"), repository("CHANGELOG.md")])
         .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
         .collect()
 }
