@@ -104,7 +104,7 @@ mod tests {
     #[test]
     fn rates_from_a_gamma_law_get_its_closed_form() {
         let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(1);
-        for shape in [2.0, 50.0] {
+        for shape in [2.0_f64, 50.0] {
             let mut draw = || {
                 let rate = Gamma::new(shape, 1.0).unwrap().sample(&mut rng);
                 Poisson::new(rate).unwrap().sample(&mut rng) as u64
