@@ -9,8 +9,12 @@ use crate::error::Result;
 use crate::scheme::REDIS_SLOTS;
 use crate::text::counted;
 
-pub(super) const READER: Reader =
-    Reader { recognises: |text| text.lines().any(is_about_a_node), has_pools: false, read };
+pub(super) const READER: Reader = Reader {
+    what: "the output of CLUSTER NODES",
+    recognises: |text| text.lines().any(is_about_a_node),
+    has_pools: false,
+    read,
+};
 
 fn is_about_a_node(line: &str) -> bool {
     let fields: Vec<&str> = line.split_whitespace().collect();

@@ -12,8 +12,12 @@ use crate::scheme::Scheme;
 use crate::spec::{Spec, whole_number};
 use crate::text::excerpt;
 
-pub(super) const READER: Reader =
-    Reader { recognises: |text| text.lines().any(starts_the_servers), has_pools: true, read };
+pub(super) const READER: Reader = Reader {
+    what: "a nutcracker.yml with `servers`",
+    recognises: |text| text.lines().any(starts_the_servers),
+    has_pools: true,
+    read,
+};
 
 fn starts_the_servers(line: &str) -> bool {
     line.split_once(':').is_some_and(|(name, _)| name.trim_end().trim_matches(['"', '\'']) == "servers")

@@ -2,6 +2,7 @@
 
 pub(crate) mod delimited;
 pub(crate) mod key_owners;
+pub(crate) mod pasted;
 pub(crate) mod tool_output;
 
 use std::fs::File;
