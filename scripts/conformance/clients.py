@@ -12,7 +12,7 @@ from .web import ask
 RUBY_START = 'require "json"; weights, down, keys = JSON.parse(STDIN.read.force_encoding("UTF-8"))'
 DALLI = """
 require "dalli"
-ring = Dalli::Client.new(weights.map { |name, weight| "#{name}:#{weight}" }).send(:ring)
+ring = Dalli::Client.new(weights.map { |name, weight| weight == 1 ? name : "#{name}:#{weight}" }).send(:ring)
 # The real method would connect.
 ring.servers.each { |server| server.define_singleton_method(:alive?) { !down.include?(name) } }
 owners = keys.map { |key| ring.server_for_key(key).name rescue nil }
@@ -29,6 +29,17 @@ def clusters(lab: Lab) -> Iterator[dict[str, int]]:
     """Each server's name and weight."""
     for weights in lab.weight_sets():
         yield {name_of(lab.address(lab.rng.choice([11211, None]))): weight for weight in weights}
+
+
+def bare_hosts(lab: Lab) -> dict[str, str]:
+    """The name that a client gives each server, and the shorter one that it is given."""
+    return {f"{host}:11211": host for host in (lab.word() for _ in range(5))}
+
+
+def compare_short_names(lab: Lab, scheme: str, short_names: dict[str, str], real: Owners) -> None:
+    nodes = lab.write("nodes.txt", "\n".join(short_names.values()))
+    owners: Owners = {key: short_names[str(owner)] for key, owner in real.items()}
+    lab.compare(f"{scheme}, names that the client completes", ["--scheme", scheme, "--nodes", nodes], owners)
 
 
 def compare(lab: Lab, scheme: str, weights: dict[str, int], down: list[str], real: Owners) -> None:
@@ -58,6 +69,9 @@ def check_pymemcache(lab: Lab) -> None:
         for name in down:
             client.hasher.remove_node(name)
         compare(lab, "pymemcache", weights, down, {key: client.hasher.get_node(key) for key in lab.keys(500)})
+    hosts = bare_hosts(lab)
+    client = importlib.import_module("pymemcache").HashClient(list(hosts.values()))
+    compare_short_names(lab, "pymemcache", hosts, {key: client.hasher.get_node(key) for key in lab.keys(500)})
 
 
 def check_uhashring(lab: Lab) -> None:
@@ -71,6 +85,8 @@ def check_dalli(lab: Lab) -> None:
     for weights in clusters(lab):
         down = some_down(lab, weights)
         compare(lab, "dalli", weights, down, ask_ruby(DALLI, weights, down, lab.keys(2000)))
+    hosts = bare_hosts(lab)
+    compare_short_names(lab, "dalli", hosts, ask_ruby(DALLI, dict.fromkeys(hosts.values(), 1), [], lab.keys(500)))
 
 
 def check_redis_rb(lab: Lab) -> None:
@@ -80,6 +96,9 @@ def check_redis_rb(lab: Lab) -> None:
     for servers in clusters(lab):
         weights = {f"redis://{name}/0": weight for name, weight in servers.items()}
         compare(lab, "redis-rb:version=4", weights, [], ask_ruby(REDIS_RB, weights, [], lab.keys(2000)))
+    urls = {"redis://a:6379/0": "redis://a", "redis://b:7000/0": "redis://b:7000", "redis://c:6379/2": "redis://c/2"}
+    real = ask_ruby(REDIS_RB, dict.fromkeys(urls.values(), 1), [], lab.keys(500))
+    compare_short_names(lab, "redis-rb:version=4", urls, real)
 
 
 def check_varnish(lab: Lab) -> None:

@@ -257,6 +257,22 @@ impl Cluster {
         !self.has_unassigned_slots && self.nodes.summary().are_all_up
     }
 
+    /// Returns the same nodes, each under what `rename` makes of its name.
+    pub(crate) fn renamed(&self, rename: impl Fn(&str) -> Result<String>) -> Result<Self> {
+        let mut nodes = self.nodes.to_vec();
+        let mut old_names = HashMap::new();
+        for (node, old) in nodes.iter_mut().zip(self.nodes()) {
+            node.name = rename(&old.name).map_err(|cause| old.blame(cause))?;
+            if let Some(other) = old_names.insert(node.name.clone(), &old.name) {
+                return Err(old.blame(error!(
+                    "to this client it is the same server as `{}`; keep one",
+                    excerpt(other)
+                )));
+            }
+        }
+        Ok(Self { nodes: nodes.into(), ..self.clone() })
+    }
+
     pub(crate) fn with_unassigned_slots(self) -> Self {
         Self { has_unassigned_slots: true, ..self }
     }

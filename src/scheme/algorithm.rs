@@ -33,6 +33,11 @@ pub(crate) trait Algorithm: Send + Sync {
         None
     }
 
+    /// Returns a warning if these nodes' names leave it open how the real system hashes them.
+    fn doubt_about_names(&self, _cluster: &Cluster) -> Option<&'static str> {
+        None
+    }
+
     /// Refuses a cluster that cannot be placed. It must be cheap, as it runs before any work starts.
     /// With `unsupported!` an experiment marks the cell and goes on; with `bail!` it stops.
     fn check(&self, cluster: &Cluster) -> Result<()>;

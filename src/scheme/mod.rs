@@ -141,6 +141,12 @@ impl Scheme {
         self.algorithm.hashed_name(node)
     }
 
+    /// Returns a warning if these nodes' names leave it open how the real system hashes them.
+    #[cfg(feature = "cli")]
+    pub(crate) fn doubt_about_names(&self, cluster: &Cluster) -> Option<&'static str> {
+        self.algorithm.doubt_about_names(cluster)
+    }
+
     /// Returns the number that the system knows each node by, if it goes by the `id` column.
     pub(crate) fn ids(&self, nodes: &[Node]) -> Option<Vec<u32>> {
         self.algorithm.ids(nodes)

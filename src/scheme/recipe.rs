@@ -26,6 +26,14 @@ pub(super) struct Recipe {
     pub numbers_its_nodes: bool,
     /// Whether its users could move to hash slots, as those of Redis and memcached could.
     pub could_move_to_slots: bool,
+    /// This is set if another client of the same name hashes some nodes otherwise. A `label` says which is meant.
+    pub doubt_about_names: Option<NameDoubt>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct NameDoubt {
+    pub applies_to: fn(&str) -> bool,
+    pub warning: &'static str,
 }
 
 /// A row is one version or mode of a client.
@@ -38,11 +46,21 @@ pub(super) struct Row {
     pub how_to_set: &'static [(&'static str, &'static str)],
     pub sound_hashes: &'static [Setting],
     pub copy_rule: Option<CopyRule>,
+    /// What the client makes of a server's name before it hashes it.
+    pub hashed_name: Option<fn(&str) -> Result<String>>,
 }
 
 impl Row {
     pub const fn of(spec: &'static str) -> Self {
-        Self { name: "", spec, pitfalls: &[], how_to_set: &[], sound_hashes: &[], copy_rule: None }
+        Self {
+            name: "",
+            spec,
+            pitfalls: &[],
+            how_to_set: &[],
+            sound_hashes: &[],
+            copy_rule: None,
+            hashed_name: None,
+        }
     }
 
     /// Returns the textbook scheme, and the options that the row sets.
@@ -71,6 +89,7 @@ impl Recipe {
         variations: &[],
         numbers_its_nodes: false,
         could_move_to_slots: false,
+        doubt_about_names: None,
     };
 
     /// Returns the recipe's entry in the registry, which is made once. An option has a default if all rows agree on it.
@@ -128,7 +147,8 @@ impl Recipe {
                 Ok(((), value.unwrap_or(if is_implied { "" } else { given }).to_owned()))
             })?;
         }
-        Ok(Arc::new(Client { recipe: self, row, textbook }))
+        let is_label_given = overrides.options.contains_key("label");
+        Ok(Arc::new(Client { recipe: self, row, textbook, is_label_given }))
     }
 }
 
@@ -137,6 +157,17 @@ struct Client {
     recipe: &'static Recipe,
     row: &'static Row,
     textbook: Arc<dyn Algorithm>,
+    is_label_given: bool,
+}
+
+impl Client {
+    /// Returns the nodes under the names that the client hashes. A label of the user's own takes them as they are.
+    fn as_hashed(&self, cluster: &Cluster) -> Result<Cluster> {
+        match self.row.hashed_name.filter(|_| !self.is_label_given) {
+            Some(hashed_name) => cluster.renamed(hashed_name),
+            None => Ok(cluster.clone()),
+        }
+    }
 }
 
 impl Algorithm for Client {
@@ -162,15 +193,23 @@ impl Algorithm for Client {
     }
 
     fn check(&self, cluster: &Cluster) -> Result<()> {
-        self.textbook.check(cluster)
+        self.textbook.check(&self.as_hashed(cluster)?)
     }
 
     fn place(&self, cluster: &Cluster) -> Result<Placement> {
-        self.textbook.place(cluster)
+        self.textbook.place(&self.as_hashed(cluster)?)
     }
 
     fn place_after(&self, before: &Placement, transition: &Transition) -> Result<Placement> {
+        if self.row.hashed_name.is_some() {
+            return self.place(&transition.after);
+        }
         self.textbook.place_after(before, transition)
+    }
+
+    fn doubt_about_names(&self, cluster: &Cluster) -> Option<&'static str> {
+        let doubt = self.recipe.doubt_about_names.filter(|_| !self.is_label_given)?;
+        cluster.nodes().iter().any(|node| (doubt.applies_to)(&node.name)).then_some(doubt.warning)
     }
 
     fn facts(&self, cluster: &Cluster) -> Facts {

@@ -61,13 +61,13 @@ fn the_order_of_the_list_and_a_missing_port_are_found() {
     let first = &identify(&sandbox, "--nodes shuffled.txt --scheme gomemcache")["candidates"][0];
     assert_eq!((&first["agreement"], &first["nodes"]), (&1.0.into(), &names.into()));
 
-    let (sandbox, _) = case("clients/dalli-equal");
+    let (sandbox, _) = case("clients/uhashring-ketama-equal");
     observe_case(&sandbox, 0);
     for file in ["nodes.csv", "where.csv"] {
         sandbox.write(file, sandbox.read(file).replace(":11211", ""));
     }
     assert_eq!(
-        identify(&sandbox, "--nodes nodes.csv --scheme dalli")["candidates"][0]["with"],
+        identify(&sandbox, "--nodes nodes.csv --scheme uhashring:hash_fn=ketama")["candidates"][0]["with"],
         "the names with `:11211`"
     );
 }

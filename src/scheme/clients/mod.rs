@@ -1,5 +1,6 @@
 //! Client libraries and services, as recipes. `docs/clients.md` says what each was compared against.
 
+mod names;
 mod thanos_copies;
 
 pub(super) mod dalli;

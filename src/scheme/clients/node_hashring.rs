@@ -1,6 +1,6 @@
 //! Node's hashring 3.2, as the memcached package 2.2 sets it up.
 
-use crate::scheme::recipe::{Recipe, Row};
+use crate::scheme::recipe::{NameDoubt, Recipe, Row};
 use crate::spec::option;
 
 pub(in crate::scheme) const RECIPE: Recipe = Recipe {
@@ -15,5 +15,10 @@ pub(in crate::scheme) const RECIPE: Recipe = Recipe {
     ],
     variations: &[option("label", "", "").varying(|| vec!["{node}-{i}"])],
     could_move_to_slots: true,
+    doubt_about_names: Some(NameDoubt {
+        applies_to: |name| name.ends_with(":11211"),
+        warning: "`node-hashring` drops `:11211` from each name, as the memcached package does; \
+                  for the hashring package by itself, use 'node-hashring:label={node}-{i}'",
+    }),
     ..Recipe::PLAIN
 };

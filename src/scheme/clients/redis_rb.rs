@@ -1,5 +1,6 @@
 //! `Redis::Distributed` of redis-rb, from 4.8 to 6.0.
 
+use super::names;
 use crate::scheme::recipe::{Recipe, Row};
 use crate::scheme::setting;
 use crate::spec::option;
@@ -25,6 +26,7 @@ pub(in crate::scheme) const RECIPE: Recipe = Recipe {
                 "redis-rb 4 makes its points with CRC-32, which spreads them badly. Moving to 5 moves most keys.",
             ],
             how_to_set: &[("version", "Use version {value} of redis-rb")],
+            hashed_name: Some(names::of_redis_rb_4),
             sound_hashes: &[setting("version", "5", "Move to redis-rb 5, which makes its points with MD5")],
             ..Row::of(
                 "ring:hash=crc32,key=leading_tag,label={node}:{i},first=0,weights=none,pick=at_or_before,ties=last,down=unserved",
