@@ -35,6 +35,9 @@ pub(crate) struct CopyChanges {
     pub has_failures: bool,
     #[serde(skip)]
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    pub is_one_of_two_enough: bool,
+    #[serde(skip)]
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub has_leaders: bool,
 }
 
@@ -88,9 +91,10 @@ impl CopyChanges {
             amount: with_implied_requests(amounts, keys),
             donors: made.donors,
             max_mean,
-            without_quorum: lacking(Survivors::Quorum),
+            without_quorum: lacking(Survivors::quorum_in(after)),
             without_local_quorum: (racks.datacenter_count() > 1).then(lacking_locally),
             lost: lacking(Survivors::One),
+            is_one_of_two_enough: Survivors::quorum_in(after) == Survivors::QuorumOrOneOfTwo,
             has_failures: is_down.contains(&true),
             has_leaders: after.has_leaders(),
         }))

@@ -231,13 +231,23 @@ pub(crate) enum Survivors {
     One,
     /// More than half of them.
     Quorum,
+    /// The same, except that one of two is enough, as in Thanos.
+    QuorumOrOneOfTwo,
 }
 
 impl Survivors {
+    /// Returns what the deployment's system takes for a quorum.
+    pub fn quorum_in(deployment: &Deployment) -> Self {
+        let is_lenient =
+            deployment.scheme().properties().copy_rule.is_some_and(|rule| rule.is_one_of_two_enough);
+        if is_lenient { Self::QuorumOrOneOfTwo } else { Self::Quorum }
+    }
+
     pub fn needed_of(self, copies: usize) -> usize {
         match self {
             Self::One => 1,
-            Self::Quorum => copies / 2 + 1,
+            Self::QuorumOrOneOfTwo if copies == 2 => 1,
+            Self::Quorum | Self::QuorumOrOneOfTwo => copies / 2 + 1,
         }
     }
 

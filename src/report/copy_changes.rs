@@ -40,7 +40,9 @@ fn failure(difference: &Difference, copies: &CopyChanges) -> Option<TextTable> {
             [measure.to_string()].into_iter().chain(shares.map(|shares| percent(shares[measure]))).collect(),
         );
     }
-    let caption = "While the nodes are down; a quorum is more than half of a key's copies";
+    let exception = if copies.is_one_of_two_enough { ", or one of two" } else { "" };
+    let caption =
+        &format!("While the nodes are down; a quorum is more than half of a key's copies{exception}");
     copies.has_failures.then(|| TextTable::new(caption, &headings, 1, rows))
 }
 

@@ -48,6 +48,8 @@ pub(crate) struct Properties {
 pub(crate) struct CopyRule {
     #[cfg_attr(not(feature = "experiments"), expect(dead_code))]
     pub spreads_over_zones: bool,
+    /// Whether one of two copies makes a quorum. With more copies it takes more than half, as anywhere.
+    pub is_one_of_two_enough: bool,
     /// Returns the nodes that hold so many copies of each hash.
     pub holders: fn(&Deployment, usize, &[u64]) -> Result<Holders>,
 }

@@ -104,7 +104,7 @@ impl<'a> CopyEvidence<'a> {
         loads.unserved = lacking(Survivors::One);
         CopyLoads {
             loads,
-            without_quorum: lacking(Survivors::Quorum),
+            without_quorum: lacking(Survivors::quorum_in(evidence.deployment)),
             has_leaders: evidence.deployment.has_leaders(),
             racks: racks::names(evidence.cluster),
         }

@@ -127,10 +127,10 @@ pub(super) fn shared_racks(evidence: &Evidence, copies: &Copies) -> SharedRacks 
     let mut warning = format!("Copies share a rack, for {which}.");
     let first_of_each_rack: BTreeMap<u32, u32> =
         (0..nodes.len() as u32).rev().map(|node| (racks.rack_of[node as usize], node)).collect();
+    let quorum = Survivors::quorum_in(evidence.deployment);
     let without_quorum = |&node: &u32| {
-        let lacks = |holders: &[u32]| {
-            holders.len() - in_rack_of(node, holders) < Survivors::Quorum.needed_of(holders.len())
-        };
+        let lacks =
+            |holders: &[u32]| holders.len() - in_rack_of(node, holders) < quorum.needed_of(holders.len());
         (share_where(&|holders| in_rack_of(node, holders) > 1 && lacks(holders)), node)
     };
     let worst = first_of_each_rack
@@ -145,7 +145,7 @@ pub(super) fn shared_racks(evidence: &Evidence, copies: &Copies) -> SharedRacks 
         warning += &format!(
             " If rack {} fails, {} loses its quorum, and {} every copy.",
             excerpt(nodes[node as usize].zone.as_deref().unwrap_or_default()),
-            lacking(Survivors::Quorum),
+            lacking(quorum),
             lacking(Survivors::One)
         );
     }

@@ -5,8 +5,10 @@ use crate::error::{Result, unsupported};
 use crate::placement::{Holders, Shape};
 use crate::scheme::{CopyRule, Deployment};
 
-pub(super) const HASHMOD: CopyRule = CopyRule { spreads_over_zones: false, holders: next_entries };
-pub(super) const KETAMA: CopyRule = CopyRule { spreads_over_zones: true, holders: across_zones };
+pub(super) const HASHMOD: CopyRule =
+    CopyRule { spreads_over_zones: false, is_one_of_two_enough: true, holders: next_entries };
+pub(super) const KETAMA: CopyRule =
+    CopyRule { spreads_over_zones: true, is_one_of_two_enough: true, holders: across_zones };
 
 fn next_entries(deployment: &Deployment, copies: usize, hashes: &[u64]) -> Result<Holders> {
     let Shape::Table(table) = deployment.placement().shape() else { unsupported!("{NOT_AS_IN_THANOS}") };
