@@ -3,6 +3,8 @@
 use super::function::{HashFunction, hash_each};
 use super::tag::Tag;
 use super::{address, series, standard, tuned};
+use crate::error::{Result, bail};
+use crate::text::{excerpt, key_text};
 
 /// A `KeyHash` is all that happens to a key before a placement sees it: the tag picks a part of the
 /// key, the function hashes that part, and the result may be cut to its low bits.
@@ -21,7 +23,11 @@ pub(crate) struct KeyHash {
 enum KeyForm {
     Text,
     Address,
-    Series { tenant: &'static str },
+    /// An address, less the last byte of an IPv4 one.
+    Network,
+    Series {
+        tenant: &'static str,
+    },
 }
 
 /// The two usual ways to hash a key are inlined, since a call through a pointer costs as much as they do.
@@ -42,6 +48,11 @@ impl KeyHash {
     /// Hashes the bytes of the IP address that each key spells.
     pub fn of_addresses(function: HashFunction) -> Self {
         Self { form: KeyForm::Address, inlined: Inlined::Neither, ..Self::new(function) }
+    }
+
+    /// Does what [`KeyHash::of_addresses`] does, but takes only the first three bytes of an IPv4 address.
+    pub fn of_networks(function: HashFunction) -> Self {
+        Self { form: KeyForm::Network, ..Self::of_addresses(function) }
     }
 
     /// Hashes the labels of the Prometheus series that each key spells.
@@ -70,6 +81,23 @@ impl KeyHash {
 
     pub fn tag(&self) -> Tag {
         self.tag
+    }
+
+    /// Whether some keys have no hash.
+    pub fn needs_numbers(&self) -> bool {
+        self.function == standard::IDENTITY
+    }
+
+    /// Refuses a key that has no hash.
+    pub fn check_key(&self, key: &[u8]) -> Result<()> {
+        if self.needs_numbers() && self.with_hashed_bytes(key, standard::decimal).is_none() {
+            bail!(
+                "the hash `identity` needs each key to be a whole number from 0 to 2^64 - 1, and `{}` is not; \
+                 give the ids alone, or for generated keys `key={{i}}`",
+                excerpt(&key_text(key))
+            );
+        }
+        Ok(())
     }
 
     /// How many values the hash can take.
@@ -116,6 +144,9 @@ impl KeyHash {
         match self.form {
             KeyForm::Text => then(part),
             KeyForm::Address => address::with_bytes(part, then),
+            KeyForm::Network => {
+                address::with_bytes(part, |bytes| then(if bytes.len() == 4 { &bytes[..3] } else { bytes }))
+            }
             KeyForm::Series { tenant } => then(&series::bytes(tenant, part)),
         }
     }

@@ -41,6 +41,14 @@ pub(crate) const CRC32: HashFunction =
 pub(crate) const FNV1A_32: HashFunction =
     HashFunction::new("fnv1a_32", 32, |key| FNV_32.xor_first(widened(key)));
 
+/// A key is the number that it spells. Any other text, such as a node's name, is hashed as by `xxh3`.
+pub(super) const IDENTITY: HashFunction =
+    HashFunction::new("identity", 64, |key| decimal(key).unwrap_or_else(|| xxh3_64(key)));
+
+pub(super) fn decimal(key: &[u8]) -> Option<u64> {
+    str::from_utf8(key).ok().filter(|text| !text.starts_with('+'))?.parse().ok()
+}
+
 const ALL: &[HashFunction] = &[
     XXH3,
     XXH64,
@@ -64,6 +72,7 @@ const ALL: &[HashFunction] = &[
     clients::MURMUR3_128,
     clients::MURMUR3_CHARS,
     clients::MURMUR3_PULSAR,
+    IDENTITY,
 ];
 
 impl HashFunction {
@@ -172,6 +181,7 @@ mod tests {
         ("murmur3_128", "café:42", 0xef78_f1c1_ea95_34a6),
         ("murmur3_chars", "café:42", 0x6376_9f63),
         ("murmur3_pulsar", "café:42", 0x5524),
+        ("identity", "18446744073709551615", u64::MAX),
     ];
 
     #[test]

@@ -163,7 +163,14 @@ impl<'a> PlacedKeys<'a> {
     }
 
     fn refuse_unplaceable_keys(&self) -> Result<()> {
-        if self.hashed.keys.is_empty() { Ok(()) } else { self.placement().check_places_keys() }
+        if self.hashed.keys.is_empty() {
+            return Ok(());
+        }
+        let key_hash = self.placement().key_hash();
+        if key_hash.needs_numbers() {
+            self.hashed.keys.try_for_each(|key| key_hash.check_key(key))?;
+        }
+        self.placement().check_places_keys()
     }
 
     /// Returns the loads of each measure that there is, the space first.

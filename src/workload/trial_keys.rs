@@ -155,6 +155,10 @@ impl TrialKeys {
         self.keys.for_each_block(self.trial, places, visit);
     }
 
+    pub fn try_for_each(&self, visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        self.keys.try_for_each(self.trial, visit)
+    }
+
     /// A value for each key, in the order of the weights. `fill` finds those of one block.
     pub fn map<T: Clone + Default + Send>(&self, fill: impl Fn(&[&[u8]], &mut [T]) + Sync) -> Vec<T> {
         let (mut values, task_len) = (vec![T::default(); self.len()], self.task_len(0));
