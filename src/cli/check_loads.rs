@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::check::Check;
 use super::gate::{self, Gates};
-use super::key_flags::{self, Keys};
+use super::key_flags::{self, WithInput};
 use super::observed_json::ObservedJson;
 use super::output::{self, Csv, Format};
 use super::progress::while_working;
@@ -13,7 +13,7 @@ use super::{json, own_file};
 use crate::cluster::Cluster;
 use crate::diagnose::observed::{ObservedDiagnosis, Setup, is_made_up};
 use crate::error::{Context, Result, bail};
-use crate::import::loads::Observed;
+use crate::import::loads::{Choices, Observed};
 use crate::input::{read_config, read_lossily};
 use crate::report::observed as shown;
 use crate::scheme::{Deployment, Scheme};
@@ -38,7 +38,7 @@ impl Check {
                  --nodes and their tokens, if they have any"
             );
         }
-        let keys = self.keys.load(self.cluster.proxy_key())?;
+        let keys = self.keys.load(self.cluster.proxy())?;
         let probe = key_flags::probe(keys.as_ref(), self.cluster.trial());
         let (setup, under) = match &given {
             Given::Nothing => (Setup::Nothing, String::new()),
@@ -63,8 +63,13 @@ impl Check {
         }
         let printed = match self.output.choose() {
             Format::Table => print(&title, &inputs, &diagnosis),
-            Format::Csv => print_csv(&diagnosis),
-            Format::Json => print_json(keys.as_ref(), &diagnosis),
+            Format::Csv => {
+                inputs.iter().for_each(|input| output::tell("note", input));
+                print_csv(&diagnosis)
+            }
+            Format::Json => {
+                json::print(&WithInput::new(keys.as_ref(), &ObservedJson::new(&diagnosis, &inputs)))
+            }
         };
         self.gates_on_loads(&diagnosis).conclude(printed)
     }
@@ -77,14 +82,20 @@ impl Check {
         }
         let (mut all, mut inputs) = (None::<Observed>, Vec::new());
         for path in &self.loads {
-            let (name, mut observed) = read_file(path)?;
+            let (name, mut observed) =
+                read_file(path, Choices { name_column: self.name_column.as_deref(), by: &self.by })?;
             for warning in observed.warnings.drain(..) {
                 output::tell("warning", format_args!("{name}: {warning}"));
             }
             let quantities =
                 Vec::from_iter(observed.quantities.iter().map(|quantity| quantity.name.as_str()));
             let nodes = counted(observed.nodes.len() as u64, observed.noun);
-            inputs.push(format!("{name}, as {}: {nodes}, with {}.", observed.format, listed(&quantities)));
+            inputs.push(format!(
+                "{name}, as {}: {nodes}, with {}. {}",
+                observed.format,
+                listed(&quantities),
+                observed.reading
+            ));
             match &mut all {
                 Some(all) => all.join(observed).at(name)?,
                 None => all = Some(observed),
@@ -136,13 +147,13 @@ impl Check {
     }
 }
 
-fn read_file(path: &Path) -> Result<(String, Observed)> {
+fn read_file(path: &Path, choices: Choices) -> Result<(String, Observed)> {
     let (name, text) = if path.as_os_str() == "-" {
         ("standard input".to_owned(), read_lossily(io::stdin()).at("standard input")?)
     } else {
         (path.display().to_string(), read_config(path)?)
     };
-    let observed = Observed::from_text(&text).at(&name)?;
+    let observed = Observed::from_text(&text, choices).at(&name)?;
     Ok((name, observed))
 }
 
@@ -160,10 +171,6 @@ fn print(title: &str, inputs: &[String], diagnosis: &ObservedDiagnosis) -> Resul
     output::list("What to collect next", &diagnosis.to_collect)?;
     output::list("Worth knowing", &diagnosis.notes)?;
     output::list("What was read", inputs)
-}
-
-fn print_json(keys: Option<&Keys>, diagnosis: &ObservedDiagnosis) -> Result<()> {
-    json::print(&key_flags::WithInput::new(keys, &ObservedJson::new(diagnosis)))
 }
 
 fn print_csv(diagnosis: &ObservedDiagnosis) -> Result<()> {

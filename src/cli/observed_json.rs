@@ -20,6 +20,8 @@ pub(super) struct ObservedJson<'a> {
     partitions: Option<Loads<'a>>,
     fixes: &'a [ObservedFix],
     findings: Vec<String>,
+    /// A sentence on each file, which says which column was taken for what.
+    read: &'a [String],
 }
 
 /// These are the loads of nodes or of shards, and the verdicts on them.
@@ -47,13 +49,14 @@ struct Node<'a> {
 }
 
 impl<'a> ObservedJson<'a> {
-    pub fn new(diagnosis: &'a ObservedDiagnosis) -> Self {
+    pub fn new(diagnosis: &'a ObservedDiagnosis, read: &'a [String]) -> Self {
         let (warnings, fixes) = (&diagnosis.observed.warnings, &diagnosis.fix_sentences());
         let findings = [&diagnosis.verdicts, &diagnosis.notes, warnings, fixes, &diagnosis.to_collect];
         Self {
             loads: Loads::new(diagnosis),
             partitions: diagnosis.shards.as_deref().map(Loads::new),
             fixes: &diagnosis.fixes,
+            read,
             findings: findings.into_iter().flatten().cloned().collect(),
         }
     }

@@ -1,4 +1,4 @@
-//! Knows the output of the tools that give a number for each node, so that every flag can tell it from its own input.
+//! Knows the output of the tools that give a number for each node.
 
 /// A tool is a command whose output cannot be mistaken for anything else.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -10,6 +10,8 @@ pub(crate) enum Tool {
     CatAllocation,
     KafkaTopics,
     KafkaLogDirs,
+    KafkaConsumerGroups,
+    HaproxyStat,
     CephOsdDf,
     Prometheus,
     Grafana,
@@ -53,6 +55,12 @@ impl Tool {
                 Self::KafkaTopics
             }
             _ if is_json_field("\"logDirs\"") => Self::KafkaLogDirs,
+            _ if has_words(&["PARTITION", "LOG-END-OFFSET", "LAG"]) => Self::KafkaConsumerGroups,
+            _ if ["pxname", "svname"].iter().all(|word| line.to_lowercase().contains(word))
+                && !line.contains('{') =>
+            {
+                Self::HaproxyStat
+            }
             _ if has_words(&["ID", "WEIGHT", "REWEIGHT", "SIZE"]) => Self::CephOsdDf,
             _ if is_json_field("\"resultType\"") => Self::Prometheus,
             // A table of keys may start with a time too, but then it has a column of keys.
@@ -77,17 +85,11 @@ impl Tool {
             Self::CatAllocation => "_cat/allocation",
             Self::KafkaTopics => "kafka-topics --describe",
             Self::KafkaLogDirs => "kafka-log-dirs",
+            Self::KafkaConsumerGroups => "kafka-consumer-groups --describe",
+            Self::HaproxyStat => "HAProxy's show stat",
             Self::CephOsdDf => "ceph osd df",
             Self::Prometheus => "a Prometheus query",
             Self::Grafana => "Grafana",
         }
-    }
-
-    /// Returns what to tell a user who gave this output in place of something else.
-    pub fn belongs_in_loads(self) -> String {
-        format!(
-            "this is the output of {}, which has numbers for each node; give it to `shardlab check --loads`",
-            self.name()
-        )
     }
 }

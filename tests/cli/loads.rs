@@ -21,16 +21,16 @@ fn fixtures() -> Sandbox {
     sandbox
 }
 
-fn judged(text: &str, flags: &str) -> Value {
+pub fn judged(text: &str, flags: &str) -> Value {
     Sandbox::with("loads", text).json(format!("check --loads loads {flags}").trim_end())
 }
 
-fn column(answer: &Value, quantity: &str) -> Value {
+pub fn column(answer: &Value, quantity: &str) -> Value {
     answer["nodes"].as_array().unwrap().iter().map(|node| node[quantity].clone()).collect()
 }
 
 #[track_caller]
-fn assert_max_mean(answer: &Value, quantity: &str, expected: f64) {
+pub fn assert_max_mean(answer: &Value, quantity: &str, expected: f64) {
     let found = answer["balance"][quantity]["max_mean"].as_f64().unwrap();
     assert!((found - expected).abs() < 1e-9, "{found} is not {expected}");
 }

@@ -21,7 +21,8 @@ fn causes(
 ) -> Vec<Option<Cause>> {
     let cause = |seed| {
         let scheme = scheme.map(|spec| spec.parse::<Scheme>().unwrap());
-        let observed = Observed::from_text(&table(&mut ChaCha8Rng::seed_from_u64(seed))).unwrap();
+        let observed =
+            Observed::from_text(&table(&mut ChaCha8Rng::seed_from_u64(seed)), Default::default()).unwrap();
         let diagnosis =
             ObservedDiagnosis::new(observed, scheme.as_ref().map_or(Setup::Nothing, Setup::Scheme), &[]);
         diagnosis.unwrap().worst().unwrap().cause

@@ -10,7 +10,7 @@ use crate::scheme::Scheme;
 /// Judges the last column. The rows are parted by spaces, and the nodes' names are added.
 fn verdict(scheme: Option<&str>, header: &str, rows: &str) -> Verdict {
     let rows: String = rows.split(' ').enumerate().map(|(node, row)| format!("n{node},{row}\n")).collect();
-    let mut observed = Observed::from_text(&format!("node,{header}\n{rows}")).unwrap();
+    let mut observed = Observed::from_text(&format!("node,{header}\n{rows}"), Default::default()).unwrap();
     choose(&mut observed, &[header.rsplit(',').next().unwrap().to_owned()]).unwrap();
     let scheme = scheme.map(|spec| spec.parse::<Scheme>().unwrap());
     let known = Known::new(&mut observed, scheme.as_ref().map_or(Setup::Nothing, Setup::Scheme)).unwrap();

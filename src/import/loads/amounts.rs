@@ -7,7 +7,7 @@ use crate::text::excerpt;
 /// Larger numbers are refused, so that sums and squares stay finite.
 const LARGEST: f64 = 1e30;
 /// Tools print these where they have no number.
-const UNKNOWN: [&str; 6] = ["", "?", "-", "nan", "n/a", "null"];
+const UNKNOWN: [&str; 12] = ["", "?", "-", "–", "—", "nan", "n/a", "#n/a", "na", "null", "nil", "none"];
 const PREFIXES: &str = "kmgtpe";
 const SECONDS: [(&str, f64); 9] = [
     ("ns", 1e-9),
@@ -68,9 +68,18 @@ pub(super) fn is_unknown(cell: &str) -> bool {
 
 /// Whether a cell is a number, with or without a unit.
 pub(super) fn is_amount(cell: &str) -> bool {
-    ['.', ','].into_iter().any(|decimal_mark| {
-        read(cell, Style { decimal_mark, kilobyte: 1000.0 }).is_ok_and(|amount| amount.is_some())
-    })
+    unit_of(cell).is_some()
+}
+
+/// Returns the unit of a cell that is a number under either decimal mark. A plain number's is empty.
+pub(super) fn unit_of(cell: &str) -> Option<String> {
+    let under = |decimal_mark| read(cell, Style { decimal_mark, kilobyte: 1000.0 }).ok().flatten();
+    under('.').or_else(|| under(',')).map(|amount| amount.unit)
+}
+
+/// Returns how many of its base unit a unit is, such as 1,000 for `kB`.
+pub(super) fn scale_of(unit: &str) -> f64 {
+    scale_and_unit(unit, 1000.0).0
 }
 
 /// Whether a word that follows a number belongs to it.
@@ -80,7 +89,7 @@ pub(super) fn is_unit(word: &str) -> bool {
 }
 
 /// Cuts a cell into its digits, with their marks, and its unit.
-fn split(cell: &str) -> Option<(&str, &str)> {
+pub(super) fn split(cell: &str) -> Option<(&str, &str)> {
     let cell = cell.trim();
     let is_of_number = |c: char| c.is_ascii_digit() || c.is_whitespace() || ".,'’".contains(c);
     let mut end = cell.find(|c| !is_of_number(c)).unwrap_or(cell.len());

@@ -7,7 +7,7 @@ use super::columns::Record;
 use super::observed::{Due, Kind, Observed, System};
 use super::shards::{ShardCopy, add_copies};
 use crate::error::{Context, Result, bail};
-use crate::import::cat_shards::{FIRST_COLUMNS, STATES, node_of};
+use crate::import::cat_shards::{FIRST_COLUMNS, ROLES, STATES, node_of};
 use crate::text::{counted, excerpt};
 
 /// A record with where it stands, such as `line 3`.
@@ -46,8 +46,7 @@ fn records(
 
 /// Returns `None` for a line that is no row, such as a pasted command.
 fn shard_record(headings: &[String], cells: Vec<String>) -> Result<Option<Record>> {
-    let is_row =
-        cells.iter().any(|cell| ["p", "r"].contains(&cell.as_str()) || STATES.contains(&cell.as_str()));
+    let is_row = cells.iter().any(|cell| ROLES.contains(&cell.as_str()) || STATES.contains(&cell.as_str()));
     if !is_row {
         return Ok(None);
     }
@@ -66,7 +65,9 @@ fn shard_record(headings: &[String], cells: Vec<String>) -> Result<Option<Record
     }
     // The numbers of a shard that has not started are blank, so the node is found by its address.
     let node = node_of(&Vec::from_iter(cells.iter().map(String::as_str)), headings.len().checked_sub(1))?;
-    let numbers = cells.into_iter().take_while(|cell| cell.parse::<IpAddr>().is_err());
+    let name_words = node.as_ref().map_or(0, |name| name.split(' ').count());
+    let before_name = cells.iter().position(|cell| cell == "->").unwrap_or(cells.len()) - name_words;
+    let numbers = cells.into_iter().take(before_name).take_while(|cell| cell.parse::<IpAddr>().is_err());
     let mut record = Record(usual.into_iter().zip(numbers).collect());
     record.0.insert("node".to_owned(), node.unwrap_or_default());
     Ok(Some(record))
@@ -74,6 +75,7 @@ fn shard_record(headings: &[String], cells: Vec<String>) -> Result<Option<Record
 
 pub(super) fn read_shards(text: &str) -> Result<Observed> {
     let mut nodes = Observed::new("_cat/shards", System::OpenSearch, "node")
+        .named_by("`node`, the docs from `docs`, and the bytes from `store`")
         .judging("shards", Kind::Dealt, None)
         .listing(&["primaries"], Kind::Dealt)
         .judging("docs", Kind::Items, Some(Due::Shards))
@@ -150,6 +152,7 @@ pub(super) fn read_allocation(text: &str) -> Result<Observed> {
         ("disk.total", "disk_total_bytes"),
     ];
     let mut observed = Observed::new("_cat/allocation", System::OpenSearch, "node")
+        .named_by("`node`, the shards from `shards`, and the bytes from `disk.indices`")
         .judging("shards", Kind::Dealt, None)
         .judging("bytes", Kind::Bytes, None);
     for (place, record) in records(text, "node", allocation_record)? {

@@ -21,6 +21,7 @@ const QUANTITIES: [(&str, &str); 9] = [
 
 pub(super) fn read(text: &str) -> Result<Observed> {
     let mut observed = Observed::new("ceph osd df", System::Ceph, "OSD")
+        .named_by("`ID`, the pgs from `PGS`, and the bytes from the space in use")
         .judging("pgs", Kind::Items, Some(Due::Reweights))
         .judging("bytes", Kind::Bytes, Some(Due::Reweights))
         .listing(&["data_bytes", "omap_bytes", "meta_bytes"], Kind::Bytes)

@@ -1,15 +1,19 @@
-//! The output of `kafka-topics --describe`, `kafka-log-dirs` and `kafka-get-offsets`.
+//! The output of `kafka-topics --describe`, `kafka-log-dirs`, `kafka-get-offsets` and `kafka-consumer-groups --describe`.
+
+use std::collections::HashSet;
 
 use serde::Deserialize;
 
+use super::columns::Record;
 use super::observed::{Due, Kind, Observed, System};
 use super::shards::{ShardCopy, add_copies};
-use crate::error::{Context, Result, error};
+use crate::error::{Context, Result, bail, error};
 use crate::import::kafka_topics::topics;
 use crate::text::excerpt;
 
 pub(super) fn read_topics(text: &str) -> Result<Observed> {
     let mut observed = Observed::new("kafka-topics --describe", System::Kafka, "broker")
+        .named_by("`Replicas`, and the leaders from `Leader`")
         .judging("replicas", Kind::Dealt, None)
         .judging("leaders", Kind::Dealt, None)
         .listing(&["preferred"], Kind::Dealt);
@@ -59,6 +63,7 @@ struct Replica {
 
 pub(super) fn read_log_dirs(text: &str) -> Result<Observed> {
     let mut brokers = Observed::new("kafka-log-dirs", System::Kafka, "broker")
+        .named_by("`broker`, and the bytes from `size`")
         .judging("replicas", Kind::Dealt, None)
         .judging("bytes", Kind::Bytes, Some(Due::Shards));
     let mut copies = Vec::new();
@@ -98,8 +103,9 @@ pub(super) fn has_offsets(text: &str) -> bool {
 
 pub(super) fn read_offsets(text: &str) -> Result<Observed> {
     // Records that share a key share a partition, so offsets are no counts of independent things.
-    let mut observed =
-        Observed::new("kafka-get-offsets", System::Kafka, "partition").judging("offset", Kind::Amount, None);
+    let mut observed = Observed::new("kafka-get-offsets", System::Kafka, "partition")
+        .named_by("the first two fields, and the offsets from the third")
+        .judging("offset", Kind::Amount, None);
     for (line, text) in (1..).zip(text.lines()) {
         if let Some((topic, partition, offset)) = offset_line(text) {
             let node = observed.new_node(&format!("{topic}-{partition}")).at_line(line)?;
@@ -112,4 +118,55 @@ pub(super) fn read_offsets(text: &str) -> Result<Observed> {
         }
     }
     Ok(observed)
+}
+
+/// A lag of fewer messages than this is only what is in flight, and says nothing of the load.
+const LEAST_LAG: f64 = 1000.0;
+
+pub(super) fn read_consumer_groups(text: &str) -> Result<Observed> {
+    let mut observed = Observed::new("kafka-consumer-groups --describe", System::Kafka, "partition")
+        .judging("log-end-offset", Kind::Amount, None)
+        .judging("lag", Kind::Amount, None);
+    observed.reading =
+        "The names are from `TOPIC` and `PARTITION`; the numbers are from `LOG-END-OFFSET` and `LAG`."
+            .to_owned();
+    let rows = consumer_records(text)?;
+    let groups: HashSet<&str> = rows.iter().map(|(_, record)| record.text("GROUP")).collect();
+    for (line, record) in &rows {
+        let topic = match groups.len() {
+            1 => record.text("TOPIC").to_owned(),
+            _ => format!("{}/{}", record.text("GROUP"), record.text("TOPIC")),
+        };
+        let node = observed.new_node(&format!("{topic}-{}", record.text("PARTITION"))).at_line(line)?;
+        node.group = Some(topic);
+        node.set("log-end-offset", record.number("LOG-END-OFFSET").at_line(line)?);
+        // The two offsets are read a moment apart, so a consumer may seem to be ahead.
+        let is_ahead = record.text("LAG").parse::<i64>().is_ok_and(|lag| lag < 0);
+        node.set("lag", if is_ahead { Some(0.0) } else { record.number("LAG").at_line(line)? });
+    }
+    if observed.nodes.iter().all(|node| node.value("lag").is_none_or(|lag| lag < LEAST_LAG)) {
+        observed.leave_unjudged("lag");
+    }
+    Ok(observed)
+}
+
+/// Returns the row of each partition, with its line. The tool's own notes stand between the tables.
+fn consumer_records(text: &str) -> Result<Vec<(usize, Record)>> {
+    let mut headings: Vec<String> = Vec::new();
+    let mut rows = Vec::new();
+    for (line, text) in (1..).zip(text.lines()) {
+        let words: Vec<String> = text.split_whitespace().map(str::to_owned).collect();
+        if words.iter().any(|word| word == "LOG-END-OFFSET") {
+            headings = words;
+            continue;
+        }
+        let record = Record(headings.iter().cloned().zip(words).collect());
+        if record.text("PARTITION").parse::<u32>().is_ok() {
+            if record.text("LAG").is_empty() {
+                bail!("line {line}: this row is not whole; save the output again, unedited");
+            }
+            rows.push((line, record));
+        }
+    }
+    Ok(rows)
 }

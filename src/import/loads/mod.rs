@@ -4,6 +4,7 @@ mod amounts;
 mod cat;
 mod ceph;
 mod columns;
+mod haproxy;
 mod kafka;
 mod nodetool;
 mod observed;
@@ -11,14 +12,16 @@ mod prometheus;
 mod redis;
 mod series;
 mod shards;
-mod sheet;
 mod table;
+
+use std::collections::BTreeMap;
 
 pub(crate) use observed::{Due, Kind, Observed, ObservedNode, Quantity, System};
 pub(crate) use table::BARE_NUMBERS;
 
-use super::config::with_line_feeds;
+use super::sniff::{self, Flag};
 use crate::error::{Result, bail};
+use crate::input::pasted;
 use crate::input::tool_output::Tool;
 
 /// These outputs are not read. Each is known by a line that starts so, and has a command to run in its place.
@@ -34,9 +37,25 @@ const UNREAD: [(&str, &str, &str); 7] = [
 const REDIS_INFO: &str = "redis-cli --cluster info HOST:PORT";
 const KAFKA_TOPICS: &str = "kafka-topics --describe";
 
+/// Choices are what the user has said of a file that could be read in several ways.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Choices<'a> {
+    /// The heading or the number of the column that names the nodes.
+    pub name_column: Option<&'a str>,
+    /// The quantities that are to be judged.
+    pub by: &'a [String],
+}
+
+impl Choices<'_> {
+    fn picks(self, quantity: &str) -> bool {
+        self.by.iter().any(|name| name.eq_ignore_ascii_case(quantity))
+    }
+}
+
 impl Observed {
-    pub fn from_text(text: &str) -> Result<Self> {
-        let text = with_line_feeds(&anstream::adapter::strip_str(text).to_string());
+    pub fn from_text(text: &str, choices: Choices) -> Result<Self> {
+        let text = pasted::cleaned(text);
+        let text = lines_of_json_object(&text).unwrap_or(text);
         let mut observed = match Tool::that_wrote(&text) {
             Some(Tool::RedisCluster) => redis::read(&text)?,
             Some(Tool::NodetoolStatus) => nodetool::read_status(&text)?,
@@ -46,16 +65,30 @@ impl Observed {
             Some(Tool::KafkaTopics) => kafka::read_topics(&text)?,
             Some(Tool::KafkaLogDirs) => kafka::read_log_dirs(&text)?,
             Some(Tool::CephOsdDf) => ceph::read(&text)?,
-            Some(Tool::Prometheus) => prometheus::read(&text)?,
+            Some(Tool::Prometheus) => prometheus::read(&text, choices)?,
+            Some(Tool::KafkaConsumerGroups) => kafka::read_consumer_groups(&text)?,
+            Some(Tool::HaproxyStat) => haproxy::read(&text)?,
             None if kafka::has_offsets(&text) => kafka::read_offsets(&text)?,
             None | Some(Tool::Grafana) => {
                 refuse_unread(&text)?;
-                table::read(&text)?
+                // Whoever names the column of nodes has said that this is a table of them.
+                if choices.name_column.is_none() {
+                    sniff::refuse_other_kinds(&text, Flag::Loads)?;
+                }
+                table::read(&text, choices).map_err(|cause| sniff::explain(cause, &text, Flag::Loads))?
             }
         };
         observed.finish()?;
         Ok(observed)
     }
+}
+
+/// Returns a table for one JSON object that has a number under each name.
+fn lines_of_json_object(text: &str) -> Option<String> {
+    let numbers: BTreeMap<String, serde_json::Number> = serde_json::from_str(text).ok()?;
+    let mut table = csv::Writer::from_writer(b"node,load\n".to_vec());
+    numbers.iter().try_for_each(|(name, number)| table.write_record([name, &number.to_string()])).ok()?;
+    String::from_utf8(table.into_inner().ok()?).ok()
 }
 
 fn refuse_unread(text: &str) -> Result<()> {
@@ -76,15 +109,13 @@ fn refuse_unread(text: &str) -> Result<()> {
             && (line == first_word || line.contains("connected"))
         {
             bail!(
-                "this is a Redis Cluster's layout, which has no loads; run `{REDIS_INFO}` and give its output instead"
+                "this is a Redis Cluster's layout, which has no loads; give it as --config, or run `{REDIS_INFO}` and give its output here"
             );
         }
     }
-    if super::is_config(text) {
-        bail!("this is a config, which has no loads; give it as --config");
-    }
     if text.trim_start().starts_with(['[', '{'])
         && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
+        && sniff::refuse_other_kinds(text, Flag::Loads).is_ok()
     {
         bail!(
             "this JSON is not a result from Prometheus, `_cat` or kafka-log-dirs; give a table of node and number"

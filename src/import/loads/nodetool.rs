@@ -2,13 +2,15 @@
 
 use super::amounts;
 use super::columns::{Record, cells};
-use super::observed::{Due, Kind, Observed, ObservedNode, System};
+use super::observed::{Due, Kind, Observed, ObservedNode, System, is_masked};
 use crate::error::{Context, Result, bail};
 use crate::import::Config;
 use crate::import::nodetool::TokenRow;
+use crate::text::excerpt;
 
 fn empty(format: &'static str) -> Observed {
     Observed::new(format, System::Cassandra, "node")
+        .named_by("`Address`, and the bytes from `Load`")
         .judging("bytes", Kind::Bytes, Some(Due::Ownership))
         .listing(&["tokens", "owns"], Kind::Detail)
 }
@@ -33,6 +35,7 @@ fn set_ownership(node: &mut ObservedNode, owns: Option<f64>) {
 pub(super) fn read_status(text: &str) -> Result<Observed> {
     let (mut observed, mut headings) = (empty("nodetool status"), Vec::new());
     let mut has_primary_ownership = false;
+    let mut rows = Vec::new();
     for_each_line(text, |line, datacenter| {
         let cells = cells(line);
         let left_out_as = match cells.first().map(String::as_bytes) {
@@ -50,22 +53,34 @@ pub(super) fn read_status(text: &str) -> Result<Observed> {
             }
             _ => return Ok(()),
         };
-        let record = Record::new(&headings, cells, "Rack")?;
-        let node = observed.new_node(record.text("Address"))?;
-        node.group = datacenter.map(str::to_owned);
+        rows.push((Record::new(&headings, cells, "Rack")?, datacenter.map(str::to_owned), left_out_as));
+        Ok(())
+    })?;
+    for (position, (record, datacenter, left_out_as)) in (1..).zip(&rows) {
+        let address = record.text("Address");
+        let repeats = |heading| {
+            rows.iter().filter(|(other, ..)| other.text(heading) == record.text(heading)).count() > 1
+        };
+        // People mask the addresses before they share the output.
+        let name = match (repeats("Address"), repeats("Host ID")) {
+            (true, false) => format!("{address} {}", record.text("Host ID")),
+            (true, true) if is_masked(address) => format!("{address} #{position}"),
+            _ => address.to_owned(),
+        };
+        let node = observed.new_node(&name)?;
+        node.group.clone_from(datacenter);
         node.rack = Some(record.text("Rack").to_owned());
-        node.left_out_as = left_out_as;
-        record.copy_to(node, &[("Load", "bytes"), ("Tokens", "tokens")])?;
+        node.left_out_as = *left_out_as;
+        record.copy_to(node, &[("Load", "bytes"), ("Tokens", "tokens")]).at(excerpt(&name))?;
         if !record.text("Token").is_empty() {
             node.set("tokens", 1.0);
         }
-        set_ownership(node, record.number("Owns (effective)")?);
+        set_ownership(node, record.number("Owns (effective)").at(excerpt(&name))?);
         // Old versions print the share of first copies under this heading, which says little of the load.
-        let primary = record.number("Owns")?;
+        let primary = record.number("Owns").at(excerpt(&name))?;
         has_primary_ownership |= primary.is_some();
         node.set("owns", primary);
-        Ok(())
-    })?;
+    }
     if has_primary_ownership {
         observed.warnings.push(
             "`Owns` is not the effective ownership, so it is not used; name a keyspace to get that".into(),

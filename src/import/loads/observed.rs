@@ -88,6 +88,12 @@ impl ObservedNode {
     }
 }
 
+/// Whether a name was blanked out before the output was shared, so that several nodes may have it.
+pub(super) fn is_masked(name: &str) -> bool {
+    let name = name.to_lowercase();
+    ["x.x", "xxx", "**", "redacted", "masked", "hidden"].iter().any(|mask| name.contains(mask))
+}
+
 /// Observed loads are the numbers that some tool measured on each node.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Observed {
@@ -100,12 +106,30 @@ pub(crate) struct Observed {
     /// The shards or partitions, where the file has numbers for those too.
     pub shards: Option<Box<Observed>>,
     pub warnings: Vec<String>,
+    /// A sentence that says which column was taken for what.
+    pub reading: String,
     index_by_name: HashMap<String, usize>,
 }
 
 impl Observed {
     pub(super) fn new(format: &'static str, system: System, noun: &'static str) -> Self {
         Self { format, system, noun, ..Self::default() }
+    }
+
+    /// `source` says where the names come from, and may go on to the numbers.
+    pub(super) fn named_by(self, source: &str) -> Self {
+        Self { reading: format!("The names are from {source}."), ..self }
+    }
+
+    /// Keeps a quantity from being judged, unless the user picks it.
+    pub(super) fn leave_unjudged(&mut self, name: &str) {
+        for quantity in self.quantities.iter_mut().filter(|quantity| quantity.name == name) {
+            quantity.is_judged = false;
+        }
+    }
+
+    pub(super) fn has_node(&self, name: &str) -> bool {
+        self.index_by_name.contains_key(name)
     }
 
     pub(super) fn judging(mut self, name: &str, kind: Kind, due: Option<Due>) -> Self {

@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::Deserialize;
 
-use super::amounts;
-use super::observed::{Kind, Observed, System};
-use super::series;
-use crate::error::{Context, Result, bail};
+use super::observed::{Observed, System};
+use super::{Choices, amounts, series};
+use crate::error::{Context, Result, bail, error};
 use crate::text::excerpt;
 
 #[derive(Deserialize)]
@@ -31,41 +30,52 @@ struct Series {
     values: Vec<Sample>,
 }
 
-pub(super) fn read(text: &str) -> Result<Observed> {
+pub(super) fn read(text: &str, choices: Choices) -> Result<Observed> {
     let all = super::json::<Answer>(text)?.data.result;
     let metrics = HashSet::<_>::from_iter(all.iter().map(|series| series.metric.get("__name__")));
     if metrics.len() > 1 {
         bail!("the series are of several metrics; query one");
     }
-    let is_of_bytes = metrics.into_iter().flatten().any(|name| name.ends_with("_bytes"));
-    let kind = if is_of_bytes { Kind::Bytes } else { Kind::Amount };
-    let mut observed = Observed::new("a Prometheus query", System::Unknown, "node");
-    let is_range = all.iter().any(|series| !series.values.is_empty());
-    observed = if is_range {
-        series::with_quantities(observed, kind)
-    } else {
-        observed.judging("value", kind, None)
-    };
-
-    for (series, name) in all.iter().zip(names(&all)?) {
-        let number = |(_, text): &Sample| amounts::of_tool(text).at(excerpt(&name));
-        let node = observed.new_node(&name)?;
-        if let Some(sample) = &series.value {
-            node.set("value", number(sample)?);
+    let metric = metrics.into_iter().flatten().next().map(String::as_str);
+    let label = naming_label(&all, choices.name_column)?;
+    let mut observed = Observed::new("a Prometheus query", System::Unknown, "node")
+        .named_by(&format!("the label `{}`", excerpt(label)));
+    let mut named = Vec::new();
+    for each in &all {
+        let name = each.metric[label].clone();
+        let mut samples = Vec::new();
+        for (time, text) in each.value.iter().chain(&each.values) {
+            samples.extend(amounts::of_tool(text).at(excerpt(&name))?.map(|value| (*time, value)));
         }
-        series::summarise(node, &series.values.iter().map(number).collect::<Result<Vec<_>>>()?);
+        named.push(series::Series { name, samples });
+    }
+    if all.iter().any(|each| each.values.len() > 1) {
+        return series::add(observed, &named, metric, choices);
+    }
+    if !choices.picks("value") {
+        series::refuse_one_reading(metric, "value")?;
+    }
+    observed = observed.judging("value", series::kind_of(metric), None);
+    for each in &named {
+        observed.new_node(&each.name)?.set("value", each.samples.first().map(|&(_, value)| value));
     }
     Ok(observed)
 }
 
-/// Names each series by a label that tells them all apart, which is `instance` if that does.
-fn names(all: &[Series]) -> Result<Vec<String>> {
+/// Returns a label that tells all the series apart: the one that is given, or else `instance` if that does.
+fn naming_label<'a>(all: &'a [Series], given: Option<&'a str>) -> Result<&'a str> {
+    let tells_apart = |label: &&str| {
+        let names: HashSet<&String> = all.iter().filter_map(|series| series.metric.get(*label)).collect();
+        names.len() == all.len()
+    };
     let labels = all.iter().take(1).flat_map(|series| series.metric.keys().map(String::as_str));
-    for label in ["instance"].into_iter().chain(labels) {
-        let names = Vec::from_iter(all.iter().filter_map(|series| series.metric.get(label).cloned()));
-        if HashSet::<_>::from_iter(&names).len() == all.len() {
-            return Ok(names);
-        }
-    }
-    bail!("no one label tells the series apart; query one for each node, as with `sum by (instance) (…)`")
+    let found = match given {
+        Some(label) => Some(label).filter(tells_apart),
+        None => ["instance"].into_iter().chain(labels).find(tells_apart),
+    };
+    let which =
+        given.map_or("no one label tells".to_owned(), |label| format!("`{}` does not tell", excerpt(label)));
+    found.ok_or_else(|| {
+        error!("{which} the series apart; query one for each node, as with `sum by (instance) (…)`")
+    })
 }

@@ -8,6 +8,7 @@ const SLOTS: u64 = 16384;
 
 pub(super) fn read(text: &str) -> Result<Observed> {
     let mut observed = Observed::new("redis-cli --cluster", System::Redis, "master")
+        .named_by("the addresses, and the numbers from `keys` and `slots`")
         .judging("keys", Kind::Items, Some(Due::Slots))
         .listing(&["slots", "replicas"], Kind::Detail);
     for (line, text) in (1..).zip(text.lines()).filter(|(_, text)| text.contains("...) ->")) {

@@ -1,8 +1,9 @@
 //! Sums the copies of shards into the loads of their nodes, and keeps the shards to be judged as well.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::observed::Observed;
+use crate::text::counted;
 
 /// A `ShardCopy` is one copy of a shard or partition, on one node.
 pub(super) struct ShardCopy {
@@ -35,14 +36,22 @@ pub(super) fn add_copies(nodes: &mut Observed, mut shards: Observed, copies: &[S
             node.add_due(quantity, sum / count);
         }
     }
-    // A node with no copy of known size holds nothing, which is not the same as an unknown amount.
+    // A node with no copy holds nothing. One whose copies all have blank cells holds an unknown amount.
+    let holders: HashSet<&str> = copies.iter().map(|copy| copy.node.as_str()).collect();
     for quantity in
         shards.quantities.iter().filter(|quantity| sums.keys().any(|(_, name)| *name == quantity.name))
     {
-        for node in &mut nodes.nodes {
+        for node in nodes.nodes.iter_mut().filter(|node| !holders.contains(node.name.as_str())) {
             node.add(&quantity.name, 0.0);
             node.add_due(&quantity.name, 0.0);
         }
+    }
+    let blank = copies.iter().filter(|copy| copy.values.is_empty()).count() as u64;
+    if blank > 0 && !sums.is_empty() {
+        let shards = counted(blank, "shard");
+        nodes.warnings.push(format!(
+            "there are no figures for {shards}, as for a closed index; the sums are of the rest"
+        ));
     }
     nodes.shards = Some(Box::new(shards));
 }
