@@ -66,12 +66,12 @@ fn every_case_matches_from_the_programs_own_config() {
     }
 }
 
-/// No nodes file can list an address twice, so these cases have only a config.
+/// These cases have only a config, since a nodes file cannot list an address twice, or say how a proxy routes.
 #[test]
 fn configs_with_repeated_addresses_and_key_settings_match() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/configs");
     let cases: Vec<PathBuf> = fs::read_dir(folder).unwrap().map(|case| case.unwrap().path()).collect();
-    assert!(cases.len() >= 7);
+    assert!(cases.len() >= 14);
     for case in cases {
         let config = Config::from_file(case.join("config"), None).unwrap();
         assert_placements(&case, &config.scheme, &config.cluster);

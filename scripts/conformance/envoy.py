@@ -79,6 +79,7 @@ def compare(lab: Lab, scheme: str, options: list[str], hosts: list[Host], real: 
     nodes = lab.write("nodes.csv", "name,weight,state,alias\n" + "".join(rows))
     spec, down = f"{scheme}:{','.join(options)}", sum(not host.is_up for host in hosts)
     lab.compare(f"{spec}, {len(hosts)} hosts, {down} down", ["--scheme", spec, "--nodes", nodes], real)
+    lab.compare("the same from its config", ["--config", str(lab.folder / "envoy.json")], real)
 
 
 def check_http(lab: Lab, scheme: str, backends: list[Address]) -> None:

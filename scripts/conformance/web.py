@@ -76,10 +76,12 @@ def check_nginx(lab: Lab) -> None:
             title = f"nginx {method or 'plain'}, {len(pool)} servers, {len(down)} down"
             lab.compare(title, ["--config", command[-1]], real)
         for key, state in itertools.product(("$http_x_key", "$binary_remote_addr"), ("", " down")):
-            check_nginx_includes(lab, backends, f"{key} {method}", state)
+            check_nginx_includes(lab, backends, f"hash {key} {method}".strip(), state)
+    for state in ("", " down"):
+        check_nginx_includes(lab, backends, "ip_hash", state)
 
 
-def check_nginx_includes(lab: Lab, backends: list[Address], hashed: str, down: str) -> None:
+def check_nginx_includes(lab: Lab, backends: list[Address], balance: str, down: str) -> None:
     """The servers stand in included files, and their addresses repeat."""
     proxy, folder = lab.address(), lab.word()
     (lab.folder / folder).mkdir()
@@ -87,13 +89,13 @@ def check_nginx_includes(lab: Lab, backends: list[Address], hashed: str, down: s
         pool = lab.rng.choices(backends[:6], k=1 if state else 5)
         lines = [f"server {name_of(server)} weight={lab.rng.randint(1, 3)}{state};\n" for server in pool]
         lab.write(f"{folder}/{name}.conf", "".join(lines))
-    upstream = f"upstream pool {{\nhash {hashed};\ninclude {folder}/*.conf;\n}}\n"
+    upstream = f"upstream pool {{\n{balance};\ninclude {folder}/*.conf;\n}}\n"
     client = "set_real_ip_from 127.0.0.0/8;\nreal_ip_header X-Key;\n"
     site = f"server {{\nlisten {name_of(proxy)};\n{client}location / {{ proxy_pass http://pool; }}\n}}\n"
     command = nginx_command(lab, "nginx.conf", upstream + site)
     with lab.running(command, proxy):
         real = ask(proxy, client_addresses(lab))
-    lab.compare(f"nginx hash {hashed.strip()}, included and repeated servers{down}", ["--config", command[-1]], real)
+    lab.compare(f"nginx {balance}, included and repeated servers{down}", ["--config", command[-1]], real)
 
 
 def haproxy_servers(lab: Lab, pool: list[Address], weights: list[int]) -> str:
@@ -140,6 +142,13 @@ def check_haproxy(lab: Lab) -> None:
             for index, state in enumerate(["disabled", "backup disabled", "backup", "backup weight 3", "backup"]):
                 backend += f"  server s{index} {name_of(backends[index])} {state}\n"
             compare_haproxy(lab, f"only backups, {option}", method, backend, lab.keys(300))
+
+        # A template's servers share an address, so the proxy itself says which one it took.
+        first, address = lab.rng.randint(2, 9), name_of(backends[0])
+        backend = "  balance hdr(X-Key)\n  http-response return status 200 content-type text/plain lf-string %s\n"
+        backend += f"  server-template a {lab.rng.randint(2, 9)} {address}\n"
+        backend += f"  server-template b {first}-{first + 3} {address} weight 2\n"
+        compare_haproxy(lab, "server-template", method, backend, lab.keys(600))
 
 
 def haproxy_key_settings(lab: Lab) -> list[tuple[str, list[str]]]:

@@ -8,9 +8,12 @@ use super::partition_list::{self, ListedPartition, PartitionList, partition_numb
 use crate::error::{Context, Result, bail, error};
 use crate::text::counted;
 
-pub(super) const READER: Reader = Reader { recognises, has_pools: true, read };
+pub(super) const READER: Reader =
+    Reader { what: "the output of `_cat/shards`", recognises, has_pools: true, read };
 
 pub(super) const STATES: [&str; 4] = ["STARTED", "RELOCATING", "INITIALIZING", "UNASSIGNED"];
+/// These are a primary, a replica, and OpenSearch's search replica, which never takes over.
+pub(super) const ROLES: [&str; 3] = ["p", "r", "s"];
 /// Every listing must start with these columns, as it does unless `h=` picks others.
 pub(super) const FIRST_COLUMNS: [&str; 4] = ["index", "shard", "prirep", "state"];
 
@@ -38,13 +41,22 @@ fn read(input: &Input) -> Result<Config> {
     for (line, text) in (1..).zip(input.text.lines()) {
         let words: Vec<&str> = text.split_whitespace().collect();
         match words[..] {
-            [name, shard, role @ ("p" | "r"), state, ..] if STATES.contains(&state) => {
+            [name, shard, role, state, ..] if ROLES.contains(&role) && STATES.contains(&state) => {
                 let node = node_of(&words, node_column).at_line(line)?;
                 nodes.extend(node.clone());
                 let index = indices
                     .entry(name.to_owned())
                     .or_insert_with(|| Index { name: name.into(), ..Index::default() });
-                index.add(Row { line, shard, is_primary: role == "p", state, node }).at_line(line)?;
+                index
+                    .add(Row {
+                        line,
+                        shard,
+                        is_primary: role == "p",
+                        only_searches: role == "s",
+                        state,
+                        node,
+                    })
+                    .at_line(line)?;
             }
             _ if words.contains(&"prirep") => node_column = Some(node_column_of(&words).at_line(line)?),
             // A pasted command or prompt is passed over, but not a row that was cut.
@@ -67,7 +79,7 @@ fn read(input: &Input) -> Result<Config> {
         );
     }
     Ok(Config {
-        proxy_key: None,
+        proxy: None,
         cluster: partition_list::cluster_of(nodes, &index.shards, &BTreeSet::new())?,
         scheme: format!("opensearch:shards={shards},rf={rf}").parse()?,
         warnings: index.warnings(),
@@ -98,7 +110,15 @@ pub(super) fn node_of(words: &[&str], node_column: Option<usize>) -> Result<Opti
     let after_address =
         (FIRST_COLUMNS.len()..words.len()).find(|&at| words[at - 1].parse::<IpAddr>().is_ok());
     let ends_with_address = words.last().is_some_and(|word| word.parse::<IpAddr>().is_ok());
-    match after_address.or(node_column.filter(|&column| column < words.len() && !ends_with_address)) {
+    // Without an address, the name follows the figures, which a closed index does not have.
+    let is_figure = |word: &str| word.starts_with(|c: char| c.is_ascii_digit());
+    let after_figures = (FIRST_COLUMNS.len()..words.len()).find(|&at| !is_figure(words[at]));
+    let by_header = node_column.and_then(|column| {
+        let is_whole = column < words.len()
+            && words[FIRST_COLUMNS.len()..column].first().is_none_or(|word| is_figure(word));
+        if is_whole { Some(column) } else { after_figures }
+    });
+    match after_address.or(by_header.filter(|_| !ends_with_address)) {
         Some(start) => Ok(Some(words[start..].join(" "))),
         None => bail!("this row names no node; save the output of `_cat/shards?v` again, unedited"),
     }
@@ -108,6 +128,7 @@ struct Row<'a> {
     line: usize,
     shard: &'a str,
     is_primary: bool,
+    only_searches: bool,
     state: &'a str,
     node: Option<String>,
 }
@@ -121,7 +142,9 @@ impl Index {
             .shards
             .entry(number)
             .or_insert(ListedPartition { line: row.line, ..ListedPartition::default() });
-        shard.out_of_sync.extend(row.node.clone().filter(|_| row.state == "INITIALIZING"));
+        shard
+            .out_of_sync
+            .extend(row.node.clone().filter(|_| row.state == "INITIALIZING" || row.only_searches));
         match row.node {
             None => self.unassigned += 1,
             Some(_) if row.is_primary && shard.leader.is_some() => {

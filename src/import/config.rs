@@ -1,14 +1,16 @@
 //! What every reader of a config returns, and the steps that the readers share.
 
 use std::collections::{HashMap, HashSet};
+use std::net::IpAddr;
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::cluster::{Cluster, Node};
 use crate::error::{Error, Result, bail, error, unknown};
 use crate::files::Files;
 use crate::scheme::Scheme;
 use crate::text::excerpt;
-use crate::workload::file::ProxyKey;
+use crate::workload::file::{Proxy, ProxyKey};
 
 /// A `Config` is what a real system's file says about placement.
 #[derive(Debug)]
@@ -21,9 +23,9 @@ pub struct Config {
     /// What may make the running system differ from its file.
     pub warnings: Vec<String>,
     pub(crate) listing: Option<Listing>,
-    /// What a web proxy hashes of each request.
+    /// What a web proxy's config says of its logs.
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
-    pub(crate) proxy_key: Option<ProxyKey>,
+    pub(crate) proxy: Option<Arc<Proxy>>,
 }
 
 /// A listing is a tool's account of who holds which partitions. Unlike a config, it leaves some options open.
@@ -41,7 +43,26 @@ pub(crate) struct Listing {
 impl Config {
     /// Makes the config of a file that holds all its scheme's options.
     pub(super) fn new(scheme: Scheme, cluster: Cluster, warnings: Vec<String>) -> Self {
-        Self { scheme, cluster, warnings, listing: None, proxy_key: None }
+        Self { scheme, cluster, warnings, listing: None, proxy: None }
+    }
+
+    /// Returns the proxy of this config, whose log names each server as the config does and has no other requests.
+    pub(super) fn proxy_hashing(&self, key: ProxyKey) -> Proxy {
+        let (scheme, cluster) = (self.scheme.clone(), self.cluster.clone());
+        let names = || self.cluster.nodes().iter().map(|node| &node.name);
+        let locator = move || {
+            let placement = scheme.place(&cluster)?;
+            let names: Vec<Arc<str>> = cluster.nodes().iter().map(|node| node.name.as_str().into()).collect();
+            Ok(Box::new(move |key: &[u8]| Some(names[placement.locate(key)?].clone())) as _)
+        };
+        Proxy {
+            key,
+            router: None,
+            backend: None,
+            nodes_by_logged_name: names().map(|name| (name.clone().into_bytes(), name.clone())).collect(),
+            has_host_names: names().any(|name| is_host_name(name)),
+            locator: Arc::new(locator),
+        }
     }
 }
 
@@ -51,6 +72,8 @@ pub(super) const KEYS_ARE_ADDRESSES: &str =
 
 /// A `Reader` reads one system's kind of file.
 pub(super) struct Reader {
+    /// What the file is, for messages.
+    pub what: &'static str,
     /// Returns whether a text, which has lost its comments, could only be this kind of file.
     pub recognises: fn(&str) -> bool,
     pub has_pools: bool,
@@ -74,8 +97,10 @@ pub(super) struct Folder<'a> {
     pub path: &'a Path,
 }
 
-pub(super) fn with_line_feeds(text: &str) -> String {
-    text.replace("\r\n", "\n").replace('\r', "\n")
+/// Whether a server is given by a name that DNS must resolve.
+pub(super) fn is_host_name(server: &str) -> bool {
+    let host = server.split(':').next().unwrap_or(server);
+    !server.starts_with(['[', '/']) && host != "unix" && host.parse::<IpAddr>().is_err()
 }
 
 /// Returns the pool that was asked for, or the only one. `noun` is the system's own word for a pool.
@@ -102,6 +127,19 @@ pub(super) fn pick<T>(pools: Vec<(String, T)>, wanted: Option<&str>, noun: &str)
         return Err(unknown(noun, wanted, names.iter().map(String::as_str)).about_option("pool"));
     }
     bail!("more than one {noun} is named `{}`; copy one into a file of its own", excerpt(wanted))
+}
+
+/// Does what [`pick`] does, but needs no name where only one pool `may_hash`.
+pub(super) fn pick_hashing<T>(
+    mut pools: Vec<(String, T)>,
+    wanted: Option<&str>,
+    noun: &str,
+    may_hash: impl Fn(&T) -> bool,
+) -> Result<T> {
+    if wanted.is_none() && pools.iter().filter(|(_, pool)| may_hash(pool)).count() == 1 {
+        pools.retain(|(_, pool)| may_hash(pool));
+    }
+    pick(pools, wanted, noun)
 }
 
 /// Returns the error for a setting that moves keys in a way that no scheme here follows.

@@ -8,6 +8,7 @@ use crate::error::{Context, Result, bail};
 use crate::text::{counted, excerpt};
 
 pub(super) const READER: Reader = Reader {
+    what: "the output of `kafka-topics --describe`",
     recognises: |text| {
         text.lines().any(|line| {
             line.starts_with("Topic:") && (line.contains("Replicas:") || line.contains("PartitionCount:"))
@@ -68,7 +69,7 @@ fn read(input: &Input) -> Result<Config> {
     topic.factors.sort_unstable();
     let rf = topic.factors[topic.factors.len() / 2].max(1);
     Ok(Config {
-        proxy_key: None,
+        proxy: None,
         cluster: partition_list::cluster_of(brokers, &topic.partitions, &in_no_isr)?,
         scheme: format!("kafka-cluster:partitions={count},rf={rf}").parse()?,
         warnings: topic.warnings(),

@@ -1,6 +1,6 @@
 //! The output of Cassandra's `nodetool ring`.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::config::{Config, Input, Listing, Reader};
@@ -9,6 +9,7 @@ use crate::error::{Context, Result, bail, error};
 use crate::text::{counted, excerpt};
 
 pub(super) const READER: Reader = Reader {
+    what: "the output of `nodetool ring`",
     recognises: |text| text.lines().any(|line| is_header(line) || TokenRow::parse(line).is_some()),
     has_pools: false,
     read,
@@ -22,7 +23,6 @@ fn is_header(line: &str) -> bool {
 }
 
 /// A token row is one line of the ring.
-#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub(super) struct TokenRow<'a> {
     pub address: &'a str,
     pub rack: String,
@@ -61,6 +61,14 @@ struct Ring {
     /// Each data centre starts with its last token, on a line of its own. It is kept here until its row comes.
     awaited_token: Option<(Token, usize)>,
     changing_nodes: u64,
+    /// The `Load` and `Owns` of each node, which all its rows repeat.
+    figures: Vec<(String, String)>,
+}
+
+/// This is how many copies the ownership in a ring adds up to.
+enum Replication {
+    InEachDatacenter(u32),
+    InAll(u32),
 }
 
 fn read(input: &Input) -> Result<Config> {
@@ -78,6 +86,11 @@ fn read(input: &Input) -> Result<Config> {
         bail!("the ring lists no token; save the output of `nodetool ring` again, unedited");
     }
     let mut warnings = Vec::new();
+    let (spec, assumed): (String, &[&str]) = match ring.replication(input.text, &mut warnings) {
+        Some(Replication::InEachDatacenter(rf)) => (format!("cassandra:rf={rf}"), &["strategy"]),
+        Some(Replication::InAll(rf)) => (format!("cassandra:rf={rf},strategy=simple"), &[]),
+        None => ("cassandra".to_owned(), &["rf", "strategy"]),
+    };
     if ring.changing_nodes > 0 {
         warnings.push(format!(
             "the ring has {} joining, leaving or moving, and is taken as it was before that. A joining node has weight 0; \
@@ -91,10 +104,10 @@ fn read(input: &Input) -> Result<Config> {
         .map(|(node, tokens)| node.with_holdings(Holdings { tokens, ..Holdings::default() }));
     let mut nodes = Vec::from_iter(nodes);
     nodes.sort_by(|a, b| (&a.datacenter, a.name.len(), &a.name).cmp(&(&b.datacenter, b.name.len(), &b.name)));
-    let listing = Listing { pool: None, held: &[], assumed: &["rf", "strategy"] };
+    let listing = Listing { pool: None, held: &[], assumed };
     Ok(Config {
-        proxy_key: None,
-        scheme: "cassandra".parse()?,
+        proxy: None,
+        scheme: spec.parse()?,
         cluster: Cluster::new(nodes)?,
         warnings,
         listing: Some(listing),
@@ -133,6 +146,14 @@ impl Ring {
                 ..Node::new(row.address)
             };
             self.nodes.push((node, Vec::new()));
+            self.figures.push((row.load.clone(), row.owns.to_owned()));
+        }
+        let (load, owns) = &self.figures[index];
+        if *load != row.load || owns != row.owns {
+            bail!(
+                "`{}` has another load above, so it stands for several nodes; give each an address of its own",
+                excerpt(row.address)
+            );
         }
         let (node, tokens) = &mut self.nodes[index];
         if node.zone.as_ref() != Some(&row.rack) || node.datacenter != self.datacenter {
@@ -143,6 +164,40 @@ impl Ring {
         }
         tokens.push(token);
         Ok(())
+    }
+
+    /// The effective ownership counts every copy, so it adds up to 100% for each.
+    fn replication(&self, text: &str, warnings: &mut Vec<String>) -> Option<Replication> {
+        let mut sums: BTreeMap<Option<&str>, f64> = BTreeMap::new();
+        for ((node, _), (_, owns)) in
+            self.nodes.iter().zip(&self.figures).filter(|((node, _), _)| node.weight > 0.0)
+        {
+            let percent: f64 = owns.strip_suffix('%')?.replace(',', ".").parse().ok()?;
+            *sums.entry(node.datacenter.as_deref()).or_default() += percent / 100.0;
+        }
+        let rounding = 0.001 + 0.00005 * self.nodes.len() as f64;
+        let whole =
+            |sum: f64| ((sum - sum.round()).abs() <= rounding && sum > 0.5).then_some(sum.round() as u32);
+        let factors: Option<BTreeSet<u32>> =
+            sums.values().filter(|&&sum| sum > 0.0).map(|&sum| whole(sum)).collect();
+        let total = whole(sums.values().sum())?;
+        // Without a keyspace, old versions give the shares of the first copies, and say so.
+        if total == 1 && text.contains("Note:") {
+            return None;
+        }
+        match factors.map(Vec::from_iter).as_deref() {
+            None => Some(Replication::InAll(total)),
+            Some(&[rf]) if total as usize == rf as usize * sums.len() => {
+                Some(Replication::InEachDatacenter(rf))
+            }
+            Some(_) => {
+                warnings.push(
+                    "`Owns` shows another count of copies in each data centre, which is not modelled"
+                        .to_owned(),
+                );
+                None
+            }
+        }
     }
 
     fn check_complete(&self) -> Result<()> {

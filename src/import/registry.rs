@@ -1,13 +1,15 @@
 //! The one list of config readers. A new reader is a file with a `READER`, and a line here.
 
 use super::config::Reader;
-use super::{cat_shards, haproxy, kafka_topics, nginx, nodetool, redis, twemproxy};
-use crate::error::{Result, bail};
-use crate::input::tool_output::Tool;
+use super::sniff::{self, Flag};
+use super::{cat_shards, envoy, haproxy, kafka_topics, nginx, nodetool, redis, thanos, twemproxy};
+use crate::error::{Result, error};
 
 /// The first reader that recognises a file reads it.
 const READERS: &[Reader] = &[
     redis::READER,
+    envoy::READER,
+    thanos::READER,
     nginx::READER,
     twemproxy::READER,
     haproxy::READER,
@@ -16,33 +18,19 @@ const READERS: &[Reader] = &[
     cat_shards::READER,
 ];
 
+pub(super) fn recognising(text: &str) -> Option<&'static Reader> {
+    let text = text.lines().map(without_comment).collect::<Vec<_>>().join("\n");
+    READERS.iter().find(|reader| (reader.recognises)(&text))
+}
+
 pub(super) fn reader_for(text: &str) -> Result<&'static Reader> {
-    let lines: Vec<&str> = text.lines().map(without_comment).collect();
-    let text = lines.join("\n");
-    if let Some(reader) = READERS.iter().find(|reader| (reader.recognises)(&text)) {
+    if let Some(reader) = recognising(text) {
         return Ok(reader);
     }
-    if text.contains("lb_policy") {
-        bail!(
-            "Envoy's config is not read; list its hosts in a nodes file and use the scheme envoy-ring or \
-             envoy-maglev, with filter=redis_proxy if the keys pass through that filter"
-        );
-    }
-    if let Some(tool) = Tool::that_wrote(&text) {
-        let config = match tool {
-            Tool::NodetoolStatus => ". The config is the output of `nodetool ring`",
-            Tool::CatShards | Tool::CatAllocation => ". The config is `_cat/shards?v`, without format=json",
-            Tool::RedisCluster => ". The config is the output of CLUSTER NODES",
-            _ => "",
-        };
-        bail!("{}{config}", tool.belongs_in_loads());
-    }
-    bail!(
-        "this is not CLUSTER NODES output, a nutcracker.yml with `servers`, an nginx config with an \
-         `upstream`, an haproxy.cfg with a `backend`, or the output of `nodetool ring`, \
-         `kafka-topics --describe` or `_cat/shards`; give the file that lists the servers, \
-         or give a number for each node to `shardlab check --loads`"
-    )
+    sniff::refuse_other_kinds(text, Flag::Config)?;
+    let kinds: Vec<&str> = READERS.iter().map(|reader| reader.what).collect();
+    let cause = error!("this is none of these: {}; give the file that lists the servers", kinds.join(", "));
+    Err(sniff::explain(cause, text, Flag::Config))
 }
 
 fn without_comment(line: &str) -> &str {

@@ -118,7 +118,7 @@ const UPSTREAM: &str = "upstream cache { # the only one
 fn nginx_upstreams_are_read_bare_or_nested() {
     let expected = "nginx:consistent=true [::1]:80*3 unix:/run/a.sock*1!";
     assert_eq!(read(UPSTREAM, None), expected);
-    let other = "upstream app { least_conn; server a; }";
+    let other = "upstream app { hash $uri; server a; }";
     let site = "server { listen 80; location ~ \"^/(a|b){2}$\" { add_header X '};#'; content_by_lua_block { t = {1} } } }";
     let whole = format!("events {{}}\nhttp {{ include mime.types;\n{other}\n{UPSTREAM}{site} }}");
     assert_refused(&whole, &["name one as the `pool`", "app, cache"]);
@@ -130,7 +130,7 @@ fn nginx_upstreams_are_read_bare_or_nested() {
 
 #[test]
 fn nginx_refuses_what_it_cannot_model() {
-    for directive in ["ip_hash", "least_conn", "random two", "sticky cookie id", "include more.conf"] {
+    for directive in ["least_conn", "random two", "sticky cookie id", "include more.conf"] {
         assert_refused(
             &UPSTREAM.replace("keepalive 8", directive),
             &["line 5", directive.split(' ').next().unwrap()],
@@ -184,7 +184,7 @@ fn haproxy_backends_inherit_from_their_defaults() {
 fn haproxy_refuses_what_it_cannot_model() {
     let directives = "balance hash src,ipmask|balance hash src_port|balance roundrobin|\
         hash-balance-factor 120|hash-type consistent none|\
-        hash-preserve-affinity maxconn|server-template s 3 h:80|use-server a if x|stick on src|cookie ID insert|\
+        hash-preserve-affinity maxconn|use-server a if x|stick on src|cookie ID insert|\
         option persist|load-server-state-from-file global";
     for directive in directives.split('|') {
         assert_refused(
@@ -203,7 +203,8 @@ fn haproxy_refuses_what_it_cannot_model() {
 
 #[test]
 fn other_files_are_not_guessed_at() {
-    assert_refused("name,weight\na,1\n", &["not CLUSTER NODES output"]);
+    assert_refused("name,weight\na,1\n", &["--nodes"]);
+    assert_refused("Dear reader, hello.\n", &["none of these", "CLUSTER NODES"]);
 }
 
 #[test]
@@ -245,7 +246,7 @@ fn an_error_never_shows_a_password() {
         NUTCRACKER.replace("# pools", "redis_auth: hunter2"),
         NUTCRACKER.replace(" one", " one hunter2 x"),
         NUTCRACKER.replace(":2 one", ":2:hunter2"),
-        format!("$ redis-cli -a hunter2 cluster nodes\n{}", redis(&["a:1 master _ 0-9"])),
+        format!("AUTH hunter2\n{}", redis(&["a:1 master _ 0-9"])),
         HAPROXY.replace("option httpchk", "use-server a if { hdr(token) hunter2 }"),
         HAPROXY.replace("option httpchk", "balance hash url,hmac(sha1,hunter2)"),
     ] {

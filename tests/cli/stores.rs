@@ -218,7 +218,7 @@ fn a_ring_under_random_partitioner_gives_ownership_and_refuses_keys() {
 #[test]
 fn a_scheme_beside_a_listing_adds_to_it_and_the_rest_is_said_to_be_assumed() {
     let sandbox = case("cassandra/three-racks").sandbox;
-    assert!(sandbox.run("check --config ring.txt").contains("rf=3 and strategy=network were assumed"));
+    assert!(sandbox.run("check --config ring.txt").contains("answer, strategy=network was assumed"));
     assert!(
         sandbox
             .warnings("locate --config ring.txt --scheme cassandra:rf=3 k")

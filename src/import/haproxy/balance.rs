@@ -4,7 +4,7 @@ use crate::error::{Context, Result, bail};
 use crate::import::config::{KEYS_ARE_ADDRESSES, not_modelled_but};
 use crate::spec::whole_number;
 use crate::text::excerpt;
-use crate::workload::file::{ProxyKey, RequestPart};
+use crate::workload::file::{Field, KeyPiece, ProxyKey};
 
 /// These samples are addresses, whose bytes are hashed.
 const ADDRESS_SAMPLES: [&str; 11] = [
@@ -55,15 +55,26 @@ pub(super) struct Balance {
     /// What the user must know of the keys to give.
     pub warning: Option<String>,
     pub key: Option<ProxyKey>,
+    /// Whether the scheme and the host of an absolute URI are hashed too.
+    pub hashes_absolute_uris: bool,
 }
 
 /// The scheme cuts a URI by itself, so the key is the whole of it.
 fn key_of(method: &str, argument: &str) -> ProxyKey {
-    match (method, argument) {
-        ("uri", _) | ("hash", "url" | "path" | "pathq") => ProxyKey::Part(RequestPart::Uri),
-        ("source", _) | ("hash", "src") => ProxyKey::Part(RequestPart::Ip),
-        _ => ProxyKey::Other(format!("{method} {argument}").trim_end().to_owned()),
-    }
+    let words = format!("{method} {argument}");
+    let expression = if method == "hash" { argument } else { method };
+    let (sample, inner) = expression.trim_end_matches(')').split_once('(').unwrap_or((expression, argument));
+    let piece = match sample {
+        "uri" | "url" | "path" | "pathq" => KeyPiece::Whole(Field::Uri),
+        "source" | "src" => KeyPiece::Whole(Field::Ip),
+        "query" => KeyPiece::Query,
+        "url_param" | "urlp" if !inner.contains(',') => {
+            KeyPiece::Argument { name: inner.to_owned(), ignores_case: false }
+        }
+        "hdr" | "req.hdr" | "req.fhdr" => KeyPiece::Whole(Field::of_header(inner)),
+        _ => KeyPiece::Whole(Field::Named(expression.to_owned())),
+    };
+    ProxyKey::of_one(piece, words.trim_end())
 }
 
 impl Balance {
@@ -83,6 +94,8 @@ impl Balance {
                 return Err(not_modelled_but(&format!("balance {method}"), fix));
             }
         }
+        balance.hashes_absolute_uris = matches!((method, arguments), ("uri", _) | ("hash", ["url", ..]))
+            && !arguments.contains(&"path-only");
         balance.key = Some(key_of(method, arguments.first().copied().unwrap_or_default()));
         Ok(balance)
     }

@@ -1,21 +1,31 @@
 //! `haproxy.cfg`: what a backend's directives mean for placement.
 
 mod balance;
+mod frontends;
 mod sections;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use super::config::{Config, Input, Reader, ServerLine, not_modelled, not_modelled_but, pick, servers};
+use super::config::{
+    Config, Input, Reader, ServerLine, not_modelled, not_modelled_but, pick_hashing, servers,
+};
 use crate::cluster::Node;
 use crate::error::{Context, Error, Result, error};
 use crate::scheme::Scheme;
 use crate::spec::{Spec, whole_number};
 use crate::text::excerpt;
+use crate::workload::file::{Reach, Routed};
 use balance::Balance;
+use frontends::Frontends;
 use sections::Line;
 
-pub(super) const READER: Reader =
-    Reader { recognises: |text| text.lines().any(starts_a_backend), has_pools: true, read };
+pub(super) const READER: Reader = Reader {
+    what: "an haproxy.cfg with a `backend`",
+    recognises: |text| text.lines().any(starts_a_backend),
+    has_pools: true,
+    read,
+};
 
 fn starts_a_backend(line: &str) -> bool {
     let words: Vec<&str> = line.split_whitespace().collect();
@@ -63,6 +73,8 @@ const TAKE_A_NAME: [&str; 12] = [
     "agent-send",
 ];
 
+const MOST_IN_TEMPLATE: u64 = 100_000;
+
 const OTHER_RING: &str = "HAProxy 3.0 to 3.2 built another ring until a fix of October 2025, and those \
     releases place most keys differently; check `haproxy -v`";
 
@@ -100,13 +112,23 @@ struct Backend {
     warnings: Vec<String>,
 }
 
+fn may_hash(backend: &sections::Section) -> bool {
+    const KEYLESS: [&str; 5] = ["roundrobin", "static-rr", "leastconn", "first", "random"];
+    let is_keyless =
+        |words: Vec<String>| words.get(1).is_some_and(|method| KEYLESS.contains(&method.as_str()));
+    let last = backend.lines().into_iter().rfind(|line| line.keyword() == "balance");
+    last.is_some_and(|line| !line.words().is_ok_and(is_keyless))
+}
+
 fn read(input: &Input) -> Result<Config> {
-    let section = pick(sections::backends(input.text)?, input.pool, "backend")?;
+    let section = pick_hashing(sections::backends(input.text)?, input.pool, "backend", may_hash)?;
     let mut backend = Backend::default();
     for line in section.lines().iter().filter(|line| KEYWORDS.contains(&line.keyword())) {
         backend.apply(line)?;
     }
-    backend.finish(section.heading().number)
+    let name = section.heading().words()?.get(1).cloned().unwrap_or_default();
+    let frontends = Frontends::leading_to(&name, input.text);
+    backend.finish(name, section.heading().number, frontends)
 }
 
 impl Backend {
@@ -145,6 +167,12 @@ impl Backend {
                 let server = self.server(label, address, options, number)?;
                 self.servers.push(server);
             }
+            ["server-template", prefix, numbers, _address, ref options @ ..] => {
+                self.add_template(prefix, numbers, options, number)?;
+            }
+            ["server-template", ..] => {
+                return Err(error!("write `server-template PREFIX COUNT ADDRESS`").at_line(number));
+            }
             ["server", ..] => {
                 return Err(error!("this server has no address; write `server NAME ADDRESS`").at_line(number));
             }
@@ -154,6 +182,25 @@ impl Backend {
             return Err(not_modelled_but(".if", "keep only the branch that applies in a copy of the file")
                 .at_line(number));
         }
+        Ok(())
+    }
+
+    /// The servers of a template share one address in the config, so each goes by its name.
+    fn add_template(&mut self, prefix: &str, numbers: &str, options: &[&str], line: usize) -> Result<()> {
+        let (first, last) = numbers.split_once('-').unwrap_or(("1", numbers));
+        let number =
+            |text, least| whole_number(text, least..=MOST_IN_TEMPLATE).at("server-template").at_line(line);
+        let first = number(first, 1)?;
+        let template = self.server("", "", options, line)?;
+        for number in first..=number(last, first)? {
+            let label = format!("{prefix}{number}");
+            let node = Node { name: label.clone(), ..template.node.clone() };
+            self.servers.push(Server { node, label, ..template.clone() });
+        }
+        self.warnings.push(format!(
+            "line {line}: every server of the template is taken to be up; one that DNS has no address for is not, \
+             so add --change fail:NAME for it"
+        ));
         Ok(())
     }
 
@@ -191,7 +238,7 @@ impl Backend {
         Ok(server)
     }
 
-    fn finish(mut self, heading: usize) -> Result<Config> {
+    fn finish(mut self, name: String, heading: usize, frontends: Frontends) -> Result<Config> {
         let mut spec = self.scheme.take().unwrap_or_else(|| "haproxy".parse())?.spec().clone();
         let is_ring = spec.options.get("hash-type").is_some_and(|method| method == "consistent");
         self.check_refusals(is_ring)?;
@@ -203,16 +250,32 @@ impl Backend {
         if is_ring {
             self.warnings.push(OTHER_RING.to_owned());
         }
+        if let Some(line) = frontends.offering_http2.filter(|_| balance.hashes_absolute_uris) {
+            self.warnings.push(format!(
+                "line {line} offers HTTP/2, under which HAProxy hashes the whole of `https://HOST/PATH`, so one path has \
+                 two servers; give such keys in that form, as its own log has them, or use `balance uri path-only`"
+            ));
+        }
         self.set_backups_aside();
+        let addresses =
+            self.servers.iter().map(|server| (server.label.clone().into_bytes(), server.node.name.clone()));
+        let nodes_by_label: Vec<(Vec<u8>, String)> = addresses.collect();
         let lines = self.servers.into_iter().map(|Server { node, label, .. }| ServerLine {
             node: Node { config_name: Some(label.as_str().into()), ..node },
             label,
         });
         let cluster = servers(lines.collect(), &mut self.warnings)?;
-        Ok(Config {
-            proxy_key: balance.key,
-            ..Config::new(Scheme::from_spec(&spec)?, cluster, self.warnings)
-        })
+        let config = Config::new(Scheme::from_spec(&spec)?, cluster, self.warnings);
+        let Some(key) = balance.key else { return Ok(config) };
+        let mut proxy = config.proxy_hashing(key);
+        proxy.backend = Some(name);
+        proxy.nodes_by_logged_name.extend(nodes_by_label);
+        proxy.has_host_names = false;
+        if let Some(why) = frontends.doubt {
+            let reach = Reach::Doubtful(why.into());
+            proxy.router = Some(Arc::new(move |_: &Routed| reach.clone()));
+        }
+        Ok(Config { proxy: Some(Arc::new(proxy)), ..config })
     }
 
     /// `hash-balance-factor` and `hash-key` have a meaning only on a ring.
@@ -269,14 +332,7 @@ impl Backend {
 /// Returns the error for a line that is not modelled. A condition in braces may hold a password, so it is left out.
 fn refusal(words: &[&str]) -> Error {
     let shown: Vec<&str> = words.iter().copied().take_while(|word| !word.ends_with('{')).collect();
-    let setting = shown.join(" ");
-    if words.first() == Some(&"server-template") {
-        return not_modelled_but(
-            &setting,
-            "write a `server` line for each of its servers in a copy of the file",
-        );
-    }
-    not_modelled(&setting)
+    not_modelled(&shown.join(" "))
 }
 
 fn hash_type(arguments: &[&str], line: usize) -> Result<Scheme> {

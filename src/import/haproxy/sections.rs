@@ -110,6 +110,16 @@ pub(super) fn backends(text: &str) -> Result<Vec<(String, Section<'_>)>> {
     Ok(backends)
 }
 
+/// Returns the own lines of each `frontend`, `backend` and `listen` section.
+pub(super) fn proxies(text: &str) -> Vec<Vec<Line<'_>>> {
+    let lines = lines(text);
+    let sections = lines.chunk_by(|_, next| !SECTIONS.contains(&next.keyword()));
+    sections
+        .filter(|own| ["frontend", "backend", "listen"].contains(&own[0].keyword()))
+        .map(<[Line]>::to_vec)
+        .collect()
+}
+
 /// Returns the latest `defaults` section that has this name.
 fn defaults_named<'a>(wanted: &str, all: &[(String, Rc<Section<'a>>)]) -> Result<Rc<Section<'a>>> {
     match all.iter().rfind(|(name, _)| name == wanted) {

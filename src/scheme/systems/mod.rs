@@ -14,6 +14,7 @@ pub(super) mod kafka;
 pub(super) mod kafka_cluster;
 pub(super) mod libmemcached;
 pub(super) mod nginx;
+mod nginx_ip_hash;
 pub(super) mod opensearch;
 pub(super) mod redis_cluster;
 pub(super) mod spymemcached;

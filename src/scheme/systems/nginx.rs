@@ -1,10 +1,11 @@
-//! nginx 1.22's upstream `hash`, with and without `consistent`.
+//! nginx 1.22's upstream `hash`, with and without `consistent`, and `ip_hash`.
 
 use std::sync::Arc;
 
+use super::nginx_ip_hash::IpHash;
 use super::{USUAL_WEIGHTS, check_whole_weights, listed_weights, ring_facts, weights};
 use crate::cluster::{Cluster, Listed, Transition};
-use crate::error::Result;
+use crate::error::{Result, bail};
 use crate::hash::memcached::CRC32_15;
 use crate::hash::{KeyHash, standard};
 use crate::placement::{Arcs, Lookup, NO_OWNER, Placement, Shape, Table};
@@ -16,21 +17,30 @@ use crate::spec::option;
 
 pub(in crate::scheme) const KIND: Kind = Kind {
     name: "nginx",
-    summary: "nginx's upstream hash; uses weight and state",
+    summary: "nginx's upstream hash or ip_hash; uses weight and state",
     options: &[
         option("consistent", "false", "as in `hash KEY consistent`").varying(|| vec!["true"]),
         option("binary_remote_addr", "false", "keys are IP addresses, and their bytes are hashed")
             .varying(|| vec!["true"]),
+        option("balance", "hash", "hash, or ip_hash, whose keys are IP addresses")
+            .varying(|| vec!["ip_hash"]),
     ],
     build: |options| {
         let consistent = options.flag("consistent")?;
-        Ok(Arc::new(Nginx { consistent, hashes_addresses: options.flag("binary_remote_addr")? }))
+        let hashes_addresses = options.flag("binary_remote_addr")?;
+        if !options.choice("balance", &[("hash", false), ("ip_hash", true)])? {
+            return Ok(Arc::new(Nginx { consistent, hashes_addresses }));
+        }
+        if consistent || hashes_addresses {
+            bail!("`ip_hash` has no further options; leave out `consistent` and `binary_remote_addr`");
+        }
+        Ok(Arc::new(IpHash))
     },
 };
 
 const POINTS_PER_WEIGHT: u64 = 160;
 /// After picking this many servers that are down, nginx turns to round robin.
-const MOST_PICKS: usize = 21;
+pub(super) const MOST_PICKS: usize = 21;
 
 const A_LINE_MOVES_MOST: &str = "Without `consistent`, adding or deleting a server line moves most keys; \
     marking a server `down` moves only its own.";
