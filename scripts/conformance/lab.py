@@ -109,7 +109,10 @@ class Lab:
             process.wait()
 
     def output(self, *arguments: str) -> str:
-        return subprocess.run([self.shardlab, *arguments], capture_output=True, encoding="utf-8", check=True).stdout
+        result = subprocess.run([self.shardlab, *arguments], capture_output=True, encoding="utf-8", check=False)
+        if result.returncode != 0:
+            raise RuntimeError(f"shardlab {' '.join(arguments)} failed:\n{result.stderr}")
+        return result.stdout
 
     def record(self, title: str, passed: bool) -> None:
         self.outcomes.append(passed)

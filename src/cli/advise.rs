@@ -65,7 +65,7 @@ impl Advise {
     pub fn execute(self) -> Result<()> {
         let source = self.cluster.source()?.telling_assumptions();
         let with_copies = self.deployment_with_copies(&source)?;
-        let keys = self.keys.load(self.cluster.proxy_key())?;
+        let keys = self.keys.load(self.cluster.proxy())?;
         let probe = key_flags::probe(keys.as_ref(), self.cluster.trial());
         let tag = source.scheme.as_ref().map_or(Tag::None, |scheme| scheme.key_hash().tag());
         let goal = Goal { max_mean: self.max_mean, confidence: self.confidence };

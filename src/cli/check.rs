@@ -35,6 +35,9 @@ pub(super) struct Check {
     /// Judge the loads that were measured on each node: a table, or a tool's output; - is standard input
     #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["changes", "plan", "max_unserved"])]
     pub loads: Vec<PathBuf>,
+    /// The column of --loads that names the nodes, by its heading or its number, where the file leaves that open
+    #[arg(long, value_name = "C", requires = "loads")]
+    pub name_column: Option<String>,
     /// Also judge each stretch of a log of requests: a time, such as 60s, or a count, such as 10000
     #[arg(long, value_name = "TIME|COUNT", requires = "keys", conflicts_with_all = ["loads", "workload"])]
     window: Option<WindowSize>,
@@ -96,7 +99,7 @@ impl Check {
             let (keys, windows) = self.read_windows(size, &deployment)?;
             (keys, Some(windows))
         } else {
-            let keys = self.keys.load(self.cluster.proxy_key())?;
+            let keys = self.keys.load(self.cluster.proxy())?;
             deployment = after_changes(deployment, &self.changes, &key_flags::probe(keys.as_ref(), trial))?;
             (keys, None)
         };
@@ -114,6 +117,12 @@ impl Check {
             self.gate_windows(timeline, &mut gates);
         }
         let timeline = timeline.as_ref();
+        if self.max_mean.or(self.max_unserved).is_some() {
+            gates.blind_spot = key_flags::blind_spot(keys.as_ref()).or(gates.blind_spot);
+        }
+        let reservations = key_flags::reservations(keys.as_ref());
+        diagnosis.verdicts.splice(..0, reservations.clone());
+        diagnosis.findings.splice(..0, reservations);
 
         for caveat in deployment.caveats() {
             output::tell("note", caveat);

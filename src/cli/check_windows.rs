@@ -45,11 +45,7 @@ impl Check {
             );
         }
         let mut windows = WindowCounter::new(placement, deployment.cluster().fair_shares(), size);
-        let keys = self.keys.load_through(self.cluster.proxy_key(), |counter, name, input, dialect| {
-            counter.read_and_watch(name, input, &dialect.clone().reading_times(is_timed), |batch| {
-                windows.add(batch)
-            })
-        })?;
+        let keys = self.keys.load_watching(self.cluster.proxy(), is_timed, |batch| windows.add(batch))?;
         windows.finish();
         Ok((keys, windows))
     }

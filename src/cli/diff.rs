@@ -88,7 +88,7 @@ impl Diff {
         if let Some(path) = &self.html {
             own_file::check_replaceable(path, "page", "--html", is_own_page).in_file(path)?;
         }
-        let mut keys = self.keys.load(self.cluster.proxy_key())?;
+        let mut keys = self.keys.load(self.cluster.proxy())?;
         let has_own_keys = keys.is_some();
         let probe = key_flags::probe(keys.as_ref(), trial);
         let after = after_changes(target.clone(), &self.changes, &probe)?;
@@ -115,6 +115,9 @@ impl Diff {
         }
 
         let mut gates = self.gates(&difference, steps.as_ref(), has_own_keys);
+        if self.max_moved.or(self.max_unserved).is_some() {
+            gates.blind_spot = key_flags::blind_spot(keys.as_ref());
+        }
         match unseen_change {
             Some(why) if self.max_moved.is_some() => {
                 gates.blind_spot = Some(format!("--max-moved cannot judge this: {why}"))
@@ -226,6 +229,7 @@ impl Diff {
         warn_of_dropped_options("--to-scheme", scheme.as_ref(), configured);
         let scheme = scheme.or(source.scheme.take()).unwrap_or_else(|| before.scheme().clone());
         source.warn_of_ignored_columns(&scheme, self.column_used());
+        source.warn_of_names(&scheme);
         before.turned_into(scheme, &source.cluster).at(source.origin)
     }
 
@@ -295,10 +299,13 @@ struct Answer {
 
 impl Answer {
     fn blocks(&self) -> Vec<Block> {
-        match &self.steps {
+        let mut blocks: Vec<Block> =
+            key_flags::reservations(self.keys.as_ref()).into_iter().map(Block::Text).collect();
+        blocks.extend(match &self.steps {
             Some(steps) => shown::of_steps(steps, &self.difference),
             None => shown::of_whole(&self.difference),
-        }
+        });
+        blocks
     }
 
     fn print(&self) -> Result<()> {

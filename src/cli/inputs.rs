@@ -1,7 +1,7 @@
 //! The flags that name a scheme and its nodes.
 
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use clap::Args;
 
@@ -10,14 +10,13 @@ use crate::cluster::{Cluster, Node};
 use crate::error::{Context, Result, bail, error};
 use crate::files::Files;
 use crate::import::{self, Config, Listing};
-use crate::input::tool_output::Tool;
 use crate::input::{could_be_thousands, read_config};
 use crate::limits;
 use crate::probe::Probe;
 use crate::scheme::{Deployment, Scheme};
 use crate::spec::{Spec, whole_number};
 use crate::trial::Trial;
-use crate::workload::file::ProxyKey;
+use crate::workload::file::Proxy;
 
 #[derive(Args)]
 #[command(next_help_heading = "Cluster")]
@@ -29,10 +28,10 @@ pub(super) struct ClusterFlags {
     #[arg(long, value_name = "COUNT|FILE", allow_negative_numbers = true)]
     #[arg(required_unless_present = "config")]
     nodes: Option<String>,
-    /// CLUSTER NODES output, nodes.conf, nutcracker.yml, an nginx config or haproxy.cfg; or a listing from nodetool ring, kafka-topics --describe or _cat/shards?v
+    /// CLUSTER NODES output, nodes.conf, nutcracker.yml, haproxy.cfg, a config of nginx or Envoy, or Thanos' hashrings; or a listing from nodetool ring, kafka-topics --describe or _cat/shards?v
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Which pool, upstream, backend, topic or index of the config
+    /// Which pool, upstream, backend, cluster, hashring, topic or index of the config
     #[arg(long, value_name = "NAME", requires = "config")]
     pub pool: Option<String>,
     /// Seeds generated node names and keys
@@ -40,7 +39,7 @@ pub(super) struct ClusterFlags {
     seed: u64,
     /// This is known once the config has been read.
     #[arg(skip)]
-    proxy_key: OnceLock<ProxyKey>,
+    proxy: OnceLock<Arc<Proxy>>,
 }
 
 /// A source is the nodes that a flag names, and the scheme that came with them.
@@ -50,7 +49,7 @@ pub(super) struct Source {
     /// Where they came from, for messages.
     pub origin: String,
     pub listing: Option<Listing>,
-    proxy_key: Option<ProxyKey>,
+    proxy: Option<Arc<Proxy>>,
     /// Which options of a listing's scheme were assumed, as a clause.
     pub assumptions: Option<String>,
     is_nodes_file: bool,
@@ -63,7 +62,7 @@ impl Source {
             cluster,
             origin,
             listing: None,
-            proxy_key: None,
+            proxy: None,
             assumptions: None,
             is_nodes_file: false,
         }
@@ -91,7 +90,7 @@ impl Source {
         Ok(Self {
             scheme: Some(config.scheme),
             listing: config.listing,
-            proxy_key: config.proxy_key,
+            proxy: config.proxy,
             ..Self::of_nodes(config.cluster, origin)
         })
     }
@@ -114,13 +113,9 @@ impl Source {
                 }
                 Ok(Self { is_nodes_file: true, ..Self::of_nodes(cluster, text.to_owned()) })
             }
-            Err(_) if is_config(Path::new(text)) => {
-                let has_loads =
-                    read_config(Path::new(text)).is_ok_and(|text| Tool::that_wrote(&text).is_some());
-                let or_loads =
-                    if has_loads { ", or to `shardlab check --loads` for its numbers" } else { "" };
-                let config_flag = flag.replace("nodes", "config");
-                bail!("{text} is a system's own config, not a nodes file; give it as {config_flag}{or_loads}")
+            // The message names the flags of the first cluster.
+            Err(cause) if flag == "--to-nodes" => {
+                Err(error!("{}", cause.to_string().replace("--config", "--to-config")))
             }
             Err(cause) => Err(cause),
         }
@@ -156,6 +151,12 @@ impl Source {
         }
     }
 
+    pub fn warn_of_names(&self, scheme: &Scheme) {
+        if let Some(doubt) = scheme.doubt_about_names(&self.cluster) {
+            output::warn_once(doubt);
+        }
+    }
+
     pub fn telling_assumptions(self) -> Self {
         if let Some(assumptions) = &self.assumptions {
             output::tell("note", assumptions);
@@ -188,19 +189,14 @@ fn could_be_loads(cluster: &Cluster) -> bool {
     names.is_some_and(are_loads) || are_loads(cluster.nodes().iter().map(|node| node.weight).collect())
 }
 
-/// A pipe is not looked at, since it can be read only once.
-fn is_config(path: &Path) -> bool {
-    path.is_file() && read_config(path).is_ok_and(|text| import::is_config(&text))
-}
-
 impl ClusterFlags {
     pub fn trial(&self) -> Trial {
         Trial::new(self.seed, 0)
     }
 
-    /// Returns what the config's proxy hashes. Call it after [`Self::source`].
-    pub fn proxy_key(&self) -> Option<&ProxyKey> {
-        self.proxy_key.get()
+    /// Returns the config's proxy, if it is one of web requests. Call it after [`Self::source`].
+    pub fn proxy(&self) -> Option<&Arc<Proxy>> {
+        self.proxy.get()
     }
 
     pub fn has_nodes(&self) -> bool {
@@ -245,12 +241,13 @@ impl ClusterFlags {
             }
             None => Source::from_nodes("--nodes", self.nodes.as_deref().unwrap_or_default(), self.trial())?,
         };
-        if let Some(key) = &source.proxy_key {
-            self.proxy_key.get_or_init(|| key.clone());
+        if let Some(proxy) = &source.proxy {
+            self.proxy.get_or_init(|| proxy.clone());
         }
         let mut source = source.under("--scheme", self.spec()?.as_ref())?;
         if let Some(scheme) = &source.scheme {
             source.warn_of_ignored_columns(scheme, column);
+            source.warn_of_names(scheme);
             source.cluster = scheme.with_own_names(source.cluster);
         }
         Ok(source)

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::Args;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
 use super::output;
@@ -16,7 +17,9 @@ use crate::probe::Probe;
 use crate::spec::Spec;
 use crate::text::{counted, grouped, key_text, printable};
 use crate::trial::Trial;
-use crate::workload::file::{Assumed, Dialect, FileSummary, KeyCounter, KeySet, ProxyKey, scan};
+use crate::workload::file::{
+    Assumed, Batch, Dialect, FileSummary, KeyCounter, KeySet, Proxy, in_reading_order, scan,
+};
 use crate::workload::{KeySource, Workload};
 
 #[derive(Args)]
@@ -79,6 +82,10 @@ pub(super) struct FileInput {
     keys: u64,
     requests: Option<u64>,
     sizes: bool,
+    not_hashed: u64,
+    in_doubt: u64,
+    compared: u64,
+    disagreeing: u64,
     assumed: Option<Assumed>,
     sample: Vec<String>,
     warnings: Vec<String>,
@@ -96,6 +103,10 @@ impl FileInput {
             keys: file.keys,
             requests: file.requests,
             sizes: file.has_sizes(),
+            not_hashed: file.routing.not_hashed,
+            in_doubt: file.routing.in_doubt,
+            compared: file.routing.compared,
+            disagreeing: file.routing.disagreeing,
             assumed: file.assumed,
             sample: file.sample().iter().map(|key| key_text(key)).collect(),
             warnings: file.warnings.clone(),
@@ -127,44 +138,49 @@ impl KeyFlags {
         Ok(Some(workload))
     }
 
-    /// Gives `read` each file with its name, and returns the names.
-    fn read_files(
-        &self,
-        proxy_key: Option<&ProxyKey>,
-        mut read: impl FnMut(&str, &mut dyn Read, &Dialect) -> Result<()>,
-    ) -> Result<Vec<String>> {
+    fn dialect(&self, proxy: Option<&Arc<Proxy>>) -> Result<Dialect> {
         let format = self.keys_format.as_deref().unwrap_or("auto");
-        let dialect =
-            Dialect::from_flags(format, self.skip_bad_rows).at("--keys-format")?.under_proxy(proxy_key);
+        Ok(Dialect::from_flags(format, self.skip_bad_rows).at("--keys-format")?.under_proxy(proxy))
+    }
+
+    /// Returns each file with its name, in the order of the flags. Each moves the bar as it is read.
+    fn open_files(&self, bar: &ProgressBar) -> Result<Vec<(String, Box<dyn Read>)>> {
         let mut seen = HashSet::new();
+        let mut files: Vec<(String, Box<dyn Read>)> = Vec::new();
         for path in &self.keys {
             if !seen.insert(path.canonicalize().unwrap_or(path.clone())) {
                 bail!("--keys names {} twice, which would double its requests; keep one", path.display());
             }
-        }
-        let mut names = Vec::new();
-        for path in &self.keys {
-            let name =
-                if path.as_os_str() == "-" { "standard input".into() } else { path.display().to_string() };
+            let name = name_of(path);
             if name.parse::<f64>().is_ok() && !path.exists() {
                 bail!("--keys names a file; for generated keys use --workload uniform:keys={name}");
             }
-            with_progress(path, &name, |input| read(&name, input, &dialect)).at(&name)?;
-            names.push(name);
+            if path.as_os_str() == "-" {
+                files.push((name, Box::new(bar.wrap_read(io::stdin()))));
+            } else {
+                let file = File::open(path).at(&name)?;
+                bar.inc_length(file.metadata().at(&name)?.len());
+                files.push((name, Box::new(bar.wrap_read(file))));
+            }
         }
-        Ok(names)
+        let has_length = bar.length() > Some(0);
+        let template =
+            if has_length { "{msg} {wide_bar} {percent}%, {eta} left" } else { "{msg}: {decimal_bytes}" };
+        bar.set_style(ProgressStyle::with_template(template).map_err(|cause| error!("{cause}"))?);
+        Ok(files)
     }
 
     /// Returns the distinct keys with their weights, or `None` if no flag names any.
-    pub fn load(&self, proxy_key: Option<&ProxyKey>) -> Result<Option<Keys>> {
-        self.load_through(proxy_key, |counter, name, input, dialect| counter.read(name, input, dialect))
+    pub fn load(&self, proxy: Option<&Arc<Proxy>>) -> Result<Option<Keys>> {
+        self.load_watching(proxy, false, |_| Ok(()))
     }
 
-    /// Does what [`Self::load`] does, but `read` gives each file to the counter.
-    pub fn load_through(
+    /// Does what [`Self::load`] does, and shows `watch` the rows, with their times if it `needs_times`.
+    pub fn load_watching(
         &self,
-        proxy_key: Option<&ProxyKey>,
-        mut read: impl FnMut(&mut KeyCounter, &str, &mut dyn Read, &Dialect) -> Result<()>,
+        proxy: Option<&Arc<Proxy>>,
+        needs_times: bool,
+        mut watch: impl FnMut(&Batch) -> Result<()>,
     ) -> Result<Option<Keys>> {
         if let Some(workload) = self.workload()? {
             return Keys::of_workload(workload).map(Some).at("--workload");
@@ -173,9 +189,16 @@ impl KeyFlags {
             return Ok(None);
         }
         let mut counter = KeyCounter::new();
-        let names =
-            self.read_files(proxy_key, |name, input, dialect| read(&mut counter, name, input, dialect))?;
-        let keys = counter.finish().at(names.join(", "))?;
+        let dialect = self.dialect(proxy)?.reading_times(needs_times);
+        let bar = progress_bar();
+        for (name, input) in in_reading_order(self.open_files(&bar)?, &dialect) {
+            bar.set_message(printable(&name));
+            counter.read_and_watch(&name, input, &dialect, &mut watch).at(&name)?;
+        }
+        drop(bar);
+        let names: Vec<String> = self.keys.iter().map(|path| name_of(path)).collect();
+        let mut keys = counter.finish().at(names.join(", "))?;
+        keys.files.sort_by_key(|file| names.iter().position(|name| *name == file.name));
         for file in &keys.files {
             warn_of(&file.name, file);
             if keys.doubts.is_empty() && file.could_be_loads() {
@@ -216,23 +239,34 @@ impl KeyFlags {
     pub fn for_each(
         &self,
         trial: Trial,
-        proxy_key: Option<&ProxyKey>,
+        proxy: Option<&Arc<Proxy>>,
         mut visit: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
         if let Some(workload) = self.workload()? {
             return workload.keys().try_for_each(trial, visit);
         }
-        let stream = |name: &str, input: &mut dyn Read, dialect: &_| {
-            let summary = scan(input, dialect, |batch| batch.iter().try_for_each(|row| visit(row.0)))?;
-            warn_of(name, &summary);
-            Ok(())
-        };
-        self.read_files(proxy_key, stream).map(drop)
+        let dialect = self.dialect(proxy)?;
+        let bar = progress_bar();
+        for (name, input) in self.open_files(&bar)? {
+            bar.set_message(printable(&name));
+            let summary =
+                scan(input, &dialect, |batch| batch.iter().try_for_each(|row| visit(row.0))).at(&name)?;
+            bar.suspend(|| warn_of(&name, &summary));
+        }
+        Ok(())
     }
 }
 
+fn name_of(path: &Path) -> String {
+    if path.as_os_str() == "-" { "standard input".into() } else { path.display().to_string() }
+}
+
+fn progress_bar() -> ProgressBar {
+    ProgressBar::new(0).with_finish(ProgressFinish::AndClear)
+}
+
 fn warn_of(name: &str, file: &FileSummary) {
-    for warning in &file.warnings {
+    for warning in file.routing.reservations.iter().chain(&file.warnings) {
         output::tell("warning", format_args!("{name}: {warning}"));
     }
 }
@@ -250,26 +284,25 @@ fn missing_sizes(keys: &KeySet) -> Option<String> {
     ))
 }
 
-fn with_progress<T>(path: &Path, name: &str, read: impl FnOnce(&mut dyn Read) -> Result<T>) -> Result<T> {
-    let (input, length): (Box<dyn Read>, u64) = if path.as_os_str() == "-" {
-        (Box::new(io::stdin()), 0)
-    } else {
-        let file = File::open(path)?;
-        let length = file.metadata()?.len();
-        (Box::new(file), length)
-    };
-    let template =
-        if length > 0 { "{msg} {wide_bar} {percent}%, {eta} left" } else { "{msg}: {decimal_bytes}" };
-    let style = ProgressStyle::with_template(template).map_err(|cause| error!("{cause}"))?;
-    let bar = ProgressBar::new(length).with_style(style).with_message(printable(name));
-    let outcome = read(&mut bar.wrap_read(input));
-    bar.finish_and_clear();
-    outcome
-}
-
 /// Returns a probe of the keys, or without them of the hash space alone.
 pub(super) fn probe(keys: Option<&Keys>, trial: Trial) -> Probe<'_> {
     keys.map_or_else(|| Probe::without_keys(trial), |keys| Probe::new(&keys.workload, trial))
+}
+
+/// Returns what must be said of the logs before any verdict, a paragraph at a time.
+pub(super) fn reservations(keys: Option<&Keys>) -> Vec<String> {
+    let mut paragraphs = Vec::new();
+    for file in keys.map_or(&[][..], Keys::files) {
+        paragraphs.extend(file.routing.reservations.iter().map(|text| format!("In {}, {text}.", file.name)));
+    }
+    paragraphs
+}
+
+/// Returns why no limit can be judged on these keys, if that is so.
+pub(super) fn blind_spot(keys: Option<&Keys>) -> Option<String> {
+    let file = keys?.files().iter().find(|file| file.routing.is_unreliable())?;
+    let why = if file.routing.in_doubt > 0 { "has lines in doubt" } else { "disagrees with the config" };
+    Some(format!("the limit cannot be judged, since {} {why}", file.name))
 }
 
 /// Returns what was read, a line at a time.
@@ -290,8 +323,18 @@ pub(super) fn describe(keys: Option<&Keys>) -> Vec<String> {
 fn describe_file(file: &FileSummary) -> String {
     let field = file.field.as_ref().map_or(String::new(), |field| format!(":field={field}"));
     let mut line = format!("{}: read as `{}{field}`, {}", file.name, file.format, counted(file.rows, "row"));
-    if file.keyless > 0 {
-        line += &format!(", {} without a key", grouped(file.keyless));
+    let routing = &file.routing;
+    if routing.not_hashed > 0 {
+        line += &format!(", {} that the proxy did not hash", grouped(routing.not_hashed));
+    }
+    if file.keyless > routing.not_hashed {
+        line += &format!(", {} without a key", grouped(file.keyless - routing.not_hashed));
+    }
+    if routing.compared > 0 {
+        line += &format!(
+            ", {} that name the server which the config gives",
+            grouped(routing.compared - routing.disagreeing)
+        );
     }
     if file.skipped > 0 {
         line += &format!(", {} more broken and skipped", grouped(file.skipped));

@@ -101,7 +101,7 @@ impl<'a> Copies<'a> {
 impl Locate {
     fn each_key(&self, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         self.listed.iter().try_for_each(|key| visit(key.as_encoded_bytes()))?;
-        self.keys.for_each(self.cluster.trial(), self.cluster.proxy_key(), visit)
+        self.keys.for_each(self.cluster.trial(), self.cluster.proxy(), visit)
     }
 
     /// Returns all the keys, or refuses them as soon as they are known not to fit in memory.
@@ -131,6 +131,7 @@ impl Locate {
         const BATCH: usize = 4096;
         let (placement, nodes, mut unserved) = (deployment.placement(), deployment.cluster().nodes(), 0);
         let mut report = |key: &[u8], owner: Option<usize>, holders: &[u32]| {
+            placement.key_hash().check_key(key)?;
             let is_served = owner
                 .is_some_and(|owner| nodes[owner].up || holders.iter().any(|&node| nodes[node as usize].up));
             unserved += u64::from(!is_served);

@@ -87,7 +87,7 @@ impl Rebalance {
         for text in &self.weights {
             wanted = self.reweighed(&wanted, text).at(format_args!("--weight {text}"))?;
         }
-        let keys = self.keys.load(self.cluster.proxy_key())?;
+        let keys = self.keys.load(self.cluster.proxy())?;
         let probe = key_flags::probe(keys.as_ref(), self.cluster.trial());
         let by = self.measures(probe.keys_in_memory()?)?;
         let request = PlanRequest {

@@ -1,10 +1,11 @@
-//! nginx's `include`, followed wherever it could bring in an upstream or its servers.
+//! nginx's `include`, followed wherever it could bring in an upstream, its servers, or the rules that lead to it.
 
 use std::path::Path;
 
 use super::syntax::{self, Directive};
 use crate::error::{Context, Result, bail};
-use crate::import::config::{Folder, Input, with_line_feeds};
+use crate::import::config::{Folder, Input};
+use crate::input::pasted;
 use crate::limits;
 
 /// Files that include each other would go on for ever.
@@ -85,7 +86,7 @@ impl Source<'_> {
     /// Returns `None` for a file that cannot be read, as one that holds secrets often cannot.
     fn text(self, name: &str) -> Option<String> {
         match self {
-            Self::Disk(folder) => folder.files.config(name).ok().map(|text| with_line_feeds(&text)),
+            Self::Disk(folder) => folder.files.config(name).ok().map(|text| pasted::cleaned(&text)),
             Self::Dump(files) => {
                 files.iter().find(|(dumped, _)| dumped == name).map(|(_, text)| text.clone())
             }
@@ -119,7 +120,7 @@ impl Includer<'_> {
                     continue;
                 }
             }
-            if ["http", "stream", "upstream"].contains(&directive.name.as_str())
+            if ["http", "stream", "upstream", "server", "location"].contains(&directive.name.as_str())
                 && let Some(block) = directive.block.take()
             {
                 directive.block = Some(self.expand(block, depth + 1)?);

@@ -1,25 +1,36 @@
 //! An nginx config, or a bare `upstream` block.
 
 mod includes;
+mod key;
+mod locations;
+mod routes;
+mod rules;
 mod syntax;
 
 use std::collections::HashMap;
-use std::net::IpAddr;
+use std::sync::Arc;
 
 use super::config::{
-    Config, Input, KEYS_ARE_ADDRESSES, Reader, ServerLine, not_modelled, not_modelled_but, pick, servers,
+    Config, Input, KEYS_ARE_ADDRESSES, Reader, ServerLine, is_host_name, not_modelled, not_modelled_but,
+    pick_hashing, servers,
 };
 use crate::cluster::Node;
 use crate::error::{Context, Error, Result, bail, error};
 use crate::spec::whole_number;
 use crate::text::excerpt;
-use crate::workload::file::{ProxyKey, RequestPart};
+use crate::workload::file::{KeyPiece, ProxyKey, Routed};
+use routes::Routes;
 use syntax::Directive;
 
-pub(super) const READER: Reader = Reader { recognises: has_an_nginx_block, has_pools: true, read };
+pub(super) const READER: Reader = Reader {
+    what: "an nginx config with an `upstream`",
+    recognises: has_an_nginx_block,
+    has_pools: true,
+    read,
+};
 
 /// These choose a server in another way than `hash` does.
-const OTHER_METHODS: [&str; 6] = ["ip_hash", "least_conn", "least_time", "random", "fair", "consistent_hash"];
+const OTHER_METHODS: [&str; 5] = ["least_conn", "least_time", "random", "fair", "consistent_hash"];
 /// These overrule the method, or list the servers elsewhere.
 const NOT_MODELLED: [&str; 6] = [
     "sticky",
@@ -67,12 +78,15 @@ fn read(input: &Input) -> Result<Config> {
     {
         return Err(unread_include(include).at("there is no upstream"));
     }
-    let upstream = pick(upstreams, input.pool, "upstream")?;
+    let may_hash = |upstream: &&Directive| {
+        upstream.block.iter().flatten().any(|each| each.name.contains("hash") || each.name == "include")
+    };
+    let upstream = pick_hashing(upstreams, input.pool, "upstream", may_hash)?;
     let mut settings = Upstream::default();
     for directive in upstream.block.iter().flatten() {
         settings.apply(directive)?;
     }
-    settings.finish(upstream)
+    settings.finish(upstream, &directives)
 }
 
 /// Collects each upstream with its name, and each `include` that could hold one but was not read.
@@ -97,10 +111,11 @@ fn unread_include(include: &Directive) -> Error {
     error!("`include {pattern}` names files that cannot be read from here; {fix}").at(include.place())
 }
 
-/// A `Hash` is what a `hash` directive says.
+/// A `Hash` is what a `hash` or `ip_hash` directive says.
 struct Hash {
     is_consistent: bool,
     is_of_addresses: bool,
+    is_ip_hash: bool,
     key: ProxyKey,
 }
 
@@ -119,6 +134,11 @@ impl Upstream {
         let place = directive.place();
         match (directive.name.as_str(), &directive.arguments[..]) {
             ("hash", arguments) => self.method = Some(hash(arguments).at(place)),
+            ("ip_hash", _) => {
+                let key = key::parse("$remote_addr");
+                self.method =
+                    Some(Ok(Hash { is_consistent: false, is_of_addresses: true, is_ip_hash: true, key }));
+            }
             ("server", [name, parameters @ ..]) => self.add_server(name, parameters, directive).at(place)?,
             ("include", _) => return Err(unread_include(directive)),
             (name, _) if OTHER_METHODS.contains(&name) => {
@@ -154,7 +174,7 @@ impl Upstream {
         if !is_backup {
             self.servers.push(node);
         } else if matches!(self.method, Some(Ok(_))) {
-            bail!("nginx does not allow `backup` after `hash`; remove it");
+            bail!("nginx does not allow `backup` after `hash` or `ip_hash`; remove it");
         } else {
             let place = directive.place();
             self.warnings.push(format!("{place}: a `backup` server is never hashed to, and is left out"));
@@ -162,9 +182,9 @@ impl Upstream {
         Ok(())
     }
 
-    fn finish(self, upstream: &Directive) -> Result<Config> {
+    fn finish(self, upstream: &Directive, all: &[Directive]) -> Result<Config> {
         let Self { method, servers: mut nodes, has_max_conns, mut warnings } = self;
-        let Some(Hash { is_consistent, is_of_addresses, key }) = method.transpose()? else {
+        let Some(Hash { is_consistent, is_of_addresses, is_ip_hash, key }) = method.transpose()? else {
             let cause = error!("this upstream has no `hash`, so keys have no fixed server; add one");
             return Err(cause.at(upstream.place()));
         };
@@ -179,16 +199,30 @@ impl Upstream {
             warnings.push(KEYS_ARE_ADDRESSES.to_owned());
         }
         // `$uri` is easily taken for the URI as it was sent.
-        if matches!(key, ProxyKey::Part(RequestPart::DecodedPath)) {
+        if key.pieces == [KeyPiece::DecodedPath] {
             warnings.push(
                 "`$uri` is the decoded path without its query, so give the keys in that form".to_owned(),
             );
         }
         let lines = (1..).zip(nodes).map(|(number, node)| ServerLine { node, label: format!("{number}") });
         let cluster = servers(lines.collect(), &mut warnings)?;
-        let scheme =
-            format!("nginx:consistent={is_consistent},binary_remote_addr={is_of_addresses}").parse()?;
-        Ok(Config { proxy_key: Some(key), ..Config::new(scheme, cluster, warnings) })
+        let spec = if is_ip_hash {
+            "nginx:balance=ip_hash".to_owned()
+        } else {
+            format!("nginx:consistent={is_consistent},binary_remote_addr={is_of_addresses}")
+        };
+        let config = Config::new(spec.parse()?, cluster, warnings);
+        let routes = Routes::of(all, &upstream.arguments[0], key::follows_rewrites(&key));
+        let mut proxy = config.proxy_hashing(key);
+        proxy.router = routes.map(|routes| Arc::new(move |request: &Routed| routes.reach(request)) as _);
+        // The log always has the port.
+        for node in config.cluster.nodes() {
+            proxy
+                .nodes_by_logged_name
+                .entry(format!("{}:80", node.name).into_bytes())
+                .or_insert(node.name.clone());
+        }
+        Ok(Config { proxy: Some(Arc::new(proxy)), ..config })
     }
 }
 
@@ -198,19 +232,13 @@ fn hash(arguments: &[String]) -> Result<Hash> {
         [key, word] if word == "consistent" => (key, true),
         _ => bail!("write `hash KEY;` or `hash KEY consistent;`"),
     };
-    let key = key.to_ascii_lowercase();
-    let is_of_addresses = ["$binary_remote_addr", "${binary_remote_addr}"].contains(&key.as_str());
-    if key.contains("binary_remote_addr") && !is_of_addresses {
+    let in_lower_case = key.to_ascii_lowercase();
+    let is_of_addresses = ["$binary_remote_addr", "${binary_remote_addr}"].contains(&in_lower_case.as_str());
+    if in_lower_case.contains("binary_remote_addr") && !is_of_addresses {
         let fix = "only a key that is that variable alone can be read from text";
         return Err(not_modelled_but("$binary_remote_addr", fix));
     }
-    let key = match key.replace(['{', '}'], "").as_str() {
-        "$request_uri" => ProxyKey::Part(RequestPart::Uri),
-        "$uri" | "$document_uri" => ProxyKey::Part(RequestPart::DecodedPath),
-        "$remote_addr" | "$binary_remote_addr" => ProxyKey::Part(RequestPart::Ip),
-        _ => ProxyKey::Other(key),
-    };
-    Ok(Hash { is_consistent, is_of_addresses, key })
+    Ok(Hash { is_consistent, is_of_addresses, is_ip_hash: false, key: key::parse(key) })
 }
 
 /// Lines with one name make the same points on a ring, so only the greatest of their weights counts.
@@ -247,9 +275,4 @@ fn host_name_warning(nodes: &[Node], is_consistent: bool) -> Option<String> {
             "each host name, such as `{name}`, is taken to have one address; with more, nginx places keys differently"
         ),
     })
-}
-
-fn is_host_name(name: &str) -> bool {
-    let host = name.split(':').next().unwrap_or(name);
-    !name.starts_with('[') && host != "unix" && host.parse::<IpAddr>().is_err()
 }

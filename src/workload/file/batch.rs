@@ -30,6 +30,8 @@ pub(crate) struct Batch {
     times: Vec<f64>,
     pub(super) wants_times: bool,
     time_of_row: Option<f64>,
+    /// The line that is being parsed.
+    pub(super) line: u64,
 }
 
 /// An `Entry` says where one key lies in the text of its batch.
@@ -73,6 +75,18 @@ impl Batch {
         self.entries
             .iter()
             .map(|&Entry { start, end, record }| (&self.text[start as usize..end as usize], record))
+    }
+
+    /// Puts in the place of each key what `shorten` leaves of it.
+    pub(super) fn shorten_keys(&mut self, shorten: fn(&[u8]) -> &[u8]) {
+        for Entry { start, end, .. } in &mut self.entries {
+            let key = &mut self.text[*start as usize..*end as usize];
+            if shorten(key).len() < key.len() {
+                let short = shorten(key).to_vec();
+                key[..short.len()].copy_from_slice(&short);
+                *end = *start + short.len() as u32;
+            }
+        }
     }
 
     pub(super) fn text_bytes(&self) -> usize {

@@ -41,8 +41,10 @@ fn parse(text: &str) -> Option<f64> {
         return (0.0..=MOST_SECONDS).contains(&number).then_some(number);
     }
     let with_zone = DateTime::parse_from_str(text, "%d/%b/%Y:%H:%M:%S%.f %z").or_else(|_| text.parse());
-    let in_utc =
-        with_zone.map(|time| time.naive_utc()).or_else(|_| text.replace(' ', "T").parse::<NaiveDateTime>());
+    let in_utc = with_zone
+        .map(|time| time.naive_utc())
+        .or_else(|_| NaiveDateTime::parse_from_str(text, "%d/%b/%Y:%H:%M:%S%.f"))
+        .or_else(|_| text.replace(' ', "T").parse::<NaiveDateTime>());
     Some(in_utc.ok()?.and_utc().timestamp_micros() as f64 / 1e6)
 }
 
@@ -58,6 +60,7 @@ mod tests {
             "1767268800000",
             "1767268800000000000",
             "01/Jan/2026:13:00:00 +0100",
+            "01/Jan/2026:12:00:00.000",
             "2026-01-01T07:00:00-05:00",
             "2026-01-01T12:00:00.000Z",
             "2026-01-01 12:00:00",

@@ -1,7 +1,8 @@
 //! The options that say how a key file is to be read.
 
 use super::format::{Format, GivenAs, Settings};
-use super::{access_log, jsonl, registry, table};
+use super::web::{access_log, haproxy_log, jsonl};
+use super::{registry, table};
 use crate::error::{Result, bail};
 use crate::spec::{OptionInfo, Options, option};
 
@@ -13,11 +14,7 @@ pub(crate) const OPTIONS: &[OptionInfo] = &[
     option("column", "1", "for `columns`: the key's, from 1"),
     option("separator", "comma", "for `columns`: comma, semicolon, tab, bar or space"),
     option("header", "false", "for `columns`: whether the first row is one"),
-    option(
-        "field",
-        "",
-        "for `access-log` and `jsonl`: the key's; by default what the config hashes, or the URI",
-    ),
+    option("field", "", "for the logs of requests: the key's; by default what the config hashes, or the URI"),
     option("time", "", "for `jsonl`: the field that holds the time"),
 ];
 
@@ -29,7 +26,7 @@ const OPTIONS_OF_FORMATS: [(&str, &[&str]); 5] = [
     ("column", &[table::COLUMNS.name]),
     ("separator", &[table::COLUMNS.name]),
     ("header", &[table::COLUMNS.name]),
-    ("field", &[access_log::FORMAT.name, jsonl::FORMAT.name]),
+    ("field", &[access_log::FORMAT.name, haproxy_log::FORMAT.name, jsonl::FORMAT.name]),
     ("time", &[jsonl::FORMAT.name]),
 ];
 
@@ -65,7 +62,7 @@ impl Dialect {
             has_header: options.flag("header")?,
             field: options.text("field", field_name)?,
             time_field: options.text("time", field_name)?,
-            proxy_key: None,
+            proxy: None,
             given_as: GivenAs::SpecOptions,
         };
         Ok(Self { format, skips_bad_rows, reads_times: false, settings })
@@ -84,8 +81,8 @@ impl Dialect {
     }
 
     #[cfg(feature = "cli")]
-    pub fn under_proxy(mut self, key: Option<&super::ProxyKey>) -> Self {
-        self.settings.proxy_key = key.cloned();
+    pub fn under_proxy(mut self, proxy: Option<&std::sync::Arc<super::Proxy>>) -> Self {
+        self.settings.proxy = proxy.cloned();
         self
     }
 

@@ -1,8 +1,10 @@
 //! What a key format consists of, and the helpers that the formats share.
 
+use std::sync::Arc;
+
 use super::batch::Batch;
 use super::contents::Contents;
-use super::request_part::ProxyKey;
+use super::web::{Proxy, Routing};
 use crate::error::{Result, bail};
 use crate::input::delimited::is_blank_line;
 use crate::spec::whole_number;
@@ -30,8 +32,8 @@ pub(super) struct Settings {
     /// In a web log or in JSON, this field is the key.
     pub field: Option<String>,
     pub time_field: Option<String>,
-    /// Where no field is named, it follows from this.
-    pub proxy_key: Option<ProxyKey>,
+    /// The proxy that a web log is of. Where no field is named, the key is what it hashes.
+    pub proxy: Option<Arc<Proxy>>,
     pub given_as: GivenAs,
 }
 
@@ -104,6 +106,11 @@ pub(super) trait Parser {
     /// Returns what the user should know of how the file was read.
     fn warnings(&self) -> Vec<String> {
         Vec::new()
+    }
+
+    /// Returns what became of the lines of a web log.
+    fn routing(&self) -> Routing {
+        Routing::default()
     }
 
     /// Refuses a row that the file left unfinished.

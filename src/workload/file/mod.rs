@@ -9,18 +9,17 @@ mod dialect;
 mod doubts;
 mod format;
 mod key_set;
+#[cfg(feature = "cli")]
+mod order;
 mod records;
 mod registry;
 mod reports;
-mod request_part;
 mod scan;
 #[cfg(test)]
 mod tests;
 mod warnings;
 
-// Each of these holds a format, or in `table` several.
-mod access_log;
-mod jsonl;
+// Each of these holds a format, or in `table` and `web` several.
 mod lines;
 mod monitor;
 mod oracle_general;
@@ -28,6 +27,7 @@ mod quoted;
 mod table;
 mod twitter;
 mod uniq;
+mod web;
 
 #[cfg(feature = "cli")]
 pub(crate) use batch::Batch;
@@ -42,7 +42,10 @@ pub(crate) use key_set::KeySet;
 #[cfg(feature = "cli")]
 pub(crate) use monitor::{Entry as MonitorEntry, ScriptRun};
 #[cfg(feature = "cli")]
+pub(crate) use order::in_reading_order;
+#[cfg(feature = "cli")]
 pub(crate) use registry::FORMATS;
-pub(crate) use request_part::{ProxyKey, RequestPart};
+pub(crate) use registry::sure_format_of;
 #[cfg(feature = "cli")]
 pub(crate) use scan::{FileSummary, scan};
+pub(crate) use web::{Field, KeyPiece, Proxy, ProxyKey, Reach, Routed};

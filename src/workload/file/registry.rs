@@ -1,7 +1,8 @@
 //! The one list of key formats. A new format is a file with a `FORMAT`, and a line here.
 
 use super::format::{Evidence, Format, GivenAs, Head};
-use super::{access_log, jsonl, lines, monitor, oracle_general, quoted, table, twitter, uniq};
+use super::web::{access_log, haproxy_log, jsonl};
+use super::{lines, monitor, oracle_general, quoted, table, twitter, uniq};
 use crate::error::{Error, Result, error, unknown};
 use crate::text::{excerpt, key_text};
 
@@ -10,6 +11,7 @@ pub(crate) const FORMATS: &[Format] = &[
     monitor::FORMAT,
     jsonl::FORMAT,
     access_log::FORMAT,
+    haproxy_log::FORMAT,
     table::RDB,
     table::META,
     table::CSV,
@@ -28,6 +30,16 @@ pub(super) fn named(name: &str) -> Result<&'static Format> {
         Some(format) => Ok(format),
         None => Err(unknown("key format", name, FORMATS.iter().map(|format| format.name))),
     }
+}
+
+/// Returns the format of a text that could hardly be anything but keys.
+pub(crate) fn sure_format_of(text: &str) -> Option<&'static Format> {
+    let start = &text.as_bytes()[..text.floor_char_boundary(1 << 16)];
+    // These are also how people write a table of nodes and loads, or a list of nodes.
+    let is_open = |format: &&Format| {
+        [uniq::FORMAT.name, quoted::FORMAT.name, lines::FORMAT.name].contains(&format.name)
+    };
+    detect(&Head::new(start, b'\n'), GivenAs::SpecOptions).ok().filter(|format| !is_open(format))
 }
 
 /// Tells a file's format from its first lines, or asks the user to name it.

@@ -2,7 +2,7 @@
 
 use super::format::{GivenAs, Head, is_number};
 use crate::error::{Result, bail};
-use crate::input::tool_output::Tool;
+use crate::import::sniff::{self, Flag};
 
 /// A `Report` is an output whose first lines cannot be mistaken for keys.
 struct Report {
@@ -46,11 +46,6 @@ const REPORTS: &[Report] = &[
                 || (top.has_start("redis_version:") && top.has_start("redis_git_sha1:"))
                 || top.has_info_section()
         },
-        instead: FROM_REDIS,
-    },
-    Report {
-        name: "the output of CLUSTER NODES, which is a config",
-        is_seen: |top| top.lines.iter().any(|line| is_cluster_node(line)),
         instead: FROM_REDIS,
     },
     Report {
@@ -192,13 +187,9 @@ const INFO_SECTIONS: &str = "Server Clients Memory Persistence Stats Replication
 /// Refuses a file that is a tool's report.
 pub(super) fn check_not_a_report(head: &Head, given_as: GivenAs) -> Result<()> {
     let top = Top { lines: &head.lines[..head.lines.len().min(Top::LINES)], all_lines: &head.lines };
-    let text = Vec::from_iter(top.lines.iter().map(|line| String::from_utf8_lossy(line))).join("\n");
-    if let Some(tool) = Tool::that_wrote(&text) {
-        bail!(
-            "{}. It is not a list of keys; if each line really is one, {}",
-            tool.belongs_in_loads(),
-            given_as.naming("lines")
-        );
+    let text = String::from_utf8_lossy(&head.lines.join(&b'\n')).into_owned();
+    if let Err(cause) = sniff::refuse_other_kinds(&text, Flag::Keys) {
+        bail!("{cause}. It is not a list of keys; if each line really is one, {}", given_as.naming("lines"));
     }
     let Some(Report { name, instead, .. }) = REPORTS.iter().find(|report| (report.is_seen)(&top)) else {
         return Ok(());
@@ -247,9 +238,4 @@ fn is_node_id(word: &[u8]) -> bool {
 
 fn is_address(line: &[u8]) -> bool {
     str::from_utf8(line).is_ok_and(|text| text.parse::<std::net::SocketAddr>().is_ok())
-}
-
-fn is_cluster_node(line: &[u8]) -> bool {
-    let mut words = line.split(|&byte| byte == b' ');
-    words.next().is_some_and(is_node_id) && words.nth(6).is_some_and(|link| link.ends_with(b"connected"))
 }

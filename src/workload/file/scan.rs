@@ -7,6 +7,7 @@ use super::contents::{Assumed, Contents};
 use super::dialect::Dialect;
 use super::format::{Format, GivenAs, Head, Outcome};
 use super::records::Records;
+use super::web::Routing;
 use super::{doubts, lines, registry, reports, warnings};
 use crate::error::{Error, Result, bail};
 use crate::text::{counted, excerpt, key_text};
@@ -29,6 +30,8 @@ pub(crate) struct FileSummary {
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub skipped: u64,
     pub warnings: Vec<String>,
+    /// The lines that were not hashed count as `keyless` too.
+    pub routing: Routing,
     /// This ends a sentence about the lines of a plain list, if they do not read like keys.
     pub(super) doubt_of_lines: Option<String>,
 
@@ -111,6 +114,9 @@ pub(crate) fn scan(
     batch.wants_times = dialect.reads_times;
     let mut pass_on = |batch: &mut Batch| {
         batch.contents = contents;
+        if let Some(proxy) = &dialect.settings.proxy {
+            proxy.key.drop_unhashed_hosts(batch);
+        }
         visit(batch)?;
         // The visitor may have left another batch in its place.
         batch.wants_times = dialect.reads_times;
@@ -121,6 +127,7 @@ pub(crate) fn scan(
         if had_carriage_return {
             parser.note_carriage_return();
         }
+        batch.line = number;
         counts.add(parser.parse(record, &mut batch), number)?;
         if batch.is_full() {
             pass_on(&mut batch)?;
@@ -143,6 +150,7 @@ pub(crate) fn scan(
         keyless,
         skipped,
         warnings,
+        routing: parser.routing(),
         doubt_of_lines,
         ..FileSummary::default()
     })
