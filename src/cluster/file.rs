@@ -2,9 +2,9 @@
 
 use super::{Holdings, Node, check_count, parse_slot_range, parse_token, without_password};
 use crate::error::{Context, Result, bail, error, unknown};
-use crate::input::could_be_thousands;
+use crate::import::sniff::{self, Flag};
 use crate::input::delimited::{self, Row, SEPARATORS, find_header, is_total_label};
-use crate::input::tool_output::Tool;
+use crate::input::{could_be_thousands, pasted};
 use crate::spec::{choose, whole_number};
 use crate::text::excerpt;
 
@@ -16,13 +16,15 @@ const OTHER_HEADINGS: [&str; 5] = ["host", "hostname", "node", "server", "addres
 
 pub(super) fn parse(text: &str) -> Result<Vec<Node>> {
     // Inside a quoted cell too, every line break becomes a line feed.
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    if let Some(tool) = Tool::that_wrote(&text) {
-        bail!("{}", tool.belongs_in_loads());
-    }
+    let text = pasted::cleaned(text);
+    sniff::refuse_other_kinds(&text, Flag::Nodes)?;
+    read_nodes(&text).map_err(|cause| sniff::explain(cause, &text, Flag::Nodes))
+}
+
+fn read_nodes(text: &str) -> Result<Vec<Node>> {
     let mut nodes = Vec::new();
-    let Some(header) = find_header(|separator| rows(&text, separator), known_columns) else {
-        for row in rows(&text, b',') {
+    let Some(header) = find_header(|separator| rows(text, separator), known_columns) else {
+        for row in rows(text, b',') {
             check_count(nodes.len() + 1)?;
             add(node_of_list(&row).at_line(row.line)?, &mut nodes)?;
         }
@@ -30,10 +32,10 @@ pub(super) fn parse(text: &str) -> Result<Vec<Node>> {
     };
     let columns = column_names(&header.row).at_line(header.row.line)?;
     if let Some(column) = header.row.column("weight") {
-        let body = rows(&text, header.separator).skip(header.titles + 1);
+        let body = rows(text, header.separator).skip(header.titles + 1);
         check_decimal_marks(body, column, header.separator)?;
     }
-    for row in rows(&text, header.separator).skip(header.titles + 1) {
+    for row in rows(text, header.separator).skip(header.titles + 1) {
         check_count(nodes.len() + 1)?;
         add(node_of_table(&row, &columns).at_line(row.line)?, &mut nodes)?;
     }
@@ -45,10 +47,9 @@ fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
     delimited::rows(text.as_bytes(), separator).filter(|row| !is_comment(row))
 }
 
-/// A code fence counts as a comment, because it comes along when a list is copied from a page.
 fn is_comment(row: &Row) -> bool {
     let first = trimmed(row.cell(0).unwrap_or_default());
-    first == "#" || first.starts_with("# ") || first.starts_with("```")
+    first == "#" || first.starts_with("# ")
 }
 
 fn trimmed(cell: &[u8]) -> String {

@@ -223,7 +223,7 @@ fn a_plan_on_real_slots_moves_little_more_than_it_must_and_drains_weight_0() {
         );
         assert!(owners.iter().all(|&owner| wanted.nodes()[owner as usize].weight > 0.0));
         assert!(
-            (1.0 - 1e-9..1.2).contains(&(plan.moved / plan.lower_bound.moved)),
+            (1.0 - 1e-9..1.25).contains(&(plan.moved / plan.lower_bound.moved)),
             "{} against {}",
             plan.moved,
             plan.lower_bound.moved

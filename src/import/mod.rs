@@ -6,6 +6,7 @@ mod cat_shards;
 #[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub(crate) mod cluster_nodes;
 mod config;
+mod envoy;
 mod haproxy;
 mod kafka_topics;
 #[cfg(feature = "cli")]
@@ -17,8 +18,10 @@ mod partition_list;
 pub(crate) mod plan;
 mod redis;
 mod registry;
+pub(crate) mod sniff;
 #[cfg(test)]
 mod tests;
+mod thanos;
 mod twemproxy;
 
 use std::path::Path;
@@ -27,16 +30,16 @@ pub use config::Config;
 #[cfg(feature = "cli")]
 pub(crate) use config::Listing;
 
-use config::{Folder, Input, with_line_feeds};
+use config::{Folder, Input};
 
 use crate::error::{Context, Result, bail};
 use crate::files::Files;
-use crate::input::read_config;
+use crate::input::{pasted, read_config};
 
 impl Config {
     /// Reads the output of `CLUSTER NODES`, a `nodes.conf`, a `nutcracker.yml`, an nginx config,
-    /// an `haproxy.cfg`, or the output of `nodetool ring`, `kafka-topics --describe` or `_cat/shards`,
-    /// whatever the file is called. `pool` picks a pool, upstream, backend, topic or index.
+    /// an `haproxy.cfg`, Envoy's config, Thanos' hashrings, or the output of `nodetool ring`, `kafka-topics --describe` or `_cat/shards`,
+    /// whatever the file is called. `pool` picks a pool, upstream, backend, cluster, hashring, topic or index.
     /// The files that an nginx config includes are read too.
     pub fn from_file(path: impl AsRef<Path>, pool: Option<&str>) -> Result<Self> {
         let path = path.as_ref();
@@ -44,7 +47,7 @@ impl Config {
     }
 
     /// Reads a config that is already in memory, as [`Config::from_file`] reads a file. The text may
-    /// start with a byte order mark, and have any kind of line end. No other file is opened.
+    /// start with a byte order mark, have any kind of line end, and have prompts round it. No other file is opened.
     ///
     /// ```
     /// let text = "upstream cache { hash $uri consistent; server 10.0.0.1:80; server 10.0.0.2:80; }";
@@ -53,14 +56,14 @@ impl Config {
     /// # Ok::<(), shardlab::Error>(())
     /// ```
     pub fn from_text(text: &str, pool: Option<&str>) -> Result<Self> {
-        let text = with_line_feeds(text.strip_prefix('\u{feff}').unwrap_or(text));
+        let text = pasted::cleaned(text);
         read(&Input { text: &text, pool, folder: None })
     }
 
     /// Reads `text`, which came from `path`. The files that it includes are found through `files`.
     pub(crate) fn from_text_of(path: &Path, text: &str, pool: Option<&str>, files: &Files) -> Result<Self> {
         let folder = Folder { files, path: path.parent().unwrap_or(path) };
-        read(&Input { text: &with_line_feeds(text), pool, folder: Some(folder) })
+        read(&Input { text: &pasted::cleaned(text), pool, folder: Some(folder) })
     }
 }
 
@@ -74,14 +77,8 @@ fn read(input: &Input) -> Result<Config> {
     Ok(config)
 }
 
-/// Returns whether `text` is of a system's own config, sound or not.
-#[cfg(feature = "cli")]
-pub(crate) fn is_config(text: &str) -> bool {
-    registry::reader_for(&with_line_feeds(text)).is_ok()
-}
-
 /// Returns whether `text` is of a kind of config that can hold several pools.
 #[cfg(feature = "cli")]
 pub(crate) fn has_pools(text: &str) -> bool {
-    registry::reader_for(&with_line_feeds(text)).is_ok_and(|reader| reader.has_pools)
+    registry::recognising(&pasted::cleaned(text)).is_some_and(|reader| reader.has_pools)
 }
