@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")"
 seconds=${1:-180}
 targets=("${@:2}")
-[[ ${#targets[@]} -gt 0 ]] || targets=(spec nodes config keys loads observed experiment results)
+[[ ${#targets[@]} -gt 0 ]] || targets=(spec nodes config keys logs loads observed experiment results)
 fixtures=../tests/fixtures
 
 # Saves standard input in a target's corpus.
@@ -19,16 +19,20 @@ for file in "$fixtures"/systems/*/*/nodes.csv ../experiments/nodes/*; do seed no
 while read -r file; do
     seed config <"$file"
 done < <(find "$fixtures/systems" -name '*.conf' -o -name '*.cfg' -o -name '*.yml' -o -name before.txt -o -name ring.txt -o -name shards.txt)
-seed config <seeds/describe.txt
+for file in seeds/describe.txt "$fixtures"/configs/*/config; do seed config <"$file"; done
+for config in seeds/logs/*.{conf,cfg} "$fixtures/configs/envoy-ring/config"; do
+    for log in seeds/logs/*.log; do seed logs < <(cat "$config" && printf '\0' && cat "$log"); done
+done
 for file in "$fixtures"/loads/* seeds/describe.txt ../examples/files/{ring,cluster-info}.txt; do seed loads <"$file"; done
+while read -r text; do seed loads < <(printf %b "$text"); done <seeds/tables.txt
 seed observed < <(printf 'key,node\nuser:1,a\n"up{job=""api"", zone=""\\n""}",b\n{tag}:1,c\n')
 for file in ../experiments/*.toml "$fixtures/format-1/study.toml"; do seed experiment <"$file"; done
 while read -r spec; do
     seed spec < <(printf %s "$spec")
 done <seeds/specs.txt
 while read -r text; do
-    seed keys < <(printf '\017%b' "$text")
-    seed keys < <(printf '\017' && printf %b "$text" | gzip -n)
+    seed keys < <(printf '\0%b' "$text")
+    seed keys < <(printf '\0' && printf %b "$text" | gzip -n)
 done <seeds/keys.txt
 seed results < <(for file in manifest.toml summary.csv loads.csv arcs.csv; do
     grep -v -e ,space, -e ,requests, -e min_mean -e load_p -e heir -e variance "$fixtures/format-1/study/$file"

@@ -109,11 +109,20 @@ pub use workload::{Measure, Workload};
 pub fn judge_loads_for_fuzzing(text: &str) {
     use diagnose::observed::{ObservedDiagnosis, Setup};
 
-    let Ok(observed) = import::loads::Observed::from_text(text) else { return };
+    let Ok(observed) = import::loads::Observed::from_text(text, Default::default()) else { return };
     let Ok(diagnosis) = ObservedDiagnosis::new(observed, Setup::Nothing, &[]) else { return };
     for view in report::observed::views(&diagnosis) {
         view.table();
     }
+}
+
+/// Reads a log as a proxy's config would have it. No ordinary build has this function.
+#[cfg(all(fuzzing, feature = "cli"))]
+pub fn route_log_for_fuzzing(config: &Config, log: &[u8]) -> Result<()> {
+    let dialect = workload::file::Dialect::from_flags("auto", true)?.under_proxy(config.proxy.as_ref());
+    let summary = workload::file::scan(log, &dialect, |_| Ok(()))?;
+    assert!(summary.routing.not_hashed + summary.routing.in_doubt <= summary.rows);
+    Ok(())
 }
 
 /// Reads keys with their nodes, and seeks their rule among a few schemes. No ordinary build has this function.

@@ -5,11 +5,11 @@ use shardlab::{Cluster, Measure, Probe, Trial, Workload};
 use shardlab_fuzz::saved;
 
 const FORMATS: &str = "auto lines quoted csv key-count uniq-c monitor rdb twitter meta oracle-general \
-                       columns,column=2 access-log,field=decoded-path access-log,field=ip jsonl,field=a.b";
+                       columns,column=2 access-log,field=decoded-path access-log,field=ip jsonl,field=a.b haproxy-log";
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Some((&choice, text)) = bytes.split_first() else { return };
-    let format = FORMATS.split(' ').nth(usize::from(choice % 16)).unwrap_or("auto");
+    let format = FORMATS.split(' ').nth(usize::from(choice % 32)).unwrap_or("auto");
     let path = saved("keys", text);
     let spec = format!("file:path={},skip_bad_rows={},format={format}", path.display(), choice >= 128);
     let Ok(workload) = spec.parse::<Workload>() else { return };
