@@ -15,4 +15,4 @@ for round in 1 2 3; do
     done
 done
 python3 scripts/lookup-results.py "$rounds" results/lookup/timings.csv
-cargo run --release -- plot results/lookup
+cargo bench --bench charts

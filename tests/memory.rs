@@ -1,6 +1,6 @@
 //! The memory that a placement states, against what the allocator counts.
 
-use shardlab::{Cluster, Placement, Scheme, Trial};
+use shardlab::{Cluster, Deployment, Placement, Scheme, Trial};
 
 /// The cluster must outlive the placement, so that dropping that frees only what it holds itself.
 fn assert_states_what_it_holds(placement: Placement, label: &str) {
@@ -38,16 +38,20 @@ fn every_scheme_states_what_it_holds() {
 #[test]
 fn a_scheme_with_history_states_what_it_holds_after_each_change() {
     for spec in ["jump", "memento", "anchor:capacity=10n", "dx:capacity=10n", "slots"] {
-        let (scheme, trial): (Scheme, _) = (spec.parse().unwrap(), Trial::default());
-        let mut cluster = Cluster::generated(3000, trial).unwrap();
-        let mut placement = scheme.place(&cluster).unwrap();
+        let trial = Trial::default();
+        let mut deployment =
+            Deployment::new(spec.parse().unwrap(), Cluster::generated(3000, trial).unwrap()).unwrap();
         for change in
             ["remove:100@last", "remove:5%@random", "fail:40%@random", "recover:30%@random", "add:100%"]
         {
-            let apply = || scheme.apply(&change.parse().unwrap(), &cluster, &placement, trial).unwrap();
-            let (_its_cluster, measured) = apply();
-            assert_states_what_it_holds(measured, &format!("{spec} after {change}"));
-            (cluster, placement) = apply();
+            let after = || deployment.after(&change.parse().unwrap(), trial).unwrap();
+            let measured = after();
+            let _its_cluster = measured.cluster().clone();
+            assert_states_what_it_holds(
+                measured.into_placement().unwrap(),
+                &format!("{spec} after {change}"),
+            );
+            deployment = after();
         }
     }
 }

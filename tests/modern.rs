@@ -1,6 +1,6 @@
 //! The modern schemes that have no standard vectors, against plain restatements of their rules.
 
-use shardlab::{Cluster, HashFunction, Measure, Node, Probe, Scheme, Trial};
+use shardlab::{Cluster, Deployment, HashFunction, Measure, Node, Probe, Scheme, Trial};
 
 fn mix(mut z: u64) -> u64 {
     z = (z ^ (z >> 30)).wrapping_mul(0xBF58476D1CE4E5B9);
@@ -93,9 +93,11 @@ fn multiprobes_exact_shares_are_what_many_keys_find() {
     for (spec, nodes) in
         [("multiprobe:probes=1", 4), ("multiprobe:probes=3", 8), ("multiprobe", 12), ("multiprobe", 1)]
     {
-        let (scheme, cluster) = (spec.parse().unwrap(), Cluster::generated(nodes, Trial::default()).unwrap());
-        let [space, keys] =
-            [Measure::Space, Measure::Keys].map(|measure| probe.balance(&scheme, &cluster, measure).unwrap());
+        let deployment =
+            Deployment::new(spec.parse().unwrap(), Cluster::generated(nodes, Trial::default()).unwrap())
+                .unwrap();
+        let balance = probe.loads(&deployment).unwrap().balance;
+        let [space, keys] = [Measure::Space, Measure::Keys].map(|measure| balance[measure]);
         // Sampling gives each node's r a deviation of about 0.005.
         for (exact, counted) in
             [(space.cv, keys.cv), (space.max_mean, keys.max_mean), (space.min_mean, keys.min_mean)]
@@ -148,16 +150,20 @@ fn bounded_walks_clockwise_past_full_nodes() {
 fn a_newcomer_takes_the_keys_of_the_node_most_recently_removed() {
     let start = Cluster::generated(8, Trial::default()).unwrap();
     for spec in ["anchor", "memento", "dx"] {
-        let scheme: Scheme = spec.parse().unwrap();
-        let apply = |state: &(Cluster, _), change: &str| {
-            scheme.apply(&change.parse().unwrap(), &state.0, &state.1, Trial::new(9, 0)).unwrap()
+        let apply = |before: &Deployment, change: &str| {
+            before.after(&change.parse().unwrap(), Trial::new(9, 0)).unwrap()
         };
-        let names = |state: &(Cluster, shardlab::Placement)| -> Vec<String> {
-            keys().iter().map(|key| state.0.nodes()[state.1.locate(key).unwrap()].name.clone()).collect()
+        let names = |of: &Deployment| -> Vec<String> {
+            keys()
+                .iter()
+                .map(|key| of.cluster().nodes()[of.placement().locate(key).unwrap()].name.clone())
+                .collect()
         };
-        let one_gone = apply(&(start.clone(), scheme.place(&start).unwrap()), "remove:middle");
+        let one_gone =
+            apply(&Deployment::new(spec.parse().unwrap(), start.clone()).unwrap(), "remove:middle");
         let rejoined = apply(&apply(&one_gone, "remove:first"), "add:1");
-        let (leaver, newcomer) = (&start.nodes()[0].name, &rejoined.0.nodes()[6].name);
+        let leaver = &start.nodes()[0].name;
+        let newcomer = &rejoined.cluster().nodes()[6].name;
         let expected: Vec<String> = names(&one_gone)
             .iter()
             .map(|name| if name == leaver { newcomer } else { name }.clone())

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use shardlab::{Cluster, Config, Node, Placement, Scheme, Trial};
+use shardlab::{Cluster, Config, Deployment, Node, Placement, Scheme, Trial};
 
 /// `SHARDLAB_CASES` may name a larger collection with the same layout.
 fn root() -> PathBuf {
@@ -110,7 +110,6 @@ fn redis_moves_the_very_slots_that_cluster_rebalance_does() {
 
         let listing = fs::read_to_string(case.join("before.txt")).unwrap();
         let before = Config::from_file(case.join("before.txt"), None).unwrap().cluster;
-        let placement = scheme.place(&before).unwrap();
         let weighed = |node: &Node| {
             let id = &listing.lines().find(|line| line.contains(&format!(" {}@", node.name))).unwrap()[..40];
             let weight = words.iter().find_map(|word| word.strip_prefix(id)?.strip_prefix('='));
@@ -119,11 +118,11 @@ fn redis_moves_the_very_slots_that_cluster_rebalance_does() {
         let weighed = Cluster::new(before.nodes().iter().map(weighed).collect()).unwrap();
         // Any reweighting runs the tool, even one that changes nothing.
         let change = format!("reweight:first={}", weighed.nodes()[0].weight).parse().unwrap();
-        let (cluster, placement) = scheme.apply(&change, &weighed, &placement, Trial::default()).unwrap();
+        let ours = Deployment::new(scheme, weighed).unwrap().after(&change, Trial::default()).unwrap();
 
         let after = Config::from_file(case.join("after.txt"), None).unwrap();
         let expected = slot_map(&after.cluster, &after.scheme.place(&after.cluster).unwrap());
-        assert!(slot_map(&cluster, &placement) == expected, "{}", case.display());
+        assert!(slot_map(ours.cluster(), ours.placement()) == expected, "{}", case.display());
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use shardlab::{Cluster, Scheme, Trial};
+use shardlab::{Cluster, Deployment, Probe, Scheme, Trial, Workload};
 
 /// A file's name in a folder of this process's own.
 pub fn saved(name: &str, bytes: &[u8]) -> PathBuf {
@@ -24,13 +24,19 @@ pub fn exercise(scheme: &Scheme, cluster: &Cluster, change: &str) {
     if cluster.nodes().iter().map(|node| node.weight.max(1.0)).sum::<f64>() > 300.0 {
         return;
     }
-    let Ok(placement) = scheme.place(cluster) else { return };
-    let changed =
-        change.parse().and_then(|change| scheme.apply(&change, cluster, &placement, Trial::default()));
-    for (cluster, placement) in
-        changed.iter().map(|after| (&after.0, &after.1)).chain([(cluster, &placement)])
-    {
-        let owners = placement.locate_all(&["", "user:1", "{tag}x"]);
-        assert!(owners.into_iter().flatten().all(|owner| owner < cluster.nodes().len()));
+    let Ok(before) = Deployment::new(scheme.clone(), cluster.clone()) else { return };
+    let after = change.parse().and_then(|change| before.after(&change, Trial::default()));
+    for deployment in after.iter().chain([&before]) {
+        let owners = deployment.placement().locate_all(&["", "user:1", "{tag}x"]);
+        assert!(owners.into_iter().flatten().all(|owner| owner < deployment.cluster().nodes().len()));
+    }
+}
+
+/// Counts a workload on a few nodes. Every figure must be a number.
+pub fn count(workload: &Workload) {
+    let cluster = Cluster::generated(3, Trial::default()).unwrap();
+    let deployment = Deployment::new("modulo".parse().unwrap(), cluster).unwrap();
+    if let Ok(loads) = Probe::new(workload, Trial::default()).loads(&deployment) {
+        assert!(loads.balance.iter().all(|(_, balance)| balance.cv.is_finite()));
     }
 }

@@ -1,8 +1,8 @@
 //! Key files. The first byte picks the format, and whether broken rows are skipped.
 #![no_main]
 
-use shardlab::{Cluster, Measure, Probe, Trial, Workload};
-use shardlab_fuzz::saved;
+use shardlab::Workload;
+use shardlab_fuzz::{count, saved};
 
 const FORMATS: &str = "auto lines quoted csv key-count uniq-c monitor rdb twitter meta oracle-general \
                        columns,column=2 access-log,field=decoded-path access-log,field=ip jsonl,field=a.b haproxy-log";
@@ -13,9 +13,5 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let path = saved("keys", text);
     let spec = format!("file:path={},skip_bad_rows={},format={format}", path.display(), choice >= 128);
     let Ok(workload) = spec.parse::<Workload>() else { return };
-    let (scheme, cluster) = ("modulo".parse().unwrap(), Cluster::generated(3, Trial::default()).unwrap());
-    for measure in [Measure::Keys, Measure::Requests, Measure::Bytes] {
-        let balance = Probe::new(&workload, Trial::default()).balance(&scheme, &cluster, measure);
-        assert!(balance.is_err() || balance.is_ok_and(|balance| balance.cv.is_finite()));
-    }
+    count(&workload);
 });

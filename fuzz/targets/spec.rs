@@ -4,7 +4,7 @@
 use std::fmt::Display;
 use std::str::FromStr;
 
-use shardlab::{Change, Cluster, Measure, Probe, Scheme, Trial, Workload};
+use shardlab::{Change, Cluster, Scheme, Trial, Workload};
 use shardlab_fuzz::{exercise, is_modest};
 
 fn modest<T: FromStr + Display>(text: &str) -> Option<T> {
@@ -30,7 +30,6 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     // Without `keys` there are a million.
     if let Some(workload) = modest::<Workload>(text).filter(|workload| workload.to_string().contains("keys="))
     {
-        let balance = Probe::new(&workload, Trial::default()).balance(&ring, &cluster, Measure::Requests);
-        assert!(balance.unwrap().cv.is_finite());
+        shardlab_fuzz::count(&workload);
     }
 });

@@ -4,8 +4,7 @@ use std::io::{self, Write};
 
 use clap::Args;
 use clap_complete::Shell;
-
-use crate::error::Result;
+use shardlab_core::error::Result;
 
 /// Print a script that completes shardlab's commands and flags
 #[derive(Args)]

@@ -2,9 +2,12 @@
 
 use std::path::Path;
 
-use super::{latex, markdown, own_file};
-use crate::error::{Context, Result, bail};
-use crate::report::{PNG_SOFTWARE, PageLayout, Report, Request, TextTable};
+use shardlab_core::error::{Context, Result, bail};
+use shardlab_lab::report::{Report, Request};
+use shardlab_render::chart::{PNG_SOFTWARE, PageLayout};
+use shardlab_render::{Block, Document, Layout, TextWriter};
+
+use super::own_file;
 
 /// Each text file starts with its line, by which the program knows a file as its own to overwrite.
 const XML_MARK: &str = "<!-- Made by shardlab plot. -->";
@@ -59,27 +62,25 @@ impl<'a> FigureFile<'a> {
                 (contents, format!("{}. {}", figure.title, figure.subtitle))
             }
             Format::Markdown | Format::Latex => {
-                let table = report.asked_table(request)?;
-                let (mark, lines) = match self.format {
-                    Format::Latex if is_bare => (LATEX_MARK, latex::tabular(&table)),
-                    Format::Latex => (LATEX_MARK, latex::captioned(&table)),
-                    _ => (XML_MARK, markdown_lines(&table, is_bare)),
-                };
-                (format!("{mark}\n{}\n", lines.join("\n")).into_bytes(), table.caption)
+                let mut table = report.asked_table(request)?;
+                let caption =
+                    if is_bare { std::mem::take(&mut table.caption) } else { table.caption.clone() };
+                (
+                    self.text_of(&Document { title: String::new(), blocks: vec![Block::Table(table)] })?,
+                    caption,
+                )
             }
         };
         own_file::replace(self.path, &contents).in_file(self.path)?;
         Ok(caption)
     }
-}
 
-fn markdown_lines(table: &TextTable, is_bare: bool) -> Vec<String> {
-    let mut lines = vec![String::new()];
-    if !is_bare {
-        lines.extend([markdown::escaped(&table.caption), String::new()]);
+    fn text_of(&self, document: &Document) -> Result<Vec<u8>> {
+        if matches!(self.format, Format::Latex) {
+            return Ok(format!("{LATEX_MARK}\n{}", document.latex()).into_bytes());
+        }
+        let mut text = format!("{XML_MARK}\n").into_bytes();
+        TextWriter::new(&mut text, Layout::Markdown).document(document)?;
+        Ok(text)
     }
-    lines.push(markdown::row(&table.one_line_headings()));
-    lines.push(markdown::rule(table.headings.len(), table.text_columns));
-    lines.extend(table.rows.iter().map(|cells| markdown::row(cells)));
-    lines
 }

@@ -3,8 +3,7 @@
 use std::io::{self, BufWriter, StdoutLock, Write};
 
 use serde::Serialize;
-
-use crate::error::Result;
+use shardlab_core::error::Result;
 
 /// Prints one indented value.
 pub(super) fn print(value: &impl Serialize) -> Result<()> {

@@ -4,14 +4,14 @@ use std::io::{self, IsTerminal, Write};
 
 use clap::Args;
 use serde::{Serialize, Serializer};
+use shardlab_core::error::{Context, Result};
+use shardlab_core::text::{key_text, printable};
+use shardlab_core::trial::Trial;
+use shardlab_core::workload::{TrialKeys, Weights, Workload};
+use shardlab_diagnose::{KeyText, Quantity, Scale};
 
 use super::json;
-use super::output::{self, Csv, Format, FormatFlag};
-use crate::diagnose::{KeyText, Quantity, Scale};
-use crate::error::{Context, Result};
-use crate::text::{key_text, printable};
-use crate::trial::Trial;
-use crate::workload::{TrialKeys, Weights, Workload};
+use super::output::{self, Format, FormatFlag};
 
 /// Print a generated workload, one key a line; CSV and JSON add each key's share, or its sampled requests
 #[derive(Args)]
@@ -49,26 +49,23 @@ impl Keys {
             workload.keys().check_fits_in_memory().at("--workload")?;
         }
         let keys = workload.trial_keys(Trial::new(self.seed, 0));
-        match self.output.choose() {
-            Format::Table if output::is_markdown() => {
-                let mut listing = output::Listing::new(&["key"]);
+        match self.output.format {
+            Format::Markdown => output::listing(Format::Markdown, &["key"], |listing| {
                 for_each_row(&workload, &keys, |Row { key: KeyText(key), .. }| {
                     listing.row(vec![key_text(key)])
-                })?;
-                listing.finish()
-            }
-            Format::Table => print_lines(&workload, &keys),
-            Format::Csv => {
+                })
+            }),
+            Format::Table => output::buffered(|out| print_lines(&workload, &keys, out)),
+            Format::Csv => output::csv(|csv| {
                 let mut header = vec!["key"];
                 header.extend(keys.weightings.iter().map(column_name));
-                let mut csv = Csv::new(&header)?;
+                csv.row(&header)?;
                 for_each_row(&workload, &keys, |Row { key: KeyText(key), weights }| {
                     let mut cells = vec![key.to_vec()];
                     cells.extend(weights.iter().map(|(_, weight)| weight.exact().into_bytes()));
                     csv.row(&cells)
-                })?;
-                csv.finish()
-            }
+                })
+            }),
             Format::Json => {
                 let mut rows = json::Rows::new();
                 for_each_row(&workload, &keys, |row| rows.push(&row))?;
@@ -104,9 +101,8 @@ fn for_each_row(
     Ok(())
 }
 
-fn print_lines(workload: &Workload, keys: &TrialKeys) -> Result<()> {
+fn print_lines(workload: &Workload, keys: &TrialKeys, out: &mut dyn Write) -> Result<()> {
     let is_terminal = io::stdout().is_terminal();
-    let mut out = io::BufWriter::new(io::stdout().lock());
     for_each_row(workload, keys, |Row { key: KeyText(key), .. }| {
         if is_terminal {
             out.write_all(printable(&key_text(key)).as_bytes())?;
@@ -114,6 +110,5 @@ fn print_lines(workload: &Workload, keys: &TrialKeys) -> Result<()> {
             out.write_all(key)?;
         }
         Ok(out.write_all(b"\n")?)
-    })?;
-    Ok(out.flush()?)
+    })
 }

@@ -2,15 +2,17 @@
 
 use clap::Args;
 use serde_json::{Value, json};
+use shardlab_core::error::{Result, unknown};
+use shardlab_core::hash::HashFunction;
+use shardlab_core::scheme::Scheme;
+use shardlab_core::spec::OptionInfo;
+use shardlab_core::{scheme, workload};
+use shardlab_lab::experiment::description_in;
+use shardlab_lab::study;
+use shardlab_render::{CsvWriter, TextWriter};
 
-use super::output::{self, Csv, Format, FormatFlag};
-use crate::error::{Result, unknown};
+use super::output::{self, Format, FormatFlag};
 use crate::experiment::BUILT_IN;
-use crate::hash::HashFunction;
-use crate::input::parse_toml;
-use crate::scheme::Scheme;
-use crate::spec::OptionInfo;
-use crate::{scheme, study, workload};
 
 /// List the schemes, hashes, workloads, key formats, metrics and built-in experiments, or the options of one
 #[derive(Args)]
@@ -46,15 +48,18 @@ impl List {
         if let Some(name) = &self.name {
             keep_only(&mut sections, name)?;
         }
-        match self.output.choose() {
-            Format::Table if self.name.is_some() => {
-                sections.iter().try_for_each(|section| print_section(section, section.entries.len() == 1))
-            }
-            Format::Table => {
-                sections.iter().try_for_each(|section| print_section(section, false))?;
-                output::paragraph("", "`shardlab list NAME` shows the options of a scheme or workload.")
-            }
-            Format::Csv => print_csv(&sections),
+        let format = self.output.format;
+        match format {
+            Format::Table | Format::Markdown => output::text(format, |out| {
+                for section in &sections {
+                    print_section(section, self.name.is_some() && section.entries.len() == 1, format, out)?;
+                }
+                if self.name.is_none() {
+                    out.paragraph("", "`shardlab list NAME` shows the options of a scheme or workload.")?;
+                }
+                Ok(())
+            }),
+            Format::Csv => output::csv(|csv| write_csv(&sections, csv)),
             Format::Json => print_json(&sections),
         }
     }
@@ -71,10 +76,7 @@ fn sections() -> Result<Vec<Section>> {
     let metrics = study::metrics().into_iter().map(|metric| Entry::new(metric.name, metric.meaning, &[]));
     let mut experiments = Vec::new();
     for &(name, text) in BUILT_IN {
-        // Planning an experiment of a million nodes would take seconds.
-        let fields: toml::Table = parse_toml(text)?;
-        let description = fields.get("description").and_then(toml::Value::as_str);
-        experiments.push(Entry::new(name, description.unwrap_or_default(), &[]));
+        experiments.push(Entry::new(name, &description_in(text)?, &[]));
     }
     Ok(vec![
         Section { name: "schemes", entries: schemes.collect() },
@@ -110,7 +112,7 @@ fn describe(kind: &scheme::Kind) -> String {
     if held.is_empty() { kind.summary.to_owned() } else { format!("{} [{}]", kind.summary, held.join(", ")) }
 }
 
-fn print_section(section: &Section, shows_options: bool) -> Result<()> {
+fn print_section(section: &Section, shows_options: bool, format: Format, out: &mut TextWriter) -> Result<()> {
     let mut rows = Vec::new();
     for entry in &section.entries {
         rows.push((format!("  {}", entry.name), entry.summary.as_str()));
@@ -118,21 +120,21 @@ fn print_section(section: &Section, shows_options: bool) -> Result<()> {
             rows.push((format!("    {}={}", option.name, option.default), option.help));
         }
     }
-    output::say(format_args!("{}:", section.name.replace('_', " ")))?;
-    if output::is_markdown() {
+    out.line(format_args!("{}:", section.name.replace('_', " ")))?;
+    if format == Format::Markdown {
         let mut table = vec![vec!["name".to_owned(), "description".to_owned()]];
         table.extend(rows.into_iter().map(|(name, text)| vec![name, text.to_owned()]));
-        return output::table(&table, 2).and_then(|()| output::say(""));
+        return out.columns(&table, 2).and_then(|()| out.line(""));
     }
     let name_width = rows.iter().map(|(name, _)| name.len() + 2).max().unwrap_or(0);
     for (name, text) in rows {
-        output::paragraph(&format!("{name:name_width$}"), text)?;
+        out.paragraph(&format!("{name:name_width$}"), text)?;
     }
-    output::say("")
+    out.line("")
 }
 
-fn print_csv(sections: &[Section]) -> Result<()> {
-    let mut csv = Csv::new(&["section", "name", "option", "default", "description"])?;
+fn write_csv(sections: &[Section], csv: &mut CsvWriter) -> Result<()> {
+    csv.row(&["section", "name", "option", "default", "description"])?;
     for section in sections {
         for entry in &section.entries {
             csv.row(&[section.name, entry.name, "", "", &entry.summary])?;
@@ -141,7 +143,7 @@ fn print_csv(sections: &[Section]) -> Result<()> {
             }
         }
     }
-    csv.finish()
+    Ok(())
 }
 
 fn print_json(sections: &[Section]) -> Result<()> {

@@ -1,14 +1,10 @@
 //! `shardlab merge`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
-
-use crate::error::Result;
-use crate::experiment::Shards;
-use crate::report::Report;
-use crate::results::{Folder, check_name};
-use crate::run::{CHARTS, publish};
+use shardlab_core::error::Result;
+use shardlab_lab::run::merge;
 
 /// Join the results of `run --shard` into those of a whole run
 #[derive(Args)]
@@ -31,18 +27,4 @@ impl Merge {
         let (folder, report) = merge(&self.shards, &self.out, !self.no_charts)?;
         super::run::print(&folder, &report, !self.no_charts)
     }
-}
-
-/// Joins the results folders of shards into `out/NAME`, and returns that with its report.
-fn merge(shards: &[PathBuf], out: &Path, charts: bool) -> Result<(PathBuf, Report)> {
-    let shards = Shards::gather(shards)?;
-    let manifest = shards.manifest();
-    check_name(&manifest.experiment.name)?;
-    let path = out.join(&manifest.experiment.name);
-    let folder = Folder::claim(&path)?;
-    if charts {
-        folder.check_not_linked(CHARTS)?;
-    }
-    let results = shards.join(&folder)?;
-    Ok((path, publish(folder, Report::new(manifest, results), charts)?))
 }

@@ -1,36 +1,27 @@
-//! Arguments and printing; one file for each subcommand.
+//! The program: a file for each command, which turns its flags into a request and prints the answer.
 
 mod advise;
+mod answer;
 mod check;
-mod check_loads;
-mod check_windows;
 mod completions;
-mod copy_flags;
 mod diff;
-mod diff_steps;
 mod figure_file;
-mod gate;
+mod flags;
 mod help;
 mod identify;
-mod inputs;
 mod json;
-mod key_flags;
 mod keys;
-mod latex;
 mod list;
-mod listing;
 mod locate;
-mod markdown;
 mod merge;
-mod observed_json;
 mod output;
 mod own_file;
-mod plan_file;
 mod plot;
 mod progress;
 mod rebalance;
 mod redis;
 mod run;
+mod values;
 
 use std::process::ExitCode;
 
@@ -81,37 +72,32 @@ enum Command {
 /// }
 /// ```
 pub fn command_line() -> ExitCode {
-    crate::memory::limit_thread_heaps();
+    shardlab_core::memory::limit_thread_heaps();
     let matches = help::with_grouped_commands(Arguments::command()).get_matches();
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let success = |()| ExitCode::SUCCESS;
     let outcome = match arguments.command {
-        Command::Run(command) => command.execute(),
-        Command::Merge(command) => command.execute(),
-        Command::Plot(command) => command.execute(),
-        Command::List(command) => command.execute(),
-        Command::Locate(command) => command.execute(),
         Command::Check(command) => command.execute(),
         Command::Diff(command) => command.execute(),
         Command::Identify(command) => command.execute(),
         Command::Advise(command) => command.execute(),
         Command::Rebalance(command) => command.execute(),
-        Command::Redis(command) => match command.execute() {
-            Ok(status) => return status,
-            Err(error) => Err(error),
-        },
-        Command::Keys(command) => command.execute(),
-        Command::Completions(command) => command.execute(Arguments::command()),
+        Command::Redis(command) => command.execute(),
+        Command::Run(command) => command.execute().map(success),
+        Command::Merge(command) => command.execute().map(success),
+        Command::Plot(command) => command.execute().map(success),
+        Command::List(command) => command.execute().map(success),
+        Command::Locate(command) => command.execute().map(success),
+        Command::Keys(command) => command.execute().map(success),
+        Command::Completions(command) => command.execute(Arguments::command()).map(success),
     };
     match outcome {
-        Err(error) if error.is_over_limit() => {
-            output::tell("failed", error);
-            ExitCode::from(1)
-        }
+        Ok(status) => status,
         // A reader such as `head` has all it wants.
-        Err(error) if !error.is_closed_pipe() => {
+        Err(error) if error.is_closed_pipe() => ExitCode::SUCCESS,
+        Err(error) => {
             output::tell("error", error);
             ExitCode::from(2)
         }
-        _ => ExitCode::SUCCESS,
     }
 }

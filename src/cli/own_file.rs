@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{Read, Write};
 use std::path::Path;
 
-use crate::error::{Result, bail};
+use shardlab_core::error::{Result, bail};
 
 /// `is_own` judges by the start of the file. `noun` and `flag` are for the error.
 pub(super) fn check_replaceable(

@@ -1,16 +1,15 @@
 //! `shardlab plot`
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use shardlab_core::error::{Result, bail};
+use shardlab_core::notice::Notices;
+use shardlab_lab::report::{Condition, Report, Request};
+use shardlab_lab::run::{open_report, redraw};
 
 use super::figure_file::FigureFile;
 use super::output;
-use crate::error::{Context, Result, bail};
-use crate::report::{Condition, Report, Request, timings};
-use crate::results::{Manifest, Timing};
-use crate::run::{CHARTS, open_report, redraw};
 
 /// Redraw the charts and the report of results folders, or draw one figure, without running anything
 #[derive(Args)]
@@ -19,7 +18,7 @@ use crate::run::{CHARTS, open_report, redraw};
   shardlab plot results/vnodes --metric max_mean --x vnodes --where nodes=10 --bare --to balance.svg
   shardlab plot results/growth --metric moved_total --x live_nodes --measure space --to moved.tex")]
 pub(super) struct Plot {
-    /// Folders that hold a manifest.toml and a summary.csv, or the lookup benchmark's timings.csv
+    /// Folders that hold a manifest.toml and a summary.csv
     #[arg(value_name = "DIR", required = true)]
     folders: Vec<PathBuf>,
 
@@ -74,23 +73,15 @@ impl OneFigure {
             x: self.x.unwrap_or_default(),
             conditions: of_measure.into_iter().chain(self.conditions).collect(),
         };
-        let (report, missing) = open_report(folder)?;
-        warn_of_missing(folder, &missing);
+        let mut notices = Notices::default();
+        let report = open_report(folder, &mut notices)?;
+        output::tell_all(&notices.0);
         let caption = file.write(&report, &request, self.bare)?;
         // A bare figure has no room for its caption, which its author still needs.
         if self.bare {
-            output::paragraph("", caption)?;
+            output::paragraph(caption)?;
         }
         output::say(format_args!("Figure: {}", path.display()))
-    }
-}
-
-fn warn_of_missing(folder: &Path, files: &[&str]) {
-    for file in files {
-        output::tell(
-            "warning",
-            format_args!("{} is missing, so its charts are left out", folder.join(file).display()),
-        );
     }
 }
 
@@ -102,26 +93,9 @@ impl Plot {
         // Nothing is printed until all is drawn, so that a closed pipe cannot leave a folder undrawn.
         let mut lines = Vec::new();
         for folder in &self.folders {
-            lines.push(self.draw(folder)?);
+            output::tell_all(&redraw(folder, self.png)?.0);
+            lines.push(format!("Report: {}", folder.join(Report::PAGE).display()));
         }
         lines.iter().try_for_each(output::say)
     }
-
-    /// Returns a line that says where to look.
-    fn draw(&self, folder: &Path) -> Result<String> {
-        if folder.join(Timing::FILE).is_file() && !folder.join(Manifest::FILE).exists() {
-            return draw_timings(folder, self.png).map(|charts| format!("Charts: {}", charts.display()));
-        }
-        warn_of_missing(folder, &redraw(folder, self.png)?);
-        Ok(format!("Report: {}", folder.join(Report::PAGE).display()))
-    }
-}
-
-/// Draws the results of the lookup benchmark, and returns the folder of the charts.
-fn draw_timings(folder: &Path, png: bool) -> Result<PathBuf> {
-    let charts = folder.join(CHARTS);
-    for (name, bytes) in timings::draw(&Timing::read(&folder.join(Timing::FILE))?, png)? {
-        fs::create_dir_all(&charts).and_then(|()| fs::write(folder.join(name), bytes)).in_file(&charts)?;
-    }
-    Ok(charts)
 }

@@ -1,37 +1,78 @@
 //! Signs of life on a terminal, for long work.
 
 use std::io::{self, IsTerminal};
+use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+use shardlab_import::key_files::OnProgress;
 
 /// Work that is over sooner than this shows nothing.
 const DELAY: Duration = Duration::from_secs(1);
 const TICK: Duration = Duration::from_millis(100);
+const SPINNER: &str = "{spinner} {msg}, {elapsed}";
 
-/// Does `work`. If that takes a while, a terminal's standard error shows `what` with a spinner and the time so far.
-pub(super) fn while_working<T>(what: &'static str, work: impl FnOnce() -> T) -> T {
-    let style = ProgressStyle::with_template("{spinner} {msg}, {elapsed}")
-        .unwrap_or_else(|_| ProgressStyle::default_spinner());
-    let spinner = ProgressBar::new_spinner().with_style(style).with_message(what);
-    if spinner.is_hidden() {
-        return work();
+/// Work shows on a terminal's standard error once it takes a while: as a bar while files are read, and else as a spinner.
+#[derive(Clone)]
+pub(super) struct Work(ProgressBar);
+
+impl Work {
+    pub fn new(what: &'static str) -> Self {
+        Self(ProgressBar::hidden().with_style(style(SPINNER)).with_message(what))
     }
-    // The channel closes when the work ends, however it ends.
-    let (working, ended) = mpsc::channel::<()>();
-    std::thread::scope(|scope| {
-        scope.spawn(move || {
-            let mut wait = DELAY;
-            while ended.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
-                spinner.tick();
-                wait = TICK;
+
+    pub fn hide(&self) {
+        self.0.finish_and_clear();
+    }
+
+    pub fn of_reading(&self) -> OnProgress {
+        let bar = self.0.clone();
+        Arc::new(move |done, size| {
+            if bar.length().is_none() {
+                bar.set_length(size);
+                bar.set_style(style(if size > 0 {
+                    "reading {wide_bar} {percent}%, {eta} left"
+                } else {
+                    "{spinner} {msg}, {decimal_bytes} read"
+                }));
             }
-            spinner.finish_and_clear();
-        });
-        let _working = working;
-        work()
-    })
+            if done == size && bar.position() < size {
+                bar.set_style(style(SPINNER));
+            }
+            bar.set_position(done);
+        })
+    }
+
+    pub fn run<T>(&self, work: impl FnOnce() -> T) -> T {
+        if self.0.is_finished() || !io::stderr().is_terminal() {
+            return work();
+        }
+        // The channel closes when the work ends, however it ends.
+        let (working, ended) = mpsc::channel::<()>();
+        std::thread::scope(|scope| {
+            scope.spawn(move || {
+                let goes_on_for = |time| ended.recv_timeout(time) == Err(RecvTimeoutError::Timeout);
+                if goes_on_for(DELAY) {
+                    self.0.set_draw_target(ProgressDrawTarget::stderr());
+                    while goes_on_for(TICK) {
+                        self.0.tick();
+                    }
+                }
+                self.0.finish_and_clear();
+            });
+            let _working = working;
+            work()
+        })
+    }
+}
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar())
+}
+
+pub(super) fn while_working<T>(what: &'static str, work: impl FnOnce() -> T) -> T {
+    Work::new(what).run(work)
 }
 
 /// As [`while_working`], for printing a long list. On a terminal the list itself is the sign of life.
@@ -46,8 +87,7 @@ impl Steps {
     const LENGTH: f64 = 1e6;
 
     pub fn new() -> Self {
-        let style = ProgressStyle::with_template("{prefix} {wide_bar} {percent}%, {eta} left  {msg}")
-            .unwrap_or_else(|_| ProgressStyle::default_bar());
+        let style = style("{prefix} {wide_bar} {percent}%, {eta} left  {msg}");
         Self(ProgressBar::new(Self::LENGTH as u64).with_style(style).with_finish(ProgressFinish::AndClear))
     }
 

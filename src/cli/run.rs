@@ -4,16 +4,17 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, value_parser};
 use indicatif::{ProgressBar, ProgressStyle};
+use shardlab_core::error::{Context, Result, bail, error};
+use shardlab_core::limits;
+use shardlab_core::text::{counted, size};
+use shardlab_lab::experiment::{ProgressEvent, Trials};
+use shardlab_lab::report::Report;
+use shardlab_lab::results::RunPart;
+use shardlab_lab::run::{Job, Outcome, RunOptions};
 
-use super::output;
+use super::output::{self, Format};
 use super::progress::while_working;
-use crate::error::{Context, Result, bail, error};
-use crate::experiment::{Experiment, ProgressEvent, Trials};
-use crate::limits;
-use crate::report::Report;
-use crate::results::RunPart;
-use crate::run::{Job, Outcome, RunOptions};
-use crate::text::{counted, size};
+use crate::experiment::Experiment;
 
 /// Run experiments, and write their CSV files, charts and report
 #[derive(Args)]
@@ -59,11 +60,10 @@ pub(super) struct Run {
 
 impl Run {
     pub fn execute(self) -> Result<()> {
-        let options = RunOptions {
-            out: self.out.clone(),
-            threads: self.threads.unwrap_or(0).into(),
-            charts: !self.no_charts,
-        };
+        let mut options = RunOptions::default();
+        options.out.clone_from(&self.out);
+        options.threads = self.threads.unwrap_or(0).into();
+        options.charts = !self.no_charts;
         let mut experiments: Vec<Experiment> = Vec::new();
         for source in &self.experiments {
             let experiment = self.load(source)?;
@@ -116,11 +116,13 @@ impl Run {
     }
 
     fn job<'a>(&self, experiment: &'a Experiment, options: &'a RunOptions) -> Job<'a> {
-        Job { experiment, options, shard: self.shard, resumes: self.resume }
+        Job { plan: &experiment.plan, options, shard: self.shard, resumes: self.resume }
     }
 
     fn run(&self, job: &Job) -> Result<()> {
-        let (name, plan, concurrency) = (job.experiment.name(), &job.experiment.plan, job.concurrency()?);
+        let plan = job.plan;
+        let name = &plan.recipe.name;
+        let concurrency = job.concurrency()?;
         if self.dry_run {
             let counts = [
                 (plan.cell_count() as u64, "cell"),
@@ -165,37 +167,8 @@ impl Run {
 
 /// The headline figures, and where the rest are.
 pub(super) fn print(folder: &Path, report: &Report, has_charts: bool) -> Result<()> {
-    if report.unsupported() > 0 {
-        let cells = counted(report.unsupported() as u64, "cell");
-        output::tell(
-            "warning",
-            format_args!("{cells} marked unsupported; the `note` column of summary.csv says why"),
-        );
-    }
-    if report.has_unsupported_steps() {
-        output::tell(
-            "warning",
-            "some scheme could not finish a scenario; the `note` column of steps-summary.csv says why",
-        );
-    }
-    if report.lacks_comparisons() {
-        output::tell(
-            "warning",
-            "there is no comparison.csv, as the baseline or all the other schemes are unsupported",
-        );
-    }
-    let (mut table, left_out) = report.headline();
-    table.caption = format!("{}: {}", report.manifest.experiment.name, table.caption);
-    output::captioned(&table)?;
-    if table.has_starred_figures {
-        output::paragraph("", "* see the `note` column of summary.csv")?;
-    }
-    for table in
-        report.differences_table().iter().chain(&report.scenario_tables()).chain(&report.times_table())
-    {
-        output::captioned(table)?;
-    }
-    left_out.iter().try_for_each(|note| output::paragraph("", note))?;
+    output::tell_all(&report.notices().0);
+    output::text(Format::Table, |out| out.document(&report.headline()))?;
     output::say("")?;
     if has_charts {
         output::say(format_args!("Report: {}", folder.join(Report::PAGE).display()))

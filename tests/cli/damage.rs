@@ -15,33 +15,23 @@ fn finished_study() -> Sandbox {
     sandbox
 }
 
-fn drop_digests(sandbox: &Sandbox) {
-    let manifest = sandbox.read("results/e/manifest.toml");
-    sandbox.write("results/e/manifest.toml", manifest.split_once("[digests]").unwrap().0);
-}
-
 #[test]
-fn a_file_cut_at_or_near_any_line_end_is_refused_with_digests_and_without() {
-    for has_digests in [true, false] {
-        let sandbox = finished_study();
-        if !has_digests {
-            drop_digests(&sandbox);
-        }
-        let before = sandbox.files("results");
-        for name in FILES {
-            let path = format!("results/e/{name}");
-            let whole = sandbox.read(&path);
-            for (cut, _) in whole.match_indices('\n') {
-                for length in [cut, cut + 1].into_iter().filter(|&length| length < whole.len()) {
-                    sandbox.write(&path, &whole[..length]);
-                    sandbox.refuse("plot results/e", &[name, "restore the file"]);
-                }
+fn a_file_cut_at_or_near_any_line_end_is_refused() {
+    let sandbox = finished_study();
+    let before = sandbox.files("results");
+    for name in FILES {
+        let path = format!("results/e/{name}");
+        let whole = sandbox.read(&path);
+        for (cut, _) in whole.match_indices('\n') {
+            for length in [cut, cut + 1].into_iter().filter(|&length| length < whole.len()) {
+                sandbox.write(&path, &whole[..length]);
+                sandbox.refuse("plot results/e", &[name, "restore the file"]);
             }
-            sandbox.write(&path, whole);
         }
-        assert!(sandbox.files("results") == before);
-        sandbox.run("plot results/e");
+        sandbox.write(&path, whole);
     }
+    assert!(sandbox.files("results") == before);
+    sandbox.run("plot results/e");
 }
 
 #[test]
@@ -80,13 +70,14 @@ fn absent_trials_and_the_line_ends_of_windows_are_not_damage() {
 }
 
 #[test]
-fn a_stored_summary_that_lost_its_last_cell_is_refused() {
+fn a_folder_without_digests_opens_and_is_said_to_be_unverified() {
     let sandbox = Sandbox::new();
     let stored =
         |name: &str| fs::read_to_string(repository(&format!("tests/fixtures/format-1/study/{name}")));
     sandbox.write("study/manifest.toml", stored("manifest.toml").unwrap());
-    sandbox.write("study/summary.csv", stored("summary.csv").unwrap().split_once("jump,").unwrap().0);
-    sandbox.refuse("plot study", &["summary.csv", "1 cell of the experiment"]);
+    sandbox.write("study/summary.csv", stored("summary.csv").unwrap());
+    assert!(sandbox.warnings("plot study").contains("cannot be verified"));
+    assert_eq!(finished_study().warnings("plot results/e"), "");
 }
 
 #[test]

@@ -7,16 +7,16 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Args;
+use shardlab_core::error::{Context, Result, bail, error};
+use shardlab_core::input::read_lossily;
+use shardlab_core::text::{counted, grouped, size};
+use shardlab_redis::{self as live, ApplyProgress, Job, Outcome, Preview, SlotPlan};
+use shardlab_render::TextTable;
 
 use super::login_flags::LoginFlags;
 use super::signals::Signals;
 use crate::cli::output;
 use crate::cli::progress::{Steps, while_working};
-use crate::error::{Context, Result, bail, error};
-use crate::input::read_lossily;
-use crate::live::{self, ApplyProgress, Job, Outcome, Preview, SlotPlan};
-use crate::report::TextTable;
-use crate::text::{counted, grouped, size};
 
 /// Move the slots of a plan from `shardlab rebalance`; after any stop, the same command goes on
 #[derive(Args)]
@@ -93,15 +93,12 @@ impl Apply {
             some => format!(", {} of them by atomic migration", grouped(some as u64)),
         };
         let (slots, planned) = (grouped(preview.slots as u64), counted(planned as u64, "slot"));
-        output::paragraph(
-            "",
-            format_args!("{slots} of the plan's {planned} {will} move, with {keys}{method}."),
-        )?;
+        output::paragraph(format_args!("{slots} of the plan's {planned} {will} move, with {keys}{method}."))?;
         for note in &preview.notes {
-            output::paragraph("", note)?;
+            output::paragraph(note)?;
         }
         if preview.slots > 0 {
-            output::captioned(&table_of(preview))?;
+            output::text(output::Format::Table, |out| out.captioned(&table_of(preview)))?;
             output::say("")?;
         }
         if self.dry_run {
@@ -127,12 +124,9 @@ impl Apply {
             } else {
                 ""
             };
-            let _ = output::paragraph(
-                "",
-                format_args!(
-                    "Done: moved {slots} with {keys}. Every master names the planned owners, no slot is open{counts}."
-                ),
-            );
+            let _ = output::paragraph(format_args!(
+                "Done: moved {slots} with {keys}. Every master names the planned owners, no slot is open{counts}."
+            ));
         }
     }
 }

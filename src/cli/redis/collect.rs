@@ -5,15 +5,15 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{Args, value_parser};
+use shardlab_core::error::Result;
+use shardlab_core::spec::number;
+use shardlab_core::text::{counted, grouped};
+use shardlab_redis::{self as live, Address, CollectProgress};
 
 use super::login_flags::LoginFlags;
 use super::signals::Signals;
 use crate::cli::output;
 use crate::cli::progress::Steps;
-use crate::error::Result;
-use crate::live::{self, Address, CollectProgress};
-use crate::spec::number;
-use crate::text::{counted, grouped};
 
 /// Write a cluster's layout, its keys and the load on each master; it only reads from the cluster
 #[derive(Args)]

@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 use console::Term;
-
-use crate::error::{Result, bail};
-use crate::live::{Address, Login, Tls, TlsOptions};
+use shardlab_core::error::{Result, bail};
+use shardlab_redis::{Address, Login, Tls, TlsOptions};
 
 #[derive(Args)]
 #[command(next_help_heading = "Connection")]

@@ -8,8 +8,7 @@ mod signals;
 use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
-
-use crate::error::Result;
+use shardlab_core::error::Result;
 
 /// Collect the keys and loads of a live Redis or Valkey Cluster, or carry out a plan on it
 #[derive(Args)]

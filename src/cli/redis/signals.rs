@@ -4,11 +4,11 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
+use shardlab_core::error::{Error, Result};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
 use crate::cli::output;
-use crate::error::{Error, Result};
 
 /// A shell reports a death by a signal as this plus the signal's number.
 const SIGNAL_STATUS: i32 = 128;

@@ -1,0 +1,141 @@
+//! The arcs shape: sorted points that cut the hash space.
+
+/// Arcs are a ring of points, each with an owner.
+///
+/// A hash belongs to the first point at or after it, wrapping. Of equal points the first
+/// takes the arc, and the others have empty ones.
+pub struct Arcs {
+    index: PointIndex,
+    owners: Vec<u32>,
+}
+
+impl Arcs {
+    /// Takes at least one (position, owner). Equal positions keep the order in which they are given.
+    pub fn new(mut points: Vec<(u64, u32)>) -> Self {
+        points.sort_by_key(|&(position, _)| position);
+        let (positions, owners) = points.into_iter().unzip();
+        Self { index: PointIndex::new(positions), owners }
+    }
+
+    pub fn index(&self) -> &PointIndex {
+        &self.index
+    }
+
+    pub fn points(&self) -> &[u64] {
+        self.index.points()
+    }
+
+    pub fn owners(&self) -> &[u32] {
+        &self.owners
+    }
+
+    #[inline]
+    pub fn owner(&self, hash: u64) -> u32 {
+        self.owners[self.index.arc(hash)]
+    }
+
+    /// The owner of each point in turn, once round, from the one that `hash` belongs to.
+    #[inline]
+    pub fn clockwise(&self, hash: u64) -> impl Iterator<Item = u32> {
+        let (before, from) = self.owners.split_at(self.index.arc(hash));
+        from.iter().chain(before).copied()
+    }
+
+    /// The memory of a ring of this many points.
+    pub fn bytes_for(points: usize) -> usize {
+        (points + 1) * size_of::<u64>() + (points + PointIndex::prefixes(points) + 1) * size_of::<u32>()
+    }
+}
+
+/// A point index is sorted points, with a table on the hash's top bits that leads almost straight to its arc.
+pub struct PointIndex {
+    /// The points end with an extra `u64::MAX`, so that no scan runs off the end.
+    points: Vec<u64>,
+    /// For each prefix, how many points have a smaller one.
+    starts: Vec<u32>,
+    shift: u32,
+}
+
+impl PointIndex {
+    /// Takes at least one point, in ascending order.
+    pub fn new(mut points: Vec<u64>) -> Self {
+        let prefixes = Self::prefixes(points.len());
+        let used_bits = u64::BITS - points.last().map_or(0, |last| last.leading_zeros());
+        let shift = used_bits.saturating_sub(prefixes.ilog2());
+        let mut starts = vec![0; prefixes + 1];
+        for point in &points {
+            starts[(point >> shift) as usize + 1] += 1;
+        }
+        for prefix in 1..starts.len() {
+            starts[prefix] += starts[prefix - 1];
+        }
+        points.reserve_exact(1);
+        points.push(u64::MAX);
+        Self { points, starts, shift }
+    }
+
+    /// There are two to four prefixes for each point, so most hold no point and few hold more than one.
+    fn prefixes(points: usize) -> usize {
+        (2 * points).next_power_of_two()
+    }
+
+    pub fn points(&self) -> &[u64] {
+        &self.points[..self.points.len() - 1]
+    }
+
+    pub fn into_points(mut self) -> Vec<u64> {
+        self.points.pop();
+        self.points
+    }
+
+    /// The index of the first point at or after `hash`, wrapping.
+    #[inline(always)]
+    pub fn arc(&self, hash: u64) -> usize {
+        let prefix = (hash >> self.shift).min(self.starts.len() as u64 - 1);
+        let mut at = self.starts[prefix as usize] as usize;
+        // Two steps without a branch settle all but about one lookup in 500.
+        at += usize::from(self.points[at] < hash);
+        at += usize::from(self.points[at] < hash);
+        if self.points[at] < hash {
+            at += search(&self.points[at..], hash);
+        }
+        if at == self.points.len() - 1 { 0 } else { at }
+    }
+}
+
+#[cold]
+fn search(points: &[u64], hash: u64) -> usize {
+    points.partition_point(|&point| point < hash)
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn the_index_agrees_with_a_scan() {
+        let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+        for _ in 0..500 {
+            // Narrow ranges give ties and clumps.
+            let top = u64::MAX >> rng.random_range(0..64);
+            let mut points: Vec<u64> =
+                (0..rng.random_range(1..40)).map(|_| rng.random_range(top / 2..=top)).collect();
+            points.sort_unstable();
+            let index = PointIndex::new(points.clone());
+            let near = points.iter().flat_map(|&point| [point.wrapping_sub(1), point, point.wrapping_add(1)]);
+            for hash in near.chain([0, top, u64::MAX, rng.random()]) {
+                assert_eq!(index.arc(hash), points.iter().position(|&point| point >= hash).unwrap_or(0));
+            }
+        }
+    }
+
+    #[test]
+    fn the_stated_memory_is_what_the_vectors_hold() {
+        let arcs = Arcs::new((0..1600).map(|point| (point, 0)).collect());
+        let held =
+            size_of_val(&*arcs.owners) + size_of_val(&*arcs.index.points) + size_of_val(&*arcs.index.starts);
+        assert_eq!(Arcs::bytes_for(1600), held);
+    }
+}

@@ -1,0 +1,58 @@
+//! Power consistent hash (Leu, arXiv:2307.12448): jump's guarantees, in under three draws on average.
+
+use std::hint::select_unpredictable;
+
+use crate::hash::splitmix::draw;
+use crate::scheme::Kind;
+use crate::scheme::contiguous::{self, OPTIONS, Pick};
+
+pub(in crate::scheme) const KIND: Kind = Kind {
+    name: "power",
+    summary: "power consistent hash: as jump, in constant time",
+    options: OPTIONS,
+    build: |options| contiguous::scheme(options, Power),
+};
+
+#[derive(Clone)]
+struct Power;
+
+impl Pick for Power {
+    #[inline(always)]
+    fn one(&self, hash: u64, count: u32) -> u32 {
+        let (count, range) = (u64::from(count), u64::from(count).next_power_of_two());
+        let bucket = in_power_of_two(hash, range);
+        if bucket < count {
+            return bucket as u32;
+        }
+        // The key jumps as under jump hash, but starts from the top of the lower half.
+        let half = range / 2;
+        let (seed, mut bucket) = (draw(hash, 32 + u64::from(half.ilog2())), half - 1);
+        for attempt in 0.. {
+            let (dividend, divisor) = ((bucket + 1) << 32, (draw(seed, attempt) >> 32) + 1);
+            // Most keys stop at once, and a product tells that sooner than the quotient would.
+            if dividend >= count * divisor {
+                break;
+            }
+            bucket = dividend / divisor;
+        }
+        select_unpredictable(bucket >= half, bucket, in_power_of_two(hash, half)) as u32
+    }
+}
+
+/// Picks one of `range` buckets, a power of two. The hash picks the highest bit, and a draw the rest.
+#[inline(always)]
+fn in_power_of_two(hash: u64, range: u64) -> u64 {
+    let bucket = hash & (range - 1);
+    // Buckets 0 and 1 have no lower bits, and so stay as they are.
+    let top = (bucket | 1).ilog2();
+    (bucket & 1 << top) + (draw(hash, top.into()) & ((1 << top) - 1))
+}
+
+#[test]
+fn matches_the_supsi_engine() {
+    contiguous::assert_vectors(
+        include_str!("../../../../../tests/fixtures/algorithms/power.csv"),
+        "bucket",
+        Power,
+    );
+}

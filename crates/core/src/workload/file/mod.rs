@@ -1,0 +1,44 @@
+//! Real keys, read from lists, tables, logs and traces. `docs/keys.md` describes them for users.
+
+mod batch;
+mod clock;
+mod commands;
+mod contents;
+mod counter;
+mod dialect;
+mod doubts;
+mod format;
+mod key_set;
+mod order;
+mod records;
+mod registry;
+mod reports;
+mod scan;
+#[cfg(test)]
+mod tests;
+mod warnings;
+
+// Each of these holds a format, or in `table` and `web` several.
+mod lines;
+mod monitor;
+mod oracle_general;
+mod quoted;
+mod table;
+mod twitter;
+mod uniq;
+mod web;
+
+pub use batch::Batch;
+pub use batch::KeyRecord;
+pub use commands::Arguments;
+pub use contents::Assumed;
+pub use counter::KeyCounter;
+pub use dialect::Dialect;
+pub(crate) use dialect::OPTIONS;
+pub use key_set::KeySet;
+pub use monitor::{Entry as MonitorEntry, ScriptRun};
+pub use order::in_reading_order;
+pub use registry::FORMATS;
+pub use registry::sure_format_of;
+pub use scan::{FileSummary, scan};
+pub use web::{Field, KeyPiece, Proxy, ProxyKey, Reach, Routed};

@@ -1,0 +1,182 @@
+//! The verdicts on copies in plain words.
+
+use shardlab_core::cluster::NO_OWNER;
+use shardlab_core::measure::MeasureId;
+use shardlab_core::placement::Shape;
+use shardlab_core::text::{counted, excerpt, figure, grouped, percent, ratio};
+
+use super::layout::points_over_due;
+use super::racks::RackSizes;
+use super::single_tokens::{Faults, has_single_tokens};
+use super::{CopyLoads, usual_measure};
+use crate::cause::{Cause, Verdict};
+use crate::evidence::Evidence;
+use crate::hash_fault::HashFault;
+use crate::notes::some_names;
+use crate::partitions::Level;
+use crate::side::Role;
+use crate::wording::{NO_VERDICT, fault_of_points, measure_list, noun, parts_of_excess, why};
+
+/// Returns the answer, a paragraph at a time. `verdicts` must have the worst first.
+pub(super) fn paragraphs(evidence: &Evidence, hash: &HashFault, verdicts: &[Verdict]) -> Vec<String> {
+    let Some(worst) = verdicts.first() else { return vec![NO_VERDICT.into()] };
+    let mut paragraphs = Vec::new();
+    for each in verdicts {
+        let is_explained_by_keys = each.measured.id == MeasureId::Space
+            && verdicts.iter().any(|other| {
+                other.side.role == each.side.role && other.measured.id != MeasureId::Space && !other.is_even()
+            });
+        let paragraph = match &each.doubt {
+            Some(doubt) => format!("Cause: input. {doubt}"),
+            None if each.is_even() || is_explained_by_keys => continue,
+            None => explain(evidence, hash, each),
+        };
+        if !paragraphs.contains(&paragraph) {
+            paragraphs.push(paragraph);
+        }
+    }
+    for (role, what, verb) in [(Role::Copies, "copies", "holds"), (Role::Leaders, "leaders", "leads")] {
+        let of_role = Vec::from_iter(verdicts.iter().filter(|each| each.side.role == role));
+        let even = Vec::from_iter(of_role.iter().copied().filter(|verdict| verdict.is_even()));
+        if even.is_empty() || worst.doubt.is_some() {
+            continue;
+        }
+        let lead = if even.len() == of_role.len() { format!("The {what} are even: no") } else { "No".into() };
+        let highest = ratio(even.iter().map(|verdict| verdict.max_mean).fold(0.0, f64::max));
+        paragraphs.push(format!(
+            "{lead} node {verb} more than {highest} times its fair share of the {}.",
+            measure_list(&even)
+        ));
+    }
+    paragraphs
+}
+
+fn explain(evidence: &Evidence, hash: &HashFault, each: &Verdict) -> String {
+    let Verdict { measured, busiest, max_mean, cause, level, .. } = *each;
+    let why = match level {
+        Some(Level::Keys | Level::TooFewPartitions) | None => why(evidence, hash, each),
+        Some(Level::Dealing) => of_dealing(evidence, each),
+        Some(Level::Racks) => of_racks(evidence, each),
+        Some(Level::Tokens) => {
+            fault_of_points(hash.failed).filter(|_| cause == Cause::Defect).unwrap_or_else(|| {
+                let points = counted(evidence.points[busiest], point_noun(evidence));
+                format!("It has {points} on the ring, and the ranges that it holds through them are longer than the average.")
+            })
+        }
+    };
+    format!(
+        "Cause: {cause}. Node {} {} {} of the {}, {} times its fair share. {why}{}",
+        excerpt(&evidence.cluster.nodes()[busiest].name),
+        if each.side.role == Role::Copies { "holds a copy of" } else { "leads" },
+        percent(each.side.part_of_whole(measured, measured.loads.by_owner[busiest])),
+        noun(measured.measure),
+        ratio(max_mean),
+        parts(evidence, each)
+    )
+}
+
+fn partition_noun(evidence: &Evidence) -> &'static str {
+    evidence.deployment.scheme().properties().partitions.map_or("node", |kind| kind.noun)
+}
+
+fn point_noun(evidence: &Evidence) -> &'static str {
+    if evidence.deployment.placement().partition_count() > 0 { "token" } else { "point" }
+}
+
+fn parts(evidence: &Evidence, each: &Verdict) -> String {
+    let part_of = |level| each.parts.iter().filter(|(own, _)| *own == level).map(|(_, part)| part).sum();
+    let parts = [
+        (part_of(Level::Racks), "racks of unequal size"),
+        (part_of(Level::TooFewPartitions), &format!("too few {}s", partition_noun(evidence))),
+        (part_of(Level::Dealing), "how the copies are dealt"),
+        (part_of(Level::Tokens), &format!("where the {}s fell", point_noun(evidence))),
+        (part_of(Level::Keys), "how the keys fall"),
+    ];
+    parts_of_excess(each, &parts)
+}
+
+fn of_dealing(evidence: &Evidence, each: &Verdict) -> String {
+    let (side, node) = (each.side, each.busiest);
+    match evidence.deployment.placement().shape() {
+        Shape::Table(_) => {
+            let all: u64 = side.partitions.iter().sum();
+            format!(
+                "The {}s are dealt unevenly: it has {} of the {} {}, where {} are due.",
+                partition_noun(evidence),
+                grouped(side.partitions[node]),
+                grouped(all),
+                if side.role == Role::Copies { "copies" } else { "leaders" },
+                figure(all as f64 * side.fair[node])
+            )
+        }
+        Shape::Arcs(_) if has_single_tokens(evidence) => Faults::around(evidence, node).explanation(),
+        Shape::Arcs(_) if points_over_due(evidence, side, node) > 1.05 => format!(
+            "It has {}, {} times as many as its weight calls for. If it is a larger machine, give it that weight.",
+            counted(evidence.points[node], point_noun(evidence)),
+            figure(points_over_due(evidence, side, node))
+        ),
+        _ => "Copies cannot follow the weights: a heavy node holds each key once at most, so light nodes take more.".into(),
+    }
+}
+
+fn of_racks(evidence: &Evidence, each: &Verdict) -> String {
+    let node = each.busiest;
+    let (own, most) = RackSizes::around(node, &evidence.deployment.rule_for_copies().1, &each.side.fair)
+        .own_and_most_nodes();
+    let rack = evidence.cluster.nodes()[node]
+        .zone
+        .as_deref()
+        .map_or("its rack".into(), |zone| format!("its rack, {},", excerpt(zone)));
+    let size = if own < most {
+        format!("has {} where another has {most}", counted(own, "node"))
+    } else {
+        "has less weight than another".into()
+    };
+    format!("The racks are of unequal size: copies are spread over racks, and {rack} {size}.")
+}
+
+/// Says what the nodes that are down, and the partitions without a leader, leave of the copies.
+pub(super) fn nodes_down(evidence: &Evidence, copies: &CopyLoads) -> Vec<String> {
+    let (_, measure) = usual_measure(evidence.keys);
+    let mut notes = Vec::new();
+    let down = Vec::from_iter(
+        evidence.cluster.nodes().iter().filter(|node| !node.up).map(|node| excerpt(&node.name)),
+    );
+    if let Some((&without_quorum, &unserved)) =
+        copies.without_quorum.get(measure).zip(copies.loads.unserved.get(measure))
+        && !down.is_empty()
+        && evidence.deployment.replication().is_none()
+    {
+        notes.push(format!(
+            "With {} down, {} of the {} has no quorum, and {} has no copy that is up.",
+            some_names(down),
+            percent(without_quorum),
+            noun(measure),
+            percent(unserved)
+        ));
+    }
+    let offline =
+        evidence.deployment.placement().leaders().into_iter().filter(|&leader| leader == NO_OWNER).count();
+    if offline > 0 {
+        notes.push(format!(
+            "No node leads {}, whose keys go unserved.",
+            counted(offline as u64, partition_noun(evidence))
+        ));
+    }
+    notes
+}
+
+/// Says so if an election alone would move leaders.
+pub(super) fn leaders_out_of_place(evidence: &Evidence) -> Option<String> {
+    evidence.deployment.scheme().properties().own_copies.filter(|own| own.has_working_leaders)?;
+    let placement = evidence.deployment.placement();
+    let is_out_of_place =
+        |(leader, holders): &(u32, &[u32])| *leader != NO_OWNER && holders.first() != Some(leader);
+    let count = placement.leaders().into_iter().zip(placement.all_holders()).filter(is_out_of_place).count();
+    (count > 0).then(|| {
+        format!(
+            "In {} the leader is not the first replica. A preferred election hands the lead back, once that replica is in sync.",
+            counted(count as u64, partition_noun(evidence))
+        )
+    })
+}

@@ -1,0 +1,59 @@
+//! Answers about a user's own cluster: why it is uneven, what a change moves, and what to do.
+//!
+//! Nothing is counted here. Every amount comes from [`shardlab_core::measure`].
+//!
+//! This crate is a part of `shardlab`, whose interface is the one to use.
+
+mod advice;
+pub mod ask;
+mod by_measure;
+mod cause;
+mod check;
+mod copies;
+mod copy_changes;
+mod copy_rings;
+mod diff;
+mod evidence;
+mod fixes;
+mod forecast;
+mod hash_fault;
+mod hotspots;
+mod identify;
+mod judgement;
+mod key_text;
+mod luck;
+mod misses;
+mod missing_keys;
+mod node_loads;
+mod notes;
+mod observed;
+mod own_system;
+mod partitions;
+mod plan;
+mod probe;
+mod quantity;
+mod reasons;
+mod search;
+#[cfg(feature = "documents")]
+pub mod show;
+mod side;
+mod steps;
+mod terms;
+#[cfg(test)]
+mod tests;
+mod variants;
+mod windows;
+mod wording;
+
+pub use by_measure::ByMeasure;
+pub use cause::Cause;
+pub use check::Diagnosis;
+pub use diff::{Difference, Flow, FlowList, MovedKey};
+pub use fixes::Fix;
+pub use hotspots::{Hotspot, Spot};
+pub use key_text::KeyText;
+pub use misses::MissRate;
+pub use node_loads::{NodeLoad, NodeLoads};
+pub use probe::Probe;
+pub use quantity::{Quantity, Scale};
+pub use terms::Terms;

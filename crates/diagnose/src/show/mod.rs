@@ -1,0 +1,35 @@
+//! Each answer as a `Document`, and as CSV.
+
+mod advice;
+mod copy_changes;
+mod diagnosis;
+mod difference;
+mod identification;
+mod load_tables;
+mod observed;
+mod plan;
+mod timeline;
+
+use serde::Serialize;
+use shardlab_core::error::Result;
+use shardlab_core::notice::Notices;
+use shardlab_render::{CsvWriter, Document};
+
+pub use self::difference::owner_name;
+
+/// These formats hold data, and no prose.
+#[derive(Clone, Copy, PartialEq)]
+pub enum DataFormat {
+    Csv,
+    Json,
+}
+
+/// The body of an answer can be written in every format.
+pub trait Shown: Serialize {
+    fn document(&self) -> Document;
+
+    fn write_csv(&self, csv: &mut CsvWriter) -> Result<()>;
+
+    /// Adds what the document says, and a reader of `format` must not miss.
+    fn tell_beside(&self, _format: DataFormat, _notices: &mut Notices) {}
+}

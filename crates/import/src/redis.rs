@@ -1,0 +1,68 @@
+//! `CLUSTER NODES` output and `nodes.conf`.
+
+use std::collections::HashSet;
+
+use shardlab_core::cluster::{Cluster, Holdings, Node, slot_owners};
+use shardlab_core::error::Result;
+use shardlab_core::scheme::REDIS_SLOTS;
+use shardlab_core::text::counted;
+
+use super::cluster_nodes::{ListedNode, is_node_id, listed_nodes};
+use super::config::{Config, Input, Reader};
+
+pub(super) const READER: Reader = Reader {
+    what: "the output of CLUSTER NODES",
+    recognises: |text| text.lines().any(is_about_a_node),
+    has_pools: false,
+    read,
+};
+
+fn is_about_a_node(line: &str) -> bool {
+    let fields: Vec<&str> = line.split_whitespace().collect();
+    // Other configs hold SHA-1 digests too, but nginx ends such a line with a semicolon.
+    matches!(fields[..], [id, address, _, ..] if is_node_id(id) && address.contains(':'))
+        && !line.contains(';')
+}
+
+fn read(input: &Input) -> Result<Config> {
+    let mut masters = listed_nodes(input.text)?;
+    masters.retain(ListedNode::is_master);
+    // redis-cli sees the node that it asked first, and then the others in the order of the file.
+    masters.sort_by_key(|master| !master.is_myself());
+    rename_stale_masters(&mut masters);
+
+    let mut warnings = Vec::new();
+    let migrating: usize = masters.iter().map(|master| master.marks.len()).sum();
+    if migrating > 0 {
+        let slots = counted(migrating as u64, "slot");
+        warnings.push(format!(
+            "{slots} in migration; each is counted with its old master, though some keys may have left"
+        ));
+    }
+    let mut cluster = Cluster::new(masters.into_iter().map(node_of).collect())?;
+    let unassigned = slot_owners(&cluster, REDIS_SLOTS)?.iter().filter(|owner| owner.is_none()).count();
+    if unassigned > 0 {
+        warnings
+            .push(format!("{} unassigned, so some keys have no owner", counted(unassigned as u64, "slot")));
+        cluster = cluster.with_unassigned_slots();
+    }
+    Ok(Config::new("redis-cluster".parse()?, cluster, warnings))
+}
+
+fn node_of(master: ListedNode) -> Node {
+    let node = Node { up: !master.has_failed(), line: Some(master.line), ..Node::new(master.address) };
+    node.with_holdings(Holdings { slots: master.slots, ..Holdings::default() })
+}
+
+/// A master that failed stays listed after its address has gone or been reused. Its id tells it apart.
+fn rename_stale_masters(masters: &mut [ListedNode]) {
+    let (live, stale): (Vec<_>, Vec<_>) = masters
+        .iter_mut()
+        .partition(|master| !master.has_failed() && !master.is_suspected() && master.address != ":0");
+    let mut taken: HashSet<String> = live.iter().map(|master| master.address.clone()).collect();
+    for master in stale {
+        if !taken.insert(master.address.clone()) {
+            master.address = format!("{}/{}", master.address, master.id);
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! From an experiment file to rows of results.
+
+mod checkpoint;
+mod compare;
+mod engine;
+mod expectations;
+mod file;
+mod first_shards;
+mod footprint;
+mod journal;
+mod merge;
+mod part_work;
+mod plan;
+mod runner;
+mod samples;
+mod snapshot;
+mod specs;
+mod stopwatch;
+mod summarise;
+mod timing;
+mod trial_files;
+mod trial_rows;
+
+pub use file::{Trials, parse};
+pub use footprint::Concurrency;
+pub use footprint::Footprint;
+pub use merge::Shards;
+pub use part_work::PartWork;
+pub use plan::Plan;
+pub use runner::Runner;
+pub use runner::{Progress, ProgressEvent};
+
+/// Returns an experiment file's description without planning it, which takes seconds for a million nodes.
+pub fn description_in(text: &str) -> shardlab_core::Result<String> {
+    let fields: toml::Table = crate::toml_text::parse_toml(text)?;
+    Ok(fields.get("description").and_then(toml::Value::as_str).unwrap_or_default().to_owned())
+}

@@ -1,0 +1,146 @@
+//! The figure that was asked for, as a chart: curves along a number, or rows of markers for any other x.
+
+use shardlab_core::error::{Result, bail};
+use shardlab_core::group;
+use shardlab_render::chart::{Axis, Figure, Marks, Panel, Point, Scaling, Series, Style, Unit};
+
+use super::columns::Column;
+use super::grid::{Entry, Grid, GridPanel, number};
+use super::records::Record;
+use super::selection::choices;
+use crate::report::choose::metric;
+use crate::report::data::Data;
+use crate::report::sampling_floor::SAMPLING_FLOOR;
+use crate::report::scheme_styles::MOST_CURVES;
+
+const MOST_PANELS: usize = 6;
+const MOST_ROWS: usize = 60;
+
+/// A drawing holds what all the panels of a chart share.
+struct Drawing<'a> {
+    data: &'a Data<'a>,
+    grid: &'a Grid<'a>,
+    /// The label and the style of each curve.
+    styles: Vec<(&'a str, Style)>,
+    /// The names of the rows, if x is no number.
+    rows: Vec<String>,
+}
+
+pub(super) fn figure(data: &Data, grid: &Grid) -> Result<Figure> {
+    let curves = group::by_key(grid.curves(), |curve| curve.label.as_str());
+    let styles = data.styles_of_specs(curves.iter().map(|(_, same)| &same[0].spec));
+    let rows = group::distinct(grid.entries().filter_map(|entry| grid.x_text(data, entry)));
+    let drawing =
+        Drawing { data, grid, styles: curves.iter().map(|(label, _)| *label).zip(styles).collect(), rows };
+    drawing.check_size()?;
+
+    let panels = Vec::from_iter(grid.panels.iter().map(|panel| drawing.panel(panel)));
+    let of_metric = metric::labelled_axis(&grid.label, grid.metric, &panels);
+    let (x, y, intervals) = if grid.is_numeric {
+        let values = Vec::from_iter(drawing.rows.iter().filter_map(|text| number(text)));
+        (Axis::fit(grid.x_label(), Unit::Plain, Scaling::Sweep, &values, &[]), of_metric, "A band is")
+    } else {
+        (of_metric, Axis::rows("", drawing.rows), "A whisker is")
+    };
+    let title =
+        format!("{}, {} {}", grid.title, if grid.is_numeric { "against" } else { "by" }, grid.x_label());
+    Ok(Figure { name: String::new(), title, subtitle: grid.caption(intervals), x, y, panels })
+}
+
+impl Drawing<'_> {
+    fn check_size(&self) -> Result<()> {
+        let Self { grid, styles, rows, .. } = self;
+        if grid.panels.len() > MOST_PANELS {
+            let by_column =
+                group::by_key(grid.panels.iter().flat_map(|panel| &panel.setting), |fact| fact.column);
+            let values = by_column.iter().map(|(column, facts)| {
+                (column, group::distinct(facts.iter().map(|fact| fact.value.clone())))
+            });
+            if let Some((column, values)) = values.max_by_key(|(_, values)| values.len()) {
+                let (count, name) = (grid.panels.len(), column.name());
+                bail!(
+                    "that makes {count} panels, over the limit of {MOST_PANELS}; add --where {name}=VALUE, where {}",
+                    choices(&values)
+                );
+            }
+        }
+        if styles.len() > MOST_CURVES && grid.x != Column::Scheme {
+            let labels = Vec::from_iter(styles.iter().map(|&(label, _)| label.to_owned()));
+            bail!(
+                "that makes {} curves, over the limit of {MOST_CURVES}; pick some with --where kind=NAME, scheme=SPEC or OPTION=VALUE, where {}",
+                labels.len(),
+                choices(&labels)
+            );
+        }
+        if rows.len() > MOST_ROWS && !grid.is_numeric {
+            bail!(
+                "that makes {} rows, over the limit of {MOST_ROWS}; pick some with --where, or write a table",
+                rows.len()
+            );
+        }
+        Ok(())
+    }
+
+    fn panel(&self, panel: &GridPanel) -> Panel {
+        let mut series = Vec::new();
+        for (number, &(label, style)) in self.styles.iter().enumerate() {
+            let Some(curve) = panel.curves.iter().find(|curve| curve.label == label) else { continue };
+            let is_named_by_row = self.grid.x == Column::Scheme;
+            // The markers of a row are spread over its height, so that equal values all show.
+            let offset = if is_named_by_row {
+                0.0
+            } else {
+                0.75 * ((number as f64 + 0.5) / self.styles.len() as f64 - 0.5)
+            };
+            let point_at = |place: &Entry, record: &Record| {
+                let spread = record.interval.map(|(low, high)| (low.max(0.0), high));
+                Some(Point { spread, ..self.point(place, record.value, offset)? })
+            };
+            let mut points =
+                Vec::from_iter(curve.entries.iter().filter_map(|entry| point_at(entry, &entry.record)));
+            // A scheme that lacks the option along x has the same figure and interval everywhere.
+            let first = &curve.entries[0].record;
+            if points.is_empty() {
+                points.extend(self.grid.places(panel).into_iter().filter_map(|place| point_at(place, first)));
+            }
+            let marks = match (points.is_empty(), self.grid.is_numeric) {
+                (false, true) => Marks::Curve(points),
+                (false, false) => Marks::Dots(points),
+                (true, true) => Marks::Level(first.value),
+                (true, false) => Marks::Rule(first.value),
+            };
+            series.push(Series::new(if is_named_by_row { "" } else { label }, style, marks));
+        }
+        series.extend(self.bound(panel));
+        let mut drawn = Panel::new(&panel.title, series);
+        // Clusters of different sizes pass through different counts of live nodes.
+        if self.grid.x == Column::LiveNodes {
+            let counts = Vec::from_iter(drawn.points_of_curves().map(|point| point.x));
+            drawn.own_x = Some(Axis::fit(self.grid.x_label(), Unit::Plain, Scaling::Sweep, &counts, &[]));
+        }
+        drawn
+    }
+
+    fn point(&self, entry: &Entry, value: f64, offset: f64) -> Option<Point> {
+        let text = self.grid.x_text(self.data, entry)?;
+        if self.grid.is_numeric {
+            return Some(Point::new(number(&text)?, value));
+        }
+        Some(Point::new(value, self.rows.iter().position(|row| *row == text)? as f64 + offset))
+    }
+
+    fn bound(&self, panel: &GridPanel) -> Option<Series> {
+        let bounds = Vec::from_iter(
+            self.grid.places(panel).into_iter().filter_map(|entry| Some((entry, entry.record.bound?))),
+        );
+        let &(_, first) = bounds.first()?;
+        let style = if first.label == SAMPLING_FLOOR { Style::SAMPLING } else { Style::BOUND };
+        let points = bounds.iter().filter_map(|(entry, bound)| self.point(entry, bound.value, 0.0)).collect();
+        Some(match (self.grid.is_numeric, bounds.iter().all(|(_, bound)| bound.value == first.value)) {
+            (true, true) => Series::new(first.label, style, Marks::Level(first.value)),
+            (true, false) => Series::new(first.label, style, Marks::Curve(points)),
+            (false, true) => Series::new(first.label, style, Marks::Rule(first.value)),
+            (false, false) => Series::new(first.label, style.as_tick(), Marks::Dots(points)),
+        })
+    }
+}

@@ -1,0 +1,123 @@
+//! Each scheme's colour and marker. They follow from its spec alone, so they are the same in every chart.
+
+use shardlab_core::spec::Spec;
+use shardlab_render::chart::{Dash, Shape, Style};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::data::Data;
+use super::sweep::Defaults;
+
+/// More curves than this could not be told apart.
+pub(super) const MOST_CURVES: usize = 12;
+
+/// Kinds of like colour have unlike markers, so that they stay apart in grey and under colour blindness.
+const LOOKS: [(&str, u32, Shape); 27] = [
+    ("modulo", 0xd55e00, Shape::Square),
+    ("ring", 0x0072b2, Shape::Circle),
+    ("slots", 0x009e73, Shape::Up),
+    ("jump", 0xcc79a7, Shape::Diamond),
+    ("jumpback", 0xe69f00, Shape::Down),
+    ("flip", 0x56b4e9, Shape::Plus),
+    ("power", 0x332288, Shape::Cross),
+    ("binomial", 0x882255, Shape::Star),
+    ("anchor", 0x999933, Shape::Left),
+    ("dx", 0x6b4226, Shape::Right),
+    ("memento", 0x9b30d0, Shape::Up),
+    ("rendezvous", 0x555555, Shape::Diamond),
+    ("local-rendezvous", 0x44bbaa, Shape::Cross),
+    ("maglev", 0x7cb518, Shape::Plus),
+    ("multiprobe", 0xee6677, Shape::Left),
+    ("bounded", 0x114b5f, Shape::Down),
+    ("redis-cluster", 0xc1121f, Shape::Cross),
+    ("jedis", 0xddaa33, Shape::Right),
+    ("twemproxy", 0x3a86ff, Shape::Up),
+    ("libmemcached", 0x117733, Shape::Circle),
+    ("spymemcached", 0xb5179e, Shape::Square),
+    ("nginx", 0x2dc653, Shape::Diamond),
+    ("haproxy", 0x003f88, Shape::Plus),
+    ("envoy-ring", 0xff7b00, Shape::Star),
+    ("envoy-maglev", 0x8d6e63, Shape::Left),
+    ("kafka", 0x00b4d8, Shape::Down),
+    ("table", 0x8a8a8a, Shape::Right),
+];
+/// Any other kind, such as a registered one, gets one of these by the hash of its name.
+const OTHER_COLOURS: [u32; 5] = [0x111111, 0xff1493, 0x00696f, 0x6a5acd, 0x7f5500];
+
+/// Schemes of one chart that share a kind's colour take these in turn.
+const DASHES: [Dash; MOST_CURVES] = [
+    Dash::Solid,
+    Dash::broken(16.0, 4.0),
+    Dash::broken(7.0, 4.0),
+    Dash::broken(26.0, 9.0),
+    Dash::broken(3.0, 5.0),
+    Dash::broken(12.0, 10.0),
+    Dash::broken(36.0, 4.0),
+    Dash::broken(6.0, 9.0),
+    Dash::broken(11.0, 2.5),
+    Dash::broken(3.0, 10.0),
+    Dash::broken(20.0, 15.0),
+    Dash::broken(4.0, 2.5),
+];
+
+impl Data<'_> {
+    /// Returns the style of each of the schemes that share a chart.
+    pub fn styles_of_specs<'s>(&self, specs: impl IntoIterator<Item = &'s Spec>) -> Vec<Style> {
+        let specs = Vec::from_iter(specs);
+        let mut styles = Vec::new();
+        for (index, spec) in specs.iter().enumerate() {
+            let (colour, shape) = look_of(&spec.kind);
+            // A scheme at its defaults comes first, and so has a solid line.
+            let turn = |index: usize| (!specs[index].options.is_empty(), index);
+            let goes_before =
+                |&other: &usize| look_of(&specs[other].kind).0 == colour && turn(other) < turn(index);
+            let earlier = (0..specs.len()).filter(goes_before).count();
+            let style = Style::measured(colour, variant_shape(spec, shape));
+            styles.push(
+                style
+                    .shaded(shade(spec, &self.report.manifest.defaults))
+                    .dashed(DASHES[earlier % DASHES.len()]),
+            );
+        }
+        styles
+    }
+
+    pub fn styles_of(&self, schemes: &[usize]) -> Vec<Style> {
+        self.styles_of_specs(schemes.iter().map(|&scheme| self.schemes.specs[scheme]))
+    }
+}
+
+fn pick<T: Copy>(choices: &[T], text: &str) -> T {
+    choices[(xxh3_64(text.as_bytes()) % choices.len() as u64) as usize]
+}
+
+fn look_of(kind: &str) -> (u32, Shape) {
+    match LOOKS.iter().find(|(name, ..)| *name == kind) {
+        Some(&(_, colour, shape)) => (colour, shape),
+        None => (pick(&OTHER_COLOURS, kind), pick(&Shape::ALL, &format!("the marker of {kind}"))),
+    }
+}
+
+/// A scheme with options set has another marker than the one at its defaults.
+fn variant_shape(spec: &Spec, of_kind: Shape) -> Shape {
+    if spec.options.is_empty() {
+        return of_kind;
+    }
+    pick(&Vec::from_iter(Shape::ALL.into_iter().filter(|&shape| shape != of_kind)), &spec.to_string())
+}
+
+/// A number below its default makes the colour paler, and one above it darker. Any other option does either.
+fn shade(spec: &Spec, defaults: &Defaults) -> f64 {
+    let positive = |text: &String| text.parse::<f64>().ok().filter(|value| value.is_normal() && *value > 0.0);
+    let mut shade = 0.0;
+    for (option, value) in &spec.options {
+        let default = defaults.get(&spec.kind).and_then(|of_kind| of_kind.get(option));
+        shade += match positive(value).zip(default.and_then(positive)) {
+            Some((value, default)) => {
+                let decades = value.log10() - default.log10();
+                0.1 * decades.signum() + 0.18 * decades
+            }
+            None => pick(&[-0.25, -0.12, 0.15, 0.3], value),
+        };
+    }
+    shade.clamp(-0.5, 0.55)
+}

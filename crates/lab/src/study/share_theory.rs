@@ -1,0 +1,151 @@
+//! Which closed form of balance applies to a cluster, if any does.
+
+use std::cell::OnceCell;
+
+use shardlab_core::cluster::Cluster;
+use shardlab_core::scheme::ShareLaw;
+use shardlab_core::theory::balance::{Share, dealt_shares, mean_cv, ring_max_mean};
+use shardlab_core::theory::floor::hottest_key_floor;
+use shardlab_core::workload::Skew;
+
+/// Share theory gives the mean balance of one cluster under one share law.
+pub(super) struct ShareTheory<'a> {
+    pub cluster: &'a Cluster,
+    law: Option<ShareLaw>,
+    /// There is one for each live node, if there is a law.
+    nodes: OnceCell<Vec<NodeShare>>,
+    /// It takes an integration, so it is found once for all measures.
+    ring_max_mean: OnceCell<f64>,
+}
+
+struct NodeShare {
+    of_space: Share,
+    fair: f64,
+}
+
+impl NodeShare {
+    fn mean_ratio(&self) -> f64 {
+        self.of_space.mean / self.fair
+    }
+
+    fn squared_error(&self, collision: f64) -> f64 {
+        self.of_space.under_keys(collision).squared_error(self.fair)
+    }
+}
+
+impl<'a> ShareTheory<'a> {
+    pub fn new(cluster: &'a Cluster, law: Option<ShareLaw>) -> Self {
+        let law = law.filter(|law| !matches!(law, ShareLaw::Buckets(_)) || cluster.has_equal_weights());
+        Self { cluster, law, nodes: OnceCell::new(), ring_max_mean: OnceCell::new() }
+    }
+
+    fn nodes(&self) -> &[NodeShare] {
+        self.nodes.get_or_init(|| self.share_of_each_node())
+    }
+
+    fn share_of_each_node(&self) -> Vec<NodeShare> {
+        let fair = self.cluster.fair_shares();
+        let live = || self.cluster.live().map(|(node, _)| node as usize);
+        let shares: Vec<Share> = match &self.law {
+            Some(ShareLaw::Points(points)) => {
+                let total = points.iter().sum();
+                live().map(|node| Share::on_ring(points[node], total)).collect()
+            }
+            Some(ShareLaw::Buckets(buckets)) => {
+                dealt_shares(*buckets, self.cluster.live_count()).map(Share::fixed).collect()
+            }
+            Some(ShareLaw::Fair) => live().map(|node| Share::fixed(fair[node])).collect(),
+            Some(ShareLaw::Unequal(shares)) => shares.iter().copied().map(Share::fixed).collect(),
+            None => Vec::new(),
+        };
+        shares
+            .into_iter()
+            .zip(live())
+            .map(|(of_space, node)| NodeShare { of_space, fair: fair[node] })
+            .collect()
+    }
+
+    pub fn has_law(&self) -> bool {
+        self.law.is_some()
+    }
+
+    pub fn variance(&self, skew: Skew) -> Option<f64> {
+        self.law.as_ref()?;
+        Some(self.mean_over_nodes(|node| node.squared_error(skew.collision)) * skew.total.powi(2))
+    }
+
+    pub fn cv(&self, skew: Skew) -> Option<f64> {
+        self.law.as_ref()?;
+        // Loads are near normal if each node has many keys, and no one key makes much of the noise.
+        let is_normal = skew.collision * self.nodes().len() as f64 <= 0.1
+            && skew.hottest.powi(2) <= 0.02 * skew.collision;
+        let has_a_form = self.is_exact(skew) || self.has_equal_nodes() && is_normal;
+        if !has_a_form {
+            return None;
+        }
+        let fixed = self.mean_over_nodes(|node| (node.mean_ratio() - 1.0).powi(2));
+        Some(mean_cv(fixed, (self.cv_squared(skew.collision) - fixed).max(0.0), self.nodes().len()))
+    }
+
+    pub fn max_mean(&self, skew: Skew) -> Option<f64> {
+        if self.is_exact(skew) {
+            return self.nodes().iter().map(NodeShare::mean_ratio).reduce(f64::max);
+        }
+        let points = self.points_of_each_node().filter(|_| self.has_equal_nodes())?;
+        // The form is for the space. It serves for keys too while they add under 1% to the cv.
+        let keys_add_little = self.cv_squared(skew.collision) <= 1.02 * self.cv_squared(0.0);
+        keys_add_little.then(|| *self.ring_max_mean.get_or_init(|| ring_max_mean(self.nodes().len(), points)))
+    }
+
+    pub fn min_mean(&self, skew: Skew) -> Option<f64> {
+        self.nodes().iter().map(NodeShare::mean_ratio).reduce(f64::min).filter(|_| self.is_exact(skew))
+    }
+
+    /// The floor holds only while the hottest key is sure to be served.
+    pub fn floor(&self, skew: Skew) -> Option<f64> {
+        let largest = self.cluster.fair_shares().into_iter().fold(0.0, f64::max);
+        (self.cluster.is_whole() || self.law.is_some()).then(|| hottest_key_floor(skew.hottest, largest))
+    }
+
+    /// Returns how strongly each node competes for a key: by its points on a ring, else by its weight.
+    pub fn strengths(&self) -> Vec<f64> {
+        match &self.law {
+            Some(ShareLaw::Points(points)) => points.iter().map(|&points| points as f64).collect(),
+            _ => self.cluster.nodes().iter().map(|node| if node.up { node.weight } else { 0.0 }).collect(),
+        }
+    }
+
+    /// Returns the share of the buckets from `first` on, if theirs is known.
+    pub fn share_of_buckets_from(&self, first: usize) -> Option<f64> {
+        self.law.as_ref()?;
+        Some(self.nodes().iter().skip(first).map(|node| node.of_space.mean).sum())
+    }
+
+    /// Returns the points of each live node, if this is a ring on which all have the same.
+    pub fn points_of_each_node(&self) -> Option<u64> {
+        let Some(ShareLaw::Points(points)) = &self.law else { return None };
+        let mut counts = self.cluster.live().map(|(node, _)| points[node as usize]);
+        counts.next().filter(|&first| counts.all(|count| count == first))
+    }
+
+    fn is_ring(&self) -> bool {
+        matches!(self.law, Some(ShareLaw::Points(_)))
+    }
+
+    /// Whether nothing is random: the measure is the space, and the layout is no ring.
+    fn is_exact(&self, skew: Skew) -> bool {
+        skew.collision == 0.0 && !self.is_ring()
+    }
+
+    fn has_equal_nodes(&self) -> bool {
+        self.cluster.has_equal_weights() && (!self.is_ring() || self.points_of_each_node().is_some())
+    }
+
+    fn mean_over_nodes(&self, term: impl Fn(&NodeShare) -> f64) -> f64 {
+        self.nodes().iter().map(term).sum::<f64>() / self.nodes().len() as f64
+    }
+
+    fn cv_squared(&self, collision: f64) -> f64 {
+        self.mean_over_nodes(|node| node.squared_error(collision) / (node.fair * node.fair))
+    }
+}

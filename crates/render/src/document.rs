@@ -1,0 +1,56 @@
+//! An answer or a report, laid out once for every format.
+
+use crate::chart::Figure;
+use crate::table::TextTable;
+
+/// A document holds plain text. Each writer escapes it, so the user's own text stays text.
+#[derive(Default)]
+pub struct Document {
+    pub title: String,
+    pub blocks: Vec<Block>,
+}
+
+pub enum Block {
+    Paragraph(String),
+    /// On a terminal this follows what is above it with no blank line.
+    Line(String),
+    Table(TextTable),
+    /// A heading, which may be empty, and the sentences under it. With no sentences, nothing is written.
+    List(&'static str, Vec<String>),
+
+    // Only a page has the rest.
+    /// A terminal has been told this already, on standard error.
+    Warning(String),
+    Heading(&'static str),
+    /// A heading that `Contents` leads to.
+    Section(&'static str),
+    Contents,
+    Figure(Box<Figure>),
+    /// A figure that is drawn already.
+    Picture {
+        title: String,
+        svg: String,
+        caption: String,
+    },
+    /// A summary, and the blocks that a click on it shows.
+    Folded(String, Vec<Block>),
+    Aside(&'static str),
+    /// Terms, each with its meaning.
+    Glossary(&'static [(&'static str, &'static str)]),
+    Code(String),
+}
+
+impl Document {
+    pub fn new(title: impl Into<String>) -> Self {
+        Self { title: title.into(), blocks: Vec::new() }
+    }
+
+    pub fn push(&mut self, block: Block) {
+        self.blocks.push(block);
+    }
+
+    /// Adds a block of one `kind`, such as `Block::Paragraph`, for each of `items`.
+    pub fn push_each<T>(&mut self, kind: fn(T) -> Block, items: impl IntoIterator<Item = T>) {
+        self.blocks.extend(items.into_iter().map(kind));
+    }
+}
