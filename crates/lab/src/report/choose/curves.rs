@@ -2,9 +2,10 @@
 
 use shardlab_core::text::counted;
 use shardlab_core::workload::Measure;
-use shardlab_render::chart::{Axis, Figure, Marks, Panel, Scaling, Series, Style, Unit};
+use shardlab_render::chart::{Axis, Figure, Marks, Panel, Scaling, Series, Unit};
 
-use super::curve_panel::{self, Curve, CurvePoint};
+use super::curve::{self, have_bands, panel_of_schemes};
+use super::summary_curve::{self, CurvePoint};
 use super::{metric, unserved_caveat};
 use crate::report::data::{Data, LoadKind, Query};
 use crate::report::scheme_styles::MOST_CURVES;
@@ -69,11 +70,17 @@ fn scheme_option_panel(
 
     let mut curves = Vec::new();
     for (family, &style) in families.iter().zip(family_styles) {
-        let mut points = Vec::new();
-        for member in &family.members {
-            points.push(CurvePoint { x: member.value, scheme: member.index, cluster, query });
-        }
-        curves.push(Curve { label: family.common.to_string(), style, points });
+        let points = family.members.iter().map(|member| CurvePoint {
+            x: member.value,
+            scheme: member.index,
+            cluster,
+            query,
+        });
+        curves.push((
+            family.common.to_string(),
+            style,
+            summary_curve::through(data, points, have_bands(data, families.len())),
+        ));
     }
     let mut reference_lines = Vec::new();
     for (&scheme, &style) in references.iter().zip(reference_styles) {
@@ -81,7 +88,7 @@ fn scheme_option_panel(
             reference_lines.push(Series::new(&data.schemes.labels[scheme], style, Marks::Level(mean)));
         }
     }
-    curve_panel::panel(data, data.clusters[cluster].name(), &curves, reference_lines)
+    curve::panel(data.clusters[cluster].name(), curves, reference_lines)
 }
 
 /// Returns charts with the number of nodes along x, and a curve for each scheme.
@@ -90,15 +97,16 @@ pub(super) fn against_nodes(data: &Data) -> Vec<Figure> {
     let mut figures = Vec::new();
     for schemes in scheme_groups(data) {
         for query in queries(data, &[MAX_MEAN, CV]).into_iter().chain([data.keys().at_start(MEMORY_BYTES)]) {
-            let mut curves = Vec::new();
-            for (&scheme, style) in schemes.iter().zip(data.styles_of(&schemes)) {
-                let mut points = Vec::new();
-                for member in &clusters {
-                    points.push(CurvePoint { x: member.value, scheme, cluster: member.index, query });
-                }
-                curves.push(scheme_curve(data, scheme, style, points));
-            }
-            let Some(panel) = curve_panel::panel(data, String::new(), &curves, Vec::new()) else { continue };
+            let curve_of = |scheme| {
+                let points = clusters.iter().map(|member| CurvePoint {
+                    x: member.value,
+                    scheme,
+                    cluster: member.index,
+                    query,
+                });
+                summary_curve::through(data, points, have_bands(data, schemes.len()))
+            };
+            let Some(panel) = panel_of_schemes(data, String::new(), &schemes, curve_of) else { continue };
             if let Some(mut figure) = figure(data, query, "nodes", &data.load_name(query.load), vec![panel]) {
                 note_selection(&mut figure, schemes.len(), data.schemes.representatives.len(), "schemes");
                 figures.push(figure);
@@ -136,16 +144,16 @@ fn workload_option_figure(
 
     let mut panels = Vec::new();
     for cluster in data.shown_clusters() {
-        let mut curves = Vec::new();
-        for (&scheme, style) in schemes.iter().zip(data.styles_of(schemes)) {
-            let mut points = Vec::new();
-            for member in &family.members {
-                let query = LoadKind { workload: member.index, ..first_load }.at_start(metric);
-                points.push(CurvePoint { x: member.value, scheme, cluster, query });
-            }
-            curves.push(scheme_curve(data, scheme, style, points));
-        }
-        panels.extend(curve_panel::panel(data, data.clusters[cluster].name(), &curves, Vec::new()));
+        panels.extend(panel_of_schemes(data, data.clusters[cluster].name(), schemes, |scheme| {
+            let query_of = |workload| LoadKind { workload, ..first_load }.at_start(metric);
+            let points = family.members.iter().map(|member| CurvePoint {
+                x: member.value,
+                scheme,
+                cluster,
+                query: query_of(member.index),
+            });
+            summary_curve::through(data, points, have_bands(data, schemes.len()))
+        }));
     }
     // Where the number of keys is what varies, the subtitle cannot give it.
     let load_name = if option == "keys" {
@@ -184,12 +192,8 @@ fn scheme_groups(data: &Data) -> Vec<Vec<usize>> {
     schemes.chunks(schemes.len().div_ceil(group_count)).map(<[usize]>::to_vec).collect()
 }
 
-fn scheme_curve<'a>(data: &Data, scheme: usize, style: Style, points: Vec<CurvePoint<'a>>) -> Curve<'a> {
-    Curve { label: data.schemes.labels[scheme].clone(), style, points }
-}
-
 /// Says in the subtitle if the figure had room for only some of the schemes.
-fn note_selection(figure: &mut Figure, shown: usize, all: usize, noun: &str) {
+pub(super) fn note_selection(figure: &mut Figure, shown: usize, all: usize, noun: &str) {
     if shown < all {
         figure.subtitle += &format!(" It shows {shown} of the {all} {noun}.");
     }

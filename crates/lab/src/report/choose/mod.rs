@@ -2,18 +2,19 @@
 
 mod cascades;
 mod comparisons;
-mod curve_panel;
+mod curve;
 mod curves;
 pub(super) mod metric;
 mod replicas;
 mod scheme_rows;
 mod snapshots;
 mod steps;
+mod summary_curve;
 pub(super) mod times;
 
 use std::collections::HashSet;
 
-pub(super) use curve_panel::HOTTEST_KEY_FLOOR;
+pub(super) use curve::HOTTEST_KEY_FLOOR;
 
 use shardlab_render::chart::Figure;
 
@@ -49,7 +50,7 @@ pub(super) fn figures<'a>(data: &'a Data<'a>) -> (Vec<Figure>, Vec<Place>) {
         topic("Movement and memory in the scenarios", steps::of_movement(data, &scenarios)),
         topic("Balance in the scenarios", steps::of_balance(data, &scenarios)),
         topic("Against the workloads' options", curves::against_workload_options(data)),
-        topic("Copies", replicas::balance_against_loss(data)),
+        topic("Copies", if data.has_stores() { Vec::new() } else { replicas::balance_against_loss(data) }),
         topic("Against the nodes", curves::against_nodes(data)),
         topic("Against the schemes' options", curves::against_scheme_options(data)),
         topic("Cascades", cascades::heat_maps(data)),
@@ -83,7 +84,7 @@ pub(super) fn figures<'a>(data: &'a Data<'a>) -> (Vec<Figure>, Vec<Place>) {
 fn of_stores(data: &Data, others: impl Iterator<Item = Topic>) -> (Vec<Figure>, Vec<Place>) {
     let mut figures = comparisons::of_stores(data);
     let mut places = vec![Place::Leading; figures.len()];
-    for topic in others.filter(|topic| topic.heading != "Copies") {
+    for topic in others {
         for mut figure in topic.figures {
             figure.subtitle += " Only the leader or first copy of each key is counted.";
             figures.push(figure);

@@ -3,9 +3,10 @@
 use shardlab_core::text::counted;
 use shardlab_render::chart::{Axis, Figure, Panel, Point, Scaling, Series, Style, Unit};
 
+use super::curve::{Curve, have_bands, mean_at, panel_of_schemes};
+use super::curves::note_selection;
 use super::metric;
 use crate::report::data::Data;
-use crate::report::sampling_floor::SAMPLING_FLOOR;
 use crate::report::scenarios::{Scenarios, StepQuery};
 use crate::report::scheme_styles::MOST_CURVES;
 use crate::report::sweep::evenly_spaced;
@@ -14,8 +15,6 @@ use crate::study::balance::{MAX_MEAN, MEMORY_BYTES, UNSERVED};
 use crate::study::movement::{IDEAL, MOVED};
 use crate::study::scenario::{IDEAL_TOTAL, MOVED_TOTAL};
 
-/// More bands than this would hide each other.
-const MOST_BANDS: usize = 4;
 const MOST_CLUSTERS: usize = 4;
 
 /// What a chart of a scenario has on its x axis.
@@ -108,28 +107,21 @@ fn figure<'a>(data: &Data, scenarios: &Scenarios<'a>, query: StepQuery<'a>) -> O
         "Lower is better."
     };
     let count = data.schemes.representatives.len();
-    let selection = if count > MOST_CURVES {
-        format!(" It shows {MOST_CURVES} of the {count} schemes.")
-    } else {
-        String::new()
-    };
-    Some(Figure {
+    let mut figure = Figure {
         name: format!("{} {} {}", query.scenario, query.metric.name, data.load_slug(query.load)),
         title: format!("{}, in the scenario {}", metric::title(of_metric), query.scenario),
         subtitle: format!(
-            "Over {}. Lines are means of {}{}. {reading}{selection}",
+            "Over {}. Lines are means of {}{}. {reading}",
             data.load_name(query.load),
             counted(data.trials(), "trial"),
-            if has_bands(data) { "; a band holds the middle 90% of them" } else { "" }
+            if have_bands(data, count) { "; a band holds the middle 90% of them" } else { "" }
         ),
         x: along.axis(&panels),
         y: metric::axis(of_metric, &panels),
         panels,
-    })
-}
-
-fn has_bands(data: &Data) -> bool {
-    data.schemes.representatives.len() <= MOST_BANDS && data.trials() > 1
+    };
+    note_selection(&mut figure, MOST_CURVES, count, "schemes");
+    Some(figure)
 }
 
 fn panel<'a>(
@@ -140,47 +132,30 @@ fn panel<'a>(
     along: Along,
 ) -> Option<Panel> {
     let live_at_start = scenarios.longest(data, query.scenario, cluster).first()?.live_nodes?;
-    let curve = |scheme: usize, query: StepQuery<'a>, y_of: &dyn Fn(&StepRow) -> Option<Point>| {
-        let mut rows = scenarios.rows(scheme, cluster, query);
-        // Nothing has moved at the start, and that zero would cost a logarithmic axis its range.
-        rows.retain(|row| row.label.step > 0 || ![MOVED_TOTAL, IDEAL_TOTAL].contains(&query.metric));
-        let placed = |row: &StepRow| {
-            Some(Point { x: along.x(row.label.step, row.live_nodes?, live_at_start), ..y_of(row)? })
-        };
-        Vec::from_iter(rows.into_iter().filter_map(placed))
-    };
+    let has_bands = have_bands(data, data.schemes.representatives.len());
+    let measured = |x, row: &StepRow| Some(mean_at(x, row.summary.statistics?, has_bands));
     let schemes = evenly_spaced(&data.schemes.representatives, MOST_CURVES);
-    let measured = |row: &StepRow| {
-        let statistics = row.summary.statistics?;
-        Some(Point {
-            x: 0.0,
-            y: statistics.mean,
-            spread: has_bands(data).then_some((statistics.p05, statistics.p95)),
-        })
-    };
-    let mut series = Vec::new();
-    for (&scheme, style) in schemes.iter().zip(data.styles_of(&schemes)) {
-        series.extend(Series::curve(&data.schemes.labels[scheme], style, curve(scheme, query, &measured)));
-    }
-    if series.is_empty() {
-        return None;
-    }
-    if query.metric == MAX_MEAN {
-        let theory = |row: &StepRow| Some(Point::new(0.0, row.summary.theory?));
-        series.extend(
-            schemes
-                .iter()
-                .filter_map(|&scheme| Series::curve("theory", Style::THEORY, curve(scheme, query, &theory))),
-        );
-        let floor = |row: &StepRow| {
-            Some(Point::new(0.0, scenarios.sampling_floor(data, row, cluster, query.load, MAX_MEAN)?))
+    panel_of_schemes(data, format!("From {}", data.clusters[cluster].name()), &schemes, |scheme| {
+        let points = |metric, point_at: &dyn Fn(f64, &StepRow) -> Option<Point>| -> Vec<Point> {
+            let mut rows = scenarios.rows(scheme, cluster, StepQuery { metric, ..query });
+            // Nothing has moved at the start, and that zero would cost a logarithmic axis its range.
+            rows.retain(|row| row.label.step > 0 || ![MOVED_TOTAL, IDEAL_TOTAL].contains(&metric));
+            rows.into_iter()
+                .filter_map(|row| point_at(along.x(row.label.step, row.live_nodes?, live_at_start), row))
+                .collect()
         };
-        let longest = schemes.iter().map(|&scheme| curve(scheme, query, &floor)).max_by_key(Vec::len);
-        series.extend(Series::curve(SAMPLING_FLOOR, Style::SAMPLING, longest?));
-    } else if [MOVED, MOVED_TOTAL].contains(&query.metric) {
-        let ideal = StepQuery { metric: if query.metric == MOVED { IDEAL } else { IDEAL_TOTAL }, ..query };
-        let longest = schemes.iter().map(|&scheme| curve(scheme, ideal, &measured)).max_by_key(Vec::len);
-        series.extend(Series::curve("ideal", Style::BOUND, longest?));
-    }
-    Some(Panel::new(format!("From {}", data.clusters[cluster].name()), series))
+        let mut curve = Curve { measured: points(query.metric, &measured), ..Curve::default() };
+        if query.metric == MAX_MEAN {
+            let floor = |row: &StepRow| scenarios.sampling_floor(data, row, cluster, query.load, MAX_MEAN);
+            curve.theory = Series::curve(
+                "theory",
+                Style::THEORY,
+                points(MAX_MEAN, &|x, row| Some(Point::new(x, row.summary.theory?))),
+            );
+            curve.sampling_floor = points(MAX_MEAN, &|x, row| Some(Point::new(x, floor(row)?)));
+        } else if [MOVED, MOVED_TOTAL].contains(&query.metric) {
+            curve.ideal = points(if query.metric == MOVED { IDEAL } else { IDEAL_TOTAL }, &measured);
+        }
+        curve
+    })
 }

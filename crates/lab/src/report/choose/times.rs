@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use shardlab_render::chart::{Axis, Figure, Panel, Point, Scaling, Series, Unit};
+use shardlab_render::chart::{Axis, Figure, Panel, Point, Scaling, Unit};
 
+use super::curve::{Curve, panel_of_schemes};
 use super::scheme_rows::{self, RowMarkers};
 use super::steps::{Along, shown_clusters};
 use crate::report::data::{CellIndex, Data};
@@ -143,12 +144,11 @@ impl<'a> Times<'a> {
     }
 
     fn panel(&self, title: String, points_of: impl Fn(usize) -> Vec<Point>) -> Option<Panel> {
-        let mut series = Vec::new();
         let schemes = evenly_spaced(&self.data.schemes.representatives, MOST_CURVES);
-        for (&scheme, style) in schemes.iter().zip(self.data.styles_of(&schemes)) {
-            series.extend(Series::curve(&self.data.schemes.labels[scheme], style, points_of(scheme)));
-        }
-        (!series.is_empty()).then(|| Panel::new(title, series))
+        panel_of_schemes(self.data, title, &schemes, |scheme| Curve {
+            measured: points_of(scheme),
+            ..Curve::default()
+        })
     }
 
     fn curves(
