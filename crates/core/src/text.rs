@@ -110,6 +110,12 @@ pub fn and_list(words: &[String]) -> String {
     }
 }
 
+/// Makes an imperative clause fit to follow another.
+pub fn lower_first(action: &str) -> String {
+    let mut letters = action.chars();
+    letters.next().into_iter().flat_map(char::to_lowercase).chain(letters).collect()
+}
+
 /// Rounds to `digits` significant digits, so that the value in memory is the value printed.
 pub fn rounded(value: f64, digits: i32) -> f64 {
     /// Every power of ten that an `f64` holds exactly.

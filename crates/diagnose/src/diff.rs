@@ -114,11 +114,6 @@ fn serialize_key<S: Serializer>(key: &[u8], serializer: S) -> Result<S::Ok, S::E
     KeyText(key).serialize(serializer)
 }
 
-/// Returns what would move if the keys went to `other`.
-pub(super) fn movement_to(placed: &PlacedKeys, other: &Deployment) -> PerMeasure<Movement> {
-    placed.movement_to(other, &Transition::between(placed.deployment.cluster(), other.cluster()))
-}
-
 impl Difference {
     /// `keys` must be in memory.
     #[doc(hidden)]

@@ -11,10 +11,10 @@ use shardlab_core::text::{counted, percent, ratio};
 use shardlab_core::workload::Measure;
 
 use super::cause::{Cause, Verdict};
-use super::diff::movement_to;
 use super::evidence::{EVEN, Evidence};
 use super::hash_fault::HashFault;
 use super::hotspots::{HeavyKey, HeavyKeys};
+use super::movement::movement_to;
 use super::partitions::{EnoughPartitions, Level};
 use super::plan::{Plan, PlanRequest};
 use super::side::{Role, Side, holders_of};

@@ -24,6 +24,7 @@ mod key_text;
 mod luck;
 mod misses;
 mod missing_keys;
+mod movement;
 mod node_loads;
 mod notes;
 mod observed;

@@ -5,7 +5,7 @@ use shardlab_core::hash::Tag;
 use shardlab_core::scheme::{Deployment, MorePoints, Scheme, Setting};
 use shardlab_core::spec::Spec;
 
-use super::wording::lower_first;
+use shardlab_core::text::lower_first;
 
 /// Rings of more points than this are not tried.
 const MOST_POINTS: u64 = 5_000_000;

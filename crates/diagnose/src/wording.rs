@@ -16,12 +16,6 @@ use super::partitions::{EnoughPartitions, Level};
 
 pub(super) const NO_VERDICT: &str = "There is no verdict: this scheme's shares of the hash space are not known, so it can be judged only with keys. Add --keys FILE, or --workload uniform.";
 
-/// Makes an imperative clause fit to follow another.
-pub(super) fn lower_first(action: &str) -> String {
-    let mut letters = action.chars();
-    letters.next().into_iter().flat_map(char::to_lowercase).chain(letters).collect()
-}
-
 pub(super) fn noun(measure: Measure) -> &'static str {
     if measure == Measure::Space { "hash space" } else { measure.name() }
 }

@@ -30,11 +30,12 @@ use std::path::Path;
 pub use config::Config;
 pub use source::{Source, warn_of_dropped_options};
 
-use shardlab_core::error::{Context, Result, bail};
+use shardlab_core::error::{Context, Result, bail, error};
 use shardlab_core::files::Files;
 use shardlab_core::input::{pasted, read_config};
 
-use config::{Folder, Input};
+use config::{Folder, Input, Reader};
+use sniff::Flag;
 
 impl Config {
     /// Reads the output of `CLUSTER NODES`, a `nodes.conf`, a `nutcracker.yml`, an nginx config,
@@ -70,13 +71,23 @@ impl Config {
 }
 
 fn read(input: &Input) -> Result<Config> {
-    let reader = registry::reader_for(input.text)?;
+    let reader = reader_for(input.text)?;
     let config = (reader.read)(input)?;
     if input.pool.is_some() && !reader.has_pools {
         let system = if config.listing.is_some() { "a token ring" } else { "a Redis Cluster" };
         bail!("{system} has no pools; leave the pool out");
     }
     Ok(config)
+}
+
+fn reader_for(text: &str) -> Result<&'static Reader> {
+    if let Some(reader) = registry::recognising(text) {
+        return Ok(reader);
+    }
+    sniff::refuse_other_kinds(text, Flag::Config)?;
+    let kinds: Vec<&str> = registry::READERS.iter().map(|reader| reader.what).collect();
+    let cause = error!("this is none of these: {}; give the file that lists the servers", kinds.join(", "));
+    Err(sniff::explain(cause, text, Flag::Config))
 }
 
 /// Returns whether `text` is of a kind of config that can hold several pools.

@@ -14,8 +14,8 @@ use shardlab_core::scheme::{Deployment, History, Scheme};
 use shardlab_core::trial::Trial;
 use shardlab_core::workload::{TrialKeys, Workload};
 
-use super::diff::movement_to;
-use super::wording::lower_first;
+use super::movement::movement_to;
+use shardlab_core::text::lower_first;
 use undo::{Draft, Edit, Undo};
 
 /// A smaller share than this needs no reason.
