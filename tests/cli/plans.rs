@@ -68,7 +68,7 @@ fn a_plan_says_what_it_copies_and_keeps_to_its_limits() {
         assert_eq!(plan["biggest_key"]["bytes"].as_u64(), sizes.iter().max().copied());
         assert!(!limit.contains("bytes") || sizes.iter().all(|&size| size <= 10_000));
         assert!(!limit.contains("slots") || (1..=3).contains(&length(&plan)));
-        assert!(plan["after"]["max_mean"].as_f64() < plan["before"]["max_mean"].as_f64());
+        assert!(plan["after"]["max_mean"].as_f64().unwrap() < plan["before"]["max_mean"].as_f64().unwrap());
     }
     assert!(
         sandbox

@@ -87,7 +87,10 @@ fn memory_and_traffic_get_their_own_nodes_causes_and_gates() {
     assert_eq!(text.matches("\nkey ").count(), 2, "{text}");
     sandbox.run(&format!("{check} --html page.html"));
     let page = sandbox.read("page.html");
-    assert!(page.find("Load on each node, by requests") < page.find("Load on each node, by keys"));
+    assert!(
+        page.find("Load on each node, by requests").unwrap()
+            < page.find("Load on each node, by keys").unwrap()
+    );
 
     // Requests are at 25,000 of 45,000 on one of three nodes, and bytes at 1.6 of 3.6 MB.
     sandbox.finish(&format!("{check} --max-mean 1.5"), 1);
