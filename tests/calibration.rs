@@ -108,7 +108,7 @@ impl SetUp {
         let has = |plant| plants.contains(&plant);
         let schemes = if has(Plant::BadHash) { UNSOUND } else { SOUND };
         let suits = |known: &&Known| plants[0] != Plant::Tags || known.has_tags;
-        let known = *Vec::from_iter(schemes.iter().filter(suits)).choose(&mut rng)?;
+        let known = *schemes.iter().filter(suits).collect::<Vec<_>>().choose(&mut rng)?;
 
         let count = *[3, 5, 8, 12, 30].choose(&mut rng)?;
         let mut nodes: Vec<Node> = Cluster::generated(count, Trial::new(seed, 0)).ok()?.nodes().to_vec();
@@ -176,8 +176,10 @@ impl SetUp {
     /// Splits the busiest node's excess in one measure, by looking up every key.
     fn truth(&self, measure: Measure, space: &[f64]) -> Truth {
         let fair = self.deployment.cluster().fair_shares();
-        let owners =
-            self.deployment.placement().locate_all(&Vec::from_iter(self.keys.iter().map(|key| &key.text)));
+        let owners = self
+            .deployment
+            .placement()
+            .locate_all(&self.keys.iter().map(|key| &key.text).collect::<Vec<_>>());
         let (mut loads, mut total, mut groups) = (vec![0.0; fair.len()], 0.0, HashMap::new());
         for (key, owner) in self.keys.iter().zip(owners) {
             let amount = match measure {
@@ -326,7 +328,7 @@ fn planted_causes_are_named_and_no_verdict_breaks_a_rule() {
     for &(cause, is_named) in outcomes.iter().flat_map(|outcome| &outcome.planted) {
         by_cause.entry(cause.to_string()).or_default().push(is_named);
     }
-    let sound = Vec::from_iter(outcomes.iter().filter(|outcome| outcome.is_sound));
+    let sound: Vec<_> = outcomes.iter().filter(|outcome| outcome.is_sound).collect();
     let defective = sound.iter().filter(|outcome| outcome.is_called_defective).count();
     println!("{} set-ups; `defect` in {defective} of {} sound ones", outcomes.len(), sound.len());
     let named = |all: &[bool]| all.iter().filter(|&&is_named| is_named).count();

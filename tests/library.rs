@@ -21,7 +21,7 @@ fn loads_and_a_diagnosis_come_from_memory() {
     let probe = Probe::new(&keys, Trial::default());
     let loads = probe.loads(&deployment).unwrap();
     assert_eq!(
-        Vec::from_iter(loads.nodes.iter().map(|node| node.load[Measure::Requests])),
+        loads.nodes.iter().map(|node| node.load[Measure::Requests]).collect::<Vec<_>>(),
         [1, 2, 9].map(Quantity::Count)
     );
     assert_eq!(loads.balance[Measure::Requests].max_mean, 2.25);
@@ -40,8 +40,8 @@ fn a_difference_names_its_flows_and_its_keys() {
         (difference.moved[Measure::Space], difference.moved[Measure::Requests]),
         (5461.0 / 16384.0, 1.0 / 12.0)
     );
-    assert_eq!(Vec::from_iter(difference.flows.iter().map(|flow| flow.from)), [Some("a:1")]);
-    assert_eq!(Vec::from_iter(difference.moved_keys().map(|moved| moved.key)), [b"bar"]);
+    assert_eq!(difference.flows.iter().map(|flow| flow.from).collect::<Vec<_>>(), [Some("a:1")]);
+    assert_eq!(difference.moved_keys().map(|moved| moved.key).collect::<Vec<_>>(), [b"bar"]);
     assert!(before.after(&"fail:busiest".parse().unwrap(), Trial::default()).is_err());
 }
 

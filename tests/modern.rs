@@ -38,7 +38,7 @@ fn assert_owners(spec: &str, cluster: &Cluster, expected: impl Fn(&str) -> usize
     let placement = spec.parse::<Scheme>().unwrap().place(cluster).unwrap();
     assert_eq!(
         placement.locate_all(&keys()),
-        Vec::from_iter(keys().iter().map(|key| Some(expected(key)))),
+        keys().iter().map(|key| Some(expected(key))).collect::<Vec<_>>(),
         "{spec}"
     );
 }

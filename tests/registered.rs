@@ -20,7 +20,7 @@ fn rows(fields: &str, file: &str) -> Result<Vec<Row>> {
 /// Returns some columns of the rows of one scheme that count keys.
 fn columns(rows: &[Row], kind: &str, names: &[&str]) -> Vec<Vec<String>> {
     let own = rows.iter().filter(|row| row["kind"] == kind && row["measure"] == "keys");
-    let found = Vec::from_iter(own.map(|row| names.iter().map(|&name| row[name].clone()).collect()));
+    let found: Vec<_> = own.map(|row| names.iter().map(|&name| row[name].clone()).collect()).collect();
     assert!(!found.is_empty(), "{kind}");
     found
 }
@@ -120,7 +120,7 @@ fn a_set_is_timed_even_if_a_node_gets_another_bucket_back() {
     let rows =
         rows("trials = 1\nnodes = 8\ntiming = true\nscheme = [{ kind = 'queue' }]", "times.csv").unwrap();
     assert_eq!(
-        Vec::from_iter(rows.iter().map(|row| &row["operation"])),
+        rows.iter().map(|row| &row["operation"]).collect::<Vec<_>>(),
         ["lookup", "lookup_batch", "build", "update"]
     );
 }
@@ -133,7 +133,7 @@ fn a_stateless_scheme_gets_a_note_where_its_nodes_were_renumbered() {
     let mut noted = columns(&rows(fields, "summary.csv").unwrap(), "by-place", &["change", "note"]);
     noted.retain(|row| row[1].contains("renumbered"));
     noted.dedup();
-    assert_eq!(Vec::from_iter(noted.iter().map(|row| &row[0])), ["remove:middle", "fail:first"]);
+    assert_eq!(noted.iter().map(|row| &row[0]).collect::<Vec<_>>(), ["remove:middle", "fail:first"]);
 }
 
 #[test]
@@ -188,7 +188,7 @@ fn the_contract_names_the_rule_that_is_broken() {
 
     let calls = Mutex::new(0);
     register("restless", &[], move |setup| {
-        let mut live = Vec::from_iter(setup.live().map(|(index, _)| index));
+        let mut live: Vec<_> = setup.live().map(|(index, _)| index).collect();
         let mut calls = calls.lock().unwrap();
         *calls += 1;
         let turn = *calls % live.len();

@@ -137,7 +137,7 @@ fn envoy(spec: &str, ports: &[(u32, f64)]) -> (Placement, impl Fn(&Placement, u6
 /// The expected values are those of Envoy's own unit tests.
 #[test]
 fn envoy_builds_the_rings_and_tables_of_its_own_tests() {
-    let six = |first: u32| Vec::from_iter((first..first + 6).map(|port| (port, 1.0)));
+    let six = |first: u32| (first..first + 6).map(|port| (port, 1.0)).collect::<Vec<_>>();
     let rings = [
         ("xx_hash", 90, 833437586790550860, [94, 92, 90, 95, 93, 91, 91, 93, 95, 92, 94, 90]),
         ("murmur_hash_2", 80, 1358027074129602068, [85, 83, 84, 81, 82, 84, 81, 82, 83, 80, 85, 80]),
@@ -153,7 +153,7 @@ fn envoy_builds_the_rings_and_tables_of_its_own_tests() {
         assert_eq!(around, expected);
     }
     let (table, port) = envoy("envoy-maglev:table_size=7", &six(90));
-    assert_eq!(Vec::from_iter((0..7).map(|hash| port(&table, hash))), [92, 94, 90, 91, 95, 90, 93]);
+    assert_eq!((0..7).map(|hash| port(&table, hash)).collect::<Vec<_>>(), [92, 94, 90, 91, 95, 90, 93]);
     let (table, port) = envoy("envoy-maglev:table_size=17", &[(90, 1.0), (91, 2.0)]);
     assert_eq!(
         String::from_iter((0..17).map(|hash| (port(&table, hash) % 10).to_string())),

@@ -52,9 +52,10 @@ fn against_peers(topic: &Topic, timings: &[Timing]) -> Option<Figure> {
         }
         _ => None,
     });
-    let rows = Vec::from_iter(
-        group::distinct(of_peers).into_iter().map(|(scheme, peer)| Row { scheme, peer: Some(peer) }),
-    );
+    let rows: Vec<_> = group::distinct(of_peers)
+        .into_iter()
+        .map(|(scheme, peer)| Row { scheme, peer: Some(peer) })
+        .collect();
     let (mut panels, values) = panels(topic, timings, &rows)?;
     for panel in &mut panels {
         panel.series.push(Series::new("", Style::BOUND, Marks::Rule(1.0)));
@@ -73,7 +74,7 @@ fn against_peers(topic: &Topic, timings: &[Timing]) -> Option<Figure> {
 fn of_all_schemes(topic: &Topic, timings: &[Timing]) -> Option<Figure> {
     let of_topic = timings.iter().filter(|timing| timing.operation == topic.panels[0].0);
     let schemes = group::distinct(of_topic.map(|timing| &*timing.scheme));
-    let rows = Vec::from_iter(schemes.into_iter().map(|scheme| Row { scheme, peer: None }));
+    let rows: Vec<_> = schemes.into_iter().map(|scheme| Row { scheme, peer: None }).collect();
     let (panels, values) = panels(topic, timings, &rows)?;
     Some(Figure {
         name: format!("{}-all", topic.name),

@@ -25,9 +25,9 @@ pub fn time(spec: &str, case: &mut Case) {
             case.same_lookups("hashring", |key| ring.get(&Bytes(key)).unwrap().node);
         }
         "nginx:consistent=true" => {
-            let addresses = Vec::from_iter(names().map(|name| name.parse().unwrap()));
-            let buckets =
-                Vec::from_iter(addresses.iter().map(|&address| pingora_ketama::Bucket::new(address, 1)));
+            let addresses: Vec<_> = names().map(|name| name.parse().unwrap()).collect();
+            let buckets: Vec<_> =
+                addresses.iter().map(|&address| pingora_ketama::Bucket::new(address, 1)).collect();
             let ring = case.build("pingora-ketama", || pingora_ketama::Continuum::new(&buckets));
             let agrees =
                 |key: &&[u8]| ring.node(key) == case.placement.locate(key).map(|node| addresses[node]);
@@ -36,8 +36,8 @@ pub fn time(spec: &str, case: &mut Case) {
         }
         // The peer is spared the search for a hash tag.
         "slots" | "redis-cluster" => {
-            let owners =
-                Vec::from_iter((0..16_384).map(|slot| case.placement.locate_hash(slot).unwrap() as u32));
+            let owners: Vec<_> =
+                (0..16_384).map(|slot| case.placement.locate_hash(slot).unwrap() as u32).collect();
             let slot = |key: &[u8]| usize::from(crc16::State::<crc16::XMODEM>::calculate(key) % 16_384);
             case.same_lookups("crc16", |key| owners[slot(key)] as usize);
         }

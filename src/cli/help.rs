@@ -15,11 +15,12 @@ const GROUPS: [(&str, &[&str]); 2] = [
 
 /// clap can put flags under headings but not commands, so their list is laid out here.
 pub(super) fn with_grouped_commands(program: Command) -> Command {
-    let names = Vec::from_iter(program.get_subcommands().map(Command::get_name));
+    let names: Vec<_> = program.get_subcommands().map(Command::get_name).collect();
     let is_ungrouped = |name: &&str| GROUPS.iter().all(|(_, members)| !members.contains(name));
-    let others = Vec::from_iter(names.iter().copied().filter(is_ungrouped));
+    let others: Vec<_> = names.iter().copied().filter(is_ungrouped).collect();
     let name_width = names.iter().map(|name| name.len()).max().unwrap_or(0);
-    let (heading_style, name_style) = (program.get_styles().get_header(), program.get_styles().get_literal());
+    let heading_style = program.get_styles().get_header();
+    let name_style = program.get_styles().get_literal();
     let text_width = super::output::width().unwrap_or(100).min(100).saturating_sub(name_width + 4).max(20);
 
     let mut template = "{about-with-newline}\n{usage-heading} {usage}\n".to_owned();

@@ -94,9 +94,8 @@ fn keep_only(sections: &mut Vec<Section>, name: &str) -> Result<()> {
         |known: &str| known.replace('_', "-").eq_ignore_ascii_case(&name.trim().replace('_', "-"));
     let with_options =
         sections.iter().flat_map(|section| &section.entries).filter(|entry| !entry.options.is_empty());
-    let names = Vec::from_iter(
-        with_options.map(|entry| entry.name).chain(sections.iter().map(|section| section.name)),
-    );
+    let names: Vec<_> =
+        with_options.map(|entry| entry.name).chain(sections.iter().map(|section| section.name)).collect();
     for section in sections.iter_mut().filter(|section| !is_wanted(section.name)) {
         section.entries.retain(|entry| is_wanted(entry.name));
     }

@@ -130,7 +130,8 @@ impl Run {
                 (plan.row_count()?, "row"),
             ];
             let [cells, trials, rows] = counts.map(|(count, noun)| counted(count, noun));
-            let (memory, threads) = (size(concurrency.bytes), counted(concurrency.threads as u64, "thread"));
+            let memory = size(concurrency.bytes);
+            let threads = counted(concurrency.threads as u64, "thread");
             return output::say(format_args!(
                 "{name}: {cells}, {trials}, up to {rows}, about {memory} of memory on {threads}"
             ));

@@ -51,12 +51,13 @@ fn every_comparison_is_what_the_trials_give_by_hand() {
     let mut families: BTreeMap<_, Vec<&Row>> = BTreeMap::new();
     for row in &comparisons {
         let values = |scheme: &String| {
-            Vec::from_iter(
-                trials[&(scheme.clone(), setting(row))].iter().map(|trial| number(trial, &row["metric"])),
-            )
+            trials[&(scheme.clone(), setting(row))]
+                .iter()
+                .map(|trial| number(trial, &row["metric"]))
+                .collect::<Vec<_>>()
         };
-        let differences =
-            Vec::from_iter(values(&row["scheme"]).iter().zip(values(&row["baseline"])).map(|(a, b)| a - b));
+        let differences: Vec<_> =
+            values(&row["scheme"]).iter().zip(values(&row["baseline"])).map(|(a, b)| a - b).collect();
         let mean = differences.iter().sum::<f64>() / 24.0;
         let error = (differences.iter().map(|each| (each - mean).powi(2)).sum::<f64>() / 23.0 / 24.0).sqrt();
         assert_near(row, "difference", mean);
@@ -73,7 +74,7 @@ fn every_comparison_is_what_the_trials_give_by_hand() {
         families.entry((setting(row), &row["metric"])).or_default().push(row);
     }
     for family in families.values() {
-        let p_values = Vec::from_iter(family.iter().map(|row| number(row, "p_value")));
+        let p_values: Vec<_> = family.iter().map(|row| number(row, "p_value")).collect();
         for row in family {
             let as_small = p_values.iter().filter(|&&p| p <= number(row, "p_value"));
             let scaled = as_small.map(|&p| p * p_values.iter().filter(|&&other| other >= p).count() as f64);
@@ -88,7 +89,7 @@ fn every_comparison_is_what_the_trials_give_by_hand() {
 /// Under sound hashes `modulo` is equally even, and each set of keys is another experiment.
 #[test]
 fn equal_schemes_are_called_different_no_more_often_than_the_level_allows() {
-    let templates = Vec::from_iter((0..1000).map(|set| format!("'set{set}:{{i}}'"))).join(", ");
+    let templates = (0..1000).map(|set| format!("'set{set}:{{i}}'")).collect::<Vec<_>>().join(", ");
     let sandbox = Sandbox::new();
     sandbox.summary(&format!(
         "name = 'e'\ntrials = 8\nnodes = 8\npercentiles = []\nbaseline = 'modulo'
@@ -127,7 +128,7 @@ fn trials_without_a_value_are_left_out_of_both_sides() {
         BTreeMap::from_iter(rows.iter().map(|row| (&row["trial"], number(row, "moved"))))
     };
     let (ring, modulo) = (by_trial("ring"), by_trial("modulo"));
-    let differences = Vec::from_iter(modulo.iter().filter_map(|(trial, own)| Some(own - ring.get(trial)?)));
+    let differences: Vec<_> = modulo.iter().filter_map(|(trial, own)| Some(own - ring.get(trial)?)).collect();
     assert!(!ring.keys().eq(modulo.keys()) && differences.len() > 2);
     let rows = sandbox.rows("results/e/comparison.csv");
     let expected = differences.iter().sum::<f64>() / differences.len() as f64;

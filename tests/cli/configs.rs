@@ -53,7 +53,7 @@ fn each_config_of_an_experiment_runs_on_its_own_nodes() {
     let layouts = select(&summary, "measure=keys metric=cv")
         .into_iter()
         .map(|row| format!("{} {}", row["kind"], row["cluster"]));
-    assert_eq!(Vec::from_iter(layouts), ["nginx a.conf", "haproxy b.cfg#cache"]);
+    assert_eq!(layouts.collect::<Vec<_>>(), ["nginx a.conf", "haproxy b.cfg#cache"]);
     sandbox.run("plot results/e");
 }
 
@@ -150,7 +150,7 @@ fn an_experiment_names_kafkas_partitions_by_number() {
          scheme = [{ kind = 'kafka' }]\nworkload = [{ kind = 'uniform', keys = 100 }]",
     );
     let loads = sandbox.rows("results/e/loads.csv");
-    assert_eq!(Vec::from_iter(loads.iter().map(|row| &row["node"])), ["0", "1", "0", "1", "2"]);
+    assert_eq!(loads.iter().map(|row| &row["node"]).collect::<Vec<_>>(), ["0", "1", "0", "1", "2"]);
 }
 
 #[test]

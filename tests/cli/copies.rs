@@ -67,7 +67,7 @@ fn check_names_the_level_that_an_imbalance_comes_from() {
         ),
     ] {
         let found = sandbox.json(&format!("check {flags}"));
-        let levels = Vec::from_iter(found["levels"].as_object().unwrap().values());
+        let levels: Vec<_> = found["levels"].as_object().unwrap().values().collect();
         assert_eq!((levels, &found["cause"]), (vec![&level.into()], &cause.into()), "{flags}");
         assert!(found["findings"].to_string().contains(phrase), "{flags}: {}", found["findings"]);
     }
@@ -255,7 +255,7 @@ fn the_chance_of_losing_a_quorum_is_that_of_trying_every_failure() {
          workload = [{ kind = 'uniform', keys = 3000 }]",
     );
     let keys = replicas(&sandbox, "--scheme cassandra:vnodes=1 --nodes 10 --workload uniform:keys=3000");
-    let nodes = Vec::from_iter(BTreeSet::from_iter(keys.iter().flatten()));
+    let nodes: Vec<_> = BTreeSet::from_iter(keys.iter().flatten()).into_iter().collect();
     for (failures, allowed) in [(2, 1e-5), (3, 0.05)] {
         let mut shares = Vec::new();
         for failed in (0..1u32 << 10).filter(|failed| failed.count_ones() == failures) {

@@ -88,7 +88,10 @@ fn diff_lists_the_keys_whose_owner_differs_under_locate() {
         let command = format!("diff --scheme twemproxy --nodes 4 {to}");
         let listed = parse_csv(sandbox.run(&format!("{command} --list {keys}")).as_bytes());
         assert_eq!(
-            Vec::from_iter(listed.iter().map(|row| ["key", "from", "to"].map(|column| row[column].clone()))),
+            listed
+                .iter()
+                .map(|row| ["key", "from", "to"].map(|column| row[column].clone()))
+                .collect::<Vec<_>>(),
             expected
         );
 

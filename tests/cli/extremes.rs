@@ -9,7 +9,7 @@ fn assert_finite(text: &str, place: &str) {
 
 #[test]
 fn every_scheme_gives_finite_numbers_and_charts() {
-    let kinds = Vec::from_iter(built_in_schemes().into_iter().filter(|&name| name != "table"));
+    let kinds: Vec<_> = built_in_schemes().into_iter().filter(|&name| name != "table").collect();
     let sandbox = Sandbox::with("n.csv", "name,weight\na:1,1\nb:1,0\n");
     let summary = sandbox.summary(&format!(
         "trials = 1\nnodes = [1, 2, 40, 'n.csv']\nchanges = ['add:1', 'replace:busiest']

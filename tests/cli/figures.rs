@@ -36,8 +36,8 @@ fn legend_marker(svg: &str, label: &str) -> (String, Vec<(i32, i32)>) {
     let marker = before.rsplit("<polygon").next().unwrap();
     let corners =
         attribute(marker, "points").split_whitespace().map(|corner| corner.split_once(',').unwrap());
-    let corners =
-        Vec::from_iter(corners.map(|(x, y)| (x.parse::<i32>().unwrap(), y.parse::<i32>().unwrap())));
+    let corners: Vec<_> =
+        corners.map(|(x, y)| (x.parse::<i32>().unwrap(), y.parse::<i32>().unwrap())).collect();
     // Corners are rounded to the grid, so only the way from each to the next is the same everywhere.
     let way = |from: i32, to: i32| if (to - from).abs() <= 1 { 0 } else { (to - from).signum() };
     let shape = corners.windows(2).map(|pair| (way(pair[0].0, pair[1].0), way(pair[0].1, pair[1].1)));
@@ -159,7 +159,7 @@ fn users_text_stays_text_in_a_figure() {
 #[test]
 fn twelve_schemes_share_a_chart_and_keep_their_looks_in_another_experiment() {
     let kinds = "modulo ring slots jump jumpback flip power binomial anchor dx memento maglev";
-    let kinds = Vec::from_iter(kinds.split(' '));
+    let kinds: Vec<_> = kinds.split(' ').collect();
     let charts_of = |schemes: &str| {
         let experiment = format!(
             "trials = 2\nnodes = [3, 5, 9]\nworkload = [{{ kind = 'uniform', keys = 500 }}]\nscheme = [{schemes}]"

@@ -24,7 +24,7 @@ fn configs() -> [String; 6] {
 #[test]
 fn a_file_under_the_wrong_flag_gets_the_right_one_named() {
     let log = "10.0.0.9 - - [01/Jan/2026:12:00:00 +0000] \"GET /a HTTP/1.1\" 200 5\n".repeat(3);
-    let mut files = Vec::from_iter(configs().map(|text| ("--config", text)));
+    let mut files: Vec<_> = configs().map(|text| ("--config", text)).into_iter().collect();
     files.extend([
         ("--loads", fixture("loads/status.txt")),
         ("--loads", fixture("loads/show-stat.csv")),

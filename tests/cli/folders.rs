@@ -17,7 +17,7 @@ fn a_new_run_keeps_the_users_files_and_no_old_chart() {
     let files = sandbox.files("results/e");
     let mut expected = [&mine[..], &["balance.csv", "manifest.toml", "movement.csv", "summary.csv"]].concat();
     expected.sort_unstable();
-    assert_eq!(Vec::from_iter(files.keys()), expected);
+    assert_eq!(files.keys().collect::<Vec<_>>(), expected);
     assert!(mine.iter().all(|name| files[*name] == name.as_bytes()));
     assert_eq!(fs::read_dir(sandbox.path("results")).unwrap().count(), 1);
 }
@@ -28,7 +28,10 @@ fn a_file_that_the_program_did_not_write_is_never_replaced() {
         let sandbox = Sandbox::with("e.toml", SMALL);
         sandbox.write(&format!("results/e/{name}"), "mine");
         sandbox.refuse("run e.toml", &[name, "move it away"]);
-        assert_eq!(Vec::from_iter(sandbox.files("results/e")), [(name.to_owned(), b"mine".to_vec())]);
+        assert_eq!(
+            sandbox.files("results/e").into_iter().collect::<Vec<_>>(),
+            [(name.to_owned(), b"mine".to_vec())]
+        );
     }
 }
 

@@ -16,8 +16,8 @@ fn observe(sandbox: &Sandbox, rows: impl IntoIterator<Item = [String; 2]>) {
 /// Observes every sixth row of a case, and gives the first few another node.
 fn observe_case(sandbox: &Sandbox, wrong: usize) {
     let real = sandbox.rows("placements.csv");
-    let mut rows =
-        Vec::from_iter(real.iter().step_by(6).take(50).map(|row| [row["key"].clone(), row["node"].clone()]));
+    let mut rows: Vec<_> =
+        real.iter().step_by(6).take(50).map(|row| [row["key"].clone(), row["node"].clone()]).collect();
     for [_, node] in &mut rows[..wrong] {
         *node = real.iter().map(|row| &row["node"]).find(|other| *other != node).unwrap().clone();
     }
@@ -56,7 +56,7 @@ fn the_first_rule_agrees_on_all_of_a_case_s_keys_even_with_five_wrong_rows() {
 fn the_order_of_the_list_and_a_missing_port_are_found() {
     let (sandbox, _) = case("clients/gomemcache-equal");
     observe_case(&sandbox, 0);
-    let names = Vec::from_iter(sandbox.rows("nodes.csv").into_iter().map(|row| row["name"].clone()));
+    let names: Vec<_> = sandbox.rows("nodes.csv").into_iter().map(|row| row["name"].clone()).collect();
     sandbox.write("shuffled.txt", [3, 0, 6, 1, 5, 2, 4].map(|node| names[node].as_str()).join("\n"));
     let first = &identify(&sandbox, "--nodes shuffled.txt --scheme gomemcache")["candidates"][0];
     assert_eq!((&first["agreement"], &first["nodes"]), (&1.0.into(), &names.into()));

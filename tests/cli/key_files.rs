@@ -28,7 +28,7 @@ fn requests_come_only_from_the_files_that_have_them_in_any_order() {
         ("scan.txt log.txt", 4, Some(9)),
         ("log.txt", 2, Some(5)),
     ] {
-        let reversed = Vec::from_iter(names.rsplit(' ')).join(" ");
+        let reversed = names.rsplit(' ').collect::<Vec<_>>().join(" ");
         let [forwards, backwards] = [names, &reversed].map(|names| sandbox.json(&format!("{CHECK} {names}")));
         assert_eq!(forwards["nodes"], backwards["nodes"], "{names}");
         for found in [forwards, backwards] {
@@ -53,7 +53,8 @@ fn the_output_says_what_each_file_gave() {
     let sandbox = files();
     let command = format!("{CHECK} traffic.csv sizes.csv log.txt");
     let input = &sandbox.json(&command)["input"];
-    let column = |field| Vec::from_iter(input["files"].as_array().unwrap().iter().map(|file| &file[field]));
+    let column =
+        |field| input["files"].as_array().unwrap().iter().map(|file| &file[field]).collect::<Vec<_>>();
     assert_eq!(json!(column("keys")), json!([2, 3, 2]));
     assert_eq!(json!(column("requests")), json!([8, null, null]));
     assert_eq!(json!(column("assumed")), json!([null, "inventory", "inventory"]));

@@ -124,7 +124,7 @@ fn each_window_has_the_loads_of_its_own_requests_in_every_kind_of_log() {
 
 #[test]
 fn lines_out_of_order_count_in_their_own_windows() {
-    let mut lines = Vec::from_iter(requests().iter().map(|(second, uri)| line(*second, uri)));
+    let mut lines: Vec<_> = requests().iter().map(|(second, uri)| line(*second, uri)).collect();
     let sandbox = Sandbox::with("sorted", lines.concat());
     lines[1..].sort_by_key(|line| line.bytes().map(usize::from).sum::<usize>() % 7);
     sandbox.write("mixed", lines.concat());
@@ -132,7 +132,7 @@ fn lines_out_of_order_count_in_their_own_windows() {
         let rows = parse_csv(
             sandbox.run(&format!("check {CLUSTER} --keys {file} --window 30s --format csv")).as_bytes(),
         );
-        Vec::from_iter(rows.iter().map(|row| number(row, "max_mean")))
+        rows.iter().map(|row| number(row, "max_mean")).collect::<Vec<_>>()
     };
     assert_eq!(max_means("sorted").len(), 6);
     assert_eq!(max_means("mixed"), max_means("sorted"));

@@ -22,7 +22,7 @@ fn run_shards(sandbox: &Sandbox, flags: &str, count: u32) -> String {
         sandbox.run(&format!("run {flags} --shard {index}/{count} --out {index}-of-{count}"));
         format!("{index}-of-{count}/e")
     };
-    Vec::from_iter((1..=count).rev().map(run)).join(" ")
+    (1..=count).rev().map(run).collect::<Vec<_>>().join(" ")
 }
 
 #[test]
@@ -41,8 +41,8 @@ fn shards_share_the_rows_evenly_and_a_merge_needs_no_inputs() {
     sandbox.run("run e.toml --no-charts");
     // Four schemes, so two of six shards have nothing to do.
     let folders = run_shards(&sandbox, "e.toml", 6);
-    let mut rows =
-        Vec::from_iter(folders.split(' ').map(|folder| sandbox.rows(&format!("{folder}/balance.csv")).len()));
+    let mut rows: Vec<_> =
+        folders.split(' ').map(|folder| sandbox.rows(&format!("{folder}/balance.csv")).len()).collect();
     rows.sort_unstable();
     assert_eq!(rows, [0, 0, 3, 3, 3, 3]);
     fs::remove_file(sandbox.path("e.toml")).unwrap();

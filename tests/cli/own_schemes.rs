@@ -88,7 +88,7 @@ fn the_example_gives_the_rows_of_the_built_in_scheme_in_a_scenario() {
     for (file, count) in [("steps", 3 * 2 * 8 * 2), ("movement", 3 * 2 * 2)] {
         let rows = sandbox.rows(&format!("results/e/{file}.csv"));
         let [outside, built_in] = ["my-dx", "dx"].map(|kind| {
-            let mut own = Vec::from_iter(select(&rows, &format!("kind={kind}")).into_iter().cloned());
+            let mut own: Vec<_> = select(&rows, &format!("kind={kind}")).into_iter().cloned().collect();
             own.iter_mut().for_each(|row| row.retain(|column, _| column != "scheme" && column != "kind"));
             own
         });

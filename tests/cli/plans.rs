@@ -63,7 +63,7 @@ fn a_plan_says_what_it_copies_and_keeps_to_its_limits() {
             plan["moves"].as_array().unwrap().iter().map(|each| each["slot"].to_string()),
         );
         let moving = keys.iter().zip(&located).filter(|(_, place)| slots.contains(&place["partition"]));
-        let sizes = Vec::from_iter(moving.map(|(key, _)| key["bytes"].parse::<u64>().unwrap()));
+        let sizes: Vec<_> = moving.map(|(key, _)| key["bytes"].parse::<u64>().unwrap()).collect();
         assert_eq!(plan["amount_moved"]["bytes"], sizes.iter().sum::<u64>());
         assert_eq!(plan["biggest_key"]["bytes"].as_u64(), sizes.iter().max().copied());
         assert!(!limit.contains("bytes") || sizes.iter().all(|&size| size <= 10_000));

@@ -16,7 +16,7 @@ fn moved(answer: &Value) -> f64 {
 
 #[track_caller]
 fn assert_explained(answer: &Value, kinds: &[&str], words: &str, then_moved: f64) {
-    let found = Vec::from_iter(answer["reasons"].as_array().unwrap().iter().map(|reason| &reason["kind"]));
+    let found: Vec<_> = answer["reasons"].as_array().unwrap().iter().map(|reason| &reason["kind"]).collect();
     assert_eq!(found, kinds, "{}", answer["reasons"]);
     let fix = &answer["fixes"][0];
     assert!(fix["action"].as_str().unwrap().contains(words), "{fix}");

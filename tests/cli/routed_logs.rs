@@ -60,7 +60,7 @@ fn only_the_locations_that_reach_the_upstream_count() {
 
 #[test]
 fn the_host_of_an_absolute_uri_is_not_hashed() {
-    let uris = Vec::from_iter(pages().iter().map(|(uri, _)| format!("http://shop.test{uri}")));
+    let uris: Vec<_> = pages().iter().map(|(uri, _)| format!("http://shop.test{uri}")).collect();
     for log in [String::from_iter(uris.iter().map(|uri| line(uri, 200))), uris.join("\n")] {
         assert_requests(&site("location / { proxy_pass http://pages; }", log).json(CHECK), &pages());
     }
@@ -81,7 +81,7 @@ fn a_key_is_put_together_from_its_parts_or_the_log_is_refused() {
 fn a_stray_byte_in_json_is_kept_as_it_is() {
     let entry = |uri: &[u8]| [b"{\"agent\":\"caf\xe9\",\"request_uri\":\"", uri, b"\"}\n"].concat();
     let sandbox = Sandbox::with("config", UPSTREAM);
-    sandbox.write("log", Vec::from_iter(pages().iter().flat_map(|(uri, _)| entry(uri.as_bytes()))));
+    sandbox.write("log", pages().iter().flat_map(|(uri, _)| entry(uri.as_bytes())).collect::<Vec<_>>());
     assert_requests(&sandbox.json(CHECK), &pages());
     sandbox.write("log", entry(b"/\xe9"));
     assert_eq!(sandbox.json("locate --config config --keys log")[0]["key_hex"], "2fe9");

@@ -67,15 +67,14 @@ fn assert_step(
         served += held;
         ratios.push(share(held) / fair);
     }
-    let untouched = Vec::from_iter(
-        before
-            .cluster()
-            .nodes()
-            .iter()
-            .filter(|node| nodes.contains(node))
-            .map(|node| Some(node.name.clone())),
-    );
-    let moves = Vec::from_iter(old.iter().zip(new).filter(|(from, to)| from != to));
+    let untouched: Vec<_> = before
+        .cluster()
+        .nodes()
+        .iter()
+        .filter(|node| nodes.contains(node))
+        .map(|node| Some(node.name.clone()))
+        .collect();
+    let moves: Vec<_> = old.iter().zip(new).filter(|(from, to)| from != to).collect();
     let needless = moves.iter().filter(|(from, to)| untouched.contains(from) && untouched.contains(to));
     for (column, expected) in [
         ("live_nodes", ratios.len() as f64),
@@ -108,18 +107,18 @@ fn every_step_equals_making_the_changes_one_by_one_and_looking_each_key_up() {
         "anchor:capacity=3n",
         "nginx:consistent=true",
     ]);
-    let keys = Vec::from_iter((0..KEYS).map(|number| format!("user:{number}")));
+    let keys: Vec<_> = (0..KEYS).map(|number| format!("user:{number}")).collect();
     let workload = format!("uniform:keys={KEYS}").parse().unwrap();
     let mut compared = 0;
     for seed in 0..6 {
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         // Many schemes have no weights or no such hash, and would end early in every run.
         let choices = &CHANGES[..CHANGES.len() - if seed < 3 { 2 } else { 0 }];
-        let changes = Vec::from_iter((0..8).flat_map(|_| choices.choose(&mut rng).unwrap().split(' ')));
+        let changes: Vec<_> = (0..8).flat_map(|_| choices.choose(&mut rng).unwrap().split(' ')).collect();
         let takes_crc32 = |spec: &&str| {
             !changes.contains(&"set:hash=crc32") || !["jedis", "libmemcached", "spymemcached"].contains(spec)
         };
-        let specs = Vec::from_iter(specs.iter().copied().filter(takes_crc32));
+        let specs: Vec<_> = specs.iter().copied().filter(takes_crc32).collect();
         let sandbox = Sandbox::new();
         sandbox.summary(&format!(
             "seed = {seed}\ntrials = 1\nnodes = 20\nworkload = [{{ kind = 'uniform', keys = {KEYS} }}]
@@ -164,7 +163,7 @@ fn every_step_equals_making_the_changes_one_by_one_and_looking_each_key_up() {
 
 #[test]
 fn several_nodes_go_as_they_would_one_after_another() {
-    let (keys, trial) = (Vec::from_iter((0..KEYS).map(|number| format!("k{number}"))), Trial::default());
+    let (keys, trial) = ((0..KEYS).map(|number| format!("k{number}")).collect::<Vec<_>>(), Trial::default());
     for spec in built_in_schemes().into_iter().filter(|&name| name != "table").chain(["jump:gap=close"]) {
         let start = Deployment::new(spec.parse().unwrap(), Cluster::generated(12, trial).unwrap()).unwrap();
         let after = |changes: &[&str]| {
@@ -271,7 +270,7 @@ fn scenarios_merge_to_the_same_bytes_and_only_the_times_differ() {
 
     let times = sandbox.rows("merged/e/times.csv");
     let operations = |filter: &str| {
-        Vec::from_iter(select(&times, filter).iter().map(|row| row["operation"].as_str())).join(" ")
+        select(&times, filter).iter().map(|row| row["operation"].as_str()).collect::<Vec<_>>().join(" ")
     };
     assert_eq!(
         operations("kind=ring nodes=4 scenario='=up step=2 live_nodes=6"),

@@ -66,13 +66,13 @@ fn misses_fall_as_the_moved_keys_are_fetched_again() {
     let command = "diff --scheme ring --nodes 4 --change add:1 --keys k.csv";
     let total = f64::from((0..500).map(requests).sum::<u32>());
     let moved = parse_csv(sandbox.run(&format!("{command} --list --format csv")).as_bytes());
-    let odds =
-        Vec::from_iter(moved.iter().map(|row| f64::from(requests(row["key"][1..].parse().unwrap())) / total));
+    let odds: Vec<_> =
+        moved.iter().map(|row| f64::from(requests(row["key"][1..].parse().unwrap())) / total).collect();
     let found = sandbox.json(command);
     let curve = found["misses"].as_array().unwrap();
     // There are about 20,000 requests, and a sample says nothing past a tenth of them.
     assert_eq!(
-        Vec::from_iter(curve.iter().map(|point| point["after_requests"].as_u64().unwrap())),
+        curve.iter().map(|point| point["after_requests"].as_u64().unwrap()).collect::<Vec<_>>(),
         [0, 10, 100, 1000]
     );
     for point in curve {

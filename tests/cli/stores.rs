@@ -29,7 +29,7 @@ pub struct Case {
 
 pub fn cases(system: &str) -> Vec<Case> {
     let folders = fs::read_dir(repository("tests/fixtures/systems").join(system)).unwrap();
-    let folders = Vec::from_iter(folders.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()));
+    let folders: Vec<_> = folders.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect();
     assert!(folders.len() >= 4);
     folders.into_iter().map(copied).collect()
 }
@@ -70,7 +70,8 @@ fn assert_replicas(case: &Case, cluster: &str, followers_have_an_order: bool) {
     let real = case.sandbox.rows("replicas.csv");
     assert_eq!((found.as_array().unwrap().len(), real.len()), (300, 300), "{}", case.name);
     for (found, real) in found.as_array().unwrap().iter().zip(&real) {
-        let (mut ours, mut theirs) = (names(&found["replicas"]), Vec::from_iter(real["replicas"].split(' ')));
+        let (mut ours, mut theirs) =
+            (names(&found["replicas"]), real["replicas"].split(' ').collect::<Vec<_>>());
         if !followers_have_an_order {
             ours[1..].sort_unstable();
             theirs[1..].sort_unstable();
@@ -291,7 +292,7 @@ Topic: b\tTopicId: x\tPartitionCount: 1\tReplicationFactor: 1\tConfigs:
 fn a_listing_that_was_cut_or_doubled_is_refused() {
     let sandbox = case("cassandra/two-racks").sandbox;
     let (ring, shards) = (sandbox.read("ring.txt"), case("opensearch/default-5").sandbox.read("shards.txt"));
-    let first_lines = |text: &str, count: usize| Vec::from_iter(text.lines().take(count)).join("\n");
+    let first_lines = |text: &str, count: usize| text.lines().take(count).collect::<Vec<_>>().join("\n");
     for (text, phrase) in [
         (first_lines(&ring, 40), "line 5: the ring should end with token"),
         (ring.replacen("181.97 GiB", "\n", 1), "line 6: this row of the ring is not whole"),

@@ -63,7 +63,7 @@ const SPARK: &str = "\
 ";
 
 fn only_quantity(answer: &Value) -> &str {
-    let judged = Vec::from_iter(answer["balance"].as_object().unwrap().keys());
+    let judged: Vec<_> = answer["balance"].as_object().unwrap().keys().collect();
     assert_eq!(judged.len(), 1, "{answer:#}");
     judged[0]
 }
@@ -130,13 +130,13 @@ shut  0     p      STARTED            c
 
 fn prometheus(metric: Value, series: [[u32; 4]; 2]) -> String {
     let result = |(name, values): (&str, [u32; 4])| {
-        let samples =
-            Vec::from_iter((0..).zip(values).map(|(step, value)| json!([60 * step, value.to_string()])));
+        let samples: Vec<_> =
+            (0..).zip(values).map(|(step, value)| json!([60 * step, value.to_string()])).collect();
         let mut labels = metric.clone();
         labels["instance"] = name.into();
         json!({"metric": labels, "values": samples})
     };
-    let results = Vec::from_iter(["a", "b"].into_iter().zip(series).map(result));
+    let results: Vec<_> = ["a", "b"].into_iter().zip(series).map(result).collect();
     json!({"status": "success", "data": {"resultType": "matrix", "result": results}}).to_string()
 }
 

@@ -9,9 +9,10 @@ fn every_command_has_an_example_and_completions() {
     let sandbox = Sandbox::new();
     let (help, completions) = (sandbox.run("--help"), sandbox.run("completions bash"));
     let listed = help.lines().take_while(|line| *line != "Options:").filter(|line| line.starts_with("  "));
-    let commands = Vec::from_iter(
-        listed.filter_map(|line| line.split(' ').nth(2)).filter(|name| !["", "help"].contains(name)),
-    );
+    let commands: Vec<_> = listed
+        .filter_map(|line| line.split(' ').nth(2))
+        .filter(|name| !["", "help"].contains(name))
+        .collect();
     assert!(commands.len() >= 11);
     for command in commands {
         let help = sandbox.run(&format!("{command} --help"));

@@ -117,7 +117,7 @@ fn keys_from_five_of_six_servers_are_bad_input_and_get_no_advice() {
     for scheme in ["twemproxy:hash=md5", "redis-cluster", "jump"] {
         let on = format!("--scheme {scheme} --nodes 6");
         let owners = parse_csv(sandbox.run(&format!("locate {on} --keys all --format csv")).as_bytes());
-        let kept = Vec::from_iter(owners.iter().filter(|row| row["node"] != owners[0]["node"]));
+        let kept: Vec<_> = owners.iter().filter(|row| row["node"] != owners[0]["node"]).collect();
         sandbox.write("five", lines(kept.len(), |row| kept[row]["key"].clone()));
         sandbox.write(
             "five.csv",
@@ -318,7 +318,7 @@ fn advise_meets_its_confidence_in_all_measures_at_once() {
     let vnodes = &sandbox.json("advise --nodes 8 --max-mean 1.3 --confidence 80% --keys k.csv")["vnodes"];
     sandbox.summary(&format!("trials = 2000\nnodes = 8\nscheme = [{{ kind = 'ring', vnodes = {vnodes} }}]\nworkload = [{{ kind = 'file', path = 'k.csv' }}]"));
     let rows = sandbox.rows("results/e/balance.csv");
-    let of_keys = Vec::from_iter(rows.iter().filter(|row| row["measure"] != "space"));
+    let of_keys: Vec<_> = rows.iter().filter(|row| row["measure"] != "space").collect();
     let held =
         of_keys.chunks(3).filter(|trial| trial.iter().all(|row| number(row, "max_mean") <= 1.3)).count();
     assert!((1540..1680).contains(&held), "{vnodes} held in {held} of 2,000");
@@ -353,7 +353,7 @@ fn small_numbers_are_right() {
     let sandbox = Sandbox::new();
     let rows = sandbox.summary("trials = 1\nnodes = 10\nchanges = 'add:1'\nscheme = [{ kind = 'modulo' }]\nworkload = [{ kind = 'zipf', keys = 10000 }]");
     assert_eq!(
-        Vec::from_iter(select(&rows, "metric=donors").iter().map(|row| number(row, "mean"))),
+        select(&rows, "metric=donors").iter().map(|row| number(row, "mean")).collect::<Vec<_>>(),
         [10.0; 3]
     );
 

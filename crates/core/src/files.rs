@@ -99,7 +99,8 @@ pub fn digest_of_file(path: &Path) -> Result<String> {
 }
 
 fn digest(mut input: impl Read) -> Result<String> {
-    let (mut digest, mut block) = (Sha256::new(), vec![0; 1 << 16]);
+    let mut digest = Sha256::new();
+    let mut block = vec![0; 1 << 16];
     loop {
         let length = input.read(&mut block)?;
         if length == 0 {

@@ -235,7 +235,8 @@ pub fn whole_number(text: &str, range: RangeInclusive<u64>) -> Result<u64> {
     match value {
         Some(value) if range.contains(&value) => Ok(value),
         _ => {
-            let (low, high) = (grouped(*range.start()), grouped(*range.end()));
+            let low = grouped(*range.start());
+            let high = grouped(*range.end());
             bail!("`{}` is not allowed; use a whole number from {low} to {high}", excerpt(text))
         }
     }

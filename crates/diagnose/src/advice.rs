@@ -13,8 +13,8 @@ use shardlab_core::trial::Trial;
 use shardlab_core::workload::{Measure, TrialKeys, Workload};
 
 use super::copy_rings::CopyRings;
-use super::diff::movement_to;
 use super::forecast::{DRAWS_PER_TASK, Forecast, KeySimulator, SpaceShares};
+use super::movement::movement_to;
 use super::own_system;
 
 /// From this confidence on, the closed form for a ring is within 1%.
@@ -84,7 +84,7 @@ impl Advice {
         let outlook = question.outlook(&KeyGroups::new(keys, Tag::None));
         let least_on_a_ring = outlook.forecast.max_mean(&SpaceShares::Fixed(rings.shares_in_the_limit()));
 
-        let mut options = Vec::from_iter(question.ring_choice(&outlook)?);
+        let mut options: Vec<_> = question.ring_choice(&outlook)?.into_iter().collect();
         if least_on_a_ring <= goal.max_mean {
             // Its order of the nodes is that of a ring of very many points.
             let rendezvous = Deployment::new("rendezvous".parse()?, bare.clone())?;
@@ -100,7 +100,8 @@ impl Advice {
             Vec::new()
         };
         let Outlook { vnodes, floor, even_layout, ref forecast } = outlook;
-        let (copies, least_on_a_ring) = (rings.copies, Some(least_on_a_ring));
+        let copies = rings.copies;
+        let least_on_a_ring = Some(least_on_a_ring);
         Ok(Self {
             vnodes,
             own_system,
@@ -124,7 +125,7 @@ impl Advice {
             own_groups.has_shared_tags().then(|| question.outlook(&KeyGroups::new(keys, Tag::None)));
         let textbook = whole_keys.as_ref().unwrap_or(&with_own_tags);
 
-        let mut options = Vec::from_iter(question.ring_choice(textbook)?);
+        let mut options: Vec<_> = question.ring_choice(textbook)?.into_iter().collect();
         for kind in TEXTBOOK {
             options.extend(question.fixed_choice(kind.name.parse()?, textbook));
         }
@@ -216,7 +217,8 @@ impl Question<'_> {
     /// Returns the choice of a scheme that moves the ideal share on average.
     fn minimal_choice(&self, scheme: &Scheme, memory_bytes: usize, max_mean: f64) -> Choice {
         let moved_by = |change| ideal(self.cluster, change, self.keys.trial());
-        let (moved_add, moved_remove) = (moved_by(Advice::ADD), moved_by(Advice::REMOVE));
+        let moved_add = moved_by(Advice::ADD);
+        let moved_remove = moved_by(Advice::REMOVE);
         Choice {
             scheme: scheme.to_string(),
             max_mean,

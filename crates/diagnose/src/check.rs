@@ -202,5 +202,5 @@ fn judged_measures<'a>(evidence: &'a Evidence, by: &[Measure]) -> Result<Vec<&'a
 }
 
 fn warnings(evidence: &Evidence, doubt: Option<String>) -> Vec<String> {
-    Vec::from_iter(missing_keys::all_on_one_master(evidence).or(doubt))
+    missing_keys::all_on_one_master(evidence).or(doubt).into_iter().collect()
 }

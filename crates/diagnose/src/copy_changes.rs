@@ -76,7 +76,8 @@ impl CopyChanges {
             after
         };
         let hashed = HashedKeys::unstored(keys, exposed.placement().key_hash());
-        let (at_risk, is_down) = (Copies::in_sync(&hashed, exposed)?, down_afterwards(exposed, after));
+        let at_risk = Copies::in_sync(&hashed, exposed)?;
+        let is_down = down_afterwards(exposed, after);
         let lacking = |survivors: Survivors| {
             by_measure(&at_risk.share_where(|nodes| survivors.are_lacking(nodes, &is_down)), keys)
         };
@@ -108,9 +109,8 @@ fn down_afterwards(exposed: &Deployment, after: &Deployment) -> Vec<bool> {
 fn lacks_local_quorum(nodes: &[u32], racks: &Racks, is_down: &[bool]) -> bool {
     let datacenter_of = |node: u32| racks.datacenter_of[node as usize];
     nodes.iter().filter(|&&node| is_down[node as usize]).any(|&failed| {
-        let local = Vec::from_iter(
-            nodes.iter().copied().filter(|&node| datacenter_of(node) == datacenter_of(failed)),
-        );
+        let local: Vec<_> =
+            nodes.iter().copied().filter(|&node| datacenter_of(node) == datacenter_of(failed)).collect();
         Survivors::Quorum.are_lacking(&local, is_down)
     })
 }
@@ -132,7 +132,8 @@ pub struct PartitionChanges {
 
 impl PartitionChanges {
     pub(super) fn new(before: &PlacedKeys, after: &PlacedKeys, transition: &Transition) -> Option<Self> {
-        let (old, new) = (before.deployment.placement(), after.deployment.placement());
+        let old = before.deployment.placement();
+        let new = after.deployment.placement();
         let kind_of = |placed: &PlacedKeys| Some(placed.deployment.scheme().properties().partitions?.noun);
         let is_table = matches!(old.shape(), Shape::Table(_));
         let kind = kind_of(before).filter(|&kind| is_table && Some(kind) == kind_of(after))?;

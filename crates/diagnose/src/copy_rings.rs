@@ -38,7 +38,7 @@ impl CopyRings {
     pub fn new(deployment: &Deployment, draws: u64, seed: u64) -> Result<Self> {
         let ((copies, racks), fair) = (deployment.rule_for_copies(), deployment.fair_shares_of_copies());
         let nodes = deployment.cluster().nodes().iter().zip(&fair);
-        let weights = Vec::from_iter(nodes.map(|(node, &fair)| if fair > 0.0 { node.weight } else { 0.0 }));
+        let weights: Vec<_> = nodes.map(|(node, &fair)| if fair > 0.0 { node.weight } else { 0.0 }).collect();
         let lightest = weights.iter().copied().filter(|&weight| weight > 0.0).fold(f64::INFINITY, f64::min);
         let finest_vnodes =
             (POINTS_OF_A_RING / weights.iter().sum::<f64>()).max(LEAST_POINTS / lightest).ceil() as u64;
@@ -114,8 +114,8 @@ impl CopyRings {
             return self.draw(vnodes);
         }
         // A share is skewed, but its cube root is all but normal (Wilson and Hilferty), so that is narrowed.
-        let (limit, narrowing) =
-            (self.shares_in_the_limit(), (self.finest_vnodes as f64 / vnodes as f64).sqrt());
+        let limit = self.shares_in_the_limit();
+        let narrowing = (self.finest_vnodes as f64 / vnodes as f64).sqrt();
         let root =
             |node: usize, share: f64| if limit[node] > 0.0 { (share / limit[node]).cbrt() } else { 1.0 };
         let mean_root = self.pooled_mean(root);

@@ -6,9 +6,7 @@ use std::sync::Arc;
 use serde::{Serialize, Serializer};
 use shardlab_core::cluster::Transition;
 use shardlab_core::error::Result;
-use shardlab_core::measure::{
-    self, HashedKeys, Largest, MeasureId, Movement, PerMeasure, Pieces, PlacedKeys,
-};
+use shardlab_core::measure::{self, HashedKeys, Largest, MeasureId, Movement, Pieces, PlacedKeys};
 use shardlab_core::scheme::Deployment;
 use shardlab_core::workload::file::KeySet;
 use shardlab_core::workload::{Measure, TrialKeys};
@@ -219,7 +217,8 @@ impl FlowList {
     /// The `most` largest flows by `measure`, largest first, and how many flows there are in all.
     pub fn largest(&self, most: usize, measure: Measure) -> (Vec<Flow<'_>>, usize) {
         let id = self.measures.get(measure).map(|reported| reported.id);
-        let (mut largest, mut count) = (Largest::new(most.max(1)), 0);
+        let mut largest = Largest::new(most.max(1));
+        let mut count = 0;
         for flow in self.flows.iter() {
             largest.offer(id.map_or(0, |id| self.flows.amount(&flow, id)), flow);
             count += 1;

@@ -48,8 +48,10 @@ pub(super) struct LayoutShares {
 impl<'a> Evidence<'a> {
     pub fn gather(placed: &'a PlacedKeys<'a>) -> Result<Self> {
         let (deployment, keys) = (placed.deployment, placed.hashed.keys);
-        let (cluster, placement) = (deployment.cluster(), deployment.placement());
-        let (measured, owners) = (placed.measured_loads()?, placed.owners());
+        let cluster = deployment.cluster();
+        let placement = deployment.placement();
+        let measured = placed.measured_loads()?;
+        let owners = placed.owners();
         let groups = KeyGroups::new(keys, placement.key_hash().tag());
         let groups_on_nodes = groups.count_on_nodes(MeasureId::Keys, &owners, cluster.len());
         Ok(Self {
@@ -103,7 +105,8 @@ impl LayoutShares {
         if let Some(space) = measured.iter().find(|each| each.measure == Measure::Space) {
             return exactly(space.loads.shares());
         }
-        let (cluster, groups) = (deployment.cluster(), groups_on_nodes.total() as usize);
+        let cluster = deployment.cluster();
+        let groups = groups_on_nodes.total() as usize;
         if groups == 0 || deployment.scheme().facts(cluster)?.share_law == Some(ShareLaw::Fair) {
             return exactly(cluster.fair_shares().into_iter().chain([0.0]).collect());
         }

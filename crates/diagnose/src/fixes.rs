@@ -91,8 +91,8 @@ impl Fixes {
             let trial = FixTrial { evidence, sides, verdict };
             let of_keys = [
                 trial.mend_heavy_keys(),
-                Vec::from_iter(trial.deal_by_hand()),
-                Vec::from_iter(trial.move_slots()),
+                trial.deal_by_hand().into_iter().collect::<Vec<_>>(),
+                trial.move_slots().into_iter().collect::<Vec<_>>(),
             ];
             all.fixes.extend(of_keys.into_iter().flatten().filter(|fix| helps(fix, verdict)));
         }
@@ -138,14 +138,15 @@ impl Fixes {
 
 /// A plan for one measure may undo another's, so where several are uneven one plan is made for them all.
 fn move_slots_for_all(evidence: &Evidence, uneven: &[&Verdict]) -> Vec<Fix> {
-    let of_keys = Vec::from_iter(uneven.iter().filter(|verdict| verdict.measured.id != MeasureId::Space));
-    let by = Vec::from_iter(of_keys.iter().map(|verdict| verdict.measured.measure));
+    let of_keys: Vec<_> = uneven.iter().filter(|verdict| verdict.measured.id != MeasureId::Space).collect();
+    let by: Vec<_> = of_keys.iter().map(|verdict| verdict.measured.measure).collect();
     let request = PlanRequest::unlimited(evidence.cluster, &by, EVEN);
     let Some(Ok(plan)) = (by.len() > 1).then(|| Plan::new(evidence.placed, &request)) else {
         return Vec::new();
     };
     let fix_for = |verdict: &&&Verdict| {
-        let (measure, action) = (verdict.measured.measure, slot_moves(&plan));
+        let measure = verdict.measured.measure;
+        let action = slot_moves(&plan);
         let fix = Fix {
             action,
             scheme: None,
@@ -283,7 +284,8 @@ impl FixTrial<'_> {
     }
 
     fn spread_keys(&self, keys: &[HeavyKey]) -> Option<Fix> {
-        let (heavy, measured) = (self.worth_naming(keys), self.verdict.measured);
+        let heavy = self.worth_naming(keys);
+        let measured = self.verdict.measured;
         let which = name_some("key", &heavy)?;
         let action = match measured.measure {
             Measure::Bytes => format!("Split {which} into small keys that spread over all nodes"),

@@ -54,7 +54,8 @@ impl KeySimulator {
         if self.copies > 1 {
             self.narrow_to_copies(&mut loads, shares);
         }
-        let (mut ends, mut end) = (Vec::with_capacity(shares.len()), 0.0);
+        let mut ends = Vec::with_capacity(shares.len());
+        let mut end = 0.0;
         for share in shares {
             end += share;
             ends.push(end);
@@ -92,8 +93,8 @@ impl KeySimulator {
     fn draw_lighter_groups(&self, shares: &[f64], rng: &mut impl Rng) -> Vec<Shares> {
         let total = self.profile.rest_count;
         let (mut groups_left, mut share_left) = (total, 1.0);
-        let (mut loads, mut counts) =
-            (vec![[0.0; MOST_MEASURES]; shares.len()], Vec::with_capacity(shares.len()));
+        let mut loads = vec![[0.0; MOST_MEASURES]; shares.len()];
+        let mut counts = Vec::with_capacity(shares.len());
         let mut all_noise = [0.0; MOST_MEASURES];
         for (load, share) in loads.iter_mut().zip(shares) {
             let count = Binomial::new(groups_left, (share / share_left).clamp(0.0, 1.0))
@@ -170,7 +171,8 @@ impl Forecast<'_> {
             });
         }
         let total = points.iter().sum();
-        let (mut exceeded, mut held) = (1.0, 1.0 / classes[0].fair);
+        let mut exceeded = 1.0;
+        let mut held = 1.0 / classes[0].fair;
         while held / exceeded > 1.0 + 1e-9 {
             let limit = f64::sqrt(exceeded * held);
             let risk_of = |class: &NodeClass| {

@@ -108,7 +108,9 @@ fn p_value_of_ring(evidence: &Evidence) -> f64 {
     if evidence.layout.estimated_from.is_some() || evidence.of(Measure::Space).is_none() {
         return 1.0;
     }
-    test_ring(&Vec::from_iter(evidence.points.iter().copied().zip(evidence.layout.by_owner.iter().copied())))
+    test_ring(
+        &evidence.points.iter().copied().zip(evidence.layout.by_owner.iter().copied()).collect::<Vec<_>>(),
+    )
 }
 
 /// A ring too uneven to be put down to its points has failed, so that another hash is tried and offered.
@@ -154,7 +156,7 @@ pub(super) fn p_value_of_counts(
     // Estimated shares have noise of their own, which is as if there were fewer keys.
     let scale = evidence.layout.estimated_from.map_or(1.0, |sample| 1.0 / (1.0 + total / sample as f64));
     let cell = |&owner: &usize| ((counts[owner] as f64 * scale).round() as u64, shares[owner] / total_share);
-    test_counts(&Vec::from_iter(owners.iter().map(cell)))
+    test_counts(&owners.iter().map(cell).collect::<Vec<_>>())
 }
 
 /// Counts the groups whose hash falls in the same narrow stretch of the ring as an earlier one's.
@@ -163,7 +165,8 @@ pub(super) fn p_value_of_clumps(evidence: &Evidence) -> f64 {
     const MOST_GROUPS: usize = 100_000;
     /// A stretch is this much narrower than an arc, so two hashes in one are all but never parted.
     const STRETCHES_PER_ARC: usize = 64;
-    let (placement, groups) = (evidence.deployment.placement(), evidence.groups.len());
+    let placement = evidence.deployment.placement();
+    let groups = evidence.groups.len();
     let Shape::Arcs(arcs) = placement.shape() else { return 1.0 };
     if !(2..=MOST_GROUPS).contains(&groups) {
         return 1.0;

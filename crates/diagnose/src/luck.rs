@@ -6,7 +6,8 @@ use super::evidence::Evidence;
 
 /// Returns how often a sound ring with these points gives some node `max_mean` times its fair share.
 pub(super) fn chance_from_ring(evidence: &Evidence, max_mean: f64) -> f64 {
-    let (points, total) = (&evidence.points, evidence.points.iter().sum());
+    let points = &evidence.points;
+    let total = evidence.points.iter().sum();
     chance_of_any(
         evidence.live().map(|node| ring_share_above(points[node], total, max_mean * evidence.fair[node])),
     )

@@ -27,9 +27,11 @@ pub(super) fn doubt_about(evidence: &Evidence, id: MeasureId) -> Option<String> 
 }
 
 fn nodes_left_out(evidence: &Evidence, id: MeasureId) -> Option<String> {
-    let (nodes, shares) = (evidence.cluster.len(), &evidence.layout.by_owner);
+    let nodes = evidence.cluster.len();
+    let shares = &evidence.layout.by_owner;
     let counts = evidence.groups.count_on_nodes(id, &evidence.owners, nodes);
-    let (total, counts) = (counts.total() as f64, counts.by_owner);
+    let total = counts.total() as f64;
+    let counts = counts.by_owner;
     let due = |node: usize| shares[node] * total;
     // A node whose own file is missing may still be named in a log.
     let is_nearly_empty = |node: usize| due(node) >= 100.0 && (counts[node] as f64) < due(node) / 4.0;

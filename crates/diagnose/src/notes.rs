@@ -28,9 +28,8 @@ pub(super) fn all(evidence: &Evidence, hash: &HashFault, verdicts: &[Verdict]) -
 pub(super) fn of_layout(evidence: &Evidence, hash: &HashFault, verdicts: &[Verdict]) -> Vec<String> {
     let mut notes = Vec::new();
     // A fault that is the cause of something has been told in that verdict.
-    let faults = Vec::from_iter(
-        [fault_of_points(hash.failed), fault_of_keys(evidence, hash.failed)].into_iter().flatten(),
-    );
+    let faults: Vec<_> =
+        [fault_of_points(hash.failed), fault_of_keys(evidence, hash.failed)].into_iter().flatten().collect();
     let is_told = verdicts.iter().take(1).any(|verdict| verdict.cause == Cause::Defect && !verdict.is_even());
     if faults.len() > 1 || !is_told {
         notes.extend(faults);
@@ -50,7 +49,8 @@ fn too_few_requests(evidence: &Evidence, verdict: &Verdict) -> Option<String> {
     if measured.measure != Measure::Requests || verdict.is_even() || !evidence.keys.are_collected {
         return None;
     }
-    let (requests, fair) = (measured.loads.total(), evidence.fair[verdict.busiest]);
+    let requests = measured.loads.total();
+    let fair = evidence.fair[verdict.busiest];
     let noise = ((1.0 - fair) / (fair * requests as f64)).sqrt();
     (verdict.max_mean - 1.0 < 3.0 * noise).then(|| {
         format!(
@@ -64,7 +64,7 @@ fn too_few_requests(evidence: &Evidence, verdict: &Verdict) -> Option<String> {
 /// After a plan by load, the slots are unequal on purpose.
 fn slots_that_follow_the_load(evidence: &Evidence, verdicts: &[Verdict]) -> Option<String> {
     let is_load = |verdict: &&Verdict| matches!(verdict.measured.measure, Measure::Requests | Measure::Bytes);
-    let even_loads = Vec::from_iter(verdicts.iter().filter(is_load).filter(|verdict| verdict.is_even()));
+    let even_loads: Vec<_> = verdicts.iter().filter(is_load).filter(|verdict| verdict.is_even()).collect();
     let blames_slots =
         verdicts.iter().any(|verdict| verdict.cause == Cause::Assignment && !verdict.is_even());
     (evidence.deployment.scheme().has_movable_slots() && blames_slots && !even_loads.is_empty()).then(|| {
@@ -78,7 +78,8 @@ fn slots_that_follow_the_load(evidence: &Evidence, verdicts: &[Verdict]) -> Opti
 fn unowned_load(evidence: &Evidence, measured: &MeasuredLoads) -> Option<String> {
     let deployment = evidence.deployment;
     let share = measured.loads.unowned() as f64 / measured.loads.total() as f64;
-    let (shown, of) = (percent(share), noun(measured.measure));
+    let shown = percent(share);
+    let of = noun(measured.measure);
     let slots = deployment
         .placement()
         .bucket_owners()
@@ -102,7 +103,8 @@ fn load_on_down_nodes(evidence: &Evidence, measured: &MeasuredLoads) -> Option<S
             unserved += share;
         }
     }
-    let (share, of) = (percent(unserved), noun(measured.measure));
+    let share = percent(unserved);
+    let of = noun(measured.measure);
     (unserved > 0.0).then(|| {
         format!(
             "Nodes that are down leave {share} of the {of} unserved; restore or replace {}.",

@@ -25,7 +25,8 @@ pub(super) fn highest_max_mean(deployment: &Deployment, keys: &TrialKeys) -> Opt
 /// Returns the advice as sentences. `vnodes` is how many points a sound ring needs for each unit of weight.
 pub(super) fn advise(own: &Deployment, keys: &TrialKeys, target: f64, vnodes: Option<u64>) -> Vec<String> {
     let Some(today) = highest_max_mean(own, keys) else { return Vec::new() };
-    let (kind, tuning) = (&own.scheme().spec().kind, own.scheme().properties().tuning);
+    let kind = &own.scheme().spec().kind;
+    let tuning = own.scheme().properties().tuning;
     if today <= target {
         return vec![format!(
             "Your {kind} layout meets the target today, with a max/mean of {}.",

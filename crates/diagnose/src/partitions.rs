@@ -52,15 +52,16 @@ impl PartitionLoads {
     /// Returns `None` for a placement that has no partitions.
     pub(super) fn new(evidence: &Evidence) -> Option<Self> {
         let (deployment, keys) = (evidence.deployment, evidence.keys);
-        let (kind, amounts) =
-            (deployment.scheme().properties().partitions?, evidence.placed.partition_loads()?);
+        let kind = deployment.scheme().properties().partitions?;
+        let amounts = evidence.placed.partition_loads()?;
         let count = deployment.placement().partition_count();
         let equal_shares = vec![1.0 / count as f64; count];
         let balance = amounts.measured_on(keys).map(|(id, amounts)| {
             let loads = Loads { by_owner: amounts.iter().copied().chain([0]).collect() };
             (id.measure(keys), Balance::new(&loads, &equal_shares, id.is_shares(keys)))
         });
-        let (leaders, copies) = (leaders_on_nodes(deployment), copies_on_nodes(deployment));
+        let leaders = leaders_on_nodes(deployment);
+        let copies = copies_on_nodes(deployment);
         let mut nodes = Vec::new();
         for (index, node) in evidence.cluster.nodes().iter().enumerate() {
             nodes.push(PartitionsOfNode {
@@ -97,13 +98,15 @@ pub(super) fn copies_on_nodes(deployment: &Deployment) -> Vec<u64> {
 
 /// Returns the lowest max/mean that `count` equal items can have, when they are dealt to nodes with these shares.
 pub(super) fn least_max_mean(count: usize, fair: &[f64]) -> f64 {
-    let fair_counts = Vec::from_iter(fair.iter().filter(|&&fair| fair > 0.0).map(|fair| fair * count as f64));
+    let fair_counts: Vec<_> =
+        fair.iter().filter(|&&fair| fair > 0.0).map(|fair| fair * count as f64).collect();
     let held_at = |limit: f64, fair_count: f64| (fair_count * limit * (1.0 + 1e-12)).floor();
     let fit_within = |limit: f64| {
         fair_counts.iter().map(|&fair_count| held_at(limit, fair_count)).sum::<f64>() >= count as f64
     };
     // At the higher limit the largest node alone holds them all.
-    let (mut too_low, mut enough) = (1.0, 1.0 / fair.iter().copied().fold(0.0, f64::max));
+    let mut too_low = 1.0;
+    let mut enough = 1.0 / fair.iter().copied().fold(0.0, f64::max);
     if count == 0 || fit_within(too_low) {
         return 1.0;
     }
@@ -132,8 +135,9 @@ pub(super) struct EnoughPartitions {
 impl EnoughPartitions {
     pub fn new(deployment: &Deployment, fair: &[f64]) -> Option<Self> {
         let present = deployment.placement().partition_count() as u64;
-        let live = Vec::from_iter(fair.iter().copied().filter(|&fair| fair > 0.0));
-        let (nodes, smallest) = (live.len() as u64, live.iter().copied().fold(1.0, f64::min));
+        let live: Vec<_> = fair.iter().copied().filter(|&fair| fair > 0.0).collect();
+        let nodes = live.len() as u64;
+        let smallest = live.iter().copied().fold(1.0, f64::min);
         Some(Self {
             kind: deployment.scheme().properties().partitions?,
             present,
@@ -148,7 +152,8 @@ impl EnoughPartitions {
 
     /// Says that the partitions are too few, and how many would do.
     pub fn explanation(&self) -> String {
-        let (noun, nodes) = (self.kind.noun, grouped(self.nodes));
+        let noun = self.kind.noun;
+        let nodes = grouped(self.nodes);
         let partitions = counted(self.present, noun);
         let fault = format!(
             "There are too few {noun}s for the nodes: {partitions} cannot be dealt evenly among {nodes}."

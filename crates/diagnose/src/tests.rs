@@ -69,7 +69,7 @@ fn honest_set_ups_are_rarely_called_defective() {
         let mut nodes = some_nodes(trial, rng).nodes().to_vec();
         nodes.iter_mut().for_each(|node| node.weight = rng.random_range(1..=most_weight).into());
         let schemes = "modulo slots:hash=xxh3 rendezvous maglev:size=5003 ring:vnodes=1 ring:vnodes=10 ring ring:vnodes=1000,hash=xxh64";
-        let scheme = *Vec::from_iter(schemes.split(' ')).choose(rng).unwrap();
+        let scheme = *schemes.split(' ').collect::<Vec<_>>().choose(rng).unwrap();
         let (kind, keys) =
             (["uniform", "zipf"].choose(rng).unwrap(), [0, 10, 100, 1000, 30_000].choose(rng).unwrap());
         (
@@ -215,7 +215,7 @@ fn a_plan_on_real_slots_moves_little_more_than_it_must_and_drains_weight_0() {
                 sample.weightings[0].amounts[at];
         }
         assert_eq!(
-            Vec::from_iter(plan.after.all.nodes.iter().map(|node| node.load[Measure::Requests])),
+            plan.after.all.nodes.iter().map(|node| node.load[Measure::Requests]).collect::<Vec<_>>(),
             held.map(Quantity::Count)
         );
         assert!(

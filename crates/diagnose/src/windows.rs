@@ -61,8 +61,9 @@ impl Timeline {
     /// `whole` is the diagnosis of the whole log.
     pub fn new(counter: &WindowCounter, deployment: &Deployment, whole: &Diagnosis) -> Self {
         const MOST_DRAWN: usize = 8;
-        let (fair, nodes) = (&counter.fair, deployment.cluster().nodes());
-        let live = Vec::from_iter((0..fair.len()).filter(|&node| fair[node] > 0.0));
+        let fair = &counter.fair;
+        let nodes = deployment.cluster().nodes();
+        let live: Vec<_> = (0..fair.len()).filter(|&node| fair[node] > 0.0).collect();
         let drawn = if live.len() <= MOST_DRAWN { &live[..] } else { &[] };
         let least_requests = LEAST_DUE / live.iter().map(|&node| fair[node]).fold(1.0, f64::min);
         let judge = |(&number, window): (&i64, &Window)| {
@@ -154,9 +155,10 @@ impl Timeline {
                 grouped(most)
             );
         };
-        let mut max_means = Vec::from_iter(self.judged().map(|window| window.max_mean));
+        let mut max_means: Vec<_> = self.judged().map(|window| window.max_mean).collect();
         max_means.sort_by(f64::total_cmp);
-        let (count, size) = (max_means.len(), self.size);
+        let count = max_means.len();
+        let size = self.size;
         let mut sentences = Vec::new();
         if self.windows.len() == 1 {
             sentences.push(format!("The whole log fits in one window of {size}; give a smaller --window."));
@@ -205,9 +207,10 @@ impl JudgedWindow {
             );
         }
         let Some(key) = &self.key else { return String::new() };
-        let (key, share) = (excerpt(key), percent(self.key_requests as f64 / self.requests as f64));
-        let (rest, all_others) =
-            (self.busiest_requests - self.key_requests, self.requests - self.key_requests);
+        let key = excerpt(key);
+        let share = percent(self.key_requests as f64 / self.requests as f64);
+        let rest = self.busiest_requests - self.key_requests;
+        let all_others = self.requests - self.key_requests;
         let without = rest as f64 / all_others.max(1) as f64 / self.busiest_fair_share;
         if without - 1.0 <= (self.max_mean - 1.0) / 2.0 {
             format!(

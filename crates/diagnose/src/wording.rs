@@ -65,7 +65,7 @@ pub(super) fn paragraphs(evidence: &Evidence, hash: &HashFault, verdicts: &[Verd
 pub(super) fn measure_list(verdicts: &[&Verdict]) -> String {
     let mut measures: Vec<Measure> = verdicts.iter().map(|verdict| verdict.measured.measure).collect();
     measures.sort();
-    and_list(&Vec::from_iter(measures.into_iter().map(|measure| noun(measure).to_owned())))
+    and_list(&measures.into_iter().map(|measure| noun(measure).to_owned()).collect::<Vec<_>>())
 }
 
 fn call_even(evidence: &Evidence, verdicts: &[&Verdict], are_all: bool) -> String {
@@ -85,7 +85,8 @@ fn call_even(evidence: &Evidence, verdicts: &[&Verdict], are_all: bool) -> Strin
 fn explain(evidence: &Evidence, hash: &HashFault, verdict: &Verdict) -> String {
     let Verdict { measured, busiest, max_mean, cause, .. } = *verdict;
     let name = excerpt(&evidence.cluster.nodes()[busiest].name);
-    let (share, of) = (percent(measured.loads.shares()[busiest]), noun(measured.measure));
+    let share = percent(measured.loads.shares()[busiest]);
+    let of = noun(measured.measure);
     format!(
         "Cause: {cause}. {name} has {share} of the {of}, {} times its fair share. {}{}",
         ratio(max_mean),
@@ -193,7 +194,8 @@ fn too_few_points(evidence: &Evidence, verdict: &Verdict) -> String {
 }
 
 fn defect(evidence: &Evidence, failed: FailedTests, verdict: &Verdict) -> String {
-    let (of_points, of_keys) = (fault_of_points(failed), fault_of_keys(evidence, failed));
+    let of_points = fault_of_points(failed);
+    let of_keys = fault_of_keys(evidence, failed);
     let fault = if verdict.excess.layout >= verdict.excess.sampling {
         of_points.or(of_keys)
     } else {
@@ -263,7 +265,8 @@ fn workload(evidence: &Evidence, verdict: &Verdict) -> String {
         (Some(tag), _) if is_to_blame(tag.share) => {
             let keys = counted(tag.group.size, "key");
             let grouped_as = if are_cut { "that are cut to" } else { "tagged" };
-            let (label, share) = (&tag.label, percent(tag.share));
+            let label = &tag.label;
+            let share = percent(tag.share);
             (
                 format!("The {keys} {grouped_as} {label} stay together on it, and are {share} of the {of}."),
                 tag.share,
@@ -273,8 +276,8 @@ fn workload(evidence: &Evidence, verdict: &Verdict) -> String {
             (format!("Its key {} alone is {} of the {of}.", key.label, percent(key.share)), key.share)
         }
         (Some(_), _) => {
-            let (keys, groups) =
-                (counted(evidence.keys.len() as u64, "key"), grouped(evidence.groups.len() as u64));
+            let keys = counted(evidence.keys.len() as u64, "key");
+            let groups = grouped(evidence.groups.len() as u64);
             let reason = if are_cut {
                 "Only a part of each key is hashed, which bunches"
             } else {

@@ -37,7 +37,8 @@ struct Index {
 }
 
 fn read(input: &Input) -> Result<Config> {
-    let (mut indices, mut nodes) = (BTreeMap::new(), BTreeSet::new());
+    let mut indices = BTreeMap::new();
+    let mut nodes = BTreeSet::new();
     let mut node_column = None;
     for (line, text) in (1..).zip(input.text.lines()) {
         let words: Vec<&str> = text.split_whitespace().collect();
@@ -69,7 +70,7 @@ fn read(input: &Input) -> Result<Config> {
             _ => {}
         }
     }
-    let index = pick(Vec::from_iter(indices), input.pool, "index")?;
+    let index = pick(indices.into_iter().collect::<Vec<_>>(), input.pool, "index")?;
     let shards = index.shards.keys().last().map_or(1, |&last| last as usize + 1);
     partition_list::check_complete(&index.shards, shards, "shard")?;
     let rf = index.rows_by_shard.values().copied().max().unwrap_or(1);

@@ -48,7 +48,8 @@ impl Config {
 
     /// Returns the proxy of this config, whose log names each server as the config does and has no other requests.
     pub(super) fn proxy_hashing(&self, key: ProxyKey) -> Proxy {
-        let (scheme, cluster) = (self.scheme.clone(), self.cluster.clone());
+        let scheme = self.scheme.clone();
+        let cluster = self.cluster.clone();
         let names = || self.cluster.nodes().iter().map(|node| &node.name);
         let locator = move || {
             let placement = scheme.place(&cluster)?;

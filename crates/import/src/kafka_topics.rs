@@ -40,7 +40,7 @@ fn field<'a>(line: &'a str, name: &str) -> Option<&'a str> {
 }
 
 fn brokers(list: &str) -> Result<Vec<String>> {
-    let ids = Vec::from_iter(list.split(',').filter(|id| !id.is_empty()).map(str::to_owned));
+    let ids: Vec<_> = list.split(',').filter(|id| !id.is_empty()).map(str::to_owned).collect();
     if let Some(id) = ids.iter().find(|id| id.parse::<u32>().is_err()) {
         bail!("`{}` is not a broker's id; save the output again, unedited", excerpt(id));
     }
@@ -64,7 +64,7 @@ fn read(input: &Input) -> Result<Config> {
     let all_partitions = topics.values().flat_map(|topic| topic.partitions.values());
     let brokers = BTreeSet::from_iter(all_partitions.flat_map(|partition| partition.holders.clone()));
     let in_no_isr = brokers_in_no_isr(&brokers, &topics);
-    let mut topic = pick(Vec::from_iter(topics), input.pool, "topic")?;
+    let mut topic = pick(topics.into_iter().collect::<Vec<_>>(), input.pool, "topic")?;
 
     let count = topic.check_complete()?;
     topic.factors.sort_unstable();
@@ -113,7 +113,8 @@ impl Topic {
         else {
             bail!("this line of a partition is not whole; save the output again, unedited");
         };
-        let (number, holders) = (partition_number(number, "partition")?, brokers(replicas)?);
+        let number = partition_number(number, "partition")?;
+        let holders = brokers(replicas)?;
         let leader = (leader != "none" && leader != "-1").then(|| leader.to_owned());
         if holders.is_empty() || leader.as_ref().is_some_and(|leader| !holders.contains(leader)) {
             bail!("the leader is not among the replicas; save the output again, unedited");
@@ -122,7 +123,8 @@ impl Topic {
         let leaving = brokers(field(text, "Removing Replicas:").unwrap_or_default())?;
         self.being_reassigned += u64::from(is_reassigned);
         let in_sync = brokers(in_sync)?;
-        let out_of_sync = Vec::from_iter(holders.iter().filter(|broker| !in_sync.contains(broker)).cloned());
+        let out_of_sync: Vec<_> =
+            holders.iter().filter(|broker| !in_sync.contains(broker)).cloned().collect();
         self.under_replicated += u64::from(!is_reassigned && !out_of_sync.is_empty());
         self.factors.push(holders.len().saturating_sub(leaving.len()));
         if let Some(first) =

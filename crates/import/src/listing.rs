@@ -44,7 +44,7 @@ pub(super) fn assumptions(
     given: Option<&Spec>,
 ) -> Result<Option<String>> {
     let is_open = |option: &&&str| given.is_none_or(|given| !given.options.contains_key(**option));
-    let open = Vec::from_iter(listing.assumed.iter().filter(is_open));
+    let open: Vec<_> = listing.assumed.iter().filter(is_open).collect();
     let Some(first) = open.first() else { return Ok(None) };
     let mut assumed = Vec::new();
     for option in &open {

@@ -103,7 +103,7 @@ fn read(input: &Input) -> Result<Config> {
         .nodes
         .into_iter()
         .map(|(node, tokens)| node.with_holdings(Holdings { tokens, ..Holdings::default() }));
-    let mut nodes = Vec::from_iter(nodes);
+    let mut nodes: Vec<_> = nodes.collect();
     nodes.sort_by(|a, b| (&a.datacenter, a.name.len(), &a.name).cmp(&(&b.datacenter, b.name.len(), &b.name)));
     let listing = Listing { pool: None, held: &[], assumed };
     Ok(Config {

@@ -79,7 +79,7 @@ pub(super) fn cluster_of(
             ..Holdings::default()
         })
     };
-    let mut nodes = Vec::from_iter(copies_by_name.into_iter().map(node_of));
+    let mut nodes: Vec<_> = copies_by_name.into_iter().map(node_of).collect();
     // Broker 10 comes after broker 9.
     nodes.sort_by_key(|node: &Node| node.name.len());
     Cluster::new(nodes)

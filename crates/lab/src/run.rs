@@ -70,7 +70,8 @@ impl Job<'_> {
     }
 
     pub fn run(&self, concurrency: Concurrency, progress: Progress) -> Result<Outcome> {
-        let (plan, path) = (self.plan, self.path());
+        let plan = self.plan;
+        let path = self.path();
         let Concurrency { threads, trials_at_once, .. } = concurrency;
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
         let pool = pool.map_err(|cause| error!("cannot start {threads} threads ({cause}); ask for fewer"))?;

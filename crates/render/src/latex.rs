@@ -50,7 +50,7 @@ fn escaped(text: &str) -> String {
 }
 
 fn row(cells: &[String]) -> String {
-    format!(r"{} \\", Vec::from_iter(cells.iter().map(|cell| escaped(cell))).join(" & "))
+    format!(r"{} \\", cells.iter().map(|cell| escaped(cell)).collect::<Vec<_>>().join(" & "))
 }
 
 /// Returns the lines of a `tabular`.

@@ -4,7 +4,7 @@ use shardlab_core::text::printable;
 
 /// Puts a backslash before each character that could start markup, a link or a mention.
 pub(super) fn escaped(text: &str) -> String {
-    let characters = Vec::from_iter(printable(text).chars());
+    let characters: Vec<_> = printable(text).chars().collect();
     let is_in_word = |index: Option<usize>| {
         index.and_then(|index| characters.get(index)).is_some_and(|c| c.is_alphanumeric())
     };
@@ -26,12 +26,13 @@ pub(super) fn escaped(text: &str) -> String {
 }
 
 pub(super) fn row(cells: &[String]) -> String {
-    format!("| {} |", Vec::from_iter(cells.iter().map(|cell| escaped(cell.trim()))).join(" | "))
+    format!("| {} |", cells.iter().map(|cell| escaped(cell.trim())).collect::<Vec<_>>().join(" | "))
 }
 
 /// Returns the line under the headings. The first `text_columns` go to the left, and the rest to the right.
 pub(super) fn rule(columns: usize, text_columns: usize) -> String {
-    let marks = Vec::from_iter((0..columns).map(|column| if column < text_columns { "---" } else { "--:" }));
+    let marks: Vec<_> =
+        (0..columns).map(|column| if column < text_columns { "---" } else { "--:" }).collect();
     format!("|{}|", marks.join("|"))
 }
 

@@ -92,7 +92,8 @@ impl Apply {
             all if all == preview.slots => ", by atomic migration".to_owned(),
             some => format!(", {} of them by atomic migration", grouped(some as u64)),
         };
-        let (slots, planned) = (grouped(preview.slots as u64), counted(planned as u64, "slot"));
+        let slots = grouped(preview.slots as u64);
+        let planned = counted(planned as u64, "slot");
         output::paragraph(format_args!("{slots} of the plan's {planned} {will} move, with {keys}{method}."))?;
         for note in &preview.notes {
             output::paragraph(note)?;
@@ -117,8 +118,8 @@ impl Apply {
                 output::say(format_args!("The targets evicted {}.", counted(outcome.keys_evicted, "key")));
         }
         if outcome.failure.is_none() {
-            let (slots, keys) =
-                (counted(outcome.slots_moved as u64, "slot"), counted(outcome.keys_moved, "key"));
+            let slots = counted(outcome.slots_moved as u64, "slot");
+            let keys = counted(outcome.keys_moved, "key");
             let counts = if outcome.warnings.is_empty() && outcome.slots_moved > 0 {
                 ", and the counts of keys hold"
             } else {

@@ -249,7 +249,7 @@ mod tests {
         }
         let shown =
             cluster.nodes().iter().map(|node| format!("{}{}", node.name, if node.up { "" } else { "!" }));
-        Ok(Vec::from_iter(shown).join(" "))
+        Ok(shown.collect::<Vec<_>>().join(" "))
     }
 
     #[test]

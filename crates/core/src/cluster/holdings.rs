@@ -107,6 +107,6 @@ impl Cluster {
     #[doc(hidden)]
     pub fn with_holdings(&self, holdings: impl IntoIterator<Item = Holdings>) -> Self {
         let nodes = self.nodes.iter().zip(holdings).map(|(node, own)| node.clone().with_holdings(own));
-        Self { nodes: Vec::from_iter(nodes).into(), has_unassigned_slots: false, ..self.clone() }
+        Self { nodes: nodes.collect::<Vec<_>>().into(), has_unassigned_slots: false, ..self.clone() }
     }
 }

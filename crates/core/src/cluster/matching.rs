@@ -30,7 +30,7 @@ impl Cluster {
             let identity = old.map_or(format!("\0{}", node.name), |old| old.identity().to_owned());
             Node { same_as: Some(identity.into()), ..node.clone() }
         };
-        Self { nodes: Vec::from_iter(self.nodes().iter().zip(matches).map(mark)).into(), ..self.clone() }
+        Self { nodes: self.nodes().iter().zip(matches).map(mark).collect::<Vec<_>>().into(), ..self.clone() }
     }
 
     /// Whether any node is in both lists.

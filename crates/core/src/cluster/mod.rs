@@ -298,7 +298,8 @@ impl Cluster {
 
 pub(crate) fn check_count(count: usize) -> Result<()> {
     if !(1..=limits::NODES).contains(&count) {
-        let (count, most) = (grouped(count as u64), grouped(limits::NODES as u64));
+        let count = grouped(count as u64);
+        let most = grouped(limits::NODES as u64);
         bail!("a cluster cannot have {count} nodes; give it from 1 to {most}");
     }
     Ok(())

@@ -94,7 +94,8 @@ fn a_list_stays_as_it_is_whatever_follows_it() {
     let names = |list: &NodeList| String::from_iter(list.iter().map(|node| node.name.as_str()));
     let mut start = NodeList::from(vec![Node::new("a")]);
     drop(start.followed_by(vec![Node::new("b")]));
-    let (with_c, with_d) = (start.followed_by(vec![Node::new("c")]), start.followed_by(vec![Node::new("d")]));
+    let with_c = start.followed_by(vec![Node::new("c")]);
+    let with_d = start.followed_by(vec![Node::new("d")]);
     assert_eq!([&start, &with_c, &with_d].map(names), ["a", "ac", "ad"]);
     assert_eq!((start.summary().live_count, with_c.summary().live_count), (1, 2));
 }

@@ -34,7 +34,8 @@ impl Remaining {
 
     /// Takes the place that has `rank` remaining places before it.
     fn take(&mut self, mut rank: u32) -> usize {
-        let (mut place, mut stride) = (0, self.0.len().next_power_of_two());
+        let mut place = 0;
+        let mut stride = self.0.len().next_power_of_two();
         while stride > 0 {
             if let Some(count) = self.0.get_mut(place + stride) {
                 if *count <= rank {
@@ -58,7 +59,8 @@ mod tests {
     #[test]
     fn places_are_taken_as_from_a_plain_list() {
         for places in 1..70 {
-            let (mut remaining, mut plain) = (Remaining::all(places), Vec::from_iter(0..places));
+            let mut remaining = Remaining::all(places);
+            let mut plain = (0..places).collect::<Vec<_>>();
             while !plain.is_empty() {
                 let rank = draw(places as u64, plain.len() as u64) as usize % plain.len();
                 assert_eq!(remaining.take(rank as u32), plain.remove(rank));

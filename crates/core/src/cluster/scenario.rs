@@ -16,7 +16,8 @@ pub struct Scenario {
 impl Scenario {
     /// Returns the most nodes that the list has at any step, without making the changes.
     pub fn most_nodes(&self, start: &Cluster) -> usize {
-        let (mut nodes, mut most) = (start.len() as isize, start.len() as isize);
+        let mut nodes = start.len() as isize;
+        let mut most = start.len() as isize;
         for repeats in self.changes.chunk_by(|a, b| a == b) {
             nodes += repeats[0].growth(start) * repeats.len() as isize;
             most = most.max(nodes);

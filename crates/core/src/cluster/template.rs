@@ -146,7 +146,8 @@ fn fresh_addresses(cluster: &Cluster, count: usize, trial: Trial, past: &mut Pas
     };
     let mut rng = trial.rng(Purpose::NodeNames);
     rng.set_word_pos(draws.into());
-    let (mut names, mut seen) = (Vec::with_capacity(count), FxHashSet::default());
+    let mut names = Vec::with_capacity(count);
+    let mut seen = FxHashSet::default();
     while names.len() < count {
         let [a, b, c, _] = rng.next_u32().to_le_bytes();
         draws += 1;

@@ -90,7 +90,7 @@ impl Transition {
     fn remembered_in(&self, mut past: Past) -> Past {
         let leavers =
             self.before.nodes.iter().zip(&self.successors).filter(|(_, successor)| successor.is_none());
-        let departed = Vec::from_iter(leavers.map(|(node, _)| node.name.clone()));
+        let departed: Vec<_> = leavers.map(|(node, _)| node.name.clone()).collect();
         if !departed.is_empty() {
             past.departed.push(departed.into());
         }
@@ -148,7 +148,7 @@ impl Transition {
 
 /// Returns the index that each of `nodes` has after `step`, if it is still there.
 fn successors_in(step: &Step, nodes: usize) -> Vec<Option<u32>> {
-    let mut successors = Vec::from_iter((0..nodes as u32).map(Some));
+    let mut successors: Vec<_> = (0..nodes as u32).map(Some).collect();
     if let Step::Remove(leavers) | Step::Replace(leavers) = step {
         for &leaver in leavers.iter() {
             successors[leaver] = None;
@@ -170,12 +170,11 @@ fn with_newcomers(
     past: &mut Past,
 ) -> Result<NodeList> {
     check_count(before.len() + count)?;
-    let names = fresh_names(before, &Vec::from_iter(before.len()..before.len() + count), trial, past);
+    let names = fresh_names(before, &(before.len()..before.len() + count).collect::<Vec<_>>(), trial, past);
     let newcomers = newcomers(before, names, weight);
     if before.has_holdings() {
-        return Ok(
-            NodeList::from(Vec::from_iter(before.nodes.iter().map(Node::without_map))).followed_by(newcomers)
-        );
+        return Ok(NodeList::from(before.nodes.iter().map(Node::without_map).collect::<Vec<_>>())
+            .followed_by(newcomers));
     }
     Ok(before.nodes.followed_by(newcomers))
 }

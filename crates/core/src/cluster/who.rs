@@ -56,7 +56,8 @@ impl Who {
                 Err(unknown("order of nodes", order, ["first", "last", "random"]))
             }
             _ => {
-                let (text, example) = (excerpt(text), excerpt(&cluster.nodes[0].name));
+                let text = excerpt(text);
+                let example = excerpt(&cluster.nodes[0].name);
                 bail!(
                     "no node is named `{text}`; use a name such as `{example}`, or first, middle, last, busiest or \
                      random; for several nodes write 3@first, 3@last or 10%@random"

@@ -48,7 +48,9 @@ fn murmur3_32(key: &[u8]) -> u64 {
 /// Only the low byte of each code point counts. A key that is not text is hashed as it is.
 fn murmur3_of_code_points(key: &[u8]) -> u64 {
     match str::from_utf8(key) {
-        Ok(text) if !text.is_ascii() => murmur3_32(&Vec::from_iter(text.chars().map(|letter| letter as u8))),
+        Ok(text) if !text.is_ascii() => {
+            murmur3_32(&text.chars().map(|letter| letter as u8).collect::<Vec<_>>())
+        }
         _ => murmur3_32(key),
     }
 }

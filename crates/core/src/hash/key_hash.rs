@@ -40,7 +40,8 @@ enum Inlined {
 
 impl KeyHash {
     pub fn new(function: HashFunction) -> Self {
-        let (bits, inlined) = (function.bits(), Inlined::Neither);
+        let bits = function.bits();
+        let inlined = Inlined::Neither;
         Self { function, tag: Tag::None, form: KeyForm::Text, bits, mask: u64::MAX, inlined }
             .with_tag(Tag::None)
     }

@@ -45,7 +45,7 @@ fn metric_name(name: &[u8]) -> Label<'_> {
 
 fn labels_of(key: &[u8]) -> Option<Vec<Label<'_>>> {
     let (metric, list) = key.split_at(memchr::memchr(b'{', key)?);
-    let mut labels = Vec::from_iter((!metric.is_empty()).then(|| metric_name(metric)));
+    let mut labels: Vec<_> = (!metric.is_empty()).then(|| metric_name(metric)).into_iter().collect();
     let mut rest = list[1..].strip_suffix(b"}")?;
     while !rest.is_empty() {
         let (name, assignment) = rest.split_at(memchr::memchr(b'=', rest)?);

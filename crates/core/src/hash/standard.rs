@@ -109,7 +109,7 @@ pub(super) fn xxh3_inlined(key: &[u8]) -> u64 {
 }
 
 pub(super) fn md5_all(tag: Tag, keys: &[&[u8]], hashes: &mut [u64]) {
-    let parts = Vec::from_iter(keys.iter().map(|key| tag.hashed_part(key)));
+    let parts: Vec<_> = keys.iter().map(|key| tag.hashed_part(key)).collect();
     tuned::md5::hash_all(Vectors::best(), &parts, hashes);
 }
 

@@ -26,7 +26,7 @@ impl Tool {
     }
 
     fn of_line(line: &str) -> Option<Self> {
-        let words = Vec::from_iter(line.split_whitespace().take(24));
+        let words: Vec<_> = line.split_whitespace().take(24).collect();
         let has_words = |wanted: &[&str]| wanted.iter().all(|word| words.contains(word));
         let has_parts = |wanted: &[&str]| wanted.iter().all(|part| line.contains(part));
         let is_json_field =

@@ -87,7 +87,8 @@ pub fn cascade(
 fn least_ratio_under_hottest_key(keys: &TrialKeys, id: MeasureId, fair: &[f64]) -> f64 {
     let MeasureId::Weighted(weighting) = id else { return 0.0 };
     let amounts = &keys.weightings[weighting].amounts;
-    let (hottest, total) = (amounts.iter().max().unwrap_or(&0), amounts.iter().sum::<u64>());
+    let hottest = amounts.iter().max().unwrap_or(&0);
+    let total = amounts.iter().sum::<u64>();
     *hottest as f64 / total as f64 / fair.iter().copied().fold(0.0, f64::max)
 }
 

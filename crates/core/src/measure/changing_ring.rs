@@ -51,8 +51,8 @@ impl ChangingRing {
         transition: &Transition,
     ) -> PerMeasure<MovedAmounts> {
         let changes = self.changes_in(transition);
-        let mut ends =
-            Vec::from_iter(changes.leaving.iter().chain(&changes.arriving).map(|point| point.position));
+        let mut ends: Vec<_> =
+            changes.leaving.iter().chain(&changes.arriving).map(|point| point.position).collect();
         ends.sort_unstable();
         ends.dedup();
         // Only an arc that ends at a point which comes or goes can change its owner.
@@ -115,7 +115,7 @@ impl ChangingRing {
         }
         cuts.sort_unstable();
         cuts.dedup();
-        let places = Vec::from_iter(ends.iter().map(|end| cuts.partition_point(|cut| cut < end)));
+        let places: Vec<_> = ends.iter().map(|end| cuts.partition_point(|cut| cut < end)).collect();
         hashed
             .sum_into_arcs(&PointIndex::new(cuts))
             .map(|arcs| places.iter().map(|&place| arcs[place]).collect())

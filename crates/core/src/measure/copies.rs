@@ -67,7 +67,7 @@ impl<'a> Copies<'a> {
                     .partition_of_hash(hash)
                     .is_none_or(|partition| placement.is_in_sync(partition, node))
             };
-            Vec::from_iter(nodes.iter().map(|&node| if is_in_sync(node) { node } else { NO_OWNER }))
+            nodes.iter().map(|&node| if is_in_sync(node) { node } else { NO_OWNER }).collect::<Vec<_>>()
         };
         Self::with_holders(hashed, deployment, |hashes| {
             Ok(deployment.holders_of_hashes(hashes)?.iter().zip(hashes).map(if_in_sync).collect())
@@ -150,12 +150,12 @@ impl<'a> Copies<'a> {
             && (step.is_failure() || matches!(step, Step::Remove(_)));
         let stays = |&node: &u32| successors[node as usize].is_some_and(|node| untouched[node as usize]);
         let is_affected = |&piece: &usize| !(only_loses && old_holders.get(piece).iter().all(stays));
-        let affected = Vec::from_iter((0..old_hashes.len()).filter(is_affected));
+        let affected: Vec<_> = (0..old_hashes.len()).filter(is_affected).collect();
         let new_holders =
-            after.holders_of_hashes(&Vec::from_iter(affected.iter().map(|&piece| new_hashes[piece])))?;
+            after.holders_of_hashes(&affected.iter().map(|&piece| new_hashes[piece]).collect::<Vec<_>>())?;
 
         let mut made = vec![0; old_hashes.len()];
-        let mut held = Vec::from_iter(old_holders.iter().map(|nodes| nodes.len() as u32));
+        let mut held: Vec<_> = old_holders.iter().map(|nodes| nodes.len() as u32).collect();
         let mut donors = BTreeSet::new();
         for (&piece, new) in affected.iter().zip(new_holders.iter()) {
             (made[piece], held[piece]) = (new.len() as u32, new.len() as u32);
@@ -175,7 +175,9 @@ impl<'a> Copies<'a> {
     /// Where keys change partition within one system, what is copied does not follow from where they go.
     /// Kafka leaves old records in their partitions, and OpenSearch builds a whole new index.
     fn made_by_repartitioning(&self, after: &Deployment, transition: &Transition) -> Option<CopiesMade> {
-        let (before, old, new) = (self.placed.deployment, self.placed.placement(), after.placement());
+        let before = self.placed.deployment;
+        let old = self.placed.placement();
+        let new = after.placement();
         let routing = |placement: &Placement| {
             (placement.key_hash(), placement.bucket_owners().len(), placement.partition_count())
         };

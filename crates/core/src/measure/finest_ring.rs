@@ -93,7 +93,8 @@ impl<'a> FinestRing<'a> {
         };
         let first_owner = self.labels.iter().find_map(node_if_kept).unwrap_or(0);
         self.amounts.map(|arcs| {
-            let (mut by_owner, mut next_owner) = (vec![0; points_kept.len()], first_owner);
+            let mut by_owner = vec![0; points_kept.len()];
+            let mut next_owner = first_owner;
             for (label, amount) in self.labels.iter().zip(arcs).rev() {
                 next_owner = node_if_kept(label).unwrap_or(next_owner);
                 by_owner[next_owner] += amount;

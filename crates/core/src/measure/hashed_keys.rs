@@ -194,7 +194,8 @@ impl<'a> HashedKeys<'a> {
 
     /// Shares the keys among the threads, each of which fills sums of its own, and adds those up.
     fn sum_in_parallel(&self, cells: usize, fill: impl Fn(Range<usize>, &mut Sums) + Sync) -> Amounts {
-        let (keys, task_len) = (self.keys.len(), self.keys.task_len(4 * cells));
+        let keys = self.keys.len();
+        let task_len = self.keys.task_len(4 * cells);
         let sum_from = |start: usize| {
             let weighted = vec![vec![0; cells]; self.keys.weightings.len()];
             let mut sums = PerMeasure { space: None, keys: vec![0; cells], weighted };

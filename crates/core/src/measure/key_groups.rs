@@ -203,9 +203,8 @@ impl<'a> KeyGroups<'a> {
             let text = self.listing.key(key);
             let owner = match placement.shape() {
                 // Such a lookup finds the tag by itself, so the braces are taken out, as a user would take them.
-                Shape::OpaqueOnKeys(lookup) => {
-                    lookup.owner(&Vec::from_iter(text.iter().copied().filter(|byte| !b"{}".contains(byte))))
-                }
+                Shape::OpaqueOnKeys(lookup) => lookup
+                    .owner(&text.iter().copied().filter(|byte| !b"{}".contains(byte)).collect::<Vec<_>>()),
                 _ => placement.owner_of_hash(whole_key_hash.of(text)),
             };
             loads.add(owner, amount);

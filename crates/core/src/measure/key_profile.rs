@@ -45,7 +45,8 @@ impl KeyProfile {
             shares
         };
 
-        let (mut sums, mut products) = ([0.0; MOST_MEASURES], [[0.0; MOST_MEASURES]; MOST_MEASURES]);
+        let mut sums = [0.0; MOST_MEASURES];
+        let mut products = [[0.0; MOST_MEASURES]; MOST_MEASURES];
         groups.for_each(MeasureId::Keys, |group| {
             if !heavy.contains_key(&group.key) {
                 let shares = shares_of(&group);

@@ -35,7 +35,8 @@ impl LinkedRing {
     /// Takes the points in their order round the ring. The owner `nodes` stands for all absent nodes.
     pub fn new(labels: impl ExactSizeIterator<Item = PointLabel>, nodes: usize, arcs: &Amounts) -> Self {
         let count = labels.len() as u32;
-        let (mut places, mut links) = (vec![Vec::new(); nodes + 1], Vec::with_capacity(labels.len()));
+        let mut places = vec![Vec::new(); nodes + 1];
+        let mut links = Vec::with_capacity(labels.len());
         for (place, PointLabel { owner, number }) in (0..).zip(labels) {
             links.push(Link { previous: (place + count - 1) % count, next: (place + 1) % count, owner });
             let own_places = &mut places[owner as usize];

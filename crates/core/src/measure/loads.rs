@@ -69,7 +69,8 @@ impl Loads {
 
     /// Returns the first of the live nodes that are furthest over their fair load.
     pub fn most_overloaded(&self, cluster: &Cluster) -> usize {
-        let (mut worst, mut highest) = (0, f64::NEG_INFINITY);
+        let mut worst = 0;
+        let mut highest = f64::NEG_INFINITY;
         for (index, node) in cluster.live() {
             let per_weight = self.by_owner[index as usize] as f64 / node.weight;
             if per_weight > highest {
@@ -163,7 +164,8 @@ impl Balance {
     #[doc(hidden)]
     pub fn of_pairs(pairs: impl IntoIterator<Item = (f64, f64)>) -> Self {
         let (mut nodes, mut errors, mut relative_errors) = (0.0, 0.0, 0.0);
-        let (mut max_mean, mut min_mean) = (0.0, f64::INFINITY);
+        let mut max_mean = 0.0;
+        let mut min_mean = f64::INFINITY;
         for (load, fair) in pairs {
             let ratio = load / fair;
             nodes += 1.0;

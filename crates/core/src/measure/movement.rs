@@ -54,7 +54,8 @@ struct Origin {
 impl<'a> Routes<'a> {
     pub fn new(transition: &'a Transition) -> Self {
         let destinations = transition.after.len() as u32 + 1;
-        let (from_untouched, from_other) = (destinations, 2 * destinations);
+        let from_untouched = destinations;
+        let from_other = 2 * destinations;
         let mut origins = Vec::with_capacity(transition.successors.len() + 1);
         for successor in &transition.successors {
             let is_untouched = successor.is_some_and(|node| transition.untouched[node as usize]);
@@ -75,7 +76,8 @@ impl<'a> Routes<'a> {
     /// Returns the route of something with these owners before and after.
     #[inline]
     pub fn between(&self, from: u32, to: u32) -> u32 {
-        let (from, to) = (from.min(self.origins.len() as u32 - 1), to.min(self.destinations - 1));
+        let from = from.min(self.origins.len() as u32 - 1);
+        let to = to.min(self.destinations - 1);
         let origin = self.origins[from as usize];
         let usual_route = to + select_unpredictable(origin.home == to, 0, origin.first_route_away);
         select_unpredictable(to == self.newcomer, 3 * self.destinations + from, usual_route)
@@ -163,7 +165,8 @@ mod tests {
         let cluster = Cluster::new(["a", "b", "c", "d"].map(Node::new).to_vec()).unwrap();
         let transition = Transition::of_step(&cluster, Step::Remove([0].into()), Trial::default()).unwrap();
         // a to b, a to c, b stays, c to d, d stays, d to nobody.
-        let (before, after) = ([0, 0, 1, 2, 3, 3], [0, 1, 0, 2, 2, NO_OWNER]);
+        let before = [0, 0, 1, 2, 3, 3];
+        let after = [0, 1, 0, 2, 2, NO_OWNER];
         let flows = Routes::new(&transition).sum(&before, &after, &[10, 20, 30, 15, 20, 5]);
         let expected = Movement {
             moved: 0.5,

@@ -44,14 +44,15 @@ impl PlacedKeys<'_> {
     /// Returns the share that no live node serves, in a system where any copy can stand in for one that is down.
     /// It is `None` where the loads by owner tell that already.
     pub fn unserved_despite_copies(&self) -> Option<PerMeasure<f64>> {
-        let (placement, cluster) = (self.placement(), self.deployment.cluster());
+        let placement = self.placement();
+        let cluster = self.deployment.cluster();
         self.deployment.scheme().properties().own_copies.filter(|_| !cluster.is_whole())?;
         let is_served = |(partition, leader): (usize, u32)| {
             let can_serve =
                 |&node: &u32| cluster.nodes()[node as usize].up && placement.is_in_sync(partition, node);
             leader != NO_OWNER && placement.holders_of(partition).iter().any(can_serve)
         };
-        let served = Vec::from_iter(placement.leaders().into_iter().enumerate().map(is_served));
+        let served: Vec<_> = placement.leaders().into_iter().enumerate().map(is_served).collect();
         Some(self.partition_loads()?.map(|amounts| {
             let unserved = amounts.iter().zip(&served).filter(|(_, is_served)| !**is_served);
             unserved.map(|(amount, _)| amount).sum::<Amount>() as f64 / amounts.iter().sum::<Amount>() as f64
@@ -65,7 +66,7 @@ impl PlacedKeys<'_> {
         let changes = |(&old, &new): (&u64, &u64)| {
             u32::from(self.placement().partition_of_hash(old) != after.placement().partition_of_hash(new))
         };
-        let class_of = Vec::from_iter(old_hashes.iter().zip(new_hashes.iter()).map(changes));
+        let class_of: Vec<_> = old_hashes.iter().zip(new_hashes.iter()).map(changes).collect();
         pieces.sum_by_class(2, &class_of).map(|amounts| amounts[1] as f64 / (amounts[0] + amounts[1]) as f64)
     }
 }

@@ -51,10 +51,11 @@ impl<'a> Pieces<'a> {
     pub(super) fn listed(before: &'a PlacedKeys<'a>, after: &'a PlacedKeys<'a>) -> Self {
         const MOST_RANGES: u64 = 1 << 22;
         let mut pieces = Self::new(before, after);
-        let (old, new) = (before.placement(), after.placement());
+        let old = before.placement();
+        let new = after.placement();
         let cycle = num_integer::lcm(old.bucket_owners().len() as u64, new.bucket_owners().len() as u64);
         if matches!(pieces.space, SharedSpace::Residues(_)) && cycle <= MOST_RANGES {
-            let old_owners = Vec::from_iter((0..cycle).map(|hash| old.owner_of_hash(hash)));
+            let old_owners: Vec<_> = (0..cycle).map(|hash| old.owner_of_hash(hash)).collect();
             pieces.space = SharedSpace::Ranges(Ranges {
                 hashes: (0..cycle).collect(),
                 new_owners: (0..cycle).map(|hash| new.owner_of_hash(hash)).collect(),
@@ -97,14 +98,15 @@ impl<'a> Pieces<'a> {
     /// Returns how much each node gives to the nodes that a change adds.
     pub(super) fn given_to_newcomers(&self, transition: &Transition) -> Amounts {
         // Newcomers come last in the list. One more class takes everything else.
-        let (old_nodes, new_nodes) = (transition.before.len() as u32, transition.after.len() as u32);
+        let old_nodes = transition.before.len() as u32;
+        let new_nodes = transition.after.len() as u32;
         let class_of = |from: u32, to: u32| {
             if (old_nodes..new_nodes).contains(&to) { from.min(old_nodes) } else { old_nodes }
         };
         let classes = old_nodes as usize + 1;
         let of_ranges = |ranges: &Ranges| {
             let owners = ranges.old_owners.iter().zip(&ranges.new_owners);
-            ranges.sum_by_class(classes, &Vec::from_iter(owners.map(|(&from, &to)| class_of(from, to))))
+            ranges.sum_by_class(classes, &owners.map(|(&from, &to)| class_of(from, to)).collect::<Vec<_>>())
         };
         if let Some(ranges) = self.ranges_of_keys() {
             return of_ranges(ranges);
@@ -161,7 +163,8 @@ impl<'a> Pieces<'a> {
 
     /// Returns one hash from each piece as each side hashes it.
     pub(super) fn hashes_on_both_sides(&self) -> (Cow<'_, [u64]>, Cow<'_, [u64]>) {
-        let (hashes, new_hash) = (self.hashes(), self.after.placement().key_hash());
+        let hashes = self.hashes();
+        let new_hash = self.after.placement().key_hash();
         if new_hash == self.before.hashed.key_hash {
             return (hashes.clone(), hashes);
         }
@@ -179,7 +182,9 @@ impl<'a> Pieces<'a> {
 
 impl SharedSpace {
     fn of(before: &PlacedKeys, after: &PlacedKeys) -> Self {
-        let (hashed, old, new) = (before.hashed, before.placement(), after.placement());
+        let hashed = before.hashed;
+        let old = before.placement();
+        let new = after.placement();
         if old.key_hash() != hashed.key_hash || new.key_hash() != hashed.key_hash {
             return Self::Unknown;
         }

@@ -87,7 +87,7 @@ impl<'a> PlacedKeys<'a> {
             return listed.into();
         }
         if let Shape::Assigned(assign) = placement.shape() {
-            let keys = Vec::from_iter(self.hashed.listing().iter());
+            let keys: Vec<_> = self.hashed.listing().iter().collect();
             if placement.key_hash() == self.hashed.key_hash {
                 return assign.owners(&keys, &self.hashed.hashes()).into();
             }
@@ -183,7 +183,8 @@ impl<'a> PlacedKeys<'a> {
 
     /// Returns the loads of each measure that there is, the space first.
     pub fn measured_loads(&self) -> Result<Vec<MeasuredLoads>> {
-        let (keys, loads) = (self.hashed.keys, self.checked_loads()?);
+        let keys = self.hashed.keys;
+        let loads = self.checked_loads()?;
         Ok(loads.measured_on(keys).map(|(id, loads)| MeasuredLoads::new(id, keys, loads.clone())).collect())
     }
 

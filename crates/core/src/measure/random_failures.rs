@@ -38,7 +38,7 @@ impl Copies<'_> {
 
     fn sampled_loss(&self, sets: &[ReplicaSet], failure: &Failure) -> Loss {
         let nodes = self.placed.deployment.cluster().nodes();
-        let mut is_down = Vec::from_iter(nodes.iter().map(|node| !node.up));
+        let mut is_down: Vec<_> = nodes.iter().map(|node| !node.up).collect();
         let (lost_already, sound): (Vec<&ReplicaSet>, Vec<&ReplicaSet>) =
             sets.iter().partition(|set| failure.survivors.are_lacking(&set.nodes, &is_down));
         let lost_already: Amount = lost_already.iter().map(|set| set.amount).sum();
@@ -76,8 +76,8 @@ impl Copies<'_> {
                 is_down[node as usize] = false;
             }
         }
-        let (samples, total) =
-            (SAMPLED_FAILURES as f64, sets.iter().map(|set| set.amount).sum::<Amount>() as f64);
+        let samples = SAMPLED_FAILURES as f64;
+        let total = sets.iter().map(|set| set.amount).sum::<Amount>() as f64;
         Loss { chance: f64::from(samples_with_loss) / samples, share: lost_in_all as f64 / total / samples }
     }
 }
@@ -110,12 +110,12 @@ impl Failure<'_> {
         if copies > MOST_COPIES_LISTED {
             return None;
         }
-        let picks = Vec::from_iter((0..1u32 << copies).filter(|pick| pick.count_ones() as usize == fatal));
+        let picks: Vec<_> = (0..1u32 << copies).filter(|pick| pick.count_ones() as usize == fatal).collect();
         let mut fatal_groups = FxHashSet::default();
         for set in sets {
             for pick in &picks {
                 let picked = (0..copies).filter(|place| pick >> place & 1 == 1);
-                fatal_groups.insert(Vec::from_iter(picked.map(|place| set.nodes[place])));
+                fatal_groups.insert(picked.map(|place| set.nodes[place]).collect::<Vec<_>>());
             }
         }
         Some(Loss { chance: one_group * fatal_groups.len() as f64, share: one_group * picks.len() as f64 })

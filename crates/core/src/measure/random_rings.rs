@@ -18,7 +18,7 @@ pub struct RandomRings<'a> {
 impl<'a> RandomRings<'a> {
     pub fn new(points: &[u64], racks: &'a Racks, copies: usize) -> Self {
         let owners = (0..).zip(points).flat_map(|(node, &count)| std::iter::repeat_n(node, count as usize));
-        let owners = Vec::from_iter(owners);
+        let owners: Vec<_> = owners.collect();
         Self { walk: RingWalk::new(racks, copies, &owners), owners, nodes: points.len() }
     }
 

@@ -80,7 +80,8 @@ impl TablePair {
         }
 
         let nodes = transition.after.len();
-        let (mut stayed, mut inherited) = (Loads::empty(nodes), Loads::empty(nodes));
+        let mut stayed = Loads::empty(nodes);
+        let mut inherited = Loads::empty(nodes);
         for bucket in &self.old_buckets {
             let old = bucket.index as usize;
             let successor =

@@ -36,7 +36,8 @@ impl SortedKeys {
         let mut order: Vec<(u64, u32)> = hashes.iter().copied().zip(0..).collect();
         order.par_sort_unstable_by_key(|&(hash, _)| hash);
         let running_totals_of = |weights: &Weights| {
-            let (mut totals, mut total) = (vec![0; order.len() + 1], 0);
+            let mut totals = vec![0; order.len() + 1];
+            let mut total = 0;
             for (entry, &(_, key)) in totals[1..].iter_mut().zip(&order) {
                 total += weights.amounts[key as usize];
                 *entry = total;
@@ -63,7 +64,8 @@ impl SortedKeys {
 
     /// Returns the keys, and their weights, in the arc that ends at each point.
     pub fn sum_into_arcs(&self, points: &[u64]) -> Amounts {
-        let (ranks, count) = (self.ranks(points), self.hashes.len());
+        let ranks = self.ranks(points);
+        let count = self.hashes.len();
         let keys = arcs_between(ranks.iter().map(|&rank| rank as Amount), count as Amount);
         let mut weighted = Vec::new();
         for totals in &self.running_totals {
@@ -76,7 +78,8 @@ impl SortedKeys {
     fn ranks(&self, points: &[u64]) -> Vec<usize> {
         let rank_of = |&point: &u64| {
             let prefix = (point >> self.shift).min(self.starts.len() as u64 - 2) as usize;
-            let (start, end) = (self.starts[prefix] as usize, self.starts[prefix + 1] as usize);
+            let start = self.starts[prefix] as usize;
+            let end = self.starts[prefix + 1] as usize;
             start + self.hashes[start..end].partition_point(|&hash| hash <= point)
         };
         points.iter().map(rank_of).collect()

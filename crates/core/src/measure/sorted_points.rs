@@ -92,13 +92,15 @@ fn points_are_found_as_in_one_plain_list() {
     for bits in [3, 20, 64] {
         let position = |number: u32| draw(bits, number.into()) >> (64 - bits);
         let point = |number| Point { position: position(number), member: 0, number };
-        let (mut sorted, mut first, mut end) = (SortedPoints::new(vec![point(0)]), 0, 1);
+        let mut sorted = SortedPoints::new(vec![point(0)]);
+        let mut first = 0;
+        let mut end = 1;
         for (leave, arrive) in [(0, 5), (2, 300), (100, 50), (0, 2000), (2250, 0), (3, 9)] {
-            let [leaving, arriving] =
-                [first..first + leave, end..end + arrive].map(|numbers| Vec::from_iter(numbers.map(point)));
+            let [leaving, arriving] = [first..first + leave, end..end + arrive]
+                .map(|numbers| numbers.map(point).collect::<Vec<_>>());
             sorted.change(&leaving, &arriving);
             (first, end) = (first + leave, end + arrive);
-            let mut plain = Vec::from_iter((first..end).map(point));
+            let mut plain: Vec<_> = (first..end).map(point).collect();
             plain.sort();
             assert!(sorted.len() == plain.len() && sorted.last() == plain.last());
             for position in (0..20).map(position) {

@@ -21,7 +21,8 @@ pub(super) fn arcs_between(up_to_each_point: impl Iterator<Item = Amount>, total
 
 /// Returns how many hashes fall in each of `count` buckets.
 pub(super) fn of_buckets(count: usize, space: Amount) -> impl Iterator<Item = Amount> {
-    let (each, extra) = (space / count as Amount, space % count as Amount);
+    let each = space / count as Amount;
+    let extra = space % count as Amount;
     (0..count as Amount).map(move |bucket| each + Amount::from(bucket < extra))
 }
 

@@ -141,7 +141,8 @@ impl<'a> SteppedKeys<'a> {
 
     /// Takes a step, and returns what it moved.
     pub fn take(&mut self, step: Step) -> Result<StepOutcome> {
-        let (hashed, trial) = (self.hashed, self.hashed.keys.trial());
+        let hashed = self.hashed;
+        let trial = self.hashed.keys.trial();
         let has_copies = self.counted_with_copies().is_some();
         let sets_an_option = matches!(step, Step::Set { .. });
         let (deployment, listed_owners) = match &mut self.state {

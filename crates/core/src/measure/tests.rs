@@ -61,7 +61,7 @@ impl Case {
     fn check(&self, scheme: &Scheme, measurement: &Measurement) {
         let trial_keys = self.trial_keys();
         let listing = trial_keys.listing();
-        let keys = Vec::from_iter(listing.iter());
+        let keys: Vec<_> = listing.iter().collect();
         let space = scheme.key_hash().space();
         let measures = [MeasureId::Keys, MeasureId::Weighted(0), MeasureId::Weighted(1), MeasureId::Space];
         let deployment = Deployment::new(scheme.clone(), self.cluster.clone()).unwrap();
@@ -199,9 +199,14 @@ fn a_sweep_of_virtual_nodes_is_counted_as_locate_counts_it() {
         let trial_keys = case.trial_keys();
         let hashed = HashedKeys::new(&trial_keys, schemes[0].key_hash());
         let source = schemes[0].properties().nested_points.as_ref().unwrap();
-        let readings =
-            measure_vnode_sweep(&hashed, source, &Vec::from_iter(&schemes), &case.cluster, &case.changes)
-                .unwrap();
+        let readings = measure_vnode_sweep(
+            &hashed,
+            source,
+            &schemes.iter().collect::<Vec<_>>(),
+            &case.cluster,
+            &case.changes,
+        )
+        .unwrap();
         for (scheme, measurement) in schemes.iter().zip(&readings) {
             case.check(scheme, measurement);
             assert_eq!(
@@ -313,7 +318,7 @@ fn flows_are_the_hashes_and_the_keys_one_by_one() {
             plain[old.locate_hash(hash).unwrap()][new.locate_hash(hash).unwrap()][0] += 1;
         }
         let listing = keys.listing();
-        let texts = Vec::from_iter(listing.iter());
+        let texts: Vec<_> = listing.iter().collect();
         for (key, (from, to)) in old.locate_all(&texts).into_iter().zip(new.locate_all(&texts)).enumerate() {
             plain[from.unwrap()][to.unwrap()][1] += Amount::from(keys.weightings[0].amounts[key]);
         }

@@ -98,14 +98,15 @@ fn moved_on_each(
     transition: &Transition,
 ) -> Vec<PerMeasure<MovedAmounts>> {
     let counts: Vec<u64> = rings.iter().map(|ring| ring.vnodes).collect();
-    let (old_nodes, new_nodes) = (transition.before.nodes(), transition.after.nodes());
+    let old_nodes = transition.before.nodes();
+    let new_nodes = transition.after.nodes();
     let afters = finest.loads_at(new_nodes, &counts);
     let mut moved = Vec::new();
     if let Step::Replace(places) = &transition.step {
         // On a ring that has both, the leavers and the newcomers hold exactly what moves.
         let mut both = old_nodes.to_vec();
         both.extend(places.iter().map(|&place| new_nodes[place].clone()));
-        let movers = Vec::from_iter(places.iter().copied().chain(old_nodes.len()..both.len()));
+        let movers: Vec<_> = places.iter().copied().chain(old_nodes.len()..both.len()).collect();
         for (after, with_both) in afters.iter().zip(finest.loads_at(&both, &counts)) {
             moved.push(after.zip(&with_both, |after, with_both| {
                 let amount = movers.iter().map(|&node| with_both.by_owner[node]).sum();

@@ -92,7 +92,8 @@ pub struct WindowCounter<'a> {
 
 impl<'a> WindowCounter<'a> {
     pub fn new(placement: &'a Placement, fair: Vec<f64>, size: WindowSize) -> Self {
-        let (open, windows) = (Vec::new(), BTreeMap::new());
+        let open = Vec::new();
+        let windows = BTreeMap::new();
         Self { placement, fair, size, first_time: None, requests: 0, late_requests: 0, open, windows }
     }
 

@@ -38,7 +38,8 @@ impl Holders {
 
 impl<List: AsRef<[u32]>> FromIterator<List> for Holders {
     fn from_iter<Lists: IntoIterator<Item = List>>(lists: Lists) -> Self {
-        let (mut nodes, mut starts) = (Vec::new(), vec![0]);
+        let mut nodes = Vec::new();
+        let mut starts = vec![0];
         for list in lists {
             nodes.extend_from_slice(list.as_ref());
             starts.push(nodes.len());

@@ -212,8 +212,10 @@ impl Placement {
     /// faster than [`Placement::locate`], as it can use vector instructions.
     pub fn locate_all(&self, keys: &[impl AsRef<[u8]>]) -> Vec<Option<usize>> {
         let batch = if self.needs_all_keys() { keys.len().max(1) } else { BATCH };
-        let (mut found, mut bytes) = (Vec::with_capacity(keys.len()), Vec::new());
-        let (mut hashes, mut owners) = (vec![0; batch], vec![0; batch]);
+        let mut found = Vec::with_capacity(keys.len());
+        let mut bytes = Vec::new();
+        let mut hashes = vec![0; batch];
+        let mut owners = vec![0; batch];
         for keys in keys.chunks(batch) {
             bytes.clear();
             bytes.extend(keys.iter().map(AsRef::as_ref));

@@ -25,8 +25,8 @@ impl<'a> RingWalk<'a> {
     /// `owners` names every node that is on the ring, in any order and any number of times.
     pub fn new(racks: &'a Racks, copies: usize, owners: &[u32]) -> Self {
         let mut quotas = vec![Quota { copies: 0, repeats: copies }; racks.datacenter_count()];
-        let (mut has_node, mut has_rack) =
-            (vec![false; racks.rack_of.len()], vec![false; racks.rack_count()]);
+        let mut has_node = vec![false; racks.rack_of.len()];
+        let mut has_rack = vec![false; racks.rack_count()];
         for &owner in owners {
             let quota = &mut quotas[racks.datacenter_of[owner as usize] as usize];
             if !std::mem::replace(&mut has_node[owner as usize], true) {

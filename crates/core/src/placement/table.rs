@@ -38,7 +38,8 @@ impl Table {
     }
 
     pub fn sum_of_owners(&self, key_hash: KeyHash, keys: &[&[u8]]) -> u64 {
-        let (table, size) = (&self.owners[..], self.owners.len() as u64);
+        let table = &self.owners[..];
+        let size = self.owners.len() as u64;
         // A program with a fixed power of two, as Redis is, masks the hash.
         if size.is_power_of_two() {
             return key_hash.sum_over(keys, |hash| table[(hash & (size - 1)) as usize]);
@@ -49,7 +50,8 @@ impl Table {
 
     pub fn owners_of(&self, hashes: &[u64], owners: &mut [u32]) {
         // The compiler can keep these copies in registers.
-        let (table, modulus) = (&self.owners[..], self.modulus);
+        let table = &self.owners[..];
+        let modulus = self.modulus;
         for (owner, &hash) in owners.iter_mut().zip(hashes) {
             *owner = table[(hash % modulus) as usize];
         }

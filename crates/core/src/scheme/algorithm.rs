@@ -81,7 +81,8 @@ pub(super) fn check_no_zero_weight(cluster: &Cluster) -> Result<()> {
 pub(super) fn check_size(per_node: impl IntoIterator<Item = u64>) -> Result<()> {
     let size: u128 = per_node.into_iter().map(u128::from).sum();
     if size > limits::POINTS.into() {
-        let (size, most) = (grouped(size), grouped(limits::POINTS));
+        let size = grouped(size);
+        let most = grouped(limits::POINTS);
         bail!(
             "that needs {size} points or entries, over the limit of {most}; use fewer points or smaller weights"
         );

@@ -43,7 +43,8 @@ impl Capacity {
             Self::PerNode(times) => times * nodes as u64,
         };
         if buckets > MOST_BUCKETS {
-            let (buckets, most) = (grouped(buckets), grouped(MOST_BUCKETS));
+            let buckets = grouped(buckets);
+            let most = grouped(MOST_BUCKETS);
             bail!("that is a capacity of {buckets}, over the limit of {most}; use a smaller multiple");
         }
         Ok(buckets as u32)

@@ -82,9 +82,11 @@ impl Placed {
 
     /// Whether a key goes from one node to another, though the change that led to `after` touched neither.
     fn moves_needlessly_to(&self, after: &Self) -> bool {
-        let untouched =
-            |nodes: &[Node], others: &[Node]| Vec::from_iter(nodes.iter().map(|node| others.contains(node)));
-        let (old, new) = (untouched(self.nodes(), after.nodes()), untouched(after.nodes(), self.nodes()));
+        let untouched = |nodes: &[Node], others: &[Node]| {
+            nodes.iter().map(|node| others.contains(node)).collect::<Vec<_>>()
+        };
+        let old = untouched(self.nodes(), after.nodes());
+        let new = untouched(after.nodes(), self.nodes());
         let mut moves = self.owners.iter().zip(&after.owners).filter_map(|(from, to)| from.zip(*to));
         moves.any(|(from, to)| old[from] && new[to] && self.nodes()[from] != after.nodes()[to])
     }
@@ -94,8 +96,8 @@ impl Suite<'_> {
     fn run(&self) -> Result<Claims> {
         self.check_small_clusters()?;
         self.check_idle_nodes()?;
-        let (is_minimal_at_first, is_minimal_in_chains) =
-            (self.make_single_changes()?, self.make_chains_of_changes()?);
+        let is_minimal_at_first = self.make_single_changes()?;
+        let is_minimal_in_chains = self.make_chains_of_changes()?;
         Ok(Claims {
             minimal: is_minimal_at_first && is_minimal_in_chains,
             weighted: self.follows_weights()?,
@@ -131,7 +133,7 @@ impl Suite<'_> {
             );
         }
         let odd_keys = ["", "{tag}:1", "user:{1}:profile", &"long".repeat(40)];
-        let keys = Vec::from_iter(self.keys[..500].iter().map(String::as_str).chain(odd_keys));
+        let keys: Vec<_> = self.keys[..500].iter().map(String::as_str).chain(odd_keys).collect();
         if !placement.needs_all_keys()
             && !keys.iter().map(|key| placement.locate(key)).eq(placement.locate_all(&keys))
         {

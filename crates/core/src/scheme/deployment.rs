@@ -273,7 +273,8 @@ fn place_node_by_node(
     whole: &Transition,
     trial: Trial,
 ) -> Result<Placement> {
-    let (mut cluster, mut placement) = (whole.before.clone(), None);
+    let mut cluster = whole.before.clone();
+    let mut placement = None;
     let nodes = whole.step.nodes();
     for (done, &node) in nodes.iter().enumerate() {
         let step = if matches!(whole.step, Step::Remove(_)) {

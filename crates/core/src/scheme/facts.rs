@@ -213,8 +213,9 @@ pub enum ShareLaw {
 impl ShareLaw {
     /// Returns the law of `count` buckets, if the hash gives each the same share to a part in a million.
     pub fn buckets_under(hash: KeyHash, count: u64) -> Option<Self> {
-        let (space, count) = (hash.space(), u128::from(count));
-        (space % count == 0 || space / count > 1_000_000).then_some(Self::Buckets(count))
+        let space = hash.space();
+        let count = u128::from(count);
+        (space.is_multiple_of(count) || space / count > 1_000_000).then_some(Self::Buckets(count))
     }
 }
 

@@ -14,7 +14,8 @@ impl Scheme {
     /// The columns `state` and `zone` are never among them, since the measures use those.
     #[doc(hidden)]
     pub fn ignored_columns(&self, cluster: &Cluster) -> Vec<IgnoredColumn> {
-        let (properties, nodes) = (self.properties(), cluster.nodes());
+        let properties = self.properties();
+        let nodes = cluster.nodes();
         let reads_ids = properties.reads_any_column || self.ids(nodes).is_some();
         let reads_aliases = properties.reads_any_column || properties.uses_alias;
         let columns = [

@@ -107,7 +107,9 @@ impl LabelledPoints {
 
     /// Returns the first `count` points of the node with this name.
     pub fn of<'a>(&'a self, name: &'a str, count: u64) -> impl Iterator<Item = u64> + 'a {
-        let (mut label, mut digest, mut point) = (Vec::new(), [0; 16], 0);
+        let mut label = Vec::new();
+        let mut digest = [0; 16];
+        let mut point = 0;
         (0..count).map(move |place| {
             point = match self.hash {
                 PointHash::One(hash) => hash.of(self.render(&mut label, name, place, point)),

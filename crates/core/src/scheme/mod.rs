@@ -200,7 +200,7 @@ impl Scheme {
 
     #[doc(hidden)]
     pub fn with_option(&self, option: &str, value: &str) -> Result<Self> {
-        let names = Vec::from_iter(Kind::named(&self.spec.kind)?.options.iter().map(|option| option.name));
+        let names: Vec<_> = Kind::named(&self.spec.kind)?.options.iter().map(|option| option.name).collect();
         if !names.contains(&option) {
             // In an experiment, the option may be meant for its other schemes.
             unsupported!("{}", unknown(&format!("{} option", self.spec.kind), option, names));

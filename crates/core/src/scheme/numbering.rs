@@ -32,7 +32,7 @@ impl<B: Buckets> Numbering<B> {
             numbering.add(node)?;
         }
         let idle = (0..cluster.len()).rev().filter(|&node| !cluster.nodes()[node].is_live());
-        numbering.remove(&Vec::from_iter(idle), cluster.len())?;
+        numbering.remove(&idle.collect::<Vec<_>>(), cluster.len())?;
         Ok(numbering)
     }
 
@@ -181,9 +181,8 @@ impl<B: Buckets> Lookup<u64> for Numbering<B> {
     /// A random live bucket goes and its node comes back, or the last one where only that can go.
     fn repeated_update(&self) -> Option<Repeated<'static>> {
         const PICKS: usize = 1 << 16;
-        let mut live = Vec::from_iter(
-            (0..self.nodes.len() as u32).filter(|&bucket| self.nodes[bucket as usize] != NO_OWNER),
-        );
+        let mut live: Vec<_> =
+            (0..self.nodes.len() as u32).filter(|&bucket| self.nodes[bucket as usize] != NO_OWNER).collect();
         let mut numbering = self.clone();
         if live.len() == 1 {
             // One bucket must stay, so a second is the one that goes.
@@ -194,8 +193,8 @@ impl<B: Buckets> Lookup<u64> for Numbering<B> {
             // The timing loop's own list stays small enough for the cache.
             live = live.iter().copied().step_by(live.len().div_ceil(PICKS)).collect();
         }
-        let picks =
-            Vec::from_iter((0..PICKS as u64).map(|pick| (draw(0, pick) as usize % live.len()) as u16));
+        let picks: Vec<_> =
+            (0..PICKS as u64).map(|pick| (draw(0, pick) as usize % live.len()) as u16).collect();
         let mut next = 0;
         let mut round = move || {
             // The node need not get the same bucket back.

@@ -94,14 +94,14 @@ impl Recipe {
 
     /// Returns the recipe's entry in the registry, which is made once. An option has a default if all rows agree on it.
     pub fn kind(&self) -> Kind {
-        let rows = Vec::from_iter(self.rows.iter().filter_map(|row| row.parsed().ok()));
-        let mut options = Vec::from_iter(self.choice);
+        let rows: Vec<_> = self.rows.iter().filter_map(|row| row.parsed().ok()).collect();
+        let mut options: Vec<_> = self.choice.into_iter().collect();
         for &option in rows.iter().flat_map(|(kind, _)| kind.options) {
             if options.iter().any(|known| known.name == option.name) {
                 continue;
             }
-            let values =
-                Vec::from_iter(rows.iter().map(|(kind, spec)| value_under(*kind, spec, option.name)));
+            let values: Vec<_> =
+                rows.iter().map(|(kind, spec)| value_under(*kind, spec, option.name)).collect();
             let default = values[0].filter(|_| values.iter().all(|value| *value == values[0]));
             let variation = self.variations.iter().find(|variation| variation.name == option.name);
             options.push(OptionInfo {
@@ -115,10 +115,11 @@ impl Recipe {
     }
 
     fn build(&'static self, options: &mut Options) -> Result<Arc<dyn Algorithm>> {
-        let (mut row, mut overrides) = (&self.rows[0], options.spec().clone());
+        let mut row = &self.rows[0];
+        let mut overrides = options.spec().clone();
         if let Some(choice) = self.choice {
-            row =
-                options.choice(choice.name, &Vec::from_iter(self.rows.iter().map(|row| (row.name, row))))?;
+            row = options
+                .choice(choice.name, &self.rows.iter().map(|row| (row.name, row)).collect::<Vec<_>>())?;
             overrides.options.remove(choice.name);
         }
         let (kind, recipe) = row.parsed()?;

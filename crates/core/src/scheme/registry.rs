@@ -65,7 +65,7 @@ const CLIENTS: &[Recipe] = &[
 ];
 
 static BUILT_IN: LazyLock<Vec<Kind>> =
-    LazyLock::new(|| [TEXTBOOK, SYSTEMS, &Vec::from_iter(CLIENTS.iter().map(Recipe::kind))].concat());
+    LazyLock::new(|| [TEXTBOOK, SYSTEMS, &CLIENTS.iter().map(Recipe::kind).collect::<Vec<_>>()].concat());
 
 /// A kind is a scheme before its options are set.
 #[derive(Clone, Copy)]
@@ -111,6 +111,6 @@ fn a_registered_name_shadows_a_later_built_in_scheme() {
     let later = Kind { name: "later", summary: "built in", ..textbook::jump::KIND };
     let own = Kind { summary: "registered", ..later };
     let kinds = with_registered(&[textbook::ring::KIND, later], &[own]);
-    assert_eq!(Vec::from_iter(kinds.iter().map(|kind| kind.name)), ["ring", "later"]);
+    assert_eq!(kinds.iter().map(|kind| kind.name).collect::<Vec<_>>(), ["ring", "later"]);
     assert_eq!(kinds[1].summary, "registered");
 }

@@ -56,7 +56,8 @@ impl Replication {
     /// such numbers there are. A node without a zone is a zone of its own, and one that is not live has `NO_OWNER`.
     fn failure_domains(self, cluster: &Cluster) -> (Vec<u32>, usize) {
         let mut first_in_zone = BTreeMap::new();
-        let (mut domain_of, mut domains) = (vec![NO_OWNER; cluster.len()], 0);
+        let mut domain_of = vec![NO_OWNER; cluster.len()];
+        let mut domains = 0;
         for (index, node) in cluster.live() {
             let domain = match &node.zone {
                 Some(zone) if self.by_zone => *first_in_zone.entry(zone).or_insert(index),

@@ -88,8 +88,8 @@ impl RingRule {
     /// Builds the ring, given each node's count of points and the greatest hash that a key can have.
     pub(super) fn arcs(&self, cluster: &Cluster, counts: &[u64], greatest_hash: u64) -> Arcs {
         let nodes = cluster.nodes();
-        let mut winners_first =
-            Vec::from_iter((0..nodes.len() as u32).filter(|&node| counts[node as usize] > 0));
+        let mut winners_first: Vec<_> =
+            (0..nodes.len() as u32).filter(|&node| counts[node as usize] > 0).collect();
         match self.ties {
             Ties::SmallerName => winners_first.sort_unstable_by_key(|&node| &nodes[node as usize].name),
             Ties::FirstListed => {}
@@ -159,11 +159,12 @@ fn each_pick_agrees_with_a_scan_of_the_points() {
     let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(1);
     for _ in 0..500 {
         // So few positions give ties, and points at both ends.
-        let mut points =
-            Vec::from_iter((0..rng.random_range(1..8)).map(|node| (rng.random_range(0..=7), node)));
+        let mut points: Vec<_> =
+            (0..rng.random_range(1..8)).map(|node| (rng.random_range(0..=7), node)).collect();
         points.sort_unstable();
         let positions = || points.iter().map(|&(position, _)| position);
-        let (first, last) = (points[0].0, points[points.len() - 1].0);
+        let first = points[0].0;
+        let last = points[points.len() - 1].0;
         for hash in 0..=7 {
             for (pick, position) in [
                 (Pick::AtOrAfter, positions().find(|&at| at >= hash).unwrap_or(first)),

@@ -35,7 +35,8 @@ impl Share {
 
 /// Returns the shares of equal nodes that are dealt `buckets` as evenly as they go.
 pub fn dealt_shares(buckets: u128, nodes: usize) -> impl Iterator<Item = f64> {
-    let (each, extra) = (buckets / nodes as u128, buckets % nodes as u128);
+    let each = buckets / nodes as u128;
+    let extra = buckets % nodes as u128;
     (0..nodes as u128).map(move |node| (each + u128::from(node < extra)) as f64 / buckets as f64)
 }
 
@@ -63,7 +64,8 @@ pub fn ring_max_mean(nodes: usize, vnodes: u64) -> f64 {
     }
     // The mean is the integral of the chance that the largest exceeds x. That chance is all but 1
     // below `low`, and all but 0 above `high`.
-    let (count, shape) = (nodes as f64, vnodes as f64);
+    let count = nodes as f64;
+    let shape = vnodes as f64;
     let tail_exponent = 25.0 + count.ln();
     let low = (shape - 6.0 * shape.sqrt()).max(0.0);
     let high = shape + (2.0 * tail_exponent * shape).sqrt() + tail_exponent;
@@ -151,7 +153,8 @@ mod tests {
 
     #[test]
     fn layout_and_keys_add_as_squares() {
-        let (layout, collision) = (9.0 / 1601.0, 0.00702);
+        let layout = 9.0 / 1601.0;
+        let collision = 0.00702;
         let cv_squared = Share::on_ring(160, 1600).under_keys(collision).squared_error(0.1) * 100.0;
         assert_near(cv_squared, layout + (9.0 - layout) * collision, 1e-12);
     }
@@ -180,7 +183,8 @@ mod tests {
     #[test]
     fn the_largest_of_many_matches_a_much_finer_sum() {
         for (nodes, vnodes) in [(10, 10), (1000, 9), (100_000, 10), (100_000, 160), (100_000, 1000)] {
-            let (shape, step) = (vnodes as f64, (vnodes as f64).sqrt() / 200.0);
+            let shape = vnodes as f64;
+            let step = (vnodes as f64).sqrt() / 200.0;
             let any_exceeds = |x: f64| 1.0 - statrs::function::gamma::gamma_lr(shape, x).powi(nodes);
             let area: f64 = (0..12_000).map(|at| step * any_exceeds((f64::from(at) + 0.5) * step)).sum();
             assert_near(ring_max_mean(nodes as usize, vnodes), area / shape, 1e-5);

@@ -29,7 +29,8 @@ pub fn contest(strengths: &[(f64, f64)]) -> f64 {
 
 /// Returns how many nodes inherit space when one fails, on a ring of equal nodes.
 pub fn ring_heirs(nodes: usize, vnodes: u64) -> f64 {
-    let (others, own) = (nodes as f64 - 1.0, vnodes as f64);
+    let others = nodes as f64 - 1.0;
+    let own = vnodes as f64;
     let surviving = others * own;
     // This is the chance that a given survivor follows none of the failed node's points.
     let mut inherits_nothing = 1.0;
@@ -72,7 +73,7 @@ mod tests {
     #[test]
     fn lost_copies_are_counted_over_every_set_of_failures() {
         for failures in 0..=7 {
-            let sets = Vec::from_iter((0..1u32 << 7).filter(|set| set.count_ones() as usize == failures));
+            let sets: Vec<_> = (0..1u32 << 7).filter(|set| set.count_ones() as usize == failures).collect();
             let fatal = sets.iter().filter(|&set| set & 0b111 == 0b111).count();
             assert!((all_copies_lost(7, failures, 3) - fatal as f64 / sets.len() as f64).abs() < 1e-12);
         }

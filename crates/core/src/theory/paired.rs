@@ -34,7 +34,8 @@ fn mean_difference(differences: &[f64]) -> f64 {
 }
 
 fn p_value(differences: &[f64]) -> Option<f64> {
-    let (count, mean) = (differences.len() as f64, mean(differences));
+    let count = differences.len() as f64;
+    let mean = mean(differences);
     let law = StudentsT::new(0.0, 1.0, count - 1.0).ok()?;
     let variance =
         differences.iter().map(|difference| (difference - mean).powi(2)).sum::<f64>() / (count - 1.0);
@@ -52,9 +53,10 @@ fn p_value(differences: &[f64]) -> Option<f64> {
 /// Adjusts the p-values of one family of tests by Holm's method. If each test is then judged at some
 /// level, the chance that any finds a difference which is not there is at most that level.
 pub fn holm(p_values: &[f64]) -> Vec<f64> {
-    let mut order = Vec::from_iter(0..p_values.len());
+    let mut order: Vec<_> = (0..p_values.len()).collect();
     order.sort_by(|&a, &b| p_values[a].total_cmp(&p_values[b]));
-    let (mut adjusted, mut highest) = (vec![0.0; p_values.len()], 0.0f64);
+    let mut adjusted = vec![0.0; p_values.len()];
+    let mut highest = 0.0f64;
     for (rank, &test) in order.iter().enumerate() {
         highest = highest.max(p_values[test] * (p_values.len() - rank) as f64);
         adjusted[test] = highest.min(1.0);
@@ -79,8 +81,8 @@ mod tests {
     fn millions_of_trials_give_the_normal_law() {
         let count = 4_000_000;
         let shift = 1.959_964 / f64::from(count).sqrt();
-        let differences =
-            Vec::from_iter((0..count).map(|trial| shift + if trial % 2 == 0 { 1.0 } else { -1.0 }));
+        let differences: Vec<_> =
+            (0..count).map(|trial| shift + if trial % 2 == 0 { 1.0 } else { -1.0 }).collect();
         assert!((PairedTest::of(&differences).p_value.unwrap() - 0.05).abs() < 1e-5);
     }
 

@@ -90,9 +90,10 @@ fn the_forms_match_keys_that_are_thrown_at_random() {
     let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(1);
     // Each case has the keys, the nodes of weight 1, and those of weight 3.
     for (keys, light, heavy) in [(400, 2, 0), (20_000, 5, 0), (10_000, 100, 0), (100, 400, 0), (5000, 6, 4)] {
-        let owners = Vec::from_iter((0..light).chain((light..light + heavy).flat_map(|node| [node; 3])));
+        let owners: Vec<_> = (0..light).chain((light..light + heavy).flat_map(|node| [node; 3])).collect();
         let due = |node: usize| keys as f64 * if node < light { 1.0 } else { 3.0 } / owners.len() as f64;
-        let (trials, nodes) = (2000, (light + heavy) as f64);
+        let trials = 2000;
+        let nodes = (light + heavy) as f64;
         let mut sums = [0.0; 3];
         for _ in 0..trials {
             let mut counts = vec![0.0; light + heavy];

@@ -80,7 +80,8 @@ pub fn mean_of_largest(values: &[Belief]) -> f64 {
     let furthest = |spreads: f64| {
         values.iter().map(|value| value.mean + spreads * value.variance.sqrt()).fold(f64::MIN, f64::max)
     };
-    let (low, high) = (furthest(-FAR), furthest(FAR));
+    let low = furthest(-FAR);
+    let high = furthest(FAR);
     let step = (high - low) / f64::from(STEPS);
     let chance_below = |value: &Belief, level: f64| {
         0.5 * libm::erfc((value.mean - level) / (2.0 * value.variance).sqrt().max(f64::MIN_POSITIVE))

@@ -15,7 +15,8 @@ pub fn mean(values: &[f64]) -> f64 {
 /// Returns Student's 95% interval for the mean; there is none from one value.
 pub fn mean_interval(values: &[f64]) -> Option<(f64, f64)> {
     let t = t_975(values.len() - 1)?;
-    let (count, mean) = (values.len() as f64, mean(values));
+    let count = values.len() as f64;
+    let mean = mean(values);
     let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0);
     let half_width = t * (variance / count).sqrt();
     Some((mean - half_width, mean + half_width))
@@ -23,7 +24,8 @@ pub fn mean_interval(values: &[f64]) -> Option<(f64, f64)> {
 
 /// Returns Wilson's 95% interval for the chance behind outcomes of 0 and 1.
 pub fn wilson_interval(outcomes: &[f64]) -> (f64, f64) {
-    let (count, hits) = (outcomes.len() as f64, outcomes.iter().sum::<f64>());
+    let count = outcomes.len() as f64;
+    let hits = outcomes.iter().sum::<f64>();
     let centre = hits + Z_975 * Z_975 / 2.0;
     let half_width = Z_975 * (hits * (count - hits) / count + Z_975 * Z_975 / 4.0).sqrt();
     let scale = count + Z_975 * Z_975;
@@ -52,7 +54,8 @@ fn t_975(degrees: usize) -> Option<f64> {
 /// Interpolates between the nearest two of `sorted`, as NumPy and R do by default.
 pub fn quantile(sorted: &[f64], level: f64) -> f64 {
     let position = level * (sorted.len() - 1) as f64;
-    let (below, above) = (sorted[position.floor() as usize], sorted[position.ceil() as usize]);
+    let below = sorted[position.floor() as usize];
+    let above = sorted[position.ceil() as usize];
     below + (above - below) * position.fract()
 }
 

@@ -12,7 +12,9 @@ fn beta_below(a: f64, b: f64, x: f64) -> f64 {
     // statrs's continued fraction stops short near the mean when both are large.
     if a.min(b) > 1e4 && x > 0.0 && x < 1.0 {
         // This is Paulson's cube-root approximation to the F ratio.
-        let (root, spread_a, spread_b) = ((x * b / ((1.0 - x) * a)).cbrt(), 1.0 / (9.0 * a), 1.0 / (9.0 * b));
+        let root = (x * b / ((1.0 - x) * a)).cbrt();
+        let spread_a = 1.0 / (9.0 * a);
+        let spread_b = 1.0 / (9.0 * b);
         let z = ((1.0 - spread_b) * root - (1.0 - spread_a)) / (spread_b * root * root + spread_a).sqrt();
         return 0.5 * erfc(-z / std::f64::consts::SQRT_2);
     }
@@ -116,7 +118,8 @@ mod tests {
         for (keys, share) in
             [(24u64, 0.125f64), (5_000, 0.3), (90_000, 0.1), (400_000, 0.5), (3_000_000, 0.01)]
         {
-            let (mean, sd) = (keys as f64 * share, (keys as f64 * share * (1.0 - share)).sqrt());
+            let mean = keys as f64 * share;
+            let sd = (keys as f64 * share * (1.0 - share)).sqrt();
             for z in [-1.0, 0.0, 0.3, 2.0, 5.0] {
                 let count = (mean + z * sd) as u64;
                 let term = |k: u64| {
@@ -164,7 +167,8 @@ mod tests {
 
     #[test]
     fn a_billion_keys_follow_the_normal_law() {
-        let (keys, sd) = (1_000_000_000, 2.5e8f64.sqrt());
+        let keys = 1_000_000_000;
+        let sd = 2.5e8f64.sqrt();
         for (z, tail) in [(0.0, 0.5), (0.1, 0.460172), (1.0, 0.158655)] {
             assert!((count_at_least((5e8 + z * sd) as u64, keys, 0.5) - tail).abs() < 1e-4, "{z}");
         }

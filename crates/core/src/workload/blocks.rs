@@ -49,8 +49,8 @@ pub(super) fn for_each(
             width = is_full.then_some(first_key.len());
         }
         visit(&match width {
-            Some(width) => Vec::from_iter(text.chunks_exact(width)),
-            None => Vec::from_iter(ends.windows(2).map(|ends| &text[ends[0]..ends[1]])),
+            Some(width) => text.chunks_exact(width).collect::<Vec<_>>(),
+            None => ends.windows(2).map(|ends| &text[ends[0]..ends[1]]).collect::<Vec<_>>(),
         });
         left -= length;
     }

@@ -138,7 +138,8 @@ mod tests {
         for template in ["user:{i}", "{i}/{i}:end", "{uuid}", "{uuid}-{i}-{uuid}", &long] {
             // The second trial passes 100,000, and the last wraps round.
             for (count, index) in [(12_345, 0), (12_345, 8), (4000, u64::MAX / 4000)] {
-                let (source, trial) = (KeySource::generated(template, count).unwrap(), Trial::new(3, index));
+                let source = KeySource::generated(template, count).unwrap();
+                let trial = Trial::new(3, index);
                 let mut plain = Vec::new();
                 source.for_each(trial, |key| plain.push(key.to_vec()));
                 for places in [0..plain.len(), 777..3999] {

@@ -96,7 +96,8 @@ fn zipf_odds(keys: usize, exponent: f64) -> Vec<u64> {
 /// Each key draws its count from the requests still left, so the work is in keys, not requests.
 fn multinomial(odds: &[u64], requests: u64, trial: Trial) -> Arc<Vec<u64>> {
     let mut rng = trial.rng(Purpose::Requests);
-    let (mut requests_left, mut odds_left) = (requests, odds.iter().sum::<u64>());
+    let mut requests_left = requests;
+    let mut odds_left = odds.iter().sum::<u64>();
     let mut counts = Vec::with_capacity(odds.len());
     for &own in odds {
         // Past the last key with any odds this is 0 / 0, and nothing is left to draw.
@@ -117,7 +118,8 @@ pub(super) fn shuffle_into_ranks<T>(values: &mut [T], trial: Trial) {
     /// Past this place, rand's shuffle draws one number for each value.
     const HEAD: usize = 1 << 17;
     const BATCH: usize = 256;
-    let (mut rng, length) = (trial.rng(Purpose::Popularity), values.len());
+    let mut rng = trial.rng(Purpose::Popularity);
+    let length = values.len();
     values[..length.min(HEAD)].shuffle(&mut rng);
     let mut partners = [0; BATCH];
     for start in (HEAD..length).step_by(BATCH) {
@@ -165,7 +167,7 @@ mod tests {
 
     #[test]
     fn the_shuffle_is_that_of_rand() {
-        let mut ours = Vec::from_iter(0..300_001u32);
+        let mut ours: Vec<_> = (0..300_001u32).collect();
         let mut plain = ours.clone();
         shuffle_into_ranks(&mut ours, Trial::default());
         plain.shuffle(&mut Trial::default().rng(Purpose::Popularity));

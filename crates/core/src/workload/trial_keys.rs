@@ -155,9 +155,11 @@ impl TrialKeys {
 
     /// A value for each key, in the order of the weights. `fill` finds those of one block.
     pub fn map<T: Clone + Default + Send>(&self, fill: impl Fn(&[&[u8]], &mut [T]) + Sync) -> Vec<T> {
-        let (mut values, task_len) = (vec![T::default(); self.len()], self.task_len(0));
+        let mut values = vec![T::default(); self.len()];
+        let task_len = self.task_len(0);
         values.par_chunks_mut(task_len).enumerate().for_each(|(task, values)| {
-            let (start, mut done) = (task * task_len, 0);
+            let start = task * task_len;
+            let mut done = 0;
             self.for_each_block(start..start + values.len(), |keys| {
                 fill(keys, &mut values[done..done + keys.len()]);
                 done += keys.len();
@@ -181,7 +183,7 @@ impl TrialKeys {
                 if !self.is_shuffled() {
                     return Arc::new(generated);
                 }
-                let mut order = Vec::from_iter(0..self.len() as u32);
+                let mut order: Vec<_> = (0..self.len() as u32).collect();
                 shuffle_into_ranks(&mut order, self.trial);
                 let mut ranked = KeySet::new();
                 for index in order {

@@ -233,7 +233,8 @@ impl Diff {
 
 /// Returns what a reader must know of how the changes led from `start` to `end`.
 fn notes_on_changes(start: &Deployment, end: &Deployment) -> Vec<&'static str> {
-    let (properties, mut notes) = (end.scheme().properties(), Vec::new());
+    let properties = end.scheme().properties();
+    let mut notes = Vec::new();
     let transition = Transition::between(start.cluster(), end.cluster());
     let has_newcomers = transition.successors.iter().flatten().count() < end.cluster().len();
     let goes_by_names = properties.claims.order_free || properties.uses_alias;
@@ -265,7 +266,8 @@ fn why_keys_are_needed(difference: &Difference, steps: Option<&Steps>) -> Option
 
 /// Says so if the two sides hash different parts of a key, and no key that was given would show it.
 fn unseen_change(before: &Deployment, after: &Deployment, probe: &Probe) -> Result<Option<&'static str>> {
-    let (old, new) = (before.placement().key_hash().tag(), after.placement().key_hash().tag());
+    let old = before.placement().key_hash().tag();
+    let new = after.placement().key_hash().tag();
     let keys = probe.keys_in_memory()?;
     // The user's own keys give the true answer, even if that is that none is affected.
     let has_own_keys = keys.are_collected;

@@ -195,7 +195,7 @@ impl Locations<'_> {
                 return keys.iter().zip(owners).try_for_each(|(key, owner)| report(key, owner, &[]));
             }
             let holders = deployment
-                .holders_of_hashes(&Vec::from_iter(keys.iter().map(|key| placement.hash_key(key))))?;
+                .holders_of_hashes(&keys.iter().map(|key| placement.hash_key(key)).collect::<Vec<_>>())?;
             keys.iter()
                 .zip(owners)
                 .zip(holders.iter())

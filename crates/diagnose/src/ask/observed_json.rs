@@ -53,7 +53,8 @@ struct Node<'a> {
 
 impl<'a> ObservedJson<'a> {
     pub fn new(CheckedLoads { input, diagnosis, read, .. }: &'a CheckedLoads) -> Self {
-        let (warnings, fixes) = (&diagnosis.observed.warnings, &diagnosis.fix_sentences());
+        let warnings = &diagnosis.observed.warnings;
+        let fixes = &diagnosis.fix_sentences();
         let findings = [&diagnosis.verdicts, &diagnosis.notes, warnings, fixes, &diagnosis.to_collect];
         Self {
             loads: Loads::new(diagnosis),
@@ -70,7 +71,7 @@ impl<'a> Loads<'a> {
     fn new(diagnosis: &'a ObservedDiagnosis) -> Self {
         let (observed, columns) = (&diagnosis.observed, &diagnosis.columns);
         let names = observed.quantities.iter().map(|quantity| quantity.name.as_str());
-        let names = Vec::from_iter(names.filter(|name| !NODE_FIELDS.contains(name)));
+        let names: Vec<_> = names.filter(|name| !NODE_FIELDS.contains(name)).collect();
         let mut nodes = Vec::new();
         for (index, node) in observed.nodes.iter().enumerate() {
             let predicted = columns

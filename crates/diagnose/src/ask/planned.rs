@@ -35,7 +35,8 @@ struct PlannedLayout<'a> {
 
 impl<'a> PlannedLayout<'a> {
     fn of(deployment: &'a Deployment, topic: Option<&'a str>) -> Result<Self> {
-        let (scheme, properties) = (deployment.scheme(), deployment.scheme().properties());
+        let scheme = deployment.scheme();
+        let properties = deployment.scheme().properties();
         if !scheme.has_movable_slots() && !properties.own_copies.is_some_and(|own| own.can_be_reassigned) {
             bail!("`{scheme}` has no slots or replicas for a plan to move; leave --plan out");
         }
@@ -95,7 +96,9 @@ impl<'a> PlannedLayout<'a> {
     /// A move that has been made already changes nothing, so a plan can be judged while it runs.
     fn make_move(&mut self, each: &SavedMove) -> Result<()> {
         self.check_topic(each.topic.as_deref())?;
-        let (from, to, noun) = (self.node(&each.from)?, self.node(&each.to)?, self.noun);
+        let from = self.node(&each.from)?;
+        let to = self.node(&each.to)?;
+        let noun = self.noun;
         let is_of_leader = each.kind.as_deref().is_some_and(|kind| kind.eq_ignore_ascii_case("leader"));
         let holders = self.holders_of(each.partition)?;
         match (holders.iter().position(|&node| node == from), holders.contains(&to)) {
@@ -137,7 +140,8 @@ impl<'a> PlannedLayout<'a> {
 
     /// Every first replica becomes the leader, as it does at the preferred election that follows a reassignment.
     fn into_cluster(self) -> Cluster {
-        let (cluster, leaders) = (self.deployment.cluster(), self.deployment.placement().leaders());
+        let cluster = self.deployment.cluster();
+        let leaders = self.deployment.placement().leaders();
         let mut holdings = vec![Holdings::default(); cluster.len()];
         let partition_count = self.holders.len() as u32;
         for (partition, nodes) in (0..).zip(&self.holders) {

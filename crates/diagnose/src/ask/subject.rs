@@ -123,7 +123,8 @@ impl Subject {
 
     /// Returns the deployment with the copies that are asked for, or refuses a request that disagrees with its own.
     pub(super) fn with_copies(&self, deployment: Deployment) -> Result<Deployment> {
-        let (scheme, by_zone) = (deployment.scheme().clone(), self.replicas_by == Some(Domain::Zone));
+        let scheme = deployment.scheme().clone();
+        let by_zone = self.replicas_by == Some(Domain::Zone);
         let has_zones = deployment.cluster().nodes().iter().any(|node| node.zone.is_some());
         if by_zone && !has_zones {
             bail!("--replicas-by zone needs zones; give a nodes file with a `zone` column");

@@ -29,7 +29,7 @@ pub(super) fn try_all(
     if verdicts.iter().any(|each| each.doubt.is_some()) {
         return Vec::new();
     }
-    let uneven = Vec::from_iter(verdicts.iter().filter(|each| !each.is_even()));
+    let uneven: Vec<_> = verdicts.iter().filter(|each| !each.is_even()).collect();
     // A fix is judged by the worse side of each measure, which comes first.
     let mut worst = uneven.clone();
     worst.sort_by_key(|each| each.measured.measure);
@@ -79,7 +79,7 @@ fn median_max_means(deployment: &Deployment, keys: &TrialKeys) -> Option<ByMeasu
         draws.push(max_means(&deployment.afresh(deployment.scheme().clone(), cluster).ok()?, keys)?);
     }
     let median = |measure: Measure| {
-        let mut figures = Vec::from_iter(draws.iter().map(|max_means| max_means[measure]));
+        let mut figures: Vec<_> = draws.iter().map(|max_means| max_means[measure]).collect();
         figures.sort_by(f64::total_cmp);
         (measure, figures[DRAWS / 2])
     };
@@ -87,7 +87,8 @@ fn median_max_means(deployment: &Deployment, keys: &TrialKeys) -> Option<ByMeasu
 }
 
 fn predict(evidence: &Evidence, variant: &Variant, verdicts: &[&Verdict]) -> Vec<Fix> {
-    let (mut action, other) = (variant.action.clone(), &variant.deployment);
+    let mut action = variant.action.clone();
+    let other = &variant.deployment;
     let after = if has_random_tokens(other) {
         action += &format!(" (the median of {DRAWS} draws of the new tokens)");
         median_max_means(other, evidence.keys)
@@ -117,16 +118,20 @@ fn variants(evidence: &Evidence, hash: &HashFault, each: &Verdict, level: Level)
     match level {
         Level::Keys if each.cause == Cause::Defect => hash.own_cure.iter().cloned().collect(),
         Level::Keys => Vec::new(),
-        Level::Racks => Vec::from_iter(with_equal_racks(evidence, each)),
-        Level::TooFewPartitions => Vec::from_iter(
-            EnoughPartitions::new(deployment, &each.side.fair).and_then(|enough| enough.variant(deployment)),
-        ),
+        Level::Racks => with_equal_racks(evidence, each).into_iter().collect::<Vec<_>>(),
+        Level::TooFewPartitions => EnoughPartitions::new(deployment, &each.side.fair)
+            .and_then(|enough| enough.variant(deployment))
+            .into_iter()
+            .collect::<Vec<_>>(),
         Level::Dealing if has_single_tokens(evidence) => {
-            Vec::from_iter(Faults::around(evidence, node).variant(evidence))
+            Faults::around(evidence, node).variant(evidence).into_iter().collect::<Vec<_>>()
         }
         Level::Dealing if is_table && properties.own_copies.is_some_and(|own| !own.can_be_reassigned) => {
             let action = "Move copies until each node has as many as the others".to_owned();
-            Vec::from_iter(afresh().map(|deployment| Variant { action, deployment, has_new_weights: true }))
+            afresh()
+                .map(|deployment| Variant { action, deployment, has_new_weights: true })
+                .into_iter()
+                .collect::<Vec<_>>()
         }
         Level::Dealing | Level::Tokens => {
             let Some(base) = afresh() else { return Vec::new() };
@@ -164,7 +169,8 @@ fn reassign(evidence: &Evidence, each: &Verdict) -> Option<Fix> {
     let plan =
         Plan::new(evidence.placed, &PlanRequest::unlimited(evidence.cluster, &[measure], EVEN)).ok()?;
     let copies = plan.moves.iter().filter(|each| each.copies_data()).count() as u64;
-    let (moves, changes) = (counted(copies, "replica"), counted(plan.moves.len() as u64 - copies, "leader"));
+    let moves = counted(copies, "replica");
+    let changes = counted(plan.moves.len() as u64 - copies, "leader");
     let work = match (copies, plan.moves.len() as u64 - copies) {
         (0, _) => format!("Change {changes}"),
         (_, 0) => format!("Move {moves}"),

@@ -56,10 +56,10 @@ fn ratio_on_a_fine_ring(evidence: &Evidence, side: &Side, node: usize) -> f64 {
     let (copies, racks) = evidence.deployment.rule_for_copies();
     let own = &evidence.points[..side.fair.len()];
     let factor = (POINTS / own.iter().sum::<u64>()).max(1);
-    let points = Vec::from_iter(own.iter().map(|points| points * factor));
+    let points: Vec<_> = own.iter().map(|points| points * factor).collect();
     let shares =
         RandomRings::new(&points, &racks, copies).draw(&mut Trial::default().rng(Purpose::RandomRings));
     let is_alike = |&other: &usize| racks.rack_of[other] == racks.rack_of[node] && own[other] == own[node];
-    let alike = Vec::from_iter(side.live().filter(is_alike));
+    let alike: Vec<_> = side.live().filter(is_alike).collect();
     alike.iter().map(|&other| shares[other] / side.fair[other]).sum::<f64>() / alike.len() as f64
 }

@@ -62,9 +62,10 @@ impl<'a> CopyEvidence<'a> {
         };
         let mut sides = vec![Side {
             role: Role::Copies,
-            measured: Vec::from_iter(
-                loads.measured_on(keys).map(|(id, loads)| MeasuredLoads::new(id, keys, loads.clone())),
-            ),
+            measured: loads
+                .measured_on(keys)
+                .map(|(id, loads)| MeasuredLoads::new(id, keys, loads.clone()))
+                .collect(),
             copies: per_key.measured_on(keys).map(|(id, &copies)| (id, copies)).collect(),
             fair: deployment.fair_shares_of_copies(),
             layout,
@@ -87,9 +88,10 @@ impl<'a> CopyEvidence<'a> {
     }
 
     pub fn loads(&self) -> CopyLoads {
-        let (evidence, side) = (self.evidence, &self.sides[0]);
+        let evidence = self.evidence;
+        let side = &self.sides[0];
         let lacking = |survivors: Survivors| {
-            let is_down = Vec::from_iter(evidence.cluster.nodes().iter().map(|node| !node.up));
+            let is_down: Vec<_> = evidence.cluster.nodes().iter().map(|node| !node.up).collect();
             by_measure(
                 &self.in_sync.share_where(|nodes| survivors.are_lacking(nodes, &is_down)),
                 evidence.keys,
@@ -132,7 +134,7 @@ impl<'a> CopyEvidence<'a> {
             },
             paragraphs: wording::paragraphs(self.evidence, hash, all),
             notes,
-            warnings: Vec::from_iter(shared_racks.warning),
+            warnings: shared_racks.warning.into_iter().collect(),
             verdicts,
         }
     }

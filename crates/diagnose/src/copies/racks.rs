@@ -22,7 +22,7 @@ impl RackSizes {
     pub fn around(node: usize, racks: &Racks, fair: &[f64]) -> Self {
         let is_peer =
             |&other: &usize| fair[other] > 0.0 && racks.datacenter_of[other] == racks.datacenter_of[node];
-        let peers = Vec::from_iter((0..fair.len()).filter(is_peer));
+        let peers: Vec<_> = (0..fair.len()).filter(is_peer).collect();
         let total: f64 = peers.iter().map(|&other| fair[other]).sum();
         let mut sizes = Self { racks: BTreeMap::new(), own_rack: racks.rack_of[node] };
         for other in peers {
@@ -63,7 +63,8 @@ impl RackSizes {
         let least = if self.racks.len() <= copies { one_copy } else { 0.0 };
         let most = if self.racks.len() >= copies { one_copy } else { 1.0 };
         let held_at = |scale: f64, share: f64| (scale * share).clamp(least, most);
-        let (mut too_low, mut enough) = (0.0, 1.0 / self.shares().fold(1.0, f64::min));
+        let mut too_low = 0.0;
+        let mut enough = 1.0 / self.shares().fold(1.0, f64::min);
         for _ in 0..100 {
             let scale = f64::midpoint(too_low, enough);
             if self.shares().map(|share| held_at(scale, share)).sum::<f64>() < 1.0 {
@@ -81,7 +82,7 @@ pub(super) fn names(cluster: &Cluster) -> Vec<String> {
     let racks = Racks::of(cluster);
     let name = |node: &Node| {
         let datacenter = node.datacenter.as_deref().filter(|_| racks.datacenter_count() > 1);
-        Vec::from_iter(datacenter.into_iter().chain(node.zone.as_deref())).join("/")
+        datacenter.into_iter().chain(node.zone.as_deref()).collect::<Vec<_>>().join("/")
     };
     if racks.rack_count() > 1 { cluster.nodes().iter().map(name).collect() } else { Vec::new() }
 }
@@ -101,7 +102,8 @@ pub(super) struct SharedRacks {
 }
 
 pub(super) fn shared_racks(evidence: &Evidence, copies: &Copies) -> SharedRacks {
-    let (nodes, racks) = (evidence.cluster.nodes(), Racks::of(evidence.cluster));
+    let nodes = evidence.cluster.nodes();
+    let racks = Racks::of(evidence.cluster);
     let (id, measure) = usual_measure(evidence.keys);
     let share_where =
         |test: &dyn Fn(&[u32]) -> bool| copies.share_where(test).get(id).copied().unwrap_or(0.0);
@@ -140,7 +142,7 @@ pub(super) fn shared_racks(evidence: &Evidence, copies: &Copies) -> SharedRacks 
         .map(without_quorum)
         .max_by(|a, b| a.0.total_cmp(&b.0));
     if let Some((_, node)) = worst.filter(|&(share, _)| share > 0.0) {
-        let is_down = Vec::from_iter((0..nodes.len() as u32).map(|other| racks.share_a_rack(node, other)));
+        let is_down: Vec<_> = (0..nodes.len() as u32).map(|other| racks.share_a_rack(node, other)).collect();
         let lacking =
             |survivors: Survivors| percent(share_where(&|holders| survivors.are_lacking(holders, &is_down)));
         warning += &format!(

@@ -50,9 +50,8 @@ impl Faults {
         let order = racks.alternating(evidence.cluster);
         let mut holdings = vec![Holdings::default(); evidence.cluster.len()];
         for datacenter in 0..racks.datacenter_count() as u32 {
-            let nodes = Vec::from_iter(
-                order.iter().filter(|&&node| racks.datacenter_of[node as usize] == datacenter),
-            );
+            let nodes: Vec<_> =
+                order.iter().filter(|&&node| racks.datacenter_of[node as usize] == datacenter).collect();
             for (place, &&node) in (0..).zip(&nodes) {
                 // Tokens must differ between data centres too.
                 let position: Token = (place << 64) / nodes.len() as Token + Token::from(datacenter);

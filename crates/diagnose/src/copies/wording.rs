@@ -36,8 +36,8 @@ pub(super) fn paragraphs(evidence: &Evidence, hash: &HashFault, verdicts: &[Verd
         }
     }
     for (role, what, verb) in [(Role::Copies, "copies", "holds"), (Role::Leaders, "leaders", "leads")] {
-        let of_role = Vec::from_iter(verdicts.iter().filter(|each| each.side.role == role));
-        let even = Vec::from_iter(of_role.iter().copied().filter(|verdict| verdict.is_even()));
+        let of_role: Vec<_> = verdicts.iter().filter(|each| each.side.role == role).collect();
+        let even: Vec<_> = of_role.iter().copied().filter(|verdict| verdict.is_even()).collect();
         if even.is_empty() || worst.doubt.is_some() {
             continue;
         }
@@ -139,9 +139,8 @@ fn of_racks(evidence: &Evidence, each: &Verdict) -> String {
 pub(super) fn nodes_down(evidence: &Evidence, copies: &CopyLoads) -> Vec<String> {
     let (_, measure) = usual_measure(evidence.keys);
     let mut notes = Vec::new();
-    let down = Vec::from_iter(
-        evidence.cluster.nodes().iter().filter(|node| !node.up).map(|node| excerpt(&node.name)),
-    );
+    let down: Vec<_> =
+        evidence.cluster.nodes().iter().filter(|node| !node.up).map(|node| excerpt(&node.name)).collect();
     if let Some((&without_quorum, &unserved)) =
         copies.without_quorum.get(measure).zip(copies.loads.unserved.get(measure))
         && !down.is_empty()

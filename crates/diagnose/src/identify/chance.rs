@@ -68,7 +68,7 @@ pub(super) fn ln_chance(scheme: &Scheme, cluster: &Cluster, predicted: &[u32], k
     // Keys that this rule cannot part, such as those of one hash tag, are one piece of evidence.
     let mut seen = HashSet::new();
     let is_new = |&row: &usize| seen.insert((key_hash.of(known.keys[row]) >> shift, known.owners[row]));
-    let rows = Vec::from_iter((0..known.keys.len()).filter(is_new));
+    let rows: Vec<_> = (0..known.keys.len()).filter(is_new).collect();
 
     let mut observed_shares = vec![0.0; cluster.len()];
     for &row in &rows {

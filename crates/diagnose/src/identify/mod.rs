@@ -87,7 +87,7 @@ impl Identification {
         rules.truncate(MOST_CHECKED);
 
         let made_up_keys = made_up_keys::all();
-        let made_up = Vec::from_iter(made_up_keys.iter().map(String::as_bytes));
+        let made_up: Vec<_> = made_up_keys.iter().map(String::as_bytes).collect();
         let checked =
             rules.into_par_iter().filter_map(|rule| Checked::new(rule, cluster, &known, &made_up, counts));
         let mut best = distinct(checked.collect());
@@ -99,12 +99,12 @@ impl Identification {
         let equally_good = best.iter().take_while(|each| each.rule.agreed == best[0].rule.agreed).count();
         best.truncate(MOST_CANDIDATES);
 
-        let rivals = Vec::from_iter(best.iter().take(equally_good).map(|each| &each.fingerprint[..]));
+        let rivals: Vec<_> = best.iter().take(equally_good).map(|each| &each.fingerprint[..]).collect();
         let telling_key = |key: usize| TellingKey {
             key: made_up_keys[key].clone(),
             nodes: rivals.iter().map(|owners| cluster.nodes()[owners[key] as usize].name.clone()).collect(),
         };
-        let candidates = Vec::from_iter(best.iter().map(|each| each.candidate(known.keys.len())));
+        let candidates: Vec<_> = best.iter().map(|each| each.candidate(known.keys.len())).collect();
         let mut identification = Self {
             keys: known.keys.len(),
             rules_tried: counts.listed + counts.of_points,
@@ -135,7 +135,8 @@ fn known_owners<'a>(cluster: &Cluster, table: &'a KeyOwners) -> Result<KnownOwne
     let mut indices = Vec::new();
     for NamedNode { name, first_line } in &table.nodes {
         let Some(&index) = by_name.get(name.as_str()) else {
-            let (name, example) = (excerpt(name), excerpt(&cluster.nodes()[0].name));
+            let name = excerpt(name);
+            let example = excerpt(&cluster.nodes()[0].name);
             return Err(error!(
                 "`{name}` is none of the nodes; add it to them, or write it as they do, like `{example}`"
             )
@@ -146,8 +147,8 @@ fn known_owners<'a>(cluster: &Cluster, table: &'a KeyOwners) -> Result<KnownOwne
     // A space beside every key is the table's padding.
     let is_padded = table.owners.keys().all(|key| key.trim_ascii().len() < key.len());
     let unpadded = |key: &'a [u8]| if is_padded { key.trim_ascii() } else { key };
-    let mut rows =
-        Vec::from_iter(table.owners.iter().map(|(key, &node)| (unpadded(key), indices[node as usize])));
+    let mut rows: Vec<_> =
+        table.owners.iter().map(|(key, &node)| (unpadded(key), indices[node as usize])).collect();
     rows.sort_by_cached_key(|&(key, _)| (xxh3_64(key), key));
     let (keys, owners) = rows.into_iter().unzip();
     Ok(KnownOwners { keys, owners })

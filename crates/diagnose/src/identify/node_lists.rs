@@ -36,7 +36,7 @@ fn host_of(name: &str) -> Option<&str> {
 impl NodeList {
     /// Returns the list as it was given, and then each usual variation that differs from it.
     pub fn usual_ones(cluster: &Cluster) -> Vec<Self> {
-        let in_order = Vec::from_iter(0..cluster.len() as u32);
+        let in_order: Vec<_> = (0..cluster.len() as u32).collect();
         let name_of = |&node: &u32| cluster.nodes()[node as usize].name.as_str();
         let mut lists =
             vec![Self { cluster: cluster.clone(), own_indices: in_order.clone(), difference: None }];
@@ -85,12 +85,13 @@ impl NodeList {
     /// Gives each place in the list to the node that has most of the keys which were `predicted` for that place.
     /// Also returns how many keys then agree, if the scheme goes by nothing but places.
     pub fn inferred(cluster: &Cluster, predicted: &[u32], known: &KnownOwners) -> Option<(Self, usize)> {
-        let mut pairs =
-            Vec::from_iter(predicted.iter().zip(&known.owners).filter(|(place, _)| **place != NO_OWNER));
+        let mut pairs: Vec<_> =
+            predicted.iter().zip(&known.owners).filter(|(place, _)| **place != NO_OWNER).collect();
         pairs.sort_unstable();
-        let mut commonest_first = Vec::from_iter(pairs.chunk_by(|a, b| a == b));
+        let mut commonest_first: Vec<_> = pairs.chunk_by(|a, b| a == b).collect();
         commonest_first.sort_by_key(|keys| Reverse(keys.len()));
-        let (mut node_at, mut is_placed) = (vec![None; cluster.len()], vec![false; cluster.len()]);
+        let mut node_at = vec![None; cluster.len()];
+        let mut is_placed = vec![false; cluster.len()];
         let mut agreed = 0;
         for keys in commonest_first {
             let (&place, &node) = keys[0];

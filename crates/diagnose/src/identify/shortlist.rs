@@ -47,7 +47,7 @@ pub(super) fn find(specs: &[Spec], cluster: &Cluster, known: &KnownOwners) -> (V
         let spec = scheme.spec();
         search::settable_ring(scheme).is_none() || !Kind::is_textbook(&spec.kind) || spec.options.is_empty()
     };
-    let lists = Vec::from_iter(NodeList::usual_ones(cluster).into_iter().map(Arc::new));
+    let lists: Vec<_> = NodeList::usual_ones(cluster).into_iter().map(Arc::new).collect();
     let mut counts = RuleCounts { nodes: cluster.len() as u64, ..RuleCounts::default() };
     for list in &lists {
         for scheme in schemes.iter().filter(|scheme| list.matters_to(scheme)) {
@@ -61,7 +61,7 @@ pub(super) fn find(specs: &[Spec], cluster: &Cluster, known: &KnownOwners) -> (V
 
     let mut rules = Vec::new();
     for list in &lists {
-        let schemes = Vec::from_iter(schemes.iter().filter(|scheme| list.matters_to(scheme)).cloned());
+        let schemes: Vec<_> = schemes.iter().filter(|scheme| list.matters_to(scheme)).cloned().collect();
         let built = schemes.par_iter().filter(is_built);
         rules.par_extend(built.flat_map_iter(|scheme| sieve.try_scheme(scheme, list, known)));
         let is_wanted = |agreed| sieve.passes(agreed, Family::AnyCountOfPoints);

@@ -7,7 +7,8 @@ use super::{Candidate, Identification, SIGNIFICANCE};
 
 /// `equally_good` is how many distinct rules agree on as many keys as the first.
 pub(super) fn verdict(found: &Identification, equally_good: usize) -> String {
-    let (tried, keys) = (counted(found.rules_tried, "rule"), counted(found.keys as u64, "key"));
+    let tried = counted(found.rules_tried, "rule");
+    let keys = counted(found.keys as u64, "key");
     let Some(first) = found.candidates.first() else {
         return format!(
             "No rule fits. Of the {tried} that were tried, none agrees with the {keys} better than chance would. \
@@ -15,7 +16,8 @@ pub(super) fn verdict(found: &Identification, equally_good: usize) -> String {
              text of a ring's labels, give it as in --scheme 'ring:label={{node}}-vnode-{{i}}'."
         );
     };
-    let (name, chance) = (first.name(), first.chance());
+    let name = first.name();
+    let chance = first.chance();
     let on_keys = match (first.agreed == found.keys, found.keys) {
         (true, 1) => "the one key".to_owned(),
         (true, _) => format!("all {keys}"),
@@ -38,7 +40,7 @@ pub(super) fn verdict(found: &Identification, equally_good: usize) -> String {
         "{name} agrees on {on_keys}. The chance that any of {tried} would do so by luck is {chance}."
     );
     if first.agreed < found.keys {
-        let others = Vec::from_iter(found.disagreeing_keys.iter().map(|key| format!("`{}`", excerpt(key))));
+        let others: Vec<_> = found.disagreeing_keys.iter().map(|key| format!("`{}`", excerpt(key))).collect();
         let such_as = if others.len() < found.keys - first.agreed { "such as" } else { "for" };
         verdict += &format!(
             " The other rows, {such_as} {}, are stale or wrong, or else the real rule differs a little.",

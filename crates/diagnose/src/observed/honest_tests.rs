@@ -42,10 +42,13 @@ fn assert_honest(scheme: Option<&str>, usual: Cause, table: impl Fn(&mut ChaCha8
 /// Throws each key at the shares.
 fn counts(shares: &[f64], keys: usize, rng: &mut impl Rng) -> Vec<f64> {
     let mut total = 0.0;
-    let ends = Vec::from_iter(shares.iter().map(|share| {
-        total += share;
-        total
-    }));
+    let ends: Vec<_> = shares
+        .iter()
+        .map(|share| {
+            total += share;
+            total
+        })
+        .collect();
     let mut counts = vec![0.0; shares.len()];
     for _ in 0..keys {
         let place = rng.random::<f64>() * total;
@@ -56,8 +59,8 @@ fn counts(shares: &[f64], keys: usize, rng: &mut impl Rng) -> Vec<f64> {
 
 /// Sorts random points, and gives each arc to the next `copies` nodes that are in different racks.
 fn ring_shares(racks: &[usize], points: usize, copies: usize, rng: &mut impl Rng) -> Vec<f64> {
-    let mut ring =
-        Vec::from_iter((0..racks.len() * points).map(|point| (rng.random::<f64>(), point % racks.len())));
+    let mut ring: Vec<_> =
+        (0..racks.len() * points).map(|point| (rng.random::<f64>(), point % racks.len())).collect();
     ring.sort_by(|a, b| a.0.total_cmp(&b.0));
     let mut shares = vec![0.0; racks.len()];
     for (index, (end, _)) in ring.iter().enumerate() {
@@ -88,7 +91,7 @@ fn sizes(shares: &[f64], rng: &mut impl Rng) -> Vec<f64> {
 fn table(header: &str, columns: &[&[f64]]) -> String {
     let mut text = format!("node,{header}\n");
     for node in 0..columns[0].len() {
-        let cells = Vec::from_iter(columns.iter().map(|column| column[node].to_string()));
+        let cells: Vec<_> = columns.iter().map(|column| column[node].to_string()).collect();
         writeln!(text, "n{node},{}", cells.join(",")).unwrap();
     }
     text
@@ -109,7 +112,7 @@ fn even_shares_are_put_down_to_chance() {
 fn a_stated_layout_is_its_own_cause() {
     let slots = [5000.0, 3300.0, 3100.0, 3284.0, 1700.0];
     assert_honest(None, Cause::Assignment, |rng| table("slots,keys", &[&slots, &counts(&slots, 5000, rng)]));
-    let rounded = |shares: &[f64]| Vec::from_iter(shares.iter().map(|share| (share * 1e3).round() / 1e3));
+    let rounded = |shares: &[f64]| shares.iter().map(|share| (share * 1e3).round() / 1e3).collect::<Vec<_>>();
     assert_honest(None, Cause::Points, |rng| {
         let shares = ring_shares(&own_racks(12), 16, 3, rng);
         table("owns,bytes", &[&rounded(&shares), &sizes(&shares, rng)])
@@ -119,7 +122,7 @@ fn a_stated_layout_is_its_own_cause() {
         let shares = ring_shares(&own_racks(12), 16, 1, rng);
         table(
             "owns,keys",
-            &[&rounded(&shares), &Vec::from_iter(shares.iter().map(|share| (share * 1e9).round()))],
+            &[&rounded(&shares), &shares.iter().map(|share| (share * 1e9).round()).collect::<Vec<_>>()],
         )
     });
 }

@@ -95,8 +95,8 @@ impl<'a> Known<'a> {
         else {
             return;
         };
-        let (stated, configured) =
-            (sample.share_out(|node| stated[node]), sample.share_out(|node| configured[node]));
+        let stated = sample.share_out(|node| stated[node]);
+        let configured = sample.share_out(|node| configured[node]);
         let total = sample.total();
         // The tools round their shares to a tenth of a percent.
         let differs = |&member: &usize| {
@@ -115,7 +115,8 @@ impl<'a> Known<'a> {
 
 /// Whether the placement is only one that the system might have, as the real tokens or slots were not given.
 pub(crate) fn is_made_up(deployment: &Deployment) -> bool {
-    let (scheme, cluster) = (deployment.scheme(), deployment.cluster());
+    let scheme = deployment.scheme();
+    let cluster = deployment.cluster();
     let is_stated = cluster.has_holdings() || cluster.has_tokens() || cluster.has_slot_map();
     let keeps_own_map = scheme.properties().own_copies.is_some() || scheme.has_movable_slots();
     cluster.has_drawn_names() || keeps_own_map && !is_stated

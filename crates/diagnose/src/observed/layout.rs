@@ -79,8 +79,9 @@ impl KnownLayout {
     /// Returns what `scheme` gives any nodes of these weights, whatever their names.
     pub fn of_scheme(scheme: &Scheme, observed: &Observed) -> Result<Self> {
         let cluster = scheme.with_own_names(cluster_of(observed)?);
-        let (facts, properties) = (scheme.facts(&cluster)?, scheme.properties());
-        let weights = Vec::from_iter(observed.nodes.iter().map(|node| node.weight));
+        let facts = scheme.facts(&cluster)?;
+        let properties = scheme.properties();
+        let weights: Vec<_> = observed.nodes.iter().map(|node| node.weight).collect();
         let (copies, racks) = match &properties.own_copies {
             Some(own) => (own.count, own.racks_on(&cluster)),
             None => (1, Racks::single(cluster.len())),
@@ -112,7 +113,7 @@ impl KnownLayout {
         let load =
             |node: usize| judged.and_then(|judged| observed.nodes[node].value(&judged.name)).unwrap_or(0.0);
         let nodes = observed.nodes.len();
-        let mut fullest_first = Vec::from_iter(0..nodes);
+        let mut fullest_first: Vec<_> = (0..nodes).collect();
         fullest_first.sort_by(|&a, &b| load(b).total_cmp(&load(a)));
         let mut shares = vec![(count / nodes as u128) as f64; nodes];
         for &node in &fullest_first[..(count % nodes as u128) as usize] {

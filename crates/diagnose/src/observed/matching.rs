@@ -11,7 +11,7 @@ use shardlab_import::loads::{Absence, Observed, Unit};
 ///
 /// A node that the cluster lacks is left out, with a warning.
 pub(super) fn match_nodes(observed: &mut Observed, cluster: &Cluster) -> Result<Vec<Option<usize>>> {
-    let configured = Vec::from_iter(cluster.nodes().iter().map(|node| node.name.as_str()));
+    let configured: Vec<_> = cluster.nodes().iter().map(|node| node.name.as_str()).collect();
     let matches = if observed.is_unnamed {
         if observed.nodes.len() != cluster.len() {
             bail!(
@@ -22,14 +22,14 @@ pub(super) fn match_nodes(observed: &mut Observed, cluster: &Cluster) -> Result<
         }
         let order = listed(&configured);
         observed.warnings.push(format!("the numbers have no names, and are taken in the order {order}"));
-        Vec::from_iter((0..cluster.len()).map(Some))
+        (0..cluster.len()).map(Some).collect::<Vec<_>>()
     } else {
         by_name(observed, cluster)
     };
 
     let names = observed.nodes.iter().map(|node| node.name.as_str());
-    let strangers =
-        Vec::from_iter(names.zip(&matches).filter(|(_, found)| found.is_none()).map(|pair| pair.0));
+    let strangers: Vec<_> =
+        names.zip(&matches).filter(|(_, found)| found.is_none()).map(|pair| pair.0).collect();
     if strangers.len() == matches.len() {
         bail!(
             "the loads are of {}, but the nodes are {}; use the same names in both",
@@ -41,11 +41,12 @@ pub(super) fn match_nodes(observed: &mut Observed, cluster: &Cluster) -> Result<
     if !strangers.is_empty() {
         warnings.push(format!("left out, as the config has no such node: {}", listed(&strangers)));
     }
-    let mut lacks_load = Vec::from_iter(cluster.nodes().iter().map(|node| node.up && node.weight > 0.0));
+    let mut lacks_load: Vec<_> = cluster.nodes().iter().map(|node| node.up && node.weight > 0.0).collect();
     for &found in matches.iter().flatten() {
         lacks_load[found] = false;
     }
-    let missing = Vec::from_iter(configured.iter().zip(lacks_load).filter(|pair| pair.1).map(|pair| *pair.0));
+    let missing: Vec<_> =
+        configured.iter().zip(lacks_load).filter(|pair| pair.1).map(|pair| *pair.0).collect();
     if !missing.is_empty() {
         warnings.push(format!("no load is given for {}; the rest are compared", listed(&missing)));
     }
@@ -71,7 +72,7 @@ pub(super) fn match_nodes(observed: &mut Observed, cluster: &Cluster) -> Result<
 
 /// Tries whole names, then aliases, then hosts, since an exporter reports a node under a port of its own.
 fn by_name(observed: &Observed, cluster: &Cluster) -> Vec<Option<usize>> {
-    let names = Vec::from_iter(observed.nodes.iter().map(|node| node.name.as_str()));
+    let names: Vec<_> = observed.nodes.iter().map(|node| node.name.as_str()).collect();
     let configured = || cluster.nodes().iter();
     let mut rounds: Vec<(Vec<&str>, Vec<&str>)> = vec![
         (names.clone(), configured().map(|node| node.name.as_str()).collect()),
@@ -86,7 +87,8 @@ fn by_name(observed: &Observed, cluster: &Cluster) -> Vec<Option<usize>> {
         let numbers = names.iter().map(|name| name.rsplit(['-', ':']).next().unwrap_or(name));
         rounds.push((numbers.collect(), rounds[0].1.clone()));
     }
-    let (mut matches, mut is_taken) = (vec![None; names.len()], vec![false; cluster.len()]);
+    let mut matches = vec![None; names.len()];
+    let mut is_taken = vec![false; cluster.len()];
     for (ours, theirs) in rounds {
         let theirs = unique(&theirs);
         for (name, node) in unique(&ours) {

@@ -90,7 +90,7 @@ impl ObservedDiagnosis {
 
     fn of_verdicts(mut observed: Observed, known: &Known, verdicts: &[Verdict]) -> Self {
         observed.warnings.extend(known.predictor.iter().flat_map(|keys| keys.diagnosis.warnings.clone()));
-        let mut columns = Vec::from_iter(verdicts.iter().map(|verdict| Column::judged(&observed, verdict)));
+        let mut columns: Vec<_> = verdicts.iter().map(|verdict| Column::judged(&observed, verdict)).collect();
         for quantity in observed.quantities.iter().filter(|each| !each.is_judged && each.kind != Kind::Detail)
         {
             columns.extend(
@@ -98,7 +98,9 @@ impl ObservedDiagnosis {
                     .map(|sample| Column::new(&observed, quantity, &sample)),
             );
         }
-        let (mut paragraphs, mut fixes, mut to_collect) = (Vec::new(), Vec::<ObservedFix>::new(), Vec::new());
+        let mut paragraphs = Vec::new();
+        let mut fixes = Vec::<ObservedFix>::new();
+        let mut to_collect = Vec::new();
         for verdict in verdicts {
             paragraphs.extend(wording::paragraphs(&observed, verdict));
             for fix in next_steps::fixes(&observed, known, verdict) {
@@ -181,7 +183,7 @@ fn choose(observed: &mut Observed, by: &[String]) -> Result<()> {
         return Ok(());
     }
     let loads = observed.quantities.iter().filter(|quantity| quantity.kind != Kind::Detail);
-    let names = Vec::from_iter(loads.map(|quantity| quantity.name.as_str()));
+    let names: Vec<_> = loads.map(|quantity| quantity.name.as_str()).collect();
     if let Some(unknown) =
         by.iter().find(|wanted| !names.iter().any(|name| name.eq_ignore_ascii_case(wanted)))
     {

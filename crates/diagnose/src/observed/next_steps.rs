@@ -34,7 +34,8 @@ impl ObservedFix {
     }
 
     fn untried(action: &str, verdict: &Verdict) -> Self {
-        let (measure, sentence) = (verdict.quantity.name.clone(), format!("{action}."));
+        let measure = verdict.quantity.name.clone();
+        let sentence = format!("{action}.");
         Self { action: action.into(), scheme: None, measure, max_mean: None, moved: None, sentence }
     }
 }

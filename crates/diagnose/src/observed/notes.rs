@@ -25,7 +25,8 @@ pub(super) fn all(observed: &Observed, known: &Known, verdicts: &[Verdict]) -> V
             ));
         }
         if verdict.sample.small_groups > 0 {
-            let (count, noun) = (grouped(verdict.sample.small_groups as u64), observed.noun());
+            let count = grouped(verdict.sample.small_groups as u64);
+            let noun = observed.noun();
             notes.push(format!(
                 "Indices or topics whose {noun}s are not judged by {load}, as they have under 1% of the largest one's: {count}."
             ));
@@ -64,7 +65,7 @@ fn left_out(observed: &Observed, verdicts: &[Verdict]) -> Vec<String> {
         reasons.push((reason, node.name.as_str()));
     }
     let note = |(reason, nodes): (String, Vec<(String, &str)>)| {
-        let names = Vec::from_iter(nodes.iter().map(|node| node.1));
+        let names: Vec<_> = nodes.iter().map(|node| node.1).collect();
         format!(
             "Not compared: {} {reason} ({}).",
             counted(names.len() as u64, observed.noun()),
@@ -83,7 +84,8 @@ fn uneven_layout(observed: &Observed, verdict: &Verdict) -> Option<String> {
     if is_even(over_fair) || looks_even(verdict) || !verdict.is_unexplained() {
         return None;
     }
-    let (name, over_fair) = (excerpt(&observed.nodes[most].name), ratio(over_fair));
+    let name = excerpt(&observed.nodes[most].name);
+    let over_fair = ratio(over_fair);
     match origin {
         Origin::File(Due::Shards) => None,
         Origin::File(Due::Slots) => Some(format!(
@@ -102,7 +104,8 @@ fn unequal_items(observed: &Observed, verdict: &Verdict) -> Option<String> {
     }
     let sizes = verdict.item_sizes(observed, &count.name)?;
     let (node, size) = sizes.into_iter().find(|&(node, _)| node == verdict.busiest().node)?;
-    let (name, items) = (excerpt(&observed.nodes[node].name), called(&count.name));
+    let name = excerpt(&observed.nodes[node].name);
+    let items = called(&count.name);
     (size > 1.0 + TOLERANCE)
         .then(|| format!("The {items} on {name} are big: {} times the mean size.", ratio(size)))
 }

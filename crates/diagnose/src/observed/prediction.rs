@@ -73,7 +73,7 @@ impl<'a> Predictor<'a> {
     fn compare(&self, measure: Measure, kind: Kind, sample: &Sample) -> Option<Prediction> {
         let by_node = loads_by_node(&self.diagnosis, measure, &self.matches)?;
         let keys_by_node = loads_by_node(&self.diagnosis, Measure::Keys, &self.matches)?;
-        let keys = Vec::from_iter(sample.members.iter().map(|member| keys_by_node[member.node]));
+        let keys: Vec<_> = sample.members.iter().map(|member| keys_by_node[member.node]).collect();
         let loads = sample.share_out(|node| by_node[node]);
         let are_counts = measure == Measure::Keys && matches!(kind, Kind::Items | Kind::PresumedItems);
         let agrees_with = |observed: &[f64]| {
@@ -84,7 +84,7 @@ impl<'a> Predictor<'a> {
             }
         };
 
-        let observed = Vec::from_iter(sample.members.iter().map(|member| member.load));
+        let observed: Vec<_> = sample.members.iter().map(|member| member.load).collect();
         let agrees = agrees_with(&observed);
         let is_weak = agrees_with(&sample.fair_loads());
         // Any two or three loads are much alike once sorted, unless they are sorted copies of one another.
@@ -104,8 +104,10 @@ fn sorted(loads: &[f64]) -> Vec<f64> {
 fn have_one_source(sample: &Sample, observed: &[f64], keys: &[f64]) -> bool {
     let mut statistic = 0.0;
     for group in &sample.groups {
-        let (observed, keys) = (&observed[group.clone()], &keys[group.clone()]);
-        let (all_observed, all_keys) = (observed.iter().sum::<f64>(), keys.iter().sum::<f64>());
+        let observed = &observed[group.clone()];
+        let keys = &keys[group.clone()];
+        let all_observed = observed.iter().sum::<f64>();
+        let all_keys = keys.iter().sum::<f64>();
         for (observed, keys) in observed.iter().zip(keys).filter(|(observed, keys)| *observed + *keys > 0.0) {
             let gap = observed / all_observed - keys / all_keys;
             statistic += gap * gap * all_observed * all_keys / (observed + keys);

@@ -74,7 +74,7 @@ impl RingLaw {
         let mut rng = Trial::new(1, 0).rng(Purpose::RandomRings);
         let is_walked = copies > 1 && self.points.iter().sum::<u64>() <= MOST_POINTS_WALKED;
         let mut rings = is_walked.then(|| RandomRings::new(&self.points, &self.racks, copies));
-        let mut mean_shares = Vec::from_iter(self.points.iter().map(|&points| points as f64));
+        let mut mean_shares: Vec<_> = self.points.iter().map(|&points| points as f64).collect();
         if let Some(rings) = &mut rings {
             mean_shares.fill(0.0);
             for _ in 0..LEAST_DRAWS {
@@ -84,7 +84,8 @@ impl RingLaw {
             }
         }
         let expected = sample.share_out(|node| mean_shares[node]);
-        let found = Spread::of(&Vec::from_iter(sample.members.iter().map(|member| member.load)), &expected);
+        let found =
+            Spread::of(&sample.members.iter().map(|member| member.load).collect::<Vec<_>>(), &expected);
 
         let (mut draws, mut as_wide, mut as_high, mut as_low) = (0, 0, 0, 0);
         let mut furthest_drawn: f64 = 0.0;

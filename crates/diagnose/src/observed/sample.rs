@@ -47,7 +47,7 @@ impl Sample {
         }
         let total = |group: &[Member]| group.iter().map(|member| member.load).sum::<f64>();
         let groups = group::by_key(members, |member| &observed.nodes[member.node].group);
-        let mut groups = Vec::from_iter(groups.into_iter().map(|(_, group)| group));
+        let mut groups: Vec<_> = groups.into_iter().map(|(_, group)| group).collect();
         groups.retain(|group| group.len() > 1 && total(group) > 0.0);
         let all_groups = groups.len();
         if observed.unit.is_a_part() {

@@ -98,8 +98,8 @@ impl Verdict {
         let mut least: f64 = 1.0;
         for group in &self.sample.groups {
             let total = self.sample.total_of(group);
-            let shares =
-                Vec::from_iter(self.sample.members[group.clone()].iter().map(|member| member.fair / total));
+            let shares: Vec<_> =
+                self.sample.members[group.clone()].iter().map(|member| member.fair / total).collect();
             least = least.max(least_max_mean(total as usize, &shares));
         }
         self.settle(Reason::Dealt { least }, Cause::Assignment);
@@ -158,7 +158,8 @@ impl Verdict {
 
     /// Whether the layout gives the busiest node at least half of its excess.
     fn is_mostly_layout(&self) -> bool {
-        let (busiest, expected) = (self.busiest(), self.expected[self.sample.busiest()]);
+        let busiest = self.busiest();
+        let expected = self.expected[self.sample.busiest()];
         expected > busiest.fair * (1.0 + 1e-9) && expected - busiest.fair >= busiest.load - expected
     }
 
@@ -173,7 +174,7 @@ impl Verdict {
             let count_and_share = |member: usize| {
                 (self.sample.members[member].load.round() as u64, (expected[member] / total).min(1.0))
             };
-            let counts = Vec::from_iter(group.clone().map(count_and_share));
+            let counts: Vec<_> = group.clone().map(count_and_share).collect();
             let has_strays = counts.iter().any(|&(count, share)| count > 0 && share == 0.0);
             !has_strays && test_counts(&counts) >= SIGNIFICANCE / self.sample.groups.len() as f64
         })

@@ -53,7 +53,8 @@ impl Words<'_> {
 
     fn figures(&self) -> String {
         let (Verdict { sample, balance, .. }, Self { noun, load, .. }) = (self.verdict, self);
-        let (highest, lowest) = (ratio(balance.max_mean), ratio(balance.min_mean));
+        let highest = ratio(balance.max_mean);
+        let lowest = ratio(balance.min_mean);
         if highest == lowest {
             return format!("Even by {load}: every {noun} has its fair share.");
         }
@@ -66,7 +67,8 @@ impl Words<'_> {
             (Reason::WithinTolerance, _) | (_, None) => "Within the tolerance.".into(),
             (_, Some(cause)) => format!("Cause: {cause}."),
         };
-        let (busiest, member) = (sample.busiest(), self.verdict.busiest());
+        let busiest = sample.busiest();
+        let member = self.verdict.busiest();
         let group = self.observed.nodes[member.node].group.as_ref().filter(|_| sample.groups.len() > 1);
         format!(
             "{lead} {}{} has {} of the {load}{}, {highest} times its fair share; the least is {lowest} times, on {}{}.",
@@ -162,7 +164,8 @@ impl Words<'_> {
     /// A count can pass the test and still be rare, which the reader should know.
     fn chance(&self) -> String {
         const RARE: f64 = 0.02;
-        let (sample, busiest) = (&self.verdict.sample, self.verdict.busiest());
+        let sample = &self.verdict.sample;
+        let busiest = self.verdict.busiest();
         let total = sample.total_of(sample.group_of(sample.busiest()));
         let of_one = count_at_least(busiest.load.round() as u64, total.round() as u64, busiest.fair / total);
         let of_any = (of_one * sample.members.len() as f64).max(1e-4);
@@ -178,8 +181,10 @@ impl Words<'_> {
 
     /// Says how far chance moves the busiest node's count: one standard deviation of a binomial.
     fn luck(&self) -> String {
-        let (sample, busiest) = (&self.verdict.sample, self.verdict.sample.busiest());
-        let (total, fair) = (sample.total_of(sample.group_of(busiest)), sample.members[busiest].fair);
+        let sample = &self.verdict.sample;
+        let busiest = self.verdict.sample.busiest();
+        let total = sample.total_of(sample.group_of(busiest));
+        let fair = sample.members[busiest].fair;
         format!(
             "when {} {} fall at random on {}, a load is typically {} from its share",
             grouped(total as u64),

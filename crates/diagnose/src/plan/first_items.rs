@@ -13,7 +13,8 @@ const ORDINARY: f64 = 2.0;
 /// They come from whichever node has most items for its weight. Ordinary ones go first, and in order, so that
 /// the search can still place the heavy ones, and the ranges of slots stay long.
 pub(super) fn for_empty_nodes(problem: Problem) -> Vec<(usize, u32)> {
-    let (nodes, items) = (problem.fair.len(), problem.owners.len());
+    let nodes = problem.fair.len();
+    let items = problem.owners.len();
     let mut counts = vec![0usize; nodes];
     for &owner in problem.owners {
         counts[owner as usize] += 1;

@@ -148,7 +148,9 @@ impl Plan {
     pub fn new(placed: &PlacedKeys, request: &PlanRequest) -> Result<Self> {
         let planner = Planner::new(placed, request)?;
         let outcome = planner.solve()?;
-        let (amounts, wanted, first) = (&planner.amounts, request.wanted, request.by[0]);
+        let amounts = &planner.amounts;
+        let wanted = request.wanted;
+        let first = request.by[0];
         let before = planner.side_before();
         let leaders_after = planner.has_replicas.then_some(&outcome.leaders[..]);
         let after = PlanSide::new(amounts, &outcome.holders, leaders_after, request, wanted);
@@ -161,7 +163,7 @@ impl Plan {
                 .filter(|node| !planner.holders[partition].contains(node))
                 .count()
         };
-        let copies_made = Vec::from_iter((0..planner.holders.len()).map(copies_made));
+        let copies_made: Vec<_> = (0..planner.holders.len()).map(copies_made).collect();
         let loads_before = amounts.on_nodes(first, &planner.holders, wanted.len());
         let level = after.all.measures[amounts.standing_for(first)].max(request.target);
         let excess = |(share, fair): (f64, f64)| (share - fair * level).max(0.0);
@@ -172,7 +174,7 @@ impl Plan {
             amounts.sum_of(measure, &copies_made) as f64 / all.max(1) as f64
         };
         Ok(Self {
-            by: Vec::from_iter(request.by.iter().map(|measure| measure.name())).join(","),
+            by: request.by.iter().map(|measure| measure.name()).collect::<Vec<_>>().join(","),
             sampled: planner.samples.iter().map(|(measure, _)| measure).collect(),
             requests_needed: planner.requests_needed().filter(|_| !shortfalls.is_empty()),
             made_up_keys: !keys.is_empty() && !keys.are_collected,

@@ -104,9 +104,8 @@ impl Problem<'_> {
         };
         let mut all_limits = LIMITS.map(limits_for).to_vec();
         all_limits.dedup();
-        let tasks = Vec::from_iter(
-            all_limits.iter().flat_map(|limits| [(limits, Style::Bold), (limits, Style::Thrifty)]),
-        );
+        let tasks: Vec<_> =
+            all_limits.iter().flat_map(|limits| [(limits, Style::Bold), (limits, Style::Thrifty)]).collect();
         let searches: Vec<Vec<Stage>> =
             tasks.into_par_iter().map(|(limits, style)| start.stages_towards(limits, style)).collect();
 
@@ -122,7 +121,7 @@ impl Problem<'_> {
         let allowed = || searches.iter().flatten().filter(|stage| stage.items_moved <= self.most_moves);
         let lowest =
             |measure: usize| allowed().map(|stage| stage.max_means[measure]).fold(f64::INFINITY, f64::min);
-        let attainable = Vec::from_iter((0..self.loads.len()).map(lowest));
+        let attainable: Vec<_> = (0..self.loads.len()).map(lowest).collect();
         let worst = |stage: &Stage| stage.max_means.iter().copied().fold(1.0, f64::max);
         let worst_unfinished = |stage: &Stage| {
             let unfinished = stage
@@ -158,7 +157,8 @@ impl Problem<'_> {
         }
         candidates.sort_by(|a, b| a.least_target.total_cmp(&b.least_target).then(a.cost.total_cmp(&b.cost)));
 
-        let (mut least_cost, mut shortest) = (f64::INFINITY, None::<&Candidate>);
+        let mut least_cost = f64::INFINITY;
+        let mut shortest = None::<&Candidate>;
         for candidate in candidates.iter().take_while(|candidate| meets(candidate.least_target, target)) {
             if candidate.cost < least_cost
                 && shortest.is_none_or(|other| candidate.items_moved <= other.items_moved)

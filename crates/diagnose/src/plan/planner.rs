@@ -211,7 +211,8 @@ impl<'a> Planner<'a> {
 
     /// Returns the max/mean by space that no deal of whole partitions goes below.
     pub fn floor_of_counts(&self) -> f64 {
-        let (copies, fair) = (self.holders.iter().map(Vec::len).sum(), self.request.wanted.fair_shares());
+        let copies = self.holders.iter().map(Vec::len).sum();
+        let fair = self.request.wanted.fair_shares();
         least_max_mean(copies, &fair).max(least_max_mean(self.holders.len(), &fair))
     }
 

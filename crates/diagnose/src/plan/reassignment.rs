@@ -57,14 +57,14 @@ impl Reassignment<'_> {
             copies.extend((0..nodes.len()).map(|place| (partition, place)));
         }
         copies.sort_by_key(|&(_, place)| place == 0);
-        let mut items_of = Vec::from_iter(self.holders.iter().map(|nodes| vec![0; nodes.len()]));
+        let mut items_of: Vec<_> = self.holders.iter().map(|nodes| vec![0; nodes.len()]).collect();
         for (item, &(partition, place)) in copies.iter().enumerate() {
             items_of[partition][place] = item;
         }
 
         let keeps_spread = |item: usize, node: u32, owners: &[u32]| {
             let (partition, place) = copies[item];
-            let mut nodes = Vec::from_iter(items_of[partition].iter().map(|&other| owners[other]));
+            let mut nodes: Vec<_> = items_of[partition].iter().map(|&other| owners[other]).collect();
             let is_holder = nodes.contains(&node);
             nodes[place] = node;
             !is_holder
@@ -72,12 +72,15 @@ impl Reassignment<'_> {
                 && self.racks.spread_of(&nodes) >= self.racks.spread_of(&self.holders[partition])
         };
         let of_copies =
-            |loads: &Vec<u64>| Vec::from_iter(copies.iter().map(|&(partition, _)| loads[partition]));
+            |loads: &Vec<u64>| copies.iter().map(|&(partition, _)| loads[partition]).collect::<Vec<_>>();
         let problem = Problem {
-            loads: &Vec::from_iter(self.loads.iter().map(of_copies)),
-            owners: &Vec::from_iter(copies.iter().map(|&(partition, place)| self.holders[partition][place])),
+            loads: &self.loads.iter().map(of_copies).collect::<Vec<_>>(),
+            owners: &copies
+                .iter()
+                .map(|&(partition, place)| self.holders[partition][place])
+                .collect::<Vec<_>>(),
             fair: self.fair,
-            is_fixed: &Vec::from_iter(copies.iter().map(|&(partition, _)| self.is_fixed[partition])),
+            is_fixed: &copies.iter().map(|&(partition, _)| self.is_fixed[partition]).collect::<Vec<_>>(),
             leeways: self.leeways,
             fills_empty_nodes: self.fills_empty_nodes,
             rule: if copies.len() > self.holders.len() || self.is_barred.contains(&true) {
@@ -94,7 +97,7 @@ impl Reassignment<'_> {
 
         let mut holders = Vec::new();
         for (old, items) in self.holders.iter().zip(&items_of) {
-            holders.push(in_old_places(old, Vec::from_iter(items.iter().map(|&item| owners[item]))));
+            holders.push(in_old_places(old, items.iter().map(|&item| owners[item]).collect::<Vec<_>>()));
         }
         let leaders = holders.iter().map(|nodes| nodes[0]).collect();
         Ok(Outcome { holders, leaders })

@@ -135,9 +135,9 @@ impl<'a> Search<'a> {
             items_moved: 0,
             load_moved: 0,
         };
-        let mut leaving = Vec::from_iter(
-            (0..problem.owners.len()).filter(|&item| problem.fair[problem.owners[item] as usize] == 0.0),
-        );
+        let mut leaving: Vec<_> = (0..problem.owners.len())
+            .filter(|&item| problem.fair[problem.owners[item] as usize] == 0.0)
+            .collect();
         if leaving.len() > problem.most_moves {
             return Err(CannotDrain::Moves(leaving.len()));
         }
@@ -147,8 +147,8 @@ impl<'a> Search<'a> {
         }
         leaving.retain(|&item| search.owners[item] == problem.owners[item]);
         leaving.sort_by_key(|&item| Reverse(problem.loads[0][item]));
-        let live =
-            Vec::from_iter((0..problem.fair.len() as u32).filter(|&node| problem.fair[node as usize] > 0.0));
+        let live: Vec<_> =
+            (0..problem.fair.len() as u32).filter(|&node| problem.fair[node as usize] > 0.0).collect();
         for (turn, item) in leaving.into_iter().enumerate() {
             let may_take = |node: &u32| !problem.is_fixed[item] && search.may_take(item, *node);
             // Empty items change no load, so they go to the nodes in turn.
@@ -283,7 +283,9 @@ impl<'a> Search<'a> {
 
     /// Returns how far the move would lower the summed squares of the excesses, unless that is only rounding.
     fn gain(&self, item: usize, taker: u32) -> Option<f64> {
-        let (giver, mut before, mut after) = (self.owners[item], 0.0, 0.0);
+        let giver = self.owners[item];
+        let mut before = 0.0;
+        let mut after = 0.0;
         for (ledger, loads) in self.ledgers.iter().zip(self.problem.loads) {
             let load = loads[item] as f64;
             if self.style == Style::Thrifty && load > 0.0 && ledger.excess(taker, load) > 1e-12 {
@@ -350,7 +352,7 @@ impl<'a> Search<'a> {
     fn forced_move(&self, overload: Overload) -> Option<(usize, u32)> {
         const MOST_TRIED: usize = 8;
         let (ledger, Reverse(giver)) = (&self.ledgers[overload.measure], overload.node);
-        let mut takers = Vec::from_iter(ledger.by_ratio.iter().map(|&(_, node)| node));
+        let mut takers: Vec<_> = ledger.by_ratio.iter().map(|&(_, node)| node).collect();
         takers.retain(|&node| node != giver);
         let items = ledger.finishing_items(giver).chain(ledger.items_up_to(giver, f64::INFINITY));
         let movable = items.filter(|&item| takers.iter().any(|&taker| self.may_take(item, taker)));
@@ -377,7 +379,8 @@ impl<'a> Search<'a> {
     }
 
     fn give(&mut self, item: usize, taker: u32) {
-        let (giver, home) = (std::mem::replace(&mut self.owners[item], taker), self.problem.owners[item]);
+        let giver = std::mem::replace(&mut self.owners[item], taker);
+        let home = self.problem.owners[item];
         if giver == home {
             self.items_moved += 1;
             self.load_moved += self.problem.loads[0][item];
@@ -402,8 +405,10 @@ impl<'a> Search<'a> {
 }
 
 fn ledger_of(problem: Problem, measure: usize) -> Ledger {
-    let (nodes, total) = (problem.fair.len(), problem.total(measure));
-    let (mut held, mut movable) = (vec![0; nodes], vec![Vec::new(); nodes]);
+    let nodes = problem.fair.len();
+    let total = problem.total(measure);
+    let mut held = vec![0; nodes];
+    let mut movable = vec![Vec::new(); nodes];
     for (item, (&owner, &load)) in problem.owners.iter().zip(&problem.loads[measure]).enumerate() {
         held[owner as usize] += load;
         if load > 0 && !problem.is_fixed[item] {

@@ -19,9 +19,10 @@ impl PartitionAmounts {
         let (keys, mut measures) = (placed.hashed.keys, Vec::new());
         for (id, amounts) in placed.partition_loads().iter().flat_map(|all| all.measured_on(keys)) {
             // Every slot counts the same, as it does for redis-cli.
-            let loads = Vec::from_iter(
-                amounts.iter().map(|&amount| if id == MeasureId::Space { 1 } else { amount as u64 }),
-            );
+            let loads: Vec<_> = amounts
+                .iter()
+                .map(|&amount| if id == MeasureId::Space { 1 } else { amount as u64 })
+                .collect();
             let scale = Scale {
                 measure: id.measure(keys),
                 are_shares: id.is_shares(keys),

@@ -44,7 +44,7 @@ fn a_plan_is_close_to_the_best_of_all_plans() {
     let (fair, mut reached, mut reachable) = ([0.25, 0.25, 0.5], 0, 0);
     for seed in 0..200 {
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
-        let loads = [Vec::from_iter((0..8).map(|_| rng.random_range(1..10u64).pow(2)))];
+        let loads = [(0..8).map(|_| rng.random_range(1..10u64).pow(2)).collect::<Vec<_>>()];
         let owners: [u32; 8] = std::array::from_fn(|_| rng.random_range(0..3));
         let every_plan = (0..3u32.pow(8))
             .map(|code| std::array::from_fn::<_, 8, _>(|slot| code / 3u32.pow(slot as u32) % 3));
@@ -104,7 +104,7 @@ fn a_plan_keeps_to_its_length_and_is_no_worse_for_being_allowed_more() {
 fn a_measure_that_cannot_be_met_does_not_hold_another_back() {
     // One slot has half the first measure, and node 0 has three quarters of the second.
     let loads = [[vec![400], vec![1; 400]].concat(), [vec![25], vec![1; 75], vec![0; 325]].concat()];
-    let owners = Vec::from_iter([3].into_iter().chain((0..400).map(|slot| slot / 100)));
+    let owners: Vec<_> = [3].into_iter().chain((0..400).map(|slot| slot / 100)).collect();
     let plan = solve(&loads, &owners, &[0.25; 4], usize::MAX, 1.05);
     assert_eq!(max_mean(&loads[..1], &plan, &[0.25; 4]), 2.0);
     assert!(max_mean(&loads[1..], &plan, &[0.25; 4]) <= 1.05);
@@ -125,7 +125,7 @@ fn a_reassignment_keeps_the_factor_and_the_racks_and_copies_nothing_for_a_leader
         let is_even = seed % 2 == 0;
         let mut holders = Vec::new();
         for partition in 0..brokers * rng.random_range(1..6) {
-            let mut nodes = Vec::from_iter((0..brokers).map(|step| (partition + step) % brokers));
+            let mut nodes: Vec<_> = (0..brokers).map(|step| (partition + step) % brokers).collect();
             if !is_even {
                 nodes.shuffle(&mut rng);
             }

@@ -10,11 +10,13 @@ use crate::search::{self, Fit, KnownOwners, MOST_SEARCHED_KEYS};
 
 /// Returns the variation of `own` that agrees with `other` on most of the keys, if it does better than `own` itself.
 pub(super) fn variation(own: &Deployment, other: &Deployment, keys: &TrialKeys) -> Option<Scheme> {
-    let (cluster, spec) = (own.cluster(), own.scheme().spec());
+    let cluster = own.cluster();
+    let spec = own.scheme().spec();
     if cluster.len() > limits::SEARCHED_NODES {
         return None;
     }
-    let (listing, same_nodes) = (keys.listing(), Transition::between(other.cluster(), cluster).successors);
+    let listing = keys.listing();
+    let same_nodes = Transition::between(other.cluster(), cluster).successors;
     let owner_of = |key| same_nodes[other.placement().locate(key)?].map(|owner| (key, owner));
     let (keys, owners) = listing.iter().filter_map(owner_of).take(MOST_SEARCHED_KEYS).unzip();
     let known = KnownOwners { keys, owners };

@@ -21,7 +21,8 @@ impl Explanation {
         mended: &Deployment,
         needless: f64,
     ) {
-        let (old, scheme) = (before.scheme(), mended.scheme());
+        let old = before.scheme();
+        let scheme = mended.scheme();
         if old.spec() != scheme.spec() {
             let kind =
                 if old.spec().kind == scheme.spec().kind { ReasonKind::Options } else { ReasonKind::Scheme };
@@ -154,7 +155,8 @@ fn has_same_members(before: &Deployment, after: &Deployment) -> bool {
 /// Returns the points before and after of the first such node whose count of them changes.
 fn changed_count_of_points(before: &Deployment, after: &Deployment) -> Option<(u64, u64)> {
     let points_of = |side: &Deployment| side.placement().points_of_owners(side.cluster().len());
-    let (old_points, new_points) = (points_of(before), points_of(after));
+    let old_points = points_of(before);
+    let new_points = points_of(after);
     let mut counts =
         stayers(before, after).filter_map(|(old, new)| Some((*old_points.get(old)?, *new_points.get(new)?)));
     counts.find(|(old, new)| old != new)

@@ -108,7 +108,8 @@ impl Explanation {
         }
         undos.extend(undo::of_nodes(before, after, &Transition::between(before.cluster(), after.cluster())));
 
-        let (mut left, mut needless) = (after.clone(), found.needless);
+        let mut left = after.clone();
+        let mut needless = found.needless;
         if let Some((undos, mended)) = best_of(undos, &keys, before, after, found) {
             let movement = keys.movement(before, &mended);
             explanation.reasons.extend(undos.iter().map(|undo| undo.reason.clone()));
@@ -135,7 +136,8 @@ impl Explanation {
         after: &Deployment,
         found: Movement,
     ) -> Option<Undo> {
-        let (old, new) = (before.scheme(), after.scheme());
+        let old = before.scheme();
+        let new = after.scheme();
         for (own, other, is_first) in [(after, before, false), (before, after, true)] {
             let Some(scheme) = agreeing::variation(own, other, &keys.sample) else { continue };
             let Ok(changed) = own.afresh(scheme.clone(), own.cluster().clone()) else { continue };
@@ -202,7 +204,7 @@ fn best_of(
         return None;
     }
     // A combination has a bit for each undo. Among those of one size, the earlier undos come first.
-    let mut combinations = Vec::from_iter(1..1_u32 << undos.len());
+    let mut combinations: Vec<_> = (1..1_u32 << undos.len()).collect();
     combinations.sort_by_key(|combination| combination.count_ones());
     let has = |combination: u32, undo: usize| combination >> undo & 1 == 1;
     let clearly_less = as_it_is - NEGLIGIBLE.max((found.moved - found.ideal) / 10.0);

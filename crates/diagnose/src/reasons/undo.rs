@@ -84,7 +84,7 @@ impl Undo {
 /// Returns the differences of the nodes. Of two that do as much good, the earlier is the better advice.
 pub(super) fn of_nodes(before: &Deployment, after: &Deployment, transition: &Transition) -> Vec<Undo> {
     let lists = Lists::new(transition);
-    let mut undos = Vec::from_iter(lists.ids(before.scheme(), after.scheme()));
+    let mut undos: Vec<_> = lists.ids(before.scheme(), after.scheme()).into_iter().collect();
     // Within one kind, an option that changes the names is a difference of its own.
     let is_one_kind = before.scheme().spec().kind == after.scheme().spec().kind;
     undos.extend(lists.names(if is_one_kind { before.scheme() } else { after.scheme() }));
@@ -104,7 +104,7 @@ pub(super) fn of_options(before: &Scheme, after: &Scheme) -> Vec<Undo> {
                 shown(after.spec(), option)
             )
         });
-        let text = format!("The option {}.", Vec::from_iter(changes).join(", and "));
+        let text = format!("The option {}.", changes.collect::<Vec<_>>().join(", and "));
         Undo::new(ReasonKind::Options, text, how_to_set(after, options), Edit::Options(options.to_vec()))
     };
     options.chunks(together).map(undo).collect()
@@ -152,8 +152,10 @@ struct Lists<'a> {
 
 impl<'a> Lists<'a> {
     fn new(transition: &'a Transition) -> Self {
-        let (old, new) = (transition.before.nodes(), transition.after.nodes());
-        let (mut stands_for, mut leavers) = (vec![None; new.len()], Vec::new());
+        let old = transition.before.nodes();
+        let new = transition.after.nodes();
+        let mut stands_for = vec![None; new.len()];
+        let mut leavers = Vec::new();
         for (index, successor) in transition.successors.iter().enumerate() {
             match successor {
                 Some(successor) => stands_for[*successor as usize] = Some(index),
@@ -168,7 +170,8 @@ impl<'a> Lists<'a> {
     }
 
     fn ids(&self, before: &Scheme, after: &Scheme) -> Option<Undo> {
-        let (old_ids, new_ids) = (before.ids(self.old)?, after.ids(self.new)?);
+        let old_ids = before.ids(self.old)?;
+        let new_ids = after.ids(self.new)?;
         let is_renumbered =
             |&node: &usize| self.stands_for[node].is_some_and(|old| old_ids[old] != new_ids[node]);
         let first = (0..self.new.len()).find(is_renumbered)?;
@@ -198,13 +201,14 @@ impl<'a> Lists<'a> {
     fn names(&self, scheme: &Scheme) -> Option<Undo> {
         let renamed_from = |(node, old): (&Node, &Option<usize>)| {
             let old = &self.old[(*old)?];
-            let (old_text, new_text) = (scheme.hashed_name(old)?, scheme.hashed_name(node)?);
+            let old_text = scheme.hashed_name(old)?;
+            let new_text = scheme.hashed_name(node)?;
             (old_text != new_text).then_some(old)
         };
-        let old_nodes = Vec::from_iter(self.new.iter().zip(&self.stands_for).map(renamed_from));
+        let old_nodes: Vec<_> = self.new.iter().zip(&self.stands_for).map(renamed_from).collect();
         let first = old_nodes.iter().position(Option::is_some)?;
-        let (old, new) =
-            (excerpt(scheme.hashed_name(old_nodes[first]?)?), excerpt(scheme.hashed_name(&self.new[first])?));
+        let old = excerpt(scheme.hashed_name(old_nodes[first]?)?);
+        let new = excerpt(scheme.hashed_name(&self.new[first])?);
         let text = if self.is_newcomer[first] {
             format!("Nodes are placed by their names, so `{new}` does not take over the keys of `{old}`.")
         } else {
@@ -224,8 +228,8 @@ impl<'a> Lists<'a> {
 
     /// Each node keeps its old place where that is still in the list, and the others fill the gaps.
     fn order(&self) -> Option<Undo> {
-        let kept =
-            Vec::from_iter(self.stands_for.iter().map(|old| old.filter(|&place| place < self.new.len())));
+        let kept: Vec<_> =
+            self.stands_for.iter().map(|old| old.filter(|&place| place < self.new.len())).collect();
         let taken: HashSet<usize> = kept.iter().flatten().copied().collect();
         let mut gaps = (0..self.new.len()).filter(|place| !taken.contains(place));
         let places =

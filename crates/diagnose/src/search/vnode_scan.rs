@@ -93,7 +93,7 @@ impl<'a> Scan<'a> {
             best < self.known.keys.len() && (is_own_as_good || has_usual_runner_up && !has_usual_best);
         let agreed = best - usize::from(is_lucky);
 
-        let tied = Vec::from_iter(counts().filter(|vnodes| agreed_at(vnodes) == agreed));
+        let tied: Vec<_> = counts().filter(|vnodes| agreed_at(vnodes) == agreed).collect();
         if tied.contains(&own_vnodes) {
             return BestCounts { counts: vec![own_vnodes], agreed };
         }
@@ -145,13 +145,13 @@ fn the_scan_agrees_with_each_ring_built_by_itself() {
     let nodes =
         [("a", 1.0), ("b", 2.5), ("c", 0.4)].map(|(name, weight)| Node::new(name).with_weight(weight));
     let cluster = Cluster::new(nodes.to_vec()).unwrap();
-    let keys = Vec::from_iter((0..60).map(|key| format!("key{key}")));
+    let keys: Vec<_> = (0..60).map(|key| format!("key{key}")).collect();
     let known =
         KnownOwners { keys: keys.iter().map(String::as_bytes).collect(), owners: [0, 1, 1, 2].repeat(15) };
     for spec in ["ring", "ring:pick=at_or_before,weights=share", "ring:hash=md5,points=md5x4"] {
         let scheme: shardlab_core::Scheme = spec.parse().unwrap();
         let rule = super::settable_ring(&scheme).unwrap();
-        let hashes = Vec::from_iter(known.keys.iter().map(|key| scheme.key_hash().of(key)));
+        let hashes: Vec<_> = known.keys.iter().map(|key| scheme.key_hash().of(key)).collect();
         let scanned =
             Scan::new(rule, &cluster, &known).agreement_at_each_count(&hashes, rule.pick == Pick::AtOrBefore);
         for vnodes in (4..40).chain([999, 1000]) {

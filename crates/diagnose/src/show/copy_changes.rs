@@ -11,7 +11,7 @@ use crate::{ByMeasure, Difference, Quantity};
 
 /// Returns what a failure takes, and then the copies to make.
 pub(super) fn of_copies(difference: &Difference, copies: &CopyChanges) -> Vec<Block> {
-    let mut blocks = Vec::from_iter(failure(difference, copies).map(Block::Table));
+    let mut blocks: Vec<_> = failure(difference, copies).map(Block::Table).into_iter().collect();
     let mut rows = Vec::new();
     for &measure in difference.distinct_measures() {
         let (Some(&moved), Some(&max_mean)) = (copies.moved.get(measure), copies.max_mean.get(measure))
@@ -51,7 +51,8 @@ fn failure(difference: &Difference, copies: &CopyChanges) -> Option<TextTable> {
 
 /// Returns the copies that each step makes, and what it leaves without a quorum.
 pub(super) fn of_steps(steps: &Steps, totals: &ByMeasure<f64>, measures: &[Measure]) -> TextTable {
-    let measures = Vec::from_iter(measures.iter().copied().filter(|&measure| totals.get(measure).is_some()));
+    let measures: Vec<_> =
+        measures.iter().copied().filter(|&measure| totals.get(measure).is_some()).collect();
     let mut table = TextTable::new("All copies, step by step", &["step", "change"], 2, Vec::new());
     for measure in &measures {
         let headings = ["copied", "max/mean", "no quorum", "no copy"];
@@ -86,11 +87,13 @@ pub(super) fn of_partitions(partitions: &PartitionChanges, has_copies: bool) -> 
         .into_iter()
         .find_map(|measure| Some((measure, *partitions.moved.get(measure)?)));
     if let Some((measure, share)) = moved.filter(|&(_, share)| share > 0.0 || count != to_count) {
-        let (from, to) = (grouped(count as u64), counted(to_count as u64, kind));
+        let from = grouped(count as u64);
+        let to = counted(to_count as u64, kind);
         let lead = if count == to_count { format!("Of the {to}") } else { format!("From {from} to {to}") };
         return format!("{lead}, {} of the {measure} goes to a {kind} of another number.", percent(share));
     }
-    let (all, changed) = (counted(count as u64, kind), grouped(leaders_changed));
+    let all = counted(count as u64, kind);
+    let changed = grouped(leaders_changed);
     if has_copies {
         format!("The leader changes for {changed} of the {all}. Copies to make: {}.", grouped(copies_made))
     } else {

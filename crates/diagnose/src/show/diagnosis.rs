@@ -113,9 +113,8 @@ pub(super) fn heavy_keys(diagnosis: &Diagnosis) -> Option<TextTable> {
         }
         rows.push(row);
     }
-    let headings = Vec::from_iter(
-        ["kind", "name", "node"].into_iter().chain(measures.iter().map(|measure| measure.name())),
-    );
+    let headings: Vec<_> =
+        ["kind", "name", "node"].into_iter().chain(measures.iter().map(|measure| measure.name())).collect();
     (!rows.is_empty()).then(|| TextTable::new("Heavy keys", &headings, 3, rows))
 }
 
@@ -133,8 +132,8 @@ pub(super) fn fix_sentences(diagnosis: &Diagnosis, fixes: &[Fix]) -> Vec<String>
             continue;
         }
         fixes.sort_by_key(|fix| fix.measure);
-        let results =
-            Vec::from_iter(fixes.iter().map(|fix| format!("{} by {}", ratio(fix.max_mean), fix.measure)));
+        let results: Vec<_> =
+            fixes.iter().map(|fix| format!("{} by {}", ratio(fix.max_mean), fix.measure)).collect();
         let moved = fixes[0]
             .moved
             .map(|moved| format!(", and {} of the {} would move", percent(moved), fixes[0].measure));
@@ -166,13 +165,13 @@ pub(super) fn over_fair_bars(
     ticks: &[(&str, Vec<Option<f64>>)],
 ) -> Figure {
     let points = |ratios: &[Option<f64>]| {
-        Vec::from_iter((0..).zip(ratios).filter_map(|(row, x)| Some(Point::new((*x)?, f64::from(row)))))
+        (0..).zip(ratios).filter_map(|(row, x)| Some(Point::new((*x)?, f64::from(row)))).collect::<Vec<_>>()
     };
     let mut series = vec![
         Series::new(label, Style::numbered(1), Marks::Bars(points(ratios), 0.6)),
         Series::new("fair load", Style::BOUND, Marks::Rule(1.0)),
     ];
-    let mut values = Vec::from_iter(ratios.iter().flatten().copied());
+    let mut values: Vec<_> = ratios.iter().flatten().copied().collect();
     for ((label, ratios), style) in ticks.iter().zip([Style::THEORY, Style::numbered(2)]) {
         series.push(Series::new(label, style.as_tick(), Marks::Dots(points(ratios))));
         values.extend(ratios.iter().flatten());

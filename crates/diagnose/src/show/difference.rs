@@ -53,7 +53,8 @@ impl Shown for Compared {
 
 /// Returns the answer for one comparison.
 pub(super) fn of_whole(difference: &Difference) -> Vec<Block> {
-    let (mut blocks, has_copies) = (Vec::new(), difference.copies.is_some());
+    let mut blocks = Vec::new();
+    let has_copies = difference.copies.is_some();
     if let Some(copies) = &difference.copies {
         blocks.extend(copy_changes::of_copies(difference, copies));
     }
@@ -150,8 +151,8 @@ fn from_to(before: &ByMeasure<f64>, after: &ByMeasure<f64>, measure: Measure) ->
 
 fn worst_steps(steps: &Steps, whole: &Difference, measure: Measure) -> Option<String> {
     let name = |(number, step): (usize, &StepTaken)| format!("step {number} ({})", excerpt(&step.change));
-    let (mover, uneven) =
-        (steps.worst(measure, |step| &step.moved)?, steps.worst(measure, |step| &step.max_mean)?);
+    let mover = steps.worst(measure, |step| &step.moved)?;
+    let uneven = steps.worst(measure, |step| &step.max_mean)?;
     let most_unserved =
         steps.worst(measure, |step| &step.unserved).filter(|(_, step)| step.unserved[measure] > 0.0);
     let unserved = most_unserved.map_or(String::new(), |worst| {
@@ -195,8 +196,10 @@ fn reasons(difference: &Difference) -> Vec<Block> {
     let fixes = difference.explanation.fixes.iter().map(|fix| {
         format!("{}: {} of {of} would move, not {}.", fix.action, percent(fix.moved), percent(found.moved))
     });
-    let lists =
-        [("Why more moves than must", Vec::from_iter(reasons)), ("What would move less", fixes.collect())];
+    let lists = [
+        ("Why more moves than must", reasons.collect::<Vec<_>>()),
+        ("What would move less", fixes.collect()),
+    ];
     lists
         .into_iter()
         .filter(|(_, items)| !items.is_empty())

@@ -33,7 +33,7 @@ impl Shown for Identified {
                 notes.push(format!("Rule {number} needs {difference}: {}.", names.join(", ")));
             }
             if !candidate.same_as.is_empty() && number == 1 {
-                let others = Vec::from_iter(candidate.same_as.iter().map(|scheme| format!("`{scheme}`")));
+                let others: Vec<_> = candidate.same_as.iter().map(|scheme| format!("`{scheme}`")).collect();
                 notes.push(format!("On these nodes, rule {number} is the same as {}.", and_list(&others)));
             }
         }
@@ -51,7 +51,8 @@ impl Shown for Identified {
     fn write_csv(&self, csv: &mut CsvWriter) -> Result<()> {
         csv.row(&["scheme", "with", "agreement", "p_value"])?;
         for candidate in &self.found.candidates {
-            let (agreement, p_value) = (candidate.agreement.to_string(), format!("{:e}", candidate.p_value));
+            let agreement = candidate.agreement.to_string();
+            let p_value = format!("{:e}", candidate.p_value);
             csv.row(&[
                 &candidate.scheme,
                 candidate.with.as_deref().unwrap_or_default(),
@@ -66,9 +67,9 @@ impl Shown for Identified {
 fn telling_keys(found: &Identification) -> Option<TextTable> {
     let mut rows = Vec::new();
     for telling in &found.telling_keys {
-        let numbered = Vec::from_iter((1..).zip(&telling.nodes));
+        let numbered: Vec<_> = (1..).zip(&telling.nodes).collect();
         for (node, rules) in group::by_key(numbered, |&(_, node)| node) {
-            let rules = Vec::from_iter(rules.iter().map(|(number, _): &(u32, _)| number.to_string()));
+            let rules: Vec<_> = rules.iter().map(|(number, _): &(u32, _)| number.to_string()).collect();
             rows.push(vec![telling.key.clone(), excerpt(node), rules.join(", ")]);
         }
     }

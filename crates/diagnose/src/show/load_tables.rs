@@ -58,7 +58,7 @@ pub(super) fn busiest_and_idlest(
 ) -> Vec<usize> {
     if nodes.len() > MOST_NODES {
         nodes.sort_by(|&a, &b| over_fair(b).total_cmp(&over_fair(a)));
-        let middle = Vec::from_iter(nodes.drain(MOST_NODES - IDLEST..nodes.len() - IDLEST));
+        let middle: Vec<_> = nodes.drain(MOST_NODES - IDLEST..nodes.len() - IDLEST).collect();
         nodes.extend(middle.into_iter().filter(|&node| is_named(node)));
     }
     nodes
@@ -80,7 +80,8 @@ impl LoadView<'_> {
 
     /// Returns one table of nodes by measures: a row for each of the shown nodes, and then the balance.
     pub fn table(&self) -> TextTable {
-        let (loads, measures) = (self.loads, self.loads.distinct_measures());
+        let loads = self.loads;
+        let measures = self.loads.distinct_measures();
         let has_weights = loads.nodes.iter().any(|node| node.weight != 1.0);
         let racks = self.diagnosis.copies.as_ref().map_or(&[][..], |copies| &copies.racks);
         let mut headings = vec!["node"];

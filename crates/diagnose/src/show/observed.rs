@@ -39,7 +39,7 @@ impl<'a> ObservedView<'a> {
     fn new(diagnosis: &'a ObservedDiagnosis) -> Self {
         let over_fair = |node: usize| diagnosis.worst().and_then(|worst| worst.over_fair[node]);
         let is_named = |node: usize| diagnosis.judged().any(|column| column.busiest == node);
-        let mut nodes = Vec::from_iter(0..diagnosis.observed.nodes.len());
+        let mut nodes: Vec<_> = (0..diagnosis.observed.nodes.len()).collect();
         if nodes.len() > MOST_NODES && diagnosis.worst().is_some() {
             nodes.retain(|&node| over_fair(node).is_some() || is_named(node));
         }
@@ -54,7 +54,8 @@ impl<'a> ObservedView<'a> {
 
     /// Returns a row for each shown node, and then the balance.
     pub fn table(&self) -> TextTable {
-        let (observed, nodes) = (&self.diagnosis.observed, self.nodes());
+        let observed = &self.diagnosis.observed;
+        let nodes = self.nodes();
         let mut columns = vec![self.column(observed.noun(), |node| excerpt(&nodes[node].name))];
         if nodes.iter().any(|node| node.group != nodes[0].group) && !observed.unit.is_a_part() {
             columns.push(self.column("within", |node| excerpt(nodes[node].group.as_deref().unwrap_or("-"))));
@@ -83,7 +84,7 @@ impl<'a> ObservedView<'a> {
             row_count += 3;
         }
         let row = |row: usize| {
-            Vec::from_iter(columns.iter().map(|column| column.get(row).cloned().unwrap_or_default()))
+            columns.iter().map(|column| column.get(row).cloned().unwrap_or_default()).collect::<Vec<_>>()
         };
         let mut caption = match nodes.len() {
             ..=MOST_NODES => format!("Observed load on each {}", observed.noun()),
@@ -93,7 +94,7 @@ impl<'a> ObservedView<'a> {
                 observed.noun()
             ),
         };
-        let headings = Vec::from_iter(columns.iter().map(|column| column[0].as_str()));
+        let headings: Vec<_> = columns.iter().map(|column| column[0].as_str()).collect();
         if self.diagnosis.judged().any(|column| uneven_layout(column).is_some()) {
             caption += "; `by layout` is the × fair that the layout alone would give";
         }
@@ -177,12 +178,11 @@ impl Shown for CheckedLoads {
     fn write_csv(&self, csv: &mut CsvWriter) -> Result<()> {
         let diagnosis = &self.diagnosis;
         let observed = &diagnosis.observed;
-        let predictions = Vec::from_iter(
-            diagnosis
-                .columns
-                .iter()
-                .filter_map(|column| Some((&column.quantity.name, column.predicted.as_ref()?))),
-        );
+        let predictions: Vec<_> = diagnosis
+            .columns
+            .iter()
+            .filter_map(|column| Some((&column.quantity.name, column.predicted.as_ref()?)))
+            .collect();
         let mut header = vec!["name".to_owned(), "weight".to_owned()];
         header.extend(observed.quantities.iter().map(|quantity| quantity.name.clone()));
         header.extend(predictions.iter().map(|(name, _)| format!("predicted_{name}")));

@@ -116,7 +116,7 @@ fn expectation(plan: &Plan, by: &[Measure]) -> String {
 }
 
 fn loads(caption: &str, before: &PlanLoads, after: &PlanLoads) -> TextTable {
-    let measures = Vec::from_iter(after.measures.iter().map(|(measure, _)| measure));
+    let measures: Vec<_> = after.measures.iter().map(|(measure, _)| measure).collect();
     let mut table = TextTable::new(caption, &["node", "weight"], 1, Vec::new());
     for measure in &measures {
         table.headings.extend([[measure.to_string(), "before".into()], [String::new(), "after".into()]]);
@@ -179,7 +179,8 @@ fn cost(plan: &Plan, by: &[Measure]) -> String {
 
 /// Names the measures of the keys that the plan makes clearly worse, and leaves uneven.
 pub(super) fn side_effects(plan: &Plan, by: &[Measure]) -> Option<String> {
-    let (mut changes, mut measures) = (Vec::new(), plan.by.clone());
+    let mut changes = Vec::new();
+    let mut measures = plan.by.clone();
     for (measure, &after) in plan.expected.iter() {
         let before = plan.before.worst_of(measure);
         if measure != Measure::Space && after > before + 0.02 && !(plan.reached && by.contains(&measure)) {
@@ -211,7 +212,7 @@ fn moves(plan: &Plan) -> TextTable {
     let mut rows = Vec::new();
     for ((from, to), counts) in between {
         let cells = [excerpt(from), excerpt(to)].into_iter().chain(counts.map(grouped));
-        rows.push(Vec::from_iter(cells.take(headings.len())));
+        rows.push(cells.take(headings.len()).collect::<Vec<_>>());
     }
     TextTable::new("Moves; --format csv lists each", headings, 2, rows)
 }

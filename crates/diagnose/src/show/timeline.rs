@@ -13,7 +13,7 @@ const MOST_POINTS: usize = 1000;
 
 /// Returns `None` if no window could be judged.
 pub(super) fn table(timeline: &Timeline) -> Option<TextTable> {
-    let mut windows = Vec::from_iter(timeline.judged());
+    let mut windows: Vec<_> = timeline.judged().collect();
     let caption = match windows.len() {
         0 => return None,
         1..=MOST_ROWS => format!("Windows of {}", timeline.size),
@@ -63,18 +63,19 @@ pub(super) fn write_csv(timeline: &Timeline, csv: &mut CsvWriter) -> Result<()> 
 
 fn chart(timeline: &Timeline) -> Figure {
     // Of windows that would share a pixel, the worst is drawn.
-    let judged = Vec::from_iter(timeline.judged());
+    let judged: Vec<_> = timeline.judged().collect();
     let runs = judged.chunks(judged.len().div_ceil(MOST_POINTS));
-    let windows =
-        Vec::from_iter(runs.filter_map(|run| run.iter().max_by(|a, b| a.max_mean.total_cmp(&b.max_mean))));
-    let (first, last) = (&timeline.windows[0], judged[judged.len() - 1]);
+    let windows: Vec<_> =
+        runs.filter_map(|run| run.iter().max_by(|a, b| a.max_mean.total_cmp(&b.max_mean))).collect();
+    let first = &timeline.windows[0];
+    let last = judged[judged.len() - 1];
     let (unit, per_unit) = match (timeline.size, last.start - first.start) {
         (WindowSize::Requests(_), _) => ("requests", 1.0),
         (_, ..=600.0) => ("seconds", 1.0),
         (_, ..=36_000.0) => ("minutes", 60.0),
         _ => ("hours", 3600.0),
     };
-    let xs = Vec::from_iter(windows.iter().map(|window| (window.start - first.start) / per_unit));
+    let xs: Vec<_> = windows.iter().map(|window| (window.start - first.start) / per_unit).collect();
     let curve = |y_of: &dyn Fn(&JudgedWindow) -> f64| {
         Marks::Curve(xs.iter().zip(&windows).map(|(&x, window)| Point::new(x, y_of(window))).collect())
     };
@@ -91,7 +92,7 @@ fn chart(timeline: &Timeline) -> Figure {
         series.push(Series::new("the busiest node", Style::numbered(1), curve(&|window| window.max_mean)));
     }
     series.push(Series::new("fair load", Style::BOUND, Marks::Level(1.0)));
-    let highest = Vec::from_iter(windows.iter().map(|window| window.max_mean));
+    let highest: Vec<_> = windows.iter().map(|window| window.max_mean).collect();
     let x_label = match timeline.size {
         WindowSize::Requests(_) => "requests before the window".to_owned(),
         WindowSize::Seconds(_) => format!("{unit} from {}", timeline.label(first)),

@@ -45,7 +45,8 @@ pub(super) fn of(cluster: Tree, warnings: &mut Vec<String>) -> Result<Cluster> {
 fn host(entry: Tree, hashes_host_names: bool, resolves_names: bool) -> Result<Node> {
     let endpoint = entry.get("endpoint");
     let socket = endpoint.get("address").get("socket_address");
-    let (address, port) = (socket.get("address").text(), socket.get("port_value").text());
+    let address = socket.get("address").text();
+    let port = socket.get("port_value").text();
     let pipe = endpoint.get("address").get("pipe").get("path").text();
     let parsed = address.parse::<IpAddr>();
     let name = match parsed {

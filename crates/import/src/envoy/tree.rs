@@ -56,7 +56,7 @@ impl<'a> Tree<'a> {
 
     /// Returns the value of every field of this name, however deep.
     pub fn find_all(self, field: &str) -> Vec<Self> {
-        let mut found = Vec::from_iter(self.has(field).then(|| self.get(field)));
+        let mut found: Vec<_> = self.has(field).then(|| self.get(field)).into_iter().collect();
         let fields = self.0.as_object().into_iter().flat_map(|fields| fields.values().map(Self));
         for inner in fields.chain(self.items()) {
             found.extend(inner.find_all(field));

@@ -96,7 +96,8 @@ pub(super) fn split(cell: &str) -> Option<(&str, &str)> {
     if cell.parse::<f64>().is_ok() && !cell.starts_with(['-', '+']) {
         end = cell.len();
     }
-    let (digits, unit) = (cell[..end].trim(), &cell[end..]);
+    let digits = cell[..end].trim();
+    let unit = &cell[end..];
     let is_word = unit.is_empty() || unit.starts_with(|c: char| c.is_alphabetic() || c == '%');
     let is_sound = digits.starts_with(|c: char| c.is_ascii_digit())
         && is_word
@@ -106,7 +107,7 @@ pub(super) fn split(cell: &str) -> Option<(&str, &str)> {
 
 fn plain_number(digits: &str, decimal_mark: char) -> Option<f64> {
     let (whole, fraction) = digits.split_once(decimal_mark).unwrap_or((digits, ""));
-    let groups = Vec::from_iter(whole.split(|c: char| c.is_whitespace() || ".,'’".contains(c)));
+    let groups: Vec<_> = whole.split(|c: char| c.is_whitespace() || ".,'’".contains(c)).collect();
     if groups.len() > 1
         && (groups[0].len() > 3
             || groups[0].starts_with('0')

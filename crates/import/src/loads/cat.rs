@@ -65,7 +65,7 @@ fn shard_record(headings: &[String], cells: Vec<String>) -> Result<Option<Record
         bail!("this row is not whole; save the output again, unedited");
     }
     // The numbers of a shard that has not started are blank, so the node is found by its address.
-    let node = node_of(&Vec::from_iter(cells.iter().map(String::as_str)), headings.len().checked_sub(1))?;
+    let node = node_of(&cells.iter().map(String::as_str).collect::<Vec<_>>(), headings.len().checked_sub(1))?;
     let name_words = node.as_ref().map_or(0, |name| name.split(' ').count());
     let before_name = cells.iter().position(|cell| cell == "->").unwrap_or(cells.len()) - name_words;
     let numbers = cells.into_iter().take(before_name).take_while(|cell| cell.parse::<IpAddr>().is_err());
@@ -84,7 +84,9 @@ pub(super) fn read_shards(text: &str) -> Result<Observed> {
     let shards = Observed::new("", System::OpenSearch, Unit::Shard)
         .judging("docs", Kind::Items, None)
         .judging("bytes", Kind::Bytes, None);
-    let (mut copies, mut unassigned, mut seen) = (Vec::new(), 0, HashSet::new());
+    let mut copies = Vec::new();
+    let mut unassigned = 0;
+    let mut seen = HashSet::new();
     for (place, record) in records(text, "prirep", shard_record)? {
         // A shard that relocates counts at its source.
         let name = record.text("node").split(" -> ").next().unwrap_or_default();

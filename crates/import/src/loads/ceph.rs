@@ -27,7 +27,8 @@ pub(super) fn read(text: &str) -> Result<Observed> {
         .judging("bytes", Kind::Bytes, Some(Due::Reweights))
         .listing(&["data_bytes", "omap_bytes", "meta_bytes"], Kind::Bytes)
         .listing(&["reweight", "size_bytes", "available_bytes"], Kind::Detail);
-    let (mut headings, mut classes) = (Vec::new(), BTreeSet::new());
+    let mut headings = Vec::new();
+    let mut classes = BTreeSet::new();
     for (line, text) in (1..).zip(text.lines()) {
         let mut cells = cells(text);
         match cells.first() {

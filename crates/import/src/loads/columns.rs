@@ -44,7 +44,7 @@ impl Record {
         match (surplus, headings.iter().position(|heading| heading == wide)) {
             (Some(0), _) => {}
             (Some(surplus), Some(at)) => {
-                let joined = Vec::from_iter(cells.drain(at..=at + surplus)).join(" ");
+                let joined = cells.drain(at..=at + surplus).collect::<Vec<_>>().join(" ");
                 cells.insert(at, joined);
             }
             _ => bail!(

@@ -26,7 +26,8 @@ pub(super) fn read(text: &str) -> Result<Observed> {
             .to_owned();
     let names: HashSet<&str> = servers.iter().map(|(_, record)| record.text("svname")).collect();
     for (line, record) in &servers {
-        let (backend, own_name) = (record.text("pxname"), record.text("svname"));
+        let backend = record.text("pxname");
+        let own_name = record.text("svname");
         let name =
             if names.len() == servers.len() { own_name.to_owned() } else { format!("{backend}/{own_name}") };
         let node = observed.new_node(&name).at_line(line)?;

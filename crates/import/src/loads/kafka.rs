@@ -91,7 +91,7 @@ pub(super) fn read_log_dirs(text: &str) -> Result<Observed> {
 
 /// Cuts `TOPIC:PARTITION:OFFSET`. The offset is blank for a partition that has no leader.
 fn offset_line(line: &str) -> Option<(&str, u32, Option<u64>)> {
-    let [topic, partition, offset] = Vec::from_iter(line.trim().split(':'))[..] else { return None };
+    let [topic, partition, offset] = line.trim().split(':').collect::<Vec<_>>()[..] else { return None };
     let offset = if offset.is_empty() { None } else { Some(offset.parse().ok()?) };
     (!topic.contains(char::is_whitespace)).then_some((topic, partition.parse().ok()?, offset))
 }

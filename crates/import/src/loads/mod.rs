@@ -132,7 +132,7 @@ fn json<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
     };
     // Blank lines take the place of those above it, so that errors name the right line.
     let above = text.lines().take_while(|line| !is_json(line)).count();
-    let json = "\n".repeat(above) + &Vec::from_iter(text.lines().skip(above)).join("\n");
+    let json = "\n".repeat(above) + &text.lines().skip(above).collect::<Vec<_>>().join("\n");
     match serde_json::Deserializer::from_str(&json).into_iter().next() {
         Some(Ok(value)) => Ok(value),
         Some(Err(cause)) => bail!("{cause}; save the whole output again, unedited"),

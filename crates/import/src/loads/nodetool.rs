@@ -34,7 +34,8 @@ fn set_ownership(node: &mut ObservedNode, owns: Option<f64>) {
 }
 
 pub(super) fn read_status(text: &str) -> Result<Observed> {
-    let (mut observed, mut headings) = (empty("nodetool status"), Vec::new());
+    let mut observed = empty("nodetool status");
+    let mut headings = Vec::new();
     let mut has_primary_ownership = false;
     let mut rows = Vec::new();
     for_each_line(text, |line, datacenter| {

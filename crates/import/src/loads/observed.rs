@@ -251,7 +251,7 @@ impl Observed {
         let shares_a_quantity =
             other.quantities.iter().any(|quantity| self.quantity(&quantity.name).is_some());
         if !shares_a_node && !shares_a_quantity {
-            let names = Vec::from_iter(self.nodes.iter().map(|node| node.name.as_str()));
+            let names: Vec<_> = self.nodes.iter().map(|node| node.name.as_str()).collect();
             bail!(
                 "it shares no node and no quantity with the files before it, which have {}; use the same names",
                 listed(&names)

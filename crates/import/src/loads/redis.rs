@@ -26,7 +26,7 @@ pub(super) fn read(text: &str) -> Result<Observed> {
 }
 
 fn add_master(observed: &mut Observed, line: &str) -> Result<()> {
-    let words = Vec::from_iter(line.split_whitespace());
+    let words: Vec<_> = line.split_whitespace().collect();
     let [.., name, _id, "->", keys, "keys", "|", slots, "slots", "|", replicas, _] = words[..] else {
         bail!("this line of a master is not whole; save the output again, unedited");
     };

@@ -105,7 +105,8 @@ fn refuse_if_readings_differ(observed: &Observed) -> Result<()> {
         let values: Vec<f64> = observed.nodes.iter().filter_map(|node| node.value(quantity)).collect();
         values.iter().copied().fold(0.0, f64::max) * values.len() as f64 / values.iter().sum::<f64>()
     };
-    let (as_gauge, as_counter) = (max_mean("mean"), max_mean("increase"));
+    let as_gauge = max_mean("mean");
+    let as_counter = max_mean("increase");
     if as_gauge.max(as_counter) > ALIKE * as_gauge.min(as_counter) {
         bail!(
             "every series only rises, so it could be a counter (max/mean {}) or a growing size ({}); \

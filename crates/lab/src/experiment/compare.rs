@@ -80,10 +80,10 @@ fn compare_row(samples: &Samples, outline: &Outline, key: RowKey, baseline_key: 
 /// A family is all the schemes that are set against one figure of the baseline.
 fn adjust(comparisons: &mut [Comparison]) {
     let family_of = |comparison: &Comparison| (comparison.baseline_key, comparison.column);
-    let mut tested = Vec::from_iter(comparisons.iter_mut().filter(|each| each.test.p_value.is_some()));
+    let mut tested: Vec<_> = comparisons.iter_mut().filter(|each| each.test.p_value.is_some()).collect();
     tested.sort_by_key(|comparison| family_of(comparison));
     for family in tested.chunk_by_mut(|a, b| family_of(a) == family_of(b)) {
-        let p_values = Vec::from_iter(family.iter().filter_map(|comparison| comparison.test.p_value));
+        let p_values: Vec<_> = family.iter().filter_map(|comparison| comparison.test.p_value).collect();
         for (comparison, adjusted) in family.iter_mut().zip(holm(&p_values)) {
             comparison.p_adjusted = Some(adjusted);
         }

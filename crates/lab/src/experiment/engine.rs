@@ -80,7 +80,8 @@ impl<'a> Engine<'a> {
 
     /// Returns every row of one trial, in order. `on_cells_done` is told of cells as they finish.
     pub fn run(&self, trial_index: u64, on_cells_done: &(dyn Fn(u64) + Sync)) -> Result<Vec<TrialRow>> {
-        let (plan, trial) = (self.plan, self.plan.trial(trial_index));
+        let plan = self.plan;
+        let trial = self.plan.trial(trial_index);
         let clusters = plan.draw_clusters(trial);
         let mut rows = Vec::new();
         for shared in &self.key_sets {
@@ -145,8 +146,8 @@ impl Pass<'_> {
     fn measure(&self, job: &Job) -> Vec<Result<Measurement>> {
         let schemes: Vec<&Scheme> =
             job.schemes.iter().map(|&scheme| &self.plan.schemes[scheme].scheme).collect();
-        let (cluster, changes) =
-            (&self.clusters[self.plan.schemes[job.schemes[0]].cluster], &self.plan.changes);
+        let cluster = &self.clusters[self.plan.schemes[job.schemes[0]].cluster];
+        let changes = &self.plan.changes;
         let Some(points) = job.sweep else {
             return vec![measure_scheme(self.hashed, schemes[0], cluster, changes)];
         };

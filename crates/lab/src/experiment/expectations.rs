@@ -48,7 +48,7 @@ impl<'a> FirstTrial<'a> {
         );
         let mut found = Vec::new();
         for (index, planned_study) in self.plan.studies.iter().enumerate() {
-            let mut own_keys = Vec::from_iter(keys.iter().filter(|key| key.study == index));
+            let mut own_keys: Vec<_> = keys.iter().filter(|key| key.study == index).collect();
             own_keys.sort_by_key(|key| key.event);
             let (mut row_keys, mut rows) = (Vec::new(), Vec::new());
             for &key in own_keys {

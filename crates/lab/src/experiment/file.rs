@@ -154,9 +154,9 @@ fn check_size(fields: &Fields, typed: &TypedFields, studies: &[PlannedStudy], tr
 
 /// Returns how many schemes the blocks stand for, less those that come with a config.
 fn own_schemes(blocks: &[Block]) -> f64 {
-    specs::count_all(&Vec::from_iter(
-        blocks.iter().filter(|block| !block.get_ref().contains_key("config")).cloned(),
-    ))
+    specs::count_all(
+        &blocks.iter().filter(|block| !block.get_ref().contains_key("config")).cloned().collect::<Vec<_>>(),
+    )
 }
 
 fn read_recipe(fields: &Fields, typed: &TypedFields, default_name: &str, files: &Files) -> Result<Recipe> {
@@ -307,7 +307,8 @@ fn read_configs(
         }
         tables.push(fields);
     }
-    let (mut imported, mut seen) = (Vec::new(), HashSet::new());
+    let mut imported = Vec::new();
+    let mut seen = HashSet::new();
     for fields in tables {
         let line = fields.line("config");
         let names = fields.each("pool", |name| Ok(name.to_owned()))?;

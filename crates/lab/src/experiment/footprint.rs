@@ -51,7 +51,7 @@ impl Footprint {
         }
         let largest = LargestPlacements::of(plan);
         for (keys, workloads) in group::by_key(&plan.workloads, |workload| workload.keys()) {
-            let weightings = Vec::from_iter(workloads.iter().flat_map(|workload| workload.weightings()));
+            let weightings: Vec<_> = workloads.iter().flat_map(|workload| workload.weightings()).collect();
             footprint.make_room_for(keys, &weightings, &largest, plan);
         }
         let nodes: u64 = plan.clusters.iter().map(|cluster| cluster.template.len() as u64).sum();
@@ -69,7 +69,8 @@ impl Footprint {
         largest: &LargestPlacements,
         plan: &Plan,
     ) {
-        let (keys, weighted) = (source.count(), weightings.len() as u64);
+        let keys = source.count();
+        let weighted = weightings.len() as u64;
         let keeps_hashes = keys <= MOST_KEPT || (weighted > 0 && !source.is_stored());
         let sorts = keys <= MOST_SORTED && largest.ring_passes > PASSES_BEFORE_SORTING as u64;
         let bytes_if = |holds: bool, bytes: u64| if holds { bytes } else { 0 };

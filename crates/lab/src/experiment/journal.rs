@@ -79,7 +79,7 @@ fn a_journal_cut_anywhere_gives_its_whole_records_and_goes_on_after_them() {
     let read_all = |mut file: File| {
         file.rewind().unwrap();
         let mut reader = Reader::new(file);
-        (Vec::from_iter(std::iter::from_fn(|| reader.next::<String>().unwrap())), reader)
+        (std::iter::from_fn(|| reader.next::<String>().unwrap()).collect::<Vec<_>>(), reader)
     };
     for cut in 0..=bytes.len() {
         let mut file = tempfile::tempfile().unwrap();
@@ -87,6 +87,6 @@ fn a_journal_cut_anywhere_gives_its_whole_records_and_goes_on_after_them() {
         let mut file = read_all(file).1.into_writer().unwrap();
         Record::of(&"more").unwrap().append_to(&mut file).unwrap();
         let whole = ends.iter().filter(|end| end.1 <= cut).map(|end| &*end.0);
-        assert_eq!(read_all(file).0, Vec::from_iter(whole.chain(["more"])));
+        assert_eq!(read_all(file).0, whole.chain(["more"]).collect::<Vec<_>>());
     }
 }

@@ -135,7 +135,8 @@ impl Shard {
         let (count, other_count) = (self.part.count, other.part.count);
         let other_split = (count != other_count).then(|| format!("{count} shards, not {other_count}"));
         if let Some(difference) = self.manifest.difference(&other.manifest).or(other_split) {
-            let (folder, other_folder) = (self.folder.display(), other.folder.display());
+            let folder = self.folder.display();
+            let other_folder = other.folder.display();
             bail!(
                 "{folder} is foreign to {other_folder}: it has {difference}; leave it out, or run it again"
             );

@@ -123,7 +123,8 @@ impl Plan {
         let mut cells = Vec::with_capacity(self.cell_count());
         for PlannedScheme { cluster, scheme, .. } in &self.schemes {
             let PlannedCluster { label, template } = &self.clusters[*cluster];
-            let (vnodes, nodes) = (scheme.properties().vnodes, template.len() as u64);
+            let vnodes = scheme.properties().vnodes;
+            let nodes = template.len() as u64;
             for workload in &self.workloads {
                 cells.push(Cell::new(
                     scheme.spec().clone(),
@@ -219,7 +220,7 @@ impl Plan {
         let Some(baseline) = &self.recipe.baseline else { return Ok(()) };
         let names = BTreeSet::from_iter(self.schemes.iter().map(|planned| planned.scheme.to_string()));
         if !names.contains(baseline) {
-            let names = shortened(&Vec::from_iter(names).join("; "), 400);
+            let names = shortened(&names.into_iter().collect::<Vec<_>>().join("; "), 400);
             bail!(
                 "the experiment does not run `{baseline}`; add it as a [[scheme]], or name one of: {names}"
             );
@@ -330,7 +331,8 @@ fn pass_if_unsupported(error: Error) -> Result<()> {
 
 pub(super) fn check_row_count(rows: u128) -> Result<u64> {
     if rows > limits::RESULT_ROWS.into() {
-        let (rows, most) = (grouped(rows), grouped(limits::RESULT_ROWS));
+        let rows = grouped(rows);
+        let most = grouped(limits::RESULT_ROWS);
         bail!(
             "that makes {rows} result rows or more, over the limit of {most}; use fewer trials or a coarser sweep"
         );

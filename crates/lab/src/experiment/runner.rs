@@ -47,7 +47,8 @@ impl Runner<'_> {
     /// Writes the CSV files, and returns the rows that charts are drawn from. A shard has no summary.
     pub fn execute(&self) -> Result<Results> {
         let Self { plan, manifest, folder, .. } = *self;
-        let (outline, work) = (plan.outline(), PartWork::new(plan, manifest.shard));
+        let outline = plan.outline();
+        let work = PartWork::new(plan, manifest.shard);
         let mut writer = OrderedWriter::create(folder, &outline, &work, manifest.shard.is_some())?;
         let checkpoint = if self.resumes {
             self.resume(&outline, &work, &mut writer)?
@@ -112,7 +113,9 @@ impl Runner<'_> {
         let replayed: Vec<u64> = writer.waiting.keys().copied().collect();
         let to_do =
             (writer.next_trial..work.trials().end).filter(|trial| replayed.binary_search(trial).is_err());
-        let (to_do, writer, has_failed) = (Mutex::new(to_do), Mutex::new(writer), AtomicBool::new(false));
+        let to_do = Mutex::new(to_do);
+        let writer = Mutex::new(writer);
+        let has_failed = AtomicBool::new(false);
 
         let on_cells_done = |cells| (self.progress)(ProgressEvent::Cells(cells));
         let run_trial = |trial: u64| {

@@ -43,7 +43,8 @@ impl Plan {
 
 /// Counts the keys of the first workload. What is unsupported is left out; the summary marks it.
 pub(super) fn take(plan: &Plan, cells: &[Arc<Cell>]) -> Result<Snapshot> {
-    let (mut snapshot, trial) = (Snapshot::default(), plan.trial(0));
+    let mut snapshot = Snapshot::default();
+    let trial = plan.trial(0);
     let keys = TrialKeys::new(plan.workloads[0].keys(), [], trial);
     for index in plan.snapshot_schemes()? {
         let (PlannedScheme { scheme, cluster, .. }, cell) =

@@ -36,7 +36,8 @@ pub(super) fn build_all<T: Display>(
     blocks: &[Block],
     build: impl Fn(&Spec) -> Result<T>,
 ) -> Result<Vec<Listed<T>>> {
-    let (mut built, mut seen) = (Vec::new(), HashSet::new());
+    let mut built = Vec::new();
+    let mut seen = HashSet::new();
     for block in blocks {
         let fields = Fields { text, values: block.get_ref() };
         let line = fields.line_of(block);

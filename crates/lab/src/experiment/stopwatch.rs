@@ -34,7 +34,8 @@ pub(super) fn time(operations: usize, bytes: usize, mut run: impl FnMut(usize)) 
         run(rounds);
         start.elapsed()
     };
-    let (mut rounds, warming_since) = (1, Instant::now());
+    let mut rounds = 1;
+    let warming_since = Instant::now();
     let mut took = sample(rounds);
     while took < SHORTEST_SAMPLE || warming_since.elapsed() < warm_up {
         if took < SHORTEST_SAMPLE {

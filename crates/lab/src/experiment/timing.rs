@@ -31,7 +31,7 @@ pub(super) fn take(plan: &Plan, cells: &[Arc<Cell>], progress: Progress) -> Resu
     one_thread.map_err(|cause| error!("cannot start a thread for timing ({cause})"))?.install(|| {
         let trial = plan.trial(0);
         let text = first_keys(&TrialKeys::new(plan.workloads[0].keys(), [], trial));
-        let keys = Vec::from_iter(text.iter());
+        let keys: Vec<_> = text.iter().collect();
         let trial_keys = plan.workloads[0].trial_keys(trial);
         let mut timer = Timer { keys: &keys, trial_keys: &trial_keys, trial, rows: Vec::new() };
         let mut done = 0;
@@ -119,7 +119,8 @@ impl Timer<'_> {
         } else {
             (ROUND_OF_BATCH, LARGEST_BATCH)
         };
-        let (mut keys, mut owners) = (KeyCycle { keys: self.keys, next: 0 }, vec![0; batch]);
+        let mut keys = KeyCycle { keys: self.keys, next: 0 };
+        let mut owners = vec![0; batch];
         time(round, placement.bytes(), |rounds| {
             keys.visit(rounds * round, batch, |keys| {
                 placement.owners_of_keys(keys, black_box(&mut owners[..keys.len()]))

@@ -43,7 +43,8 @@ impl StudyOutline {
     }
 
     pub fn header(&self) -> Vec<u8> {
-        let (mut names, mut columns) = (vec!["trial"], self.columns.iter().map(|name| &**name));
+        let mut names = vec!["trial"];
+        let mut columns = self.columns.iter().map(|name| &**name);
         if !self.steps.is_empty() {
             names.extend(["scenario", "step", "change"]);
             names.extend(columns.next());

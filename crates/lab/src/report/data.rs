@@ -180,7 +180,8 @@ impl<'a> Data<'a> {
 
     /// Returns the main figures of an experiment with such schemes: balance, streaming, and the loss of a quorum.
     pub fn figures_of_stores(&self, most_changes: usize) -> Vec<Query<'a>> {
-        let (keys, events) = (self.keys(), &self.events);
+        let keys = self.keys();
+        let events = &self.events;
         let balance = events.replications.iter().map(|each| keys.after(each.label, COPIES_MAX_MEAN));
         let streaming =
             events.changes.iter().take(most_changes).map(|change| keys.after(change.label, COPIES_MOVED));

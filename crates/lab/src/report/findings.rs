@@ -21,7 +21,8 @@ const EVEN: f64 = 1.1;
 const MOST_NAMED: usize = 5;
 
 pub(super) fn sentences(data: &Data) -> Vec<String> {
-    let (events, verdicts) = (&data.events, &Verdicts::new(data));
+    let events = &data.events;
+    let verdicts = &Verdicts::new(data);
     let mut sentences = Vec::new();
     if data.has_stores() {
         sentences.extend(
@@ -88,7 +89,7 @@ fn stated(metric: Metric, means: &[Mean]) -> Option<String> {
     Some(if means.len() <= MOST_NAMED {
         let each =
             means.iter().map(|mean| format!("{} under {}", metric::format(metric, mean.value), mean.name));
-        format!("is {}", listed(&Vec::from_iter(Vec::from_iter(each).iter().map(String::as_str))))
+        format!("is {}", listed(&each.collect::<Vec<_>>().iter().map(String::as_str).collect::<Vec<_>>()))
     } else if low == high {
         format!("is {low} under each of {} schemes", means.len())
     } else {
@@ -102,7 +103,8 @@ fn stated_and_tested(data: &Data, verdicts: &Verdicts, query: Query) -> Option<S
 }
 
 fn of_copies(data: &Data, verdicts: &Verdicts, query: Query) -> Option<String> {
-    let (cluster, event) = (data.clusters[data.main_cluster()].name(), query.event);
+    let cluster = data.clusters[data.main_cluster()].name();
+    let event = query.event;
     Some(format!(
         "On {cluster}, for {event}, {} {}",
         query.metric.meaning,
@@ -153,7 +155,8 @@ fn option_sweep(data: &Data, option: &str, family: &Family) -> Option<String> {
 
 fn node_sweep(data: &Data) -> Option<String> {
     let clusters = data.node_sweep()?;
-    let (smallest, largest) = (clusters.first()?, clusters.last()?);
+    let smallest = clusters.first()?;
+    let largest = clusters.last()?;
     let query = data.keys().at_start(MAX_MEAN);
     let mut clauses = Vec::new();
     for &scheme in &data.schemes.representatives {
@@ -201,7 +204,7 @@ fn movement(data: &Data, verdicts: &Verdicts, change: &str) -> Option<String> {
         stated_and_tested(data, verdicts, keys.after(change, MOVED))?
     );
     let needless = means(data, keys.after(change, NEEDLESS));
-    let minimal = Vec::from_iter(needless.iter().filter(|mean| mean.value == 0.0).map(|mean| mean.name));
+    let minimal: Vec<_> = needless.iter().filter(|mean| mean.value == 0.0).map(|mean| mean.name).collect();
     if minimal.len() == needless.len() {
         text += " No scheme moves a key needlessly.";
     } else if !minimal.is_empty() {
@@ -241,7 +244,8 @@ fn scenario<'a>(
     scenarios: &Scenarios<'a>,
     name: &'a str,
 ) -> Option<String> {
-    let (keys, cluster) = (data.keys(), data.main_cluster());
+    let keys = data.keys();
+    let cluster = data.main_cluster();
     let (outline, ideal) = scenarios.outline(data, name, cluster)?;
     let last_step = &scenarios.longest(data, name, cluster).last()?.label;
     let at_end = |metric| {

@@ -33,8 +33,8 @@ pub(super) fn short(data: &Data) -> TextTable {
 /// Returns what to print under the short table, if that leaves anything out.
 pub(super) fn left_out(data: &Data) -> Option<String> {
     let mut sentences = Vec::new();
-    let changes =
-        Vec::from_iter(data.events.changes.iter().skip(TERMINAL.most_changes).map(|change| change.label));
+    let changes: Vec<_> =
+        data.events.changes.iter().skip(TERMINAL.most_changes).map(|change| change.label).collect();
     if !changes.is_empty() {
         let count = counted(changes.len() as u64, "change");
         sentences.push(format!("The table leaves out {count}, which summary.csv has: {}.", listed(&changes)));
@@ -83,7 +83,7 @@ pub(super) fn full(data: &Data, cluster: usize) -> TextTable {
 pub(super) fn times(data: &Data, cluster: usize) -> Option<TextTable> {
     let is_at_start =
         |row: &&TimeRow| row.label.step == 0 && row.cell.cluster == data.clusters[cluster].label;
-    let at_start = Vec::from_iter(data.report.times.iter().filter(is_at_start));
+    let at_start: Vec<_> = data.report.times.iter().filter(is_at_start).collect();
     let mut rows = Vec::new();
     for scheme in evenly_spaced(&data.schemes.representatives, PAGE.most_schemes) {
         let median = |operation: Timed| {
@@ -98,7 +98,7 @@ pub(super) fn times(data: &Data, cluster: usize) -> Option<TextTable> {
             );
         }
     }
-    let headings = Vec::from_iter(["scheme"].into_iter().chain(Timed::ALL.map(Timed::name)));
+    let headings: Vec<_> = ["scheme"].into_iter().chain(Timed::ALL.map(Timed::name)).collect();
     let caption = format!("Median nanoseconds on {}", data.clusters[cluster].name());
     (!at_start.is_empty()).then(|| TextTable::new(caption, &headings, 1, rows))
 }

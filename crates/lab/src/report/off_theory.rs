@@ -29,7 +29,8 @@ struct Outlier<'a> {
 impl<'a> Outlier<'a> {
     /// Requests and bytes are passed over: a hot key that seldom moves leaves their means far off in most runs.
     fn of(row: &'a SummaryRow, step: impl FnOnce() -> String) -> Option<Self> {
-        let (statistics, theory) = (row.statistics?, row.theory?);
+        let statistics = row.statistics?;
+        let theory = row.theory?;
         let (low, high) = statistics.interval?;
         let is_unweighted =
             [Measure::Space, Measure::Keys].iter().any(|measure| measure.name() == row.measure);
@@ -73,8 +74,8 @@ impl<'a> Outlier<'a> {
 
 /// Returns a sentence for each scheme that has such rows, and then what to make of them.
 pub(super) fn sentences(data: &Data) -> Vec<String> {
-    let mut outliers =
-        Vec::from_iter(data.report.rows.iter().filter_map(|row| Outlier::of(row, String::new)));
+    let mut outliers: Vec<_> =
+        data.report.rows.iter().filter_map(|row| Outlier::of(row, String::new)).collect();
     for row in &data.report.steps {
         outliers.extend(Outlier::of(&row.summary, || {
             format!(", step {} of {}", row.label.step, row.label.scenario)

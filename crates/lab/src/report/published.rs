@@ -52,7 +52,8 @@ fn comparisons<'a>(data: &Data<'a>) -> Vec<Comparison<'a>> {
 pub(super) fn table(data: &Data) -> Option<TextTable> {
     let mut rows = Vec::new();
     for comparison in comparisons(data) {
-        let (theirs, ours) = (comparison.theirs, comparison.our_value());
+        let theirs = comparison.theirs;
+        let ours = comparison.our_value();
         let difference = if theirs.value > 0.0 {
             format!("{:+.1}%", (ours / theirs.value - 1.0) * 100.0)
         } else {
@@ -76,7 +77,7 @@ pub(super) fn table(data: &Data) -> Option<TextTable> {
 /// Returns a chart of our figures over theirs, which puts figures of any size on one scale.
 pub(super) fn figure(data: &Data) -> Option<Figure> {
     let all = comparisons(data);
-    let mut shown = Vec::from_iter(all.iter().filter(|comparison| comparison.theirs.value > 0.0));
+    let mut shown: Vec<_> = all.iter().filter(|comparison| comparison.theirs.value > 0.0).collect();
     shown.sort_by_key(|comparison| {
         all.iter().position(|other| other.theirs.source == comparison.theirs.source)
     });

@@ -119,7 +119,8 @@ impl<'a> Scenarios<'a> {
     /// Returns a phrase such as `90 steps, from 10 to 100 live nodes`, and the ideal total.
     pub fn outline(&self, data: &Data, scenario: &'a str, cluster: usize) -> Option<(String, f64)> {
         let rows = self.longest(data, scenario, cluster);
-        let (first, last) = (rows.first()?, rows.last()?);
+        let first = rows.first()?;
+        let last = rows.last()?;
         let nodes = |row: &StepRow| {
             row.live_nodes
                 .map(|nodes| if nodes.fract() == 0.0 { grouped(nodes as u64) } else { figure(nodes) })
@@ -141,10 +142,11 @@ impl<'a> Scenarios<'a> {
     fn table(&self, data: &Data, scenario: &'a str, cluster: usize) -> Option<TextTable> {
         let (outline, ideal) = self.outline(data, scenario, cluster)?;
         let query = |metric| StepQuery { scenario, load: data.keys(), metric };
-        let (mut rows, has_unserved) = (Vec::new(), self.has_unserved(scenario));
+        let mut rows = Vec::new();
+        let has_unserved = self.has_unserved(scenario);
         for scheme in evenly_spaced(&data.schemes.representatives, MOST_SCHEMES_IN_TABLE) {
             let peaks = self.rows(scheme, cluster, query(MAX_MEAN));
-            let peaks = Vec::from_iter(peaks.iter().filter_map(|row| Some(row.summary.statistics?.mean)));
+            let peaks: Vec<_> = peaks.iter().filter_map(|row| Some(row.summary.statistics?.mean)).collect();
             let Some(&at_start) = peaks.first() else { continue };
             let at_end = |metric| self.final_mean(scheme, cluster, query(metric));
             let entries = [

@@ -62,7 +62,7 @@ const DASHES: [Dash; MOST_CURVES] = [
 impl Data<'_> {
     /// Returns the style of each of the schemes that share a chart.
     pub fn styles_of_specs<'s>(&self, specs: impl IntoIterator<Item = &'s Spec>) -> Vec<Style> {
-        let specs = Vec::from_iter(specs);
+        let specs: Vec<_> = specs.into_iter().collect();
         let mut styles = Vec::new();
         for (index, spec) in specs.iter().enumerate() {
             let (colour, shape) = look_of(&spec.kind);
@@ -102,7 +102,7 @@ fn variant_shape(spec: &Spec, of_kind: Shape) -> Shape {
     if spec.options.is_empty() {
         return of_kind;
     }
-    pick(&Vec::from_iter(Shape::ALL.into_iter().filter(|&shape| shape != of_kind)), &spec.to_string())
+    pick(&Shape::ALL.into_iter().filter(|&shape| shape != of_kind).collect::<Vec<_>>(), &spec.to_string())
 }
 
 /// A number below its default makes the colour paler, and one above it darker. Any other option does either.

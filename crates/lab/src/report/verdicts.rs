@@ -86,9 +86,8 @@ impl<'a> Verdicts<'a> {
                 let row = self.row(scheme, data.main_cluster(), query, step);
                 row.is_some_and(|row| row.p_adjusted.is_some() && Verdict::of(row) == verdict)
             };
-            let names = Vec::from_iter(
-                data.schemes.representatives.iter().filter(has_it).map(|&scheme| &*labels[scheme]),
-            );
+            let names: Vec<_> =
+                data.schemes.representatives.iter().filter(has_it).map(|&scheme| &*labels[scheme]).collect();
             if !names.is_empty() {
                 clauses.push(format!("{} under {}", verdict.word(), listed(&names)));
             }

@@ -82,7 +82,8 @@ impl Parser {
         if let Some(cell) = self.cells.get(&stored) {
             return Ok(cell.clone());
         }
-        let (scheme, workload) = (stored.scheme.parse()?, stored.workload.parse()?);
+        let scheme = stored.scheme.parse()?;
+        let workload = stored.workload.parse()?;
         let cell = Cell::new(scheme, stored.vnodes, original_text(&stored.cluster), stored.nodes, workload);
         self.cells.insert(stored, cell.clone());
         Ok(cell)

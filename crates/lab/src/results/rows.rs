@@ -104,7 +104,8 @@ mod tests {
 
     #[test]
     fn a_row_is_what_the_csv_crate_writes() {
-        let (scheme, workload) = ("ring:first=0,label=\"{node}\"\n", "zipf");
+        let scheme = "ring:first=0,label=\"{node}\"\n";
+        let workload = "zipf";
         let cell = Cell::new(scheme.parse().unwrap(), None, "=a.csv".into(), 3, workload.parse().unwrap());
         let mut ours = Vec::new();
         Line::start(&mut ours, &cell).integer(7).numbers([Some(1.0), None, Some(0.25)]).text("").end();

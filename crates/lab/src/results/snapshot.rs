@@ -76,7 +76,7 @@ impl Snapshot {
 
     pub fn read(folder: &Path, manifest: &Manifest) -> Result<Self> {
         let is_present = |file: &&str| manifest.files.contains(*file) && folder.join(file).exists();
-        let present = Vec::from_iter(Self::FILES.into_iter().filter(is_present));
+        let present: Vec<_> = Self::FILES.into_iter().filter(is_present).collect();
         let mut snapshot = Self::default();
         if present.contains(&LOADS) {
             snapshot.loads = read_rows(&folder.join(LOADS), load_row)?;

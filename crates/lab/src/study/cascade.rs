@@ -92,7 +92,8 @@ impl Study for CascadeStudy {
         for event in 0..self.headrooms.len() {
             let Some(runs) = rows.if_supported(event, runs.as_ref().map_err(Clone::clone))? else { continue };
             for (measure, aftermaths) in runs {
-                let (aftermath, row) = (aftermaths[event], rows.add(event, *measure));
+                let aftermath = aftermaths[event];
+                let row = rows.add(event, *measure);
                 row.set(NODES_LOST, aftermath.nodes_lost as f64);
                 row.set(COLLAPSE, aftermath.collapsed.into());
                 row.set(OVERLOADED_AT_START, aftermath.overloaded_at_start.into());

@@ -56,7 +56,8 @@ impl Fields<'_> {
         if value.as_array().is_some_and(Vec::is_empty) {
             return Ok(Vec::new());
         }
-        let (mut items, mut seen) = (Vec::new(), HashSet::new());
+        let mut items = Vec::new();
+        let mut seen = HashSet::new();
         for text in self.blame(name, expand(value))? {
             let item = read(&text).and_then(|item| first_mention(item, &mut seen));
             items.push(self.blame(name, item)?);

@@ -135,7 +135,8 @@ pub(super) fn expected(before: &ShareTheory, change: &ChangeInTheory) -> Expecte
 
 /// The form is for the space. It serves for keys too while an arc is all but sure to hold one.
 fn mean_heirs(before: &ShareTheory, change: &ChangeInTheory, skew: Skew) -> Option<f64> {
-    let (points, nodes) = (before.points_of_each_node()?, before.cluster.live_count());
+    let points = before.points_of_each_node()?;
+    let nodes = before.cluster.live_count();
     let loses_one_node =
         change.after.points_of_each_node() == Some(points) && change.after.cluster.live_count() == nodes - 1;
     let arcs_hold_keys = skew.collision * (points as f64 * nodes as f64) < 0.01;
@@ -161,7 +162,8 @@ fn moved_in_contest(before: &ShareTheory, change: &ChangeInTheory) -> Option<f64
 }
 
 fn moved_with_last_buckets(before: &ShareTheory, change: &ChangeInTheory) -> Option<f64> {
-    let (from, to) = (before.cluster.live_count(), change.after.cluster.live_count());
+    let from = before.cluster.live_count();
+    let to = change.after.cluster.live_count();
     match change.transition.step {
         Step::Replace(_) => None,
         _ if to > from => change.after.share_of_buckets_from(from),
@@ -171,7 +173,8 @@ fn moved_with_last_buckets(before: &ShareTheory, change: &ChangeInTheory) -> Opt
 
 fn moved_under_modulo(transition: &Transition) -> Option<f64> {
     let (before, after) = (&transition.before, &transition.after);
-    let (from, to) = (before.live_count(), after.live_count());
+    let from = before.live_count();
+    let to = after.live_count();
     if from != before.len() || !before.has_equal_weights() || !after.has_equal_weights() {
         return None;
     }

@@ -154,7 +154,8 @@ impl ReplicaStudy {
     fn add_balance(&self, deployment: &Deployment, copies: &Copies, rows: &mut Rows, event: usize) {
         let (fair, (count, _)) = (deployment.fair_shares_of_copies(), deployment.rule_for_copies());
         for (measure, loads) in copies.loads().iter() {
-            let (balance, row) = (Balance::new(loads, &fair, true), rows.add(event, measure));
+            let balance = Balance::new(loads, &fair, true);
+            let row = rows.add(event, measure);
             row.set(COPIES_CV, balance.cv);
             row.set(COPIES_MAX_MEAN, balance.max_mean);
             if count != self.rule.copies {

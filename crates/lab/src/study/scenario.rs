@@ -167,11 +167,14 @@ fn add_rows(
     outcome: Option<&StepOutcome>,
     totals: &Totals,
 ) -> Result<()> {
-    let (copies_max_mean, unserved) = (keys.max_mean_of_copies()?, keys.unserved_despite_copies());
+    let copies_max_mean = keys.max_mean_of_copies()?;
+    let unserved = keys.unserved_despite_copies();
     let cluster = keys.cluster();
-    let (fair, live_nodes) = (cluster.fair_shares(), cluster.live_count());
+    let fair = cluster.fair_shares();
+    let live_nodes = cluster.live_count();
     for (measure, loads) in keys.loads().iter() {
-        let (row, balance) = (rows.add(event, measure), Balance::new(loads, &fair, true));
+        let row = rows.add(event, measure);
+        let balance = Balance::new(loads, &fair, true);
         row.note = outcome.and_then(|outcome| outcome.facts.caveat).map(Into::into);
         row.set(LIVE_NODES, live_nodes as f64);
         row.set(CV, balance.cv);
@@ -215,9 +218,11 @@ fn expect_steps(scenario: &Scenario, rows: &mut [RowInTheory]) {
     if start.scheme.has_movable_slots() && !start.before.has_law() {
         return;
     }
-    let (mut scheme, mut cluster) = (start.scheme.clone(), start.before.cluster.clone());
+    let mut scheme = start.scheme.clone();
+    let mut cluster = start.before.cluster.clone();
     let mut law = share_law(&scheme, &cluster);
-    let (mut follows_chance, mut moved_total) = (false, Some(0.0));
+    let mut follows_chance = false;
+    let mut moved_total = Some(0.0);
     for (change, rows) in scenario.changes.iter().zip(rows_by_step) {
         let Some(Typical { transition, is_random }) =
             Typical::of(&mut cluster, change, follows_chance, start.trial)

@@ -60,7 +60,7 @@ impl Range {
             }
         };
         // Decimal steps are inexact in binary: 3 x 0.1 overshoots 0.3.
-        let mut values = Vec::from_iter((0..self.count).map(|index| rounded(value(index), 14).to_string()));
+        let mut values: Vec<_> = (0..self.count).map(|index| rounded(value(index), 14).to_string()).collect();
         if matches!(self.spacing, Spacing::Factor { .. }) {
             values.dedup();
         }
@@ -80,13 +80,16 @@ impl Range {
                 "a range needs a number for `{field}`; write it like {{ from = 1, to = 400, step = 1 }}"
             )),
         };
-        let (from, to, step) = (number("from")?, number("to")?, number("step")?);
+        let from = number("from")?;
+        let to = number("to")?;
+        let step = number("step")?;
         if from > to {
             bail!("the range from {from} to {to} runs backwards; write {{ from = {to}, to = {from} }}");
         } else if step <= 0.0 {
             bail!("a step of {step} never reaches the end; use a step above 0");
         }
-        let (mut spacing, mut intervals) = (Spacing::Step(step), (to - from) / step);
+        let mut spacing = Spacing::Step(step);
+        let mut intervals = (to - from) / step;
         if table.contains_key("factor") {
             let factor = number("factor")?;
             if table.contains_key("step") {
@@ -110,7 +113,8 @@ impl Range {
 /// Refuses more cells than an experiment may have.
 pub(crate) fn check_cell_count(cells: f64) -> Result<()> {
     if cells > limits::CELLS as f64 {
-        let (cells, most) = (grouped(cells as u128), grouped(limits::CELLS));
+        let cells = grouped(cells as u128);
+        let most = grouped(limits::CELLS);
         bail!(
             "that makes {cells} cells or more, over the limit of {most}; use larger steps or shorter lists"
         );

@@ -188,7 +188,8 @@ fn multiples(step: f64, first: f64, last: f64) -> Vec<f64> {
 fn linear_around(least: f64, most: f64) -> (Scale, Vec<f64>) {
     let most = if most > least { most } else { least + 1.0 };
     let step = round_step(most - least);
-    let (first, last) = ((least / step + 1e-9).floor(), (most / step - 1e-9).ceil());
+    let first = (least / step + 1e-9).floor();
+    let last = (most / step - 1e-9).ceil();
     (Scale::Linear { low: first * step, high: last * step }, multiples(step, first, last))
 }
 

@@ -19,7 +19,8 @@ impl Bitmap {
     /// Returns a bitmap whose sides are `factor` times smaller, in which each pixel is the mean of those that it covers.
     pub fn reduced_by(&self, factor: u32) -> Self {
         let mut small = Self::new(self.width / factor, self.height / factor);
-        let (factor, row_bytes) = (factor as usize, 3 * self.width as usize);
+        let factor = factor as usize;
+        let row_bytes = 3 * self.width as usize;
         let bands = self.pixels.chunks_exact(factor * row_bytes);
         for (row, band) in small.pixels.chunks_exact_mut(row_bytes / factor).zip(bands) {
             for (place, value) in row.iter_mut().enumerate() {
@@ -41,7 +42,8 @@ impl Bitmap {
     fn encoded(&self, zoom: u32) -> Result<Vec<u8>, png::EncodingError> {
         /// A unit of the page is 1/96 of an inch.
         const UNITS_PER_METRE: u32 = 3780;
-        let (mut bytes, density) = (Vec::new(), UNITS_PER_METRE * zoom);
+        let mut bytes = Vec::new();
+        let density = UNITS_PER_METRE * zoom;
         let mut encoder = png::Encoder::new(&mut bytes, self.width, self.height);
         encoder.set_color(png::ColorType::Rgb);
         encoder.set_compression(png::Compression::Fast);

@@ -148,7 +148,8 @@ impl<'a> FigureGeometry<'a> {
     }
 
     fn add_panels(&mut self, left: f64, width: f64) {
-        let (figure, is_bare) = (self.figure, self.layout.column_width.is_some());
+        let figure = self.figure;
+        let is_bare = self.layout.column_width.is_some();
         let height = match figure.y.row_count() {
             Some(rows) => {
                 let lines = |tick: &Tick| plot_area::tick_lines(&tick.text, self.layout.widest_tick).len();

@@ -53,7 +53,7 @@ impl Line {
 
 /// Returns the pieces to draw again, once all the lines are drawn in order.
 pub(super) fn stripes(lines: &[Line], left: f64, width: f64) -> Vec<Stripe> {
-    let lines = Vec::from_iter(lines.iter().filter(|line| !line.turns_back()));
+    let lines: Vec<_> = lines.iter().filter(|line| !line.turns_back()).collect();
     let mut stripes = Vec::new();
     for number in 0..(width / STRIPE_WIDTH) as usize {
         let start = left + number as f64 * STRIPE_WIDTH;
@@ -122,9 +122,9 @@ fn every_line_that_is_hidden_gets_stripes_and_no_other_does() {
         corners: vec![(0.0, y), (330.0, y)],
         markers: Vec::new(),
     };
-    let lines = Vec::from_iter([50.0, 50.0, 50.5, 90.0].into_iter().enumerate().map(level));
+    let lines: Vec<_> = [50.0, 50.0, 50.5, 90.0].into_iter().enumerate().map(level).collect();
     let stripes = stripes(&lines, 0.0, 330.0);
     let count =
         |line: &Line| stripes.iter().filter(|stripe| stripe.style.colour == line.style.colour).count();
-    assert_eq!(Vec::from_iter(lines.iter().map(count)), [10, 10, 0, 0]);
+    assert_eq!(lines.iter().map(count).collect::<Vec<_>>(), [10, 10, 0, 0]);
 }

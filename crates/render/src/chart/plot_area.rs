@@ -70,9 +70,8 @@ impl PlotArea<'_> {
         }
         let (measured, others): (Vec<&Series>, _) =
             in_front.into_iter().partition(|series| is_measured_line(series));
-        let lines = Vec::from_iter(
-            (0..measured.len()).map(|number| self.line(measured[number], number, measured.len())),
-        );
+        let lines: Vec<_> =
+            (0..measured.len()).map(|number| self.line(measured[number], number, measured.len())).collect();
         for line in &lines {
             canvas.line(&line.corners, line.style)?;
         }
@@ -118,7 +117,7 @@ impl PlotArea<'_> {
         ticks.sort_by(|a, b| a.fraction.total_cmp(&b.fraction));
         let stride = (1..ticks.len()).find(|&stride| self.texts_fit(&ticks, stride)).unwrap_or(1);
         // If some texts must go, an axis from one power of ten to another keeps those of its powers.
-        let decades = Vec::from_iter(ticks.iter().copied().filter(|tick| tick.is_decade));
+        let decades: Vec<_> = ticks.iter().copied().filter(|tick| tick.is_decade).collect();
         let ends_at_decades = matches!(ticks[..], [first, .., last] if first.is_decade && last.is_decade);
         let only_decades = stride > 1 && ends_at_decades && self.texts_fit(&decades, 1);
         for (index, tick) in ticks.iter().enumerate() {
@@ -142,7 +141,8 @@ impl PlotArea<'_> {
     fn texts_fit(&self, ticks: &[&Tick], stride: usize) -> bool {
         let shown: Vec<&Tick> = ticks.iter().copied().step_by(stride).collect();
         shown.windows(2).all(|pair| {
-            let (left, right) = (pair[0], pair[1]);
+            let left = pair[0];
+            let right = pair[1];
             let distance = (right.fraction - left.fraction) * self.width;
             distance - (TICK_FONT.width(&left.text) + TICK_FONT.width(&right.text)) / 2.0 >= 3.0
         })
@@ -220,7 +220,8 @@ impl PlotArea<'_> {
     }
 
     fn draw_square<B: DrawingBackend>(&self, canvas: &Canvas<B>, square: &Square) -> Result<()> {
-        let (x, y) = (square.column as f64, square.row as f64);
+        let x = square.column as f64;
+        let y = square.row as f64;
         let corners = rectangle(self.position(x - 0.5, y - 0.5), self.position(x + 0.5, y + 0.5));
         canvas.fill(&corners, heat_colour(square.heat), 1.0)?;
         let colour = if square.heat > 0.55 { WHITE } else { INK };

@@ -131,7 +131,8 @@ impl Style {
     /// Returns the style of a measured series. The colour is written as in CSS, as `0xrrggbb`.
     pub fn measured(colour: u32, shape: Shape) -> Self {
         let [_, red, green, blue] = colour.to_be_bytes();
-        let (colour, marker) = (RGBColor(red, green, blue), Some(shape.corners()));
+        let colour = RGBColor(red, green, blue);
+        let marker = Some(shape.corners());
         Self { role: Role::Measured, colour, width: 1.8, dash: Dash::Solid, marker }
     }
 

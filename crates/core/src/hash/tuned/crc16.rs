@@ -62,10 +62,10 @@ fn finish(word: u64) -> u64 {
 #[test]
 fn every_path_equals_the_crc_crate() {
     let keys = super::keys_of_every_length();
-    let keys = Vec::from_iter(keys.iter().map(Vec::as_slice));
+    let keys: Vec<_> = keys.iter().map(Vec::as_slice).collect();
     let xmodem = crc::Crc::<u16>::new(&crc::CRC_16_XMODEM);
-    let plain = Vec::from_iter(keys.iter().map(|key| u64::from(xmodem.checksum(key))));
-    assert_eq!(Vec::from_iter(keys.iter().map(|key| crc16(key))), plain);
+    let plain: Vec<_> = keys.iter().map(|key| u64::from(xmodem.checksum(key))).collect();
+    assert_eq!(keys.iter().map(|key| crc16(key)).collect::<Vec<_>>(), plain);
     for vectors in Vectors::available() {
         let mut hashes = vec![0; keys.len()];
         hash_all(vectors, Tag::None, &keys, &mut hashes);

@@ -11,7 +11,8 @@ const STEP: usize = 16;
 
 /// What the start and final values add to a key of each length: the CRC of that many zeros.
 static ZLIB_OF_ZEROS: [u32; STEP + 1] = {
-    let (mut sums, mut length) = ([0; STEP + 1], 0);
+    let mut sums = [0; STEP + 1];
+    let mut length = 0;
     while length <= STEP {
         sums[length] = ZLIB.checksum([0; STEP].split_at(length).0);
         length += 1;
@@ -33,7 +34,8 @@ pub(crate) fn crc32(key: &[u8]) -> u32 {
 
 #[inline(always)]
 fn of_short(bytes: &[u8]) -> u32 {
-    let (tables, start) = (ZLIB.table(), ZLIB_OF_ZEROS[bytes.len()]);
+    let tables = ZLIB.table();
+    let start = ZLIB_OF_ZEROS[bytes.len()];
     let (Some(first), Some(last)) = (bytes.first_chunk::<8>(), bytes.last_chunk()) else {
         return tables
             .iter()

@@ -107,6 +107,6 @@ fn every_vector_path_equals_the_crates_digest() {
     for vectors in Vectors::available() {
         let mut hashes = vec![0; keys.len()];
         hash_all(vectors, &keys, &mut hashes);
-        assert_eq!(hashes, Vec::from_iter(keys.iter().map(|key| md5(key))), "{vectors:?}");
+        assert_eq!(hashes, keys.iter().map(|key| md5(key)).collect::<Vec<_>>(), "{vectors:?}");
     }
 }

@@ -78,7 +78,7 @@ impl<State: Clone + Default + Send + Sync + 'static> Algorithm for FunctionSchem
 
 /// Whether a node that stays live has another place afterwards, among all the nodes or among the live ones.
 fn renumbers_a_node(transition: &Transition) -> bool {
-    let live_after = Vec::from_iter(transition.after.live().map(|(node, _)| node));
+    let live_after: Vec<_> = transition.after.live().map(|(node, _)| node).collect();
     transition.before.live().enumerate().any(|(place, (node, _))| {
         let keeps_place = transition.taker_of(node) == Some(node) && live_after.get(place) == Some(&node);
         transition.stays_live(node) && !keeps_place

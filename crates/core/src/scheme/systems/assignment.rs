@@ -44,7 +44,8 @@ impl Assignment {
     /// Returns what the cluster's listing says. Without a listing there are no partitions yet.
     pub fn listed(cluster: &Cluster) -> Self {
         let count = listed_count(cluster).unwrap_or(0);
-        let (mut ranked, mut leaders) = (vec![Vec::new(); count], vec![NO_OWNER; count]);
+        let mut ranked = vec![Vec::new(); count];
+        let mut leaders = vec![NO_OWNER; count];
         let mut out_of_sync = BTreeSet::new();
         for (index, node) in cluster.numbered() {
             for copy in node.holdings().copies.iter().filter(|copy| (copy.partition as usize) < count) {
@@ -81,10 +82,12 @@ impl Assignment {
         }
 
         let sets_copies = matches!(&transition.step, Step::Set { option, .. } if option == "rf");
-        let (racks, mut held) = (Racks::of(cluster), assignment.copies_on(cluster));
+        let racks = Racks::of(cluster);
+        let mut held = assignment.copies_on(cluster);
         for (partition, old_leader) in before.leaders().into_iter().enumerate() {
             let wanted = if sets_copies { copies } else { before.holders_of(partition).len() };
-            let (holders, leader) = (&mut assignment.holders[partition], &mut assignment.leaders[partition]);
+            let holders = &mut assignment.holders[partition];
+            let leader = &mut assignment.leaders[partition];
             holders.truncate(wanted);
             while holders.len() < wanted
                 && let Some(node) = best_for_a_copy(cluster, &racks, &held, holders)
@@ -110,7 +113,8 @@ impl Assignment {
         let order = racks.alternating(cluster);
         let rack_count = BTreeSet::from_iter(order.iter().map(|&node| racks.rack_of[node as usize])).len();
         for partition in self.len()..count {
-            let (first, round) = (partition % order.len(), partition / order.len());
+            let first = partition % order.len();
+            let round = partition / order.len();
             let mut holders = vec![order[first]];
             let mut distance = round * rack_count;
             while holders.len() < copies.min(order.len()) {
@@ -143,7 +147,7 @@ impl Assignment {
                 held[node as usize].push(partition);
             }
         }
-        let mut fullest_first = Vec::from_iter(cluster.live().map(|(node, _)| node));
+        let mut fullest_first: Vec<_> = cluster.live().map(|(node, _)| node).collect();
         loop {
             fullest_first.sort_by_key(|&node| Reverse(held[node as usize].len()));
             let Some((partition, from, to)) = self.next_move(&racks, &held, &fullest_first) else { return };

@@ -212,8 +212,8 @@ fn ring(listed: &Listed) -> Arcs {
     let ids = ids(cluster.nodes());
     let mut points = Vec::new();
     for (index, node) in cluster.live() {
-        let (first, count) =
-            (ids[index as usize].wrapping_mul(ID_STRIDE), node.weight as u64 * POINTS_PER_WEIGHT);
+        let first = ids[index as usize].wrapping_mul(ID_STRIDE);
+        let count = node.weight as u64 * POINTS_PER_WEIGHT;
         points.extend((0..count as u32).map(|number| (haproxy::avalanche(first + number), index)));
     }
     points.sort_unstable();
@@ -237,7 +237,8 @@ fn map(listed: &Listed) -> Table {
     let mut table = Vec::new();
     for _ in 0..total {
         // The first server with the most whole rounds due wins; `to_beat` is one round more than it has.
-        let (mut best, mut to_beat) = (0, i64::MIN);
+        let mut best = 0;
+        let mut to_beat = i64::MIN;
         for (server, (score, weight)) in scores.iter_mut().zip(&weights).enumerate() {
             *score += weight;
             if *score >= to_beat {

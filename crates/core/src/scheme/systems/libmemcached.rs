@@ -159,7 +159,7 @@ impl Algorithm for Libmemcached {
             },
             Distribution::KetamaWeighted => {
                 let members = self.md5_members(cluster);
-                let pitfalls = Vec::from_iter(ketama::rounding_pitfall(&members));
+                let pitfalls: Vec<_> = ketama::rounding_pitfall(&members).into_iter().collect();
                 Facts { pitfalls, ..ring_facts(cluster, ketama::point_counts(&members, cluster.len())) }
             }
         }

@@ -36,7 +36,9 @@ fn check_whole_weights(cluster: &Cluster, range: RangeInclusive<u64>) -> Result<
     for node in cluster.nodes() {
         if node.weight.fract() != 0.0 || !range.contains(&(node.weight as u64)) {
             // No node is named, since the message must not change with the names that a trial draws.
-            let (weight, least, most) = (node.weight, range.start(), grouped(*range.end()));
+            let weight = node.weight;
+            let least = range.start();
+            let most = grouped(*range.end());
             unsupported!("this system has no weight {weight}; use whole numbers from {least} to {most}");
         }
     }

@@ -95,7 +95,8 @@ impl RedisCluster {
         let total: f32 = masters.iter().map(|master| master.weight).sum();
         let mut any_is_off = false;
         for master in masters.iter_mut() {
-            let (target, held) = ((SLOTS as f32 / total * master.weight) as i64, master.slots.len() as i64);
+            let target = (SLOTS as f32 / total * master.weight) as i64;
+            let held = master.slots.len() as i64;
             master.surplus = held - target;
             any_is_off |= match held {
                 0 => target > 1,
@@ -129,7 +130,8 @@ impl Master {
 /// The neediest master takes from the one with most to give, working inwards.
 fn move_slots(masters: &mut [Master], owners: &mut [u32]) {
     masters.sort_by_key(|master| master.surplus);
-    let (mut taker, mut giver) = (0, masters.len() - 1);
+    let mut taker = 0;
+    let mut giver = masters.len() - 1;
     while taker < giver && masters[taker].surplus <= 0 {
         let count = masters[taker].surplus.abs().min(masters[giver].surplus.abs());
         let new_owner = masters[taker].index;

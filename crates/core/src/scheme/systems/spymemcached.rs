@@ -52,7 +52,7 @@ impl Spymemcached {
 
     /// Returns the members in reverse, since of equal points the later node's wins.
     fn members<'a>(&self, cluster: &'a Cluster) -> Vec<Member<'a>> {
-        let mut members = ketama::by_weight(&Vec::from_iter(cluster.numbered()), |node| self.label(node));
+        let mut members = ketama::by_weight(&cluster.numbered().collect::<Vec<_>>(), |node| self.label(node));
         if !self.weighted {
             for member in &mut members {
                 member.digests = ketama::DIGESTS;
@@ -123,7 +123,7 @@ impl Algorithm for Spymemcached {
 
     fn facts(&self, cluster: &Cluster) -> Facts {
         let members = self.members(cluster);
-        let mut pitfalls = Vec::from_iter(ketama::rounding_pitfall(&members));
+        let mut pitfalls: Vec<_> = ketama::rounding_pitfall(&members).into_iter().collect();
         if !self.weighted && !cluster.has_equal_weights() {
             pitfalls.push(WEIGHTS_ARE_IGNORED);
         }

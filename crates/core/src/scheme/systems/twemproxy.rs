@@ -101,7 +101,8 @@ impl Twemproxy {
         let mut servers = servers_of(&cluster.as_listed());
         servers.retain(|server| server.line.up || !self.ejects);
         servers.sort_by(|a, b| {
-            let (a, b) = (label(&a.line), label(&b.line));
+            let a = label(&a.line);
+            let b = label(&b.line);
             (a.len(), a).cmp(&(b.len(), b))
         });
         servers

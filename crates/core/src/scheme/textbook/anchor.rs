@@ -100,7 +100,8 @@ impl Buckets for Anchor {
         if self.removed_count() == 0 {
             unsupported!("all {} buckets of the anchor are in use; raise `capacity`", self.capacity);
         }
-        let (live, bucket) = (self.live, self.removed[self.removed_count() - 1]);
+        let live = self.live;
+        let bucket = self.removed[self.removed_count() - 1];
         self.live += 1;
         self.left_after[bucket as usize] = 0;
         self.stand_in[bucket as usize] = bucket;
@@ -114,7 +115,8 @@ impl Buckets for Anchor {
         self.removed[top] = bucket;
         self.live -= 1;
         let live = self.live;
-        let (last, place) = (self.working[live], self.place_in_working[bucket as usize]);
+        let last = self.working[live];
+        let place = self.place_in_working[bucket as usize];
         self.left_after[bucket as usize] = live as u32;
         self.stand_in[bucket as usize] = last;
         self.working[place as usize] = last;
@@ -150,7 +152,7 @@ fn every_vector_path_equals_the_plain_one() {
         let mut anchor = Anchor::empty(Capacity::PerNode(1), capacity);
         (0..nodes).for_each(|_| drop(anchor.add()));
         (1..nodes).step_by(3).for_each(|bucket| anchor.remove(bucket).unwrap());
-        let plain = Vec::from_iter(hashes.iter().map(|&hash| anchor.bucket(hash)));
+        let plain: Vec<_> = hashes.iter().map(|&hash| anchor.bucket(hash)).collect();
         for vectors in Vectors::available() {
             let mut buckets = vec![0; hashes.len()];
             tuned::anchor::buckets(vectors, &hashes, &anchor.left_after, &anchor.stand_in, &mut buckets);

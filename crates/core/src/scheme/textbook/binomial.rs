@@ -26,7 +26,8 @@ impl Pick for Binomial {
     #[inline(always)]
     fn one(&self, hash: u64, count: u32) -> u32 {
         let (count, range) = (u64::from(count), u64::from(count).next_power_of_two());
-        let (half, mut rehashed) = (range / 2, hash);
+        let half = range / 2;
+        let mut rehashed = hash;
         for _ in 0..self.tries {
             let candidate = in_power_of_two(rehashed, range);
             if candidate < half {
@@ -44,7 +45,8 @@ impl Pick for Binomial {
         if count.is_power_of_two() {
             return None;
         }
-        let (range, nodes) = (count.next_power_of_two(), count as f64);
+        let range = count.next_power_of_two();
+        let nodes = count as f64;
         let half = range / 2;
         let all_tries_miss = libm::pow(1.0 - nodes / range as f64, self.tries.into());
         let lower = (1.0 + all_tries_miss * (count - half) as f64 / half as f64) / nodes;
@@ -75,7 +77,8 @@ fn matches_the_authors_implementation() {
 
 #[test]
 fn the_stated_shares_are_those_of_counted_keys() {
-    let (binomial, mut counts) = (Binomial { tries: 2 }, [0.0; 9]);
+    let binomial = Binomial { tries: 2 };
+    let mut counts = [0.0; 9];
     for key in 0..1_000_000 {
         counts[binomial.one(draw(7, key), 9) as usize] += 1e-6;
     }

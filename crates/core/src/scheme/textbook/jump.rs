@@ -68,7 +68,7 @@ fn every_vector_path_equals_the_plain_one() {
             tuned::jump::buckets(vectors, &hashes, count, &mut buckets);
             assert_eq!(
                 buckets,
-                Vec::from_iter(hashes.iter().map(|&hash| jump(hash, count))),
+                hashes.iter().map(|&hash| jump(hash, count)).collect::<Vec<_>>(),
                 "{vectors:?}, {count}"
             );
         }

@@ -26,7 +26,8 @@ impl Pick for JumpBack {
 #[inline(always)]
 fn jump_back(key: u64, buckets: u32) -> u32 {
     let word = |index: u64| (draw(key, index / 2) >> (index % 2 * 32)) as u32;
-    let (low, high) = (word(0), word(1));
+    let low = word(0);
+    let high = word(1);
     let mut ranges = (low ^ high) & (buckets.next_power_of_two() - 1);
     let mut next_word = 2;
     while ranges != 0 {

@@ -67,11 +67,11 @@ impl Modulo {
             let node = &cluster.nodes()[index as usize];
             self.down.includes(node) && node.weight > 0.0
         };
-        let mut members = Vec::from_iter((0..cluster.len() as u32).filter(is_member));
+        let mut members: Vec<_> = (0..cluster.len() as u32).filter(is_member).collect();
         if self.sorts_by_name {
             members.sort_unstable_by_key(|&index| &cluster.nodes()[index as usize].name);
         }
-        let weights = Vec::from_iter(members.iter().map(|&index| cluster.nodes()[index as usize].weight));
+        let weights: Vec<_> = members.iter().map(|&index| cluster.nodes()[index as usize].weight).collect();
         let times = match self.weights {
             Weights::Scale if weights.iter().any(|&weight| weight != weights[0]) => smallest_ratio(&weights)?,
             Weights::Scale | Weights::None => vec![1; members.len()],
@@ -122,7 +122,7 @@ impl Algorithm for Modulo {
         Facts {
             size: Size::Entries(listings.iter().map(|(_, times)| times).sum()),
             share_law: self.follows_laws_on(cluster).then_some(ShareLaw::Buckets(self.key_hash.space())),
-            pitfalls: Vec::from_iter(ignores_weights.then_some(WEIGHTS_ARE_IGNORED)),
+            pitfalls: ignores_weights.then_some(WEIGHTS_ARE_IGNORED).into_iter().collect(),
         }
     }
 

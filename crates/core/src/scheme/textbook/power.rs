@@ -26,9 +26,11 @@ impl Pick for Power {
         }
         // The key jumps as under jump hash, but starts from the top of the lower half.
         let half = range / 2;
-        let (seed, mut bucket) = (draw(hash, 32 + u64::from(half.ilog2())), half - 1);
+        let seed = draw(hash, 32 + u64::from(half.ilog2()));
+        let mut bucket = half - 1;
         for attempt in 0.. {
-            let (dividend, divisor) = ((bucket + 1) << 32, (draw(seed, attempt) >> 32) + 1);
+            let dividend = (bucket + 1) << 32;
+            let divisor = (draw(seed, attempt) >> 32) + 1;
             // Most keys stop at once, and a product tells that sooner than the quotient would.
             if dividend >= count * divisor {
                 break;

@@ -111,7 +111,7 @@ impl Algorithm for Rendezvous {
         Facts {
             size: Size::Lookup(0),
             share_law: is_fair.then_some(ShareLaw::Fair),
-            pitfalls: Vec::from_iter((!is_fair).then_some(WEIGHTS_ARE_IGNORED)),
+            pitfalls: (!is_fair).then_some(WEIGHTS_ARE_IGNORED).into_iter().collect(),
         }
     }
 
@@ -187,7 +187,7 @@ fn every_vector_path_equals_the_plain_one() {
     for (count, distinct) in [(1, 1), (10, 10), (100, 7), (9000, 5000)] {
         let seeds = (0..count).map(|node| mix(u64::from(node % distinct))).collect();
         let scorer = Scorer { seeds, weights: None, nodes: (0..count).collect() };
-        let plain = Vec::from_iter(hashes.iter().map(|hash| scorer.owner(hash)));
+        let plain: Vec<_> = hashes.iter().map(|hash| scorer.owner(hash)).collect();
         for vectors in Vectors::available() {
             let mut winners = vec![0; hashes.len()];
             tuned::rendezvous::winners(vectors, hashes, &scorer.seeds, &mut winners);

@@ -103,9 +103,8 @@ impl Ring {
         let key_hash = general_options::key_hash(options)?;
         let functions =
             HashFunction::all().iter().map(|&function| (function.name(), KeyHash::new(function).into()));
-        let point_hashes = Vec::from_iter(
-            functions.chain([("md5x4", PointHash::Md5Words(4)), ("md5x3", PointHash::Md5Words(3))]),
-        );
+        let point_hashes: Vec<_> =
+            functions.chain([("md5x4", PointHash::Md5Words(4)), ("md5x3", PointHash::Md5Words(3))]).collect();
         let point_hash =
             options.read_or("points", key_hash.function().name(), |name| choose(name, &point_hashes))?;
         let mut ring = Self::with_hashes(options, key_hash, point_hash)?;
@@ -173,7 +172,8 @@ impl Algorithm for Ring {
     }
 
     fn check(&self, cluster: &Cluster) -> Result<()> {
-        let (counts, points) = (self.counts(cluster), &self.rule.points);
+        let counts = self.counts(cluster);
+        let points = &self.rule.points;
         if !points.is_numbered() && counts.iter().any(|&count| count > points.points_per_label()) {
             bail!("a node's points would all coincide; put {{i}} in the label, or use vnodes=1 and weight 1");
         }
@@ -205,7 +205,7 @@ impl Algorithm for Ring {
         Facts {
             size: Size::Points(counts.iter().sum()),
             share_law: self.follows_laws_on(cluster).then_some(ShareLaw::Points(counts)),
-            pitfalls: Vec::from_iter(ignores_weights.then_some(WEIGHTS_ARE_IGNORED)),
+            pitfalls: ignores_weights.then_some(WEIGHTS_ARE_IGNORED).into_iter().collect(),
         }
     }
 

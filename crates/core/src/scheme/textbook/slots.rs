@@ -128,7 +128,8 @@ pub(in crate::scheme) fn complete_map(cluster: &Cluster, count: u32) -> Result<V
 /// Gives each node one range, cut at the slot nearest to each running total of weight.
 fn ranges(cluster: &Cluster, count: u32) -> Vec<u32> {
     let total: f64 = cluster.nodes().iter().map(|node| node.weight).sum();
-    let (mut owners, mut running) = (Vec::with_capacity(count as usize), 0.0);
+    let mut owners = Vec::with_capacity(count as usize);
+    let mut running = 0.0;
     for (index, node) in (0..).zip(cluster.nodes()) {
         running += node.weight;
         owners.resize((running * f64::from(count) / total).round() as usize, index);
@@ -221,7 +222,8 @@ mod tests {
             let scheme: Scheme = format!("slots:slots={slots}").parse().unwrap();
             let before = Deployment::new(scheme, cluster.clone()).unwrap();
             let after = before.take_step(transition.step.clone(), Trial::default()).unwrap().after;
-            let (before, after) = (before.placement(), after.placement());
+            let before = before.placement();
+            let after = after.placement();
 
             let old: Vec<&str> =
                 before.bucket_owners().iter().map(|&i| &*cluster.nodes()[i as usize].name).collect();

@@ -33,13 +33,16 @@ fn locate_batch(hashes: &[u64], left_after: &[u32], stand_in: &[u32], buckets: &
     }
     // The first `unsettled` entries of these arrays are the keys that may still be on a removed bucket.
     let mut key_indices: [u8; BATCH] = std::array::from_fn(|key| key as u8);
-    let (mut seeds, mut drawn, mut ranges) = ([0; BATCH], [0; BATCH], [0; BATCH]);
+    let mut seeds = [0; BATCH];
+    let mut drawn = [0; BATCH];
+    let mut ranges = [0; BATCH];
     let mut unsettled = hashes.len();
     while unsettled > 0 {
         // Each key is written down, and kept or not without a branch that could be mispredicted.
         let mut kept = 0;
         for at in 0..unsettled {
-            let (key, to) = (usize::from(key_indices[at]), kept % BATCH);
+            let key = usize::from(key_indices[at]);
+            let to = kept % BATCH;
             (key_indices[to], seeds[to], drawn[to]) = (key as u8, hashes[key], buckets[key]);
             ranges[to] = left_after[drawn[to] as usize];
             kept += usize::from(ranges[to] > 0);

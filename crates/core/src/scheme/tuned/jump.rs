@@ -27,7 +27,8 @@ pub(in crate::scheme) fn buckets(vectors: Vectors, hashes: &[u64], count: u32, b
 /// Bucket numbers stay floats, which hold them exactly.
 #[inline(always)]
 fn jump_together(mut keys: [u64; LANES], count: f64) -> [f64; LANES] {
-    let (mut last_inside, mut reached) = ([0.0; LANES], [0.0; LANES]);
+    let mut last_inside = [0.0; LANES];
+    let mut reached = [0.0; LANES];
     loop {
         let mut any_inside = 0;
         for lane in 0..LANES {

@@ -15,7 +15,8 @@ pub(in crate::scheme) fn winners(vectors: Vectors, hashes: &[u64], seeds: &[u64]
         #[inline(always)]
         || {
             for (hashes, winners) in hashes.chunks(LANES).zip(winners.chunks_mut(LANES)) {
-                let (mut keys, mut to_beat) = ([0; LANES], [0; LANES]);
+                let mut keys = [0; LANES];
+                let mut to_beat = [0; LANES];
                 keys[..hashes.len()].copy_from_slice(hashes);
                 for (group, seeds) in seeds.chunks(GROUP).enumerate() {
                     let best = best_of_group(&keys, seeds);

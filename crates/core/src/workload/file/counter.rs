@@ -85,7 +85,8 @@ impl FileTally {
         self.mentions = self.mentions.saturating_add(requests);
         let mut is_new_here = is_new;
         if index < self.earlier_keys {
-            let (word, bit) = (&mut self.seen_again[index / 64], 1 << (index % 64));
+            let word = &mut self.seen_again[index / 64];
+            let bit = 1 << (index % 64);
             is_new_here = *word & bit == 0;
             *word |= bit;
         }
@@ -331,7 +332,8 @@ impl KeyCounter {
     }
 
     fn check_limits(&self) -> Result<()> {
-        let (keys, read) = (self.keys.len() as u64, self.bytes_read.load(Ordering::Relaxed));
+        let keys = self.keys.len() as u64;
+        let read = self.bytes_read.load(Ordering::Relaxed);
         let held = self.keys.text.len() as u64 + keys * OVERHEAD;
         if keys > limits::KEYS {
             bail!("there are more distinct keys than the limit of {}; use a sample", grouped(limits::KEYS));

@@ -30,7 +30,8 @@ fn parse(record: &[u8], batch: &mut Batch) -> Result<Outcome> {
     if record.len() < RECORD_BYTES {
         bail!("the file ends after {} of the record's {RECORD_BYTES} bytes", record.len());
     }
-    let (id, bytes) = (little_endian(&record[4..12]), little_endian(&record[12..16]));
+    let id = little_endian(&record[4..12]);
+    let bytes = little_endian(&record[12..16]);
     batch.set_time(|| Ok(little_endian(&record[..4]) as f64))?;
     batch.push(itoa::Buffer::new().format(id).as_bytes(), KeyRecord { requests: 1, bytes });
     Ok(Outcome::Row)

@@ -81,7 +81,8 @@ fn split(line: &[u8], separator: u8) -> Option<Request<'_>> {
     let key_size = from_the_end.next()?;
     let time_and_key = from_the_end.next()?;
     let time_end = memchr::memchr(separator, time_and_key)?;
-    let (time, key) = (&time_and_key[..time_end], &time_and_key[time_end + 1..]);
+    let time = &time_and_key[..time_end];
+    let key = &time_and_key[time_end + 1..];
 
     let is_known = OPERATIONS.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(operation));
     let has_numbers = is_number(time) && is_number(key_size) && is_number(ttl.trim_ascii());

@@ -27,7 +27,8 @@ fn evidence(head: &Head) -> Evidence {
 fn split(line: &[u8]) -> Option<(&[u8], &[u8])> {
     let line = line.trim_ascii_start();
     let space = line.iter().position(|&byte| byte == b' ')?;
-    let (count, key) = (&line[..space], &line[space + 1..]);
+    let count = &line[..space];
+    let key = &line[space + 1..];
     is_number(count).then_some((count, key))
 }
 

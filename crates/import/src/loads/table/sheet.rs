@@ -68,7 +68,8 @@ impl Sheet {
     /// they stand in, since nothing else shows which one is blank.
     pub fn make_rows_whole(&mut self) -> Result<()> {
         if let Some(row) = self.rows.iter().find(|row| row.cells.len() > self.width) {
-            let (cells, width) = (row.cells.len(), self.width);
+            let cells = row.cells.len();
+            let width = self.width;
             bail!(
                 "line {}: this row has {cells} cells, not {width}; quote a value that holds the separator",
                 row.number
@@ -107,7 +108,8 @@ impl Sheet {
             if let Some(amount) = amount.as_ref().filter(|amount| amount.value > 0.0) {
                 let (unit, first_cell) = first.get_or_insert_with(|| (amount.unit.clone(), cell));
                 if *unit != amount.unit {
-                    let (cell, first_cell) = (excerpt(cell), excerpt(first_cell));
+                    let cell = excerpt(cell);
+                    let first_cell = excerpt(first_cell);
                     bail!(
                         "line {line}: `{cell}` cannot be compared with `{first_cell}`; give all in one kind of unit"
                     );

@@ -34,10 +34,10 @@ pub(super) fn figure(data: &Data, grid: &Grid) -> Result<Figure> {
         Drawing { data, grid, styles: curves.iter().map(|(label, _)| *label).zip(styles).collect(), rows };
     drawing.check_size()?;
 
-    let panels = Vec::from_iter(grid.panels.iter().map(|panel| drawing.panel(panel)));
+    let panels: Vec<_> = grid.panels.iter().map(|panel| drawing.panel(panel)).collect();
     let of_metric = metric::labelled_axis(&grid.label, grid.metric, &panels);
     let (x, y, intervals) = if grid.is_numeric {
-        let values = Vec::from_iter(drawing.rows.iter().filter_map(|text| number(text)));
+        let values: Vec<_> = drawing.rows.iter().filter_map(|text| number(text)).collect();
         (Axis::fit(grid.x_label(), Unit::Plain, Scaling::Sweep, &values, &[]), of_metric, "A band is")
     } else {
         (of_metric, Axis::rows("", drawing.rows), "A whisker is")
@@ -57,7 +57,8 @@ impl Drawing<'_> {
                 (column, group::distinct(facts.iter().map(|fact| fact.value.clone())))
             });
             if let Some((column, values)) = values.max_by_key(|(_, values)| values.len()) {
-                let (count, name) = (grid.panels.len(), column.name());
+                let count = grid.panels.len();
+                let name = column.name();
                 bail!(
                     "that makes {count} panels, over the limit of {MOST_PANELS}; add --where {name}=VALUE, where {}",
                     choices(&values)
@@ -65,7 +66,7 @@ impl Drawing<'_> {
             }
         }
         if styles.len() > MOST_CURVES && grid.x != Column::Scheme {
-            let labels = Vec::from_iter(styles.iter().map(|&(label, _)| label.to_owned()));
+            let labels: Vec<_> = styles.iter().map(|&(label, _)| label.to_owned()).collect();
             bail!(
                 "that makes {} curves, over the limit of {MOST_CURVES}; pick some with --where kind=NAME, scheme=SPEC or OPTION=VALUE, where {}",
                 labels.len(),
@@ -96,8 +97,8 @@ impl Drawing<'_> {
                 let spread = record.interval.map(|(low, high)| (low.max(0.0), high));
                 Some(Point { spread, ..self.point(place, record.value, offset)? })
             };
-            let mut points =
-                Vec::from_iter(curve.entries.iter().filter_map(|entry| point_at(entry, &entry.record)));
+            let mut points: Vec<_> =
+                curve.entries.iter().filter_map(|entry| point_at(entry, &entry.record)).collect();
             // A scheme that lacks the option along x has the same figure and interval everywhere.
             let first = &curve.entries[0].record;
             if points.is_empty() {
@@ -115,7 +116,7 @@ impl Drawing<'_> {
         let mut drawn = Panel::new(&panel.title, series);
         // Clusters of different sizes pass through different counts of live nodes.
         if self.grid.x == Column::LiveNodes {
-            let counts = Vec::from_iter(drawn.points_of_curves().map(|point| point.x));
+            let counts: Vec<_> = drawn.points_of_curves().map(|point| point.x).collect();
             drawn.own_x = Some(Axis::fit(self.grid.x_label(), Unit::Plain, Scaling::Sweep, &counts, &[]));
         }
         drawn
@@ -130,9 +131,12 @@ impl Drawing<'_> {
     }
 
     fn bound(&self, panel: &GridPanel) -> Option<Series> {
-        let bounds = Vec::from_iter(
-            self.grid.places(panel).into_iter().filter_map(|entry| Some((entry, entry.record.bound?))),
-        );
+        let bounds: Vec<_> = self
+            .grid
+            .places(panel)
+            .into_iter()
+            .filter_map(|entry| Some((entry, entry.record.bound?)))
+            .collect();
         let &(_, first) = bounds.first()?;
         let style = if first.label == SAMPLING_FLOOR { Style::SAMPLING } else { Style::BOUND };
         let points = bounds.iter().filter_map(|(entry, bound)| self.point(entry, bound.value, 0.0)).collect();

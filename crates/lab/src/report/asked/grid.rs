@@ -171,8 +171,8 @@ impl GridPanel<'_> {
             let facts = panel.setting.iter().filter(|fact| fact.column != Column::Workload).cloned();
             let entries = panel.curves.iter().flat_map(|curve| &curve.entries);
             (
-                Vec::from_iter(facts),
-                Vec::from_iter(entries.map(|entry| (entry.x.clone(), entry.record.value))),
+                facts.collect::<Vec<_>>(),
+                entries.map(|entry| (entry.x.clone(), entry.record.value)).collect::<Vec<_>>(),
             )
         };
         apart_from_workload(self) == apart_from_workload(earlier)
@@ -185,7 +185,7 @@ pub(super) fn number(text: &str) -> Option<f64> {
 }
 
 fn phrases<'f>(facts: impl Iterator<Item = &'f Fact>) -> String {
-    Vec::from_iter(facts.map(|fact| fact.phrase.as_str()).filter(|phrase| !phrase.is_empty())).join(", ")
+    facts.map(|fact| fact.phrase.as_str()).filter(|phrase| !phrase.is_empty()).collect::<Vec<_>>().join(", ")
 }
 
 /// Returns the title, and the label of the axis.
@@ -249,8 +249,8 @@ fn curves<'a>(data: &Data, x: Column, is_numeric: bool, records: Vec<Record<'a>>
     };
     let mut curves = Vec::new();
     for (spec, records) in group::by_key(records, spec_of) {
-        let mut entries =
-            Vec::from_iter(records.into_iter().map(|record| Entry { x: x.of(data, &record), record }));
+        let mut entries: Vec<_> =
+            records.into_iter().map(|record| Entry { x: x.of(data, &record), record }).collect();
         let has_option =
             matches!(x, Column::SchemeOption(_)) && entries.iter().any(|entry| entry.x.is_some());
         let label = if has_option {
@@ -288,7 +288,7 @@ fn caveats(data: &Data, records: &[Record]) -> Vec<String> {
     {
         sentences.push(format!("Under {}, {note}.", names(own)));
     }
-    let with_unserved = Vec::from_iter(records.iter().filter(|record| record.has_unserved));
+    let with_unserved: Vec<_> = records.iter().filter(|record| record.has_unserved).collect();
     if !with_unserved.is_empty() {
         sentences.push(format!(
             "Under {}, some keys are left unserved, and neither move nor load a node.",

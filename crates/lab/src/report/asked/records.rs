@@ -62,7 +62,8 @@ impl Record<'_> {
 
 /// Returns the metric that a request names, and all its records.
 pub(super) fn of<'a>(data: &Data<'a>, request: &Request) -> Result<(Metric, Vec<Record<'a>>)> {
-    let (report, name) = (data.report, request.metric.as_str());
+    let report = data.report;
+    let name = request.metric.as_str();
     let names = metric_names(data);
     if !names.contains(&name) {
         return Err(unknown("metric of these results", name, names));
@@ -141,7 +142,9 @@ fn sampling_bound(floor: Option<f64>) -> Option<Bound> {
 fn of_summary<'a>(data: &Data<'a>, name: &str, metric: Metric) -> Vec<Record<'a>> {
     let mut records = Vec::new();
     for siblings in data.report.rows.chunk_by(are_siblings) {
-        let Some(record) = record_of(data, &Vec::from_iter(siblings), name, metric) else { continue };
+        let Some(record) = record_of(data, &siblings.iter().collect::<Vec<_>>(), name, metric) else {
+            continue;
+        };
         let floor = data.sampling_floor(record.index.cluster, record.load().after(record.change, metric));
         records.push(Record { bound: record.bound.or(sampling_bound(floor)), ..record });
     }
@@ -149,10 +152,11 @@ fn of_summary<'a>(data: &Data<'a>, name: &str, metric: Metric) -> Vec<Record<'a>
 }
 
 fn of_steps<'a>(data: &Data<'a>, name: &str, metric: Metric) -> Vec<Record<'a>> {
-    let (scenarios, mut records) = (Scenarios::new(data), Vec::new());
+    let scenarios = Scenarios::new(data);
+    let mut records = Vec::new();
     let is_same = |a: &StepRow, b: &StepRow| a.label == b.label && are_siblings(&a.summary, &b.summary);
     for rows in data.report.steps.chunk_by(is_same) {
-        let siblings = Vec::from_iter(rows.iter().map(|row| &row.summary));
+        let siblings: Vec<_> = rows.iter().map(|row| &row.summary).collect();
         let (Some(record), Some(live_nodes)) = (record_of(data, &siblings, name, metric), rows[0].live_nodes)
         else {
             continue;

@@ -42,10 +42,13 @@ impl<'a> Selection<'a> {
         let mut wanted = Vec::new();
         for (name, conditions) in group::by_key(&request.conditions, |condition| &condition.column) {
             let column = Column::named(data, &records, name, "column", |_| true)?;
-            wanted
-                .push((column, Vec::from_iter(conditions.iter().map(|condition| condition.value.as_str()))));
+            wanted.push((
+                column,
+                conditions.iter().map(|condition| condition.value.as_str()).collect::<Vec<_>>(),
+            ));
         }
-        let (mut selection, mut filters) = (Self { x, records, notes: Vec::new() }, Vec::new());
+        let mut selection = Self { x, records, notes: Vec::new() };
+        let mut filters = Vec::new();
         for (column, typed) in wanted {
             let filter = selection.filter_for(data, column, &typed, &request.metric, !filters.is_empty())?;
             selection.records.retain(|record| filter.passes(column.of(data, record)));
@@ -69,8 +72,8 @@ impl<'a> Selection<'a> {
         let present = group::distinct(self.records.iter().filter_map(|record| column.of(data, record)));
         let mut values = Vec::new();
         for typed in typed {
-            let meant =
-                Vec::from_iter(present.iter().filter(|value| column.means(data, typed, value)).cloned());
+            let meant: Vec<_> =
+                present.iter().filter(|value| column.means(data, typed, value)).cloned().collect();
             if meant.is_empty() {
                 let scope = if follows_others { " that meets the earlier choices" } else { "" };
                 bail!(
@@ -161,7 +164,7 @@ pub(super) fn choices(values: &[String]) -> String {
     if values.is_empty() {
         return "they have none, so leave it out".to_owned();
     }
-    let shown = Vec::from_iter(values.iter().take(MOST_VALUES_LISTED).map(|value| format!("`{value}`")));
+    let shown: Vec<_> = values.iter().take(MOST_VALUES_LISTED).map(|value| format!("`{value}`")).collect();
     match values.len() - shown.len() {
         0 => format!("the choices are {}", shown.join(", ")),
         more => format!("the choices are {} and {more} more", shown.join(", ")),

@@ -26,7 +26,7 @@ pub(super) fn table(data: &Data, grid: &Grid) -> TextTable {
     let mut rows = Vec::new();
     for panel in &grid.panels {
         for place in grid.places(panel) {
-            let mut row = Vec::from_iter(has_panels.then(|| panel.title.clone()));
+            let mut row: Vec<_> = has_panels.then(|| panel.title.clone()).into_iter().collect();
             row.extend(grid.x_text(data, place));
             for label in &labels {
                 row.push(
@@ -41,7 +41,7 @@ pub(super) fn table(data: &Data, grid: &Grid) -> TextTable {
             rows.push(row);
         }
     }
-    let mut headings = Vec::from_iter(has_panels.then_some("setting"));
+    let mut headings: Vec<_> = has_panels.then_some("setting").into_iter().collect();
     headings.push(grid.x_label());
     let text_columns = headings.len() - usize::from(grid.is_numeric);
     headings.extend(labels.into_iter().chain(bounds));

@@ -149,7 +149,8 @@ pub(super) fn of_stores(data: &Data) -> Vec<Figure> {
 }
 
 fn stores(data: &Data, cluster: usize) -> Option<Figure> {
-    let (keys, failures) = (data.keys(), data.events.random_failures.first()?);
+    let keys = data.keys();
+    let failures = data.events.random_failures.first()?;
     let balance = keys.after(data.events.replications.first()?.label, COPIES_MAX_MEAN);
     let quorum = PanelPlan::single(
         &format!("Quorum when {} fail", failures.nodes),

@@ -44,7 +44,7 @@ pub(super) fn figures<'a>(data: &'a Data<'a>) -> (Vec<Figure>, Vec<Place>) {
     let topic = |heading, figures| Topic { heading, figures };
     // What an experiment goes out of its way to vary or to measure is its question.
     let asked = [
-        topic("Published figures", Vec::from_iter(super::published::figure(data))),
+        topic("Published figures", super::published::figure(data).into_iter().collect::<Vec<_>>()),
         topic("Time in the scenarios", times::through_scenarios(data, &scenarios)),
         topic("Time", times::at_start(data)),
         topic("Movement and memory in the scenarios", steps::of_movement(data, &scenarios)),

@@ -15,9 +15,8 @@ pub(super) struct RowMarkers<'a> {
 /// A lone figure has each scheme's own marker. Several are told apart by their shapes, which follow their places in the list.
 pub(super) fn series(data: &Data, schemes: &[usize], all: &[RowMarkers]) -> Vec<Series> {
     let styles = data.styles_of(schemes);
-    let shown = Vec::from_iter(
-        all.iter().enumerate().filter(|(_, markers)| markers.dots.iter().any(Option::is_some)),
-    );
+    let shown: Vec<_> =
+        all.iter().enumerate().filter(|(_, markers)| markers.dots.iter().any(Option::is_some)).collect();
     let (mut series, mut theory) = (Vec::new(), Vec::new());
     for (place, &(number, markers)) in shown.iter().enumerate() {
         let shape = (all.len() > 1).then(|| Shape::ALL[number % Shape::ALL.len()]);

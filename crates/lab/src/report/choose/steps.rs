@@ -53,7 +53,7 @@ impl Along {
     }
 
     pub fn axis(self, panels: &[Panel]) -> Axis {
-        let values = Vec::from_iter(panels.iter().flat_map(Panel::points_of_curves).map(|point| point.x));
+        let values: Vec<_> = panels.iter().flat_map(Panel::points_of_curves).map(|point| point.x).collect();
         match self {
             Self::LiveNodes => Axis::fit("live nodes", Unit::Plain, Scaling::Sweep, &values, &[]),
             Self::ShareRemoved => {
@@ -66,7 +66,7 @@ impl Along {
 
 /// Returns the clusters that get a panel each, which are the smallest, the largest and some between.
 pub(super) fn shown_clusters(data: &Data) -> Vec<usize> {
-    let mut clusters = Vec::from_iter(0..data.clusters.len());
+    let mut clusters: Vec<_> = (0..data.clusters.len()).collect();
     clusters.sort_by_key(|&cluster| data.clusters[cluster].nodes);
     evenly_spaced(&clusters, MOST_CLUSTERS)
 }
@@ -95,8 +95,8 @@ pub(super) fn of_movement<'a>(data: &Data<'a>, scenarios: &Scenarios<'a>) -> Vec
 fn figure<'a>(data: &Data, scenarios: &Scenarios<'a>, query: StepQuery<'a>) -> Option<Figure> {
     let clusters = shown_clusters(data);
     let along = Along::of(data, scenarios, query.scenario, &clusters);
-    let panels =
-        Vec::from_iter(clusters.iter().filter_map(|&cluster| panel(data, scenarios, query, cluster, along)));
+    let panels: Vec<_> =
+        clusters.iter().filter_map(|&cluster| panel(data, scenarios, query, cluster, along)).collect();
     if panels.is_empty() {
         return None;
     }

@@ -23,8 +23,8 @@ struct Times<'a> {
 
 pub(super) fn at_start<'a>(data: &'a Data<'a>) -> Vec<Figure> {
     let Some(times) = Times::new(data) else { return Vec::new() };
-    let mut figures =
-        Vec::from_iter(Timed::ALL.into_iter().filter_map(|operation| times.against_nodes(operation)));
+    let mut figures: Vec<_> =
+        Timed::ALL.into_iter().filter_map(|operation| times.against_nodes(operation)).collect();
     figures.push(times.by_scheme(&[Timed::Lookup, Timed::LookupBatch]));
     figures.push(times.by_scheme(&[Timed::Update, Timed::Build]));
     figures
@@ -56,7 +56,7 @@ pub(in crate::report) fn task(operation: Timed) -> &'static str {
 }
 
 fn axis_of(nanoseconds: impl Iterator<Item = f64>) -> Axis {
-    Axis::fit("nanoseconds", Unit::Plain, Scaling::Amount, &Vec::from_iter(nanoseconds), &[])
+    Axis::fit("nanoseconds", Unit::Plain, Scaling::Amount, &nanoseconds.collect::<Vec<_>>(), &[])
 }
 
 impl<'a> Times<'a> {
@@ -96,7 +96,7 @@ impl<'a> Times<'a> {
                     let time = self.rows(scheme, cluster, "", operation).first()?.time;
                     Some(Point { x: time.median, y: 0.0, spread: Some((time.low, time.high)) })
                 };
-                let dots = Vec::from_iter(schemes.iter().map(dot_of));
+                let dots: Vec<_> = schemes.iter().map(dot_of).collect();
                 nanoseconds.extend(
                     dots.iter().flatten().flat_map(|dot| dot.spread).flat_map(|(low, high)| [low, high]),
                 );

@@ -68,9 +68,8 @@ impl<'a> Allocator<'a> {
     fn tokens_for(&self, node: u32, count: usize, first_token: u64) -> Result<Vec<u64>> {
         let Racks { rack_of, datacenter_of } = self.racks;
         let all = self.ring.iter().map(|(&position, &owner)| (position, owner));
-        let mut ring = Vec::from_iter(
-            all.filter(|&(_, owner)| datacenter_of[owner as usize] == datacenter_of[node as usize]),
-        );
+        let mut ring: Vec<_> =
+            all.filter(|&(_, owner)| datacenter_of[owner as usize] == datacenter_of[node as usize]).collect();
         let racks_so_far = BTreeSet::from_iter(ring.iter().map(|&(_, owner)| rack_of[owner as usize]));
         // Cassandra counts one rack where the node's own is new.
         let racks = if racks_so_far.contains(&rack_of[node as usize]) { racks_so_far.len() } else { 1 };
@@ -98,7 +97,7 @@ impl<'a> Allocator<'a> {
 /// Cuts the largest range again and again, a little off its middle. This starts a ring.
 fn seeded(ring: &[(u64, u32)], count: usize, first_token: u64) -> Vec<u64> {
     let mut random = JavaRandom::new(ring.len() as u64);
-    let mut positions = Vec::from_iter(ring.iter().map(|&(position, _)| position));
+    let mut positions: Vec<_> = ring.iter().map(|&(position, _)| position).collect();
     let mut tokens = Vec::new();
     while tokens.len() < count {
         let mut largest: Option<(u64, u64)> = None;
@@ -135,7 +134,7 @@ fn unreplicated(ring: &[(u64, u32)], count: usize) -> Vec<u64> {
         donor.owned += span(from, to);
     }
     let nodes = by_node.len();
-    let mut richest = Vec::from_iter(by_node.into_values());
+    let mut richest: Vec<_> = by_node.into_values().collect();
     richest.sort_by(|a, b| b.owned.total_cmp(&a.owned));
 
     let (mut donors, mut owned_in_all) = (Vec::new(), 0.0);
@@ -149,7 +148,8 @@ fn unreplicated(ring: &[(u64, u32)], count: usize) -> Vec<u64> {
     }
 
     // The targets are spread out a little, so that the next node to join finds some donors richer than others.
-    let (donor_count, mean) = (donors.len(), owned_in_all / (donors.len() + 1) as f64);
+    let donor_count = donors.len();
+    let mean = owned_in_all / (donors.len() + 1) as f64;
     let spread = mean * ((count + 1) as f64 / (nodes + 1) as f64).min(1.0) * 2.0 / (2 * count + 1) as f64;
     let mut tokens = Vec::new();
     for (number, mut donor) in donors.into_iter().enumerate() {
@@ -191,18 +191,18 @@ fn every_token_is_the_one_that_cassandra_allocated() {
         csv::Reader::from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect();
     let mut compared = 0;
     for case in rows.chunk_by(|a, b| a.0 == b.0) {
-        let rack_of = Vec::from_iter(case.iter().map(|row| row.3[1..].parse().unwrap()));
+        let rack_of: Vec<_> = case.iter().map(|row| row.3[1..].parse().unwrap()).collect();
         let racks = Racks { rack_of, datacenter_of: vec![0; case.len()] };
         let mut allocator = Allocator::new(Vec::new(), &racks, case[0].1);
         for (node, (name, _, address, _, origin, tokens)) in (0..).zip(case) {
             let position = |token: &str| crate::hash::cassandra::position_of(token.parse().unwrap());
-            let real = Vec::from_iter(tokens.split(' ').map(position));
+            let real: Vec<_> = tokens.split(' ').map(position).collect();
             if origin != "allocated" {
                 allocator.ring.extend(real.iter().map(|&token| (token, node)));
                 continue;
             }
             allocator.join(node, real.len(), 0).unwrap();
-            let ours = Vec::from_iter(allocator.ring.iter().filter(|(_, owner)| **owner == node));
+            let ours: Vec<_> = allocator.ring.iter().filter(|(_, owner)| **owner == node).collect();
             assert_eq!(ours.len(), real.len());
             for ((&found, _), &expected) in ours.into_iter().zip(&real) {
                 assert!((found.abs_diff(expected) as f64) < 1e-9 * 2f64.powi(64), "{name}: {address}");

@@ -81,7 +81,7 @@ impl Cassandra {
             }
         }
         let commonest = |nodes: &BTreeMap<u64, u32>| Some(*nodes.iter().max_by_key(|(_, nodes)| **nodes)?.0);
-        let usual = Vec::from_iter(nodes_by_count.iter().map(commonest));
+        let usual: Vec<_> = nodes_by_count.iter().map(commonest).collect();
         let mut due = Vec::new();
         for (node, &datacenter) in cluster.nodes().iter().zip(&racks.datacenter_of) {
             let vnodes = self.vnodes.or(usual[datacenter as usize]).unwrap_or(USUAL_VNODES);

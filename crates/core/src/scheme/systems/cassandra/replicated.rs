@@ -54,7 +54,7 @@ pub(super) fn tokens(
     count: usize,
 ) -> Vec<u64> {
     let midpoint = |place: usize| cut(ring[(place + ring.len() - 1) % ring.len()].0, ring[place].0, 0.5);
-    let candidates = Vec::from_iter((0..ring.len()).map(midpoint));
+    let candidates: Vec<_> = (0..ring.len()).map(midpoint).collect();
     let mut ring = Ring::new(ring, &group_of, group_of(node), copies, count);
 
     let score = |ring: &Ring, position, step: usize| ordered(ring.gain(position, step as f64 / count as f64));
@@ -93,7 +93,8 @@ impl Ring {
         let ideal_span = copies as f64 / (ring.len() + count) as f64;
         // Each token that the newcomer has yet to place counts as an ideal one.
         let mut owners = vec![Owner { tokens: count as f64, owned: count as f64 * ideal_span }];
-        let (mut owner_of_node, mut points) = (HashMap::new(), Vec::new());
+        let mut owner_of_node = HashMap::new();
+        let mut points = Vec::new();
         for &(position, node) in ring {
             let owner = *owner_of_node.entry(node).or_insert(owners.len());
             owners.resize(owners.len().max(owner + 1), Owner::default());
@@ -135,8 +136,8 @@ impl Ring {
     }
 
     fn effect_of(&self, position: u64) -> Effect {
-        let (place, new) =
-            (self.points.partition_point(|point| point.position < position), self.new_point(position, 0.0));
+        let place = self.points.partition_point(|point| point.position < position);
+        let new = self.new_point(position, 0.0);
         let mut effect =
             Effect { place, own_span: self.span_of(new, self.before(place)), new_spans: SmallVec::new() };
         // Only the first point of each of the next groups reaches back as far as the new one.

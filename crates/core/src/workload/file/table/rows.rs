@@ -272,7 +272,7 @@ impl Parser for RowParser {
     }
 
     fn warnings(&self) -> Vec<String> {
-        let mut warnings = Vec::from_iter(self.shape.warning.clone());
+        let mut warnings: Vec<_> = self.shape.warning.clone().into_iter().collect();
         if let Some(key) = &self.spaced_key {
             warnings.push(format!(
                 "the spaces around `{key}` are read as part of the key; if they are not, trim the cells"

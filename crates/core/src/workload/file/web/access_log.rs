@@ -76,7 +76,8 @@ impl<'a> Entry<'a> {
             end += 2 + memchr2(b'"', b'\\', rest.get(end + 2..)?)?;
         }
         let has_status = matches!(rest[end + 1..], [b' ', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', ..]);
-        let (client, time) = (&line[..time_start - 1], &line[time_start..time_end]);
+        let client = &line[..time_start - 1];
+        let time = &line[time_start..time_end];
         has_status.then(|| Self { client, time, request: &rest[..end], rest: &rest[end + 2..] })
     }
 

@@ -62,7 +62,9 @@ impl<'a> Entry<'a> {
         let address = &client[..memrchr(b':', client)?];
         let (time, after) = after.split_at(memchr(b']', after)?);
         let mut words = after.splitn(5, |&byte| byte == b' ').skip(2);
-        let (route, timers, rest) = (words.next()?, words.next()?, words.next()?);
+        let route = words.next()?;
+        let timers = words.next()?;
+        let rest = words.next()?;
         let (backend, server) = route.split_at(memchr(b'/', route)?);
         let timer_count = 1 + timers.iter().filter(|&&byte| byte == b'/').count();
         let are_timers = timers.iter().all(|byte| byte.is_ascii_digit() || b"/-+".contains(byte));
