@@ -428,3 +428,57 @@ fn large_jobs_end_in_an_answer_or_a_refusal_under_a_memory_cap() {
         assert_eq!(capped(command), "status 0\n", "{command}");
     }
 }
+
+fn only_fix(answer: &serde_json::Value, phrase: &str) -> f64 {
+    let fixes = answer["fixes"].as_array().unwrap().iter();
+    let named: Vec<_> = fixes
+        .filter(|fix| fix["action"].as_str().unwrap().contains(phrase) && fix["measure"] != "space")
+        .collect();
+    assert_eq!(named.len(), 1, "{:#}", answer["fixes"]);
+    named[0]["max_mean"].as_f64().unwrap()
+}
+
+#[test]
+fn a_bad_hash_is_a_defect_with_one_copy_and_with_two() {
+    let check = |hash, replicas| {
+        let keys = "--workload uniform:keys=3000,key=user:{i}";
+        Sandbox::new()
+            .json(&format!("check --scheme ring:hash={hash} --nodes 6 {keys} --replicas {replicas}"))
+    };
+    let answer = check("fnv1a_64", 2);
+    assert_eq!([&check("fnv1a_64", 1)["cause"], &answer["cause"]], ["defect", "defect"]);
+    assert_eq!(only_fix(&answer, "hash=xxh3"), check("xxh3", 2)["copies"]["balance"]["keys"]["max_mean"]);
+}
+
+#[test]
+fn a_tag_with_copies_is_named_as_a_tag_and_its_fix_is_what_whole_keys_give() {
+    let keys =
+        (0..3000).map(|id| format!("user:{id}\n")).chain((0..900).map(|id| format!("{{tenant7}}:{id}\n")));
+    let sandbox = Sandbox::with("keys", keys.collect::<String>());
+    let check = |scheme| sandbox.json(&format!("check --scheme {scheme} --nodes 8 --keys keys --replicas 2"));
+    let answer = check("rendezvous:key=tag");
+    assert!(
+        answer["findings"][0].as_str().unwrap().contains("900 keys tagged {tenant7} stay together"),
+        "{answer:#}"
+    );
+    assert_eq!(
+        only_fix(&answer, "tag {tenant7}"),
+        check("rendezvous")["copies"]["balance"]["keys"]["max_mean"]
+    );
+}
+
+#[test]
+fn a_hot_key_with_copies_gets_the_fix_that_spreads_it() {
+    let cold: String = (0..3000).map(|id| format!("user:{id},1\n")).collect();
+    let sandbox = Sandbox::with("cold", format!("key,requests\n{cold}"));
+    sandbox.write("all", format!("key,requests\nconfig:flags,1500\n{cold}"));
+    for cluster in ["ring --replicas 2", "cassandra:rf=3"] {
+        let check = |keys| sandbox.json(&format!("check --scheme {cluster} --nodes 6 --keys {keys}"));
+        // A third of the requests are then even, and the rest are as uneven as the cold keys.
+        let of_cold = check("cold")["copies"]["balance"]["keys"]["max_mean"].as_f64().unwrap();
+        assert!(
+            (only_fix(&check("all"), "config:flags") - (1.0 + 2.0 * of_cold) / 3.0).abs() < 1e-6,
+            "{cluster}"
+        );
+    }
+}

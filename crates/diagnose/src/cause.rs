@@ -132,10 +132,16 @@ impl Question<'_> {
             }
         }
         if is_even && terms.largest_first().is_empty() {
-            // The load is exactly even. A table is that by design, and anything else by luck.
-            let is_space_of_table =
-                matches!(self.shape(), Shape::Table(_)) && self.measured.id == MeasureId::Space;
-            return (if is_space_of_table { Cause::Assignment } else { Cause::Chance }, None);
+            // The load is exactly even. A table or a store's tokens are that by design, and anything else by luck.
+            let is_dealt = matches!(self.shape(), Shape::Table(_)) || !has_one_copy;
+            return (
+                if is_dealt && self.measured.id == MeasureId::Space {
+                    Cause::Assignment
+                } else {
+                    Cause::Chance
+                },
+                None,
+            );
         }
         // No one source accounts for the figure. If the keys fail the tests under a sound hash too, it lies in them.
         (if self.hash.is_cured_by_some_hash(self.evidence) { Cause::Defect } else { Cause::Workload }, None)

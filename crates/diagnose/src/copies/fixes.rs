@@ -49,6 +49,10 @@ pub(super) fn try_all(
             }
             levels_tried.push(level);
             for variant in variants(evidence, hash, each, level) {
+                // Another hash mends both the points and the keys, and is offered once.
+                if fixes.iter().any(|fix| fix.action == variant.action) {
+                    continue;
+                }
                 fixes.extend(predict(evidence, &variant, &worst));
             }
         }
