@@ -6,8 +6,7 @@ use std::fmt::{self, Display};
 
 use serde::Serialize;
 use shardlab_core::measure::{KeyGroup, Loads, MeasureId, PlacedKeys};
-use shardlab_core::text::and_list;
-use shardlab_core::text::{counted, percent, ratio};
+use shardlab_core::text::{and_list, counted, percent, ratio};
 use shardlab_core::workload::Measure;
 
 use super::cause::{Cause, Verdict};

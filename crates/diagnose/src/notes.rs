@@ -1,8 +1,7 @@
 //! What is worth knowing about a cluster, beside its verdicts.
 
 use shardlab_core::measure::MeasuredLoads;
-use shardlab_core::text::and_list;
-use shardlab_core::text::{counted, excerpt, percent};
+use shardlab_core::text::{and_list, counted, excerpt, percent};
 use shardlab_core::workload::Measure;
 
 use super::cause::{Cause, Verdict};

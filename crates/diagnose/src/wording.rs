@@ -2,8 +2,7 @@
 
 use shardlab_core::measure::MeasureId;
 use shardlab_core::scheme::ShareLaw;
-use shardlab_core::text::and_list;
-use shardlab_core::text::{counted, excerpt, grouped, percent, ratio};
+use shardlab_core::text::{and_list, counted, excerpt, grouped, percent, ratio};
 use shardlab_core::theory::floor::hottest_key_floor;
 use shardlab_core::workload::Measure;
 

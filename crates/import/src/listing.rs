@@ -6,8 +6,7 @@ use shardlab_core::cluster::{Cluster, Node};
 use shardlab_core::error::{Result, bail, error};
 use shardlab_core::scheme::{Kind, Scheme};
 use shardlab_core::spec::Spec;
-use shardlab_core::text::and_list;
-use shardlab_core::text::excerpt;
+use shardlab_core::text::{and_list, excerpt};
 
 use crate::config::Listing;
 

@@ -4,8 +4,7 @@ use std::fmt::{self, Display};
 use std::str::FromStr;
 
 use super::count::Count;
-use super::who::Order;
-use super::who::{Among, Who};
+use super::who::{Among, Order, Who};
 use super::{Cluster, Step, check_weight};
 use crate::error::{Error, Result, bail, unknown};
 use crate::text::excerpt;

@@ -38,18 +38,15 @@ use algorithm::{Algorithm, HASH, check_equal_weights, check_no_zero_weight, chec
 pub use buckets::Buckets;
 pub use contract::check_contract;
 pub use custom::{Setup, register, register_buckets, register_stateful};
-pub use deployment::Changed;
-pub use deployment::Deployment;
-pub use facts::Claims;
+pub use deployment::{Changed, Deployment};
 use facts::setting;
 pub use facts::{
-    ChangeFacts, CopyRule, Facts, History, MorePoints, MovementLaw, OwnCopies, PartitionCount, PartitionKind,
-    Properties, Setting, ShareLaw, Size, Spread, Tuning,
+    ChangeFacts, Claims, CopyRule, Facts, History, MorePoints, MovementLaw, OwnCopies, PartitionCount,
+    PartitionKind, Properties, Setting, ShareLaw, Size, Spread, Tuning,
 };
 pub(crate) use labels::without_memcached_port;
 pub use labels::{LabelledPoints, points_for};
-pub use registry::TEXTBOOK;
-pub use registry::{Kind, kinds};
+pub use registry::{Kind, TEXTBOOK, kinds};
 pub use replication::Replication;
 pub use ring_rule::{Pick, RingRule};
 pub use systems::redis_cluster::SLOTS as REDIS_SLOTS;

@@ -10,8 +10,7 @@ use crate::error::{Result, bail};
 use crate::hash::KeyHash;
 use crate::hash::splitmix::draw;
 use crate::limits;
-use crate::placement::Repeated;
-use crate::placement::{Lookup, NO_OWNER, Placement, Shape, Visit, visit_attempts};
+use crate::placement::{Lookup, NO_OWNER, Placement, Repeated, Shape, Visit, visit_attempts};
 use crate::text::grouped;
 
 /// A numbering is a set of buckets, and the node that each stands for.

@@ -18,8 +18,7 @@ use std::sync::Arc;
 
 pub use keys::KeySource;
 pub use measure::Measure;
-pub use popularity::Skew;
-pub use popularity::Weights;
+pub use popularity::{Skew, Weights};
 pub use trial_keys::{TrialKeys, Weighting};
 
 use crate::error::{Context, Error, Result, unknown};

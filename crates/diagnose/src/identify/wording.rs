@@ -1,7 +1,6 @@
 //! The answer of `identify`, in sentences.
 
-use shardlab_core::text::and_list;
-use shardlab_core::text::{counted, excerpt, grouped, percent};
+use shardlab_core::text::{and_list, counted, excerpt, grouped, percent};
 
 use super::{Candidate, Identification, SIGNIFICANCE};
 

@@ -3,8 +3,7 @@
 use shardlab_core::error::Result;
 use shardlab_core::group;
 use shardlab_core::notice::Notices;
-use shardlab_core::text::and_list;
-use shardlab_core::text::{excerpt, percent, ratio, shortened};
+use shardlab_core::text::{and_list, excerpt, percent, ratio, shortened};
 use shardlab_core::workload::Measure;
 use shardlab_render::chart::{Axis, Figure, Marks, Panel, Point, Scaling, Series, Style, Unit};
 use shardlab_render::{Block, CsvWriter, Document, TextTable};

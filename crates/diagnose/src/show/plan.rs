@@ -5,16 +5,14 @@ use std::collections::BTreeMap;
 use shardlab_core::error::Result;
 use shardlab_core::notice::Notices;
 use shardlab_core::scheme::Deployment;
-use shardlab_core::text::and_list;
-use shardlab_core::text::{counted, excerpt, grouped, percent, ratio, size};
+use shardlab_core::text::{and_list, counted, excerpt, grouped, percent, ratio, size};
 use shardlab_core::workload::Measure;
 use shardlab_render::TextTable;
 use shardlab_render::{Block, CsvWriter, Document};
 
 use super::{DataFormat, Shown};
 use crate::ask::Planned;
-use crate::plan::{MoveKind, Moved};
-use crate::plan::{Plan, PlanLoads};
+use crate::plan::{MoveKind, Moved, Plan, PlanLoads};
 
 impl Shown for Planned {
     fn document(&self) -> Document {

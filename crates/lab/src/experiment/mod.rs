@@ -22,13 +22,11 @@ mod trial_files;
 mod trial_rows;
 
 pub use file::{Trials, parse};
-pub use footprint::Concurrency;
-pub use footprint::Footprint;
+pub use footprint::{Concurrency, Footprint};
 pub use merge::Shards;
 pub use part_work::PartWork;
 pub use plan::Plan;
-pub use runner::Runner;
-pub use runner::{Progress, ProgressEvent};
+pub use runner::{Progress, ProgressEvent, Runner};
 
 /// Returns an experiment file's description without planning it, which takes seconds for a million nodes.
 pub fn description_in(text: &str) -> shardlab_core::Result<String> {

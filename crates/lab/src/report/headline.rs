@@ -1,7 +1,6 @@
 //! Tables of the main figures.
 
-use shardlab_core::text::listed;
-use shardlab_core::text::{counted, figure};
+use shardlab_core::text::{counted, figure, listed};
 use shardlab_render::TextTable;
 
 use super::choose::metric;

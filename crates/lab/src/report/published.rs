@@ -1,8 +1,7 @@
 //! Our figures beside those that others have published.
 
 use shardlab_core::group;
-use shardlab_core::text::rounded;
-use shardlab_core::text::{counted, grouped};
+use shardlab_core::text::{counted, grouped, rounded};
 use shardlab_render::TextTable;
 use shardlab_render::chart::{Axis, Figure, Marks, Panel, Point, Scaling, Series, Shape, Style, Unit};
 

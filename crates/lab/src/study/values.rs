@@ -2,8 +2,7 @@
 
 use shardlab_core::error::{Result, bail, error, unknown};
 use shardlab_core::limits;
-use shardlab_core::text::grouped;
-use shardlab_core::text::rounded;
+use shardlab_core::text::{grouped, rounded};
 use toml::Value;
 
 /// Returns every value that `value` stands for, as text. A list may hold ranges.

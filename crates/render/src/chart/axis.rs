@@ -1,7 +1,6 @@
 //! Axes with round ticks. A log axis keeps zeros, on a row of their own below a break.
 
-use shardlab_core::text::grouped;
-use shardlab_core::text::rounded;
+use shardlab_core::text::{grouped, rounded};
 
 /// The row for zeros takes this fraction of a log axis.
 const ZERO_ROW: f64 = 0.09;

@@ -6,8 +6,7 @@ use std::str::FromStr;
 use crate::cluster::{Cluster, Node, Transition};
 use crate::error::{Result, bail, error};
 use crate::hash::KeyHash;
-use crate::placement::{Arcs, Lookup, NO_OWNER, Placement, Shape, Table};
-use crate::placement::{Visit, visit_attempts};
+use crate::placement::{Arcs, Lookup, NO_OWNER, Placement, Shape, Table, Visit, visit_attempts};
 
 /// Settings are the values of a registered scheme's options.
 pub(super) struct Settings {

@@ -28,8 +28,7 @@ mod twitter;
 mod uniq;
 mod web;
 
-pub use batch::Batch;
-pub use batch::KeyRecord;
+pub use batch::{Batch, KeyRecord};
 pub use commands::Arguments;
 pub use contents::Assumed;
 pub use counter::KeyCounter;
@@ -38,7 +37,6 @@ pub(crate) use dialect::OPTIONS;
 pub use key_set::KeySet;
 pub use monitor::{Entry as MonitorEntry, ScriptRun};
 pub use order::in_reading_order;
-pub use registry::FORMATS;
-pub use registry::sure_format_of;
+pub use registry::{FORMATS, sure_format_of};
 pub use scan::{FileSummary, scan};
 pub use web::{Field, KeyPiece, Proxy, ProxyKey, Reach, Routed};

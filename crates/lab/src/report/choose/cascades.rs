@@ -1,7 +1,6 @@
 //! Heat maps of what one failure sets off, with a row for each scheme and a column for each headroom.
 
-use shardlab_core::text::counted;
-use shardlab_core::text::rounded;
+use shardlab_core::text::{counted, rounded};
 use shardlab_render::chart::{Axis, Figure, Marks, Panel, Series, Square, Style};
 
 use super::metric;
