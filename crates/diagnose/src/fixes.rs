@@ -100,7 +100,10 @@ impl Fixes {
         // Another scheme is offered where the layout or the hash is at fault, and the system cannot even it out.
         let is_stuck = |verdict: &&Verdict| {
             let is_mended = all.fixes.iter().any(|fix| fix.measure == verdict.measured.measure);
-            matches!(verdict.cause, Cause::Points | Cause::Assignment | Cause::Defect) && !is_mended
+            match verdict.cause {
+                Cause::Points | Cause::Assignment | Cause::Defect => !is_mended,
+                Cause::Workload | Cause::Chance | Cause::Input | Cause::Unexplained => false,
+            }
         };
         let stuck: Vec<&Verdict> = uneven.iter().copied().filter(is_stuck).collect();
         let tuning = evidence.deployment.scheme().properties().tuning;

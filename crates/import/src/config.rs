@@ -83,7 +83,7 @@ pub(super) struct Reader {
 
 /// An `Input` is a config to read.
 pub(super) struct Input<'a> {
-    /// Its lines end in line feeds.
+    /// Its lines end in line feeds, and its comments are still there.
     pub text: &'a str,
     /// The name of the pool that is wanted.
     pub pool: Option<&'a str>,

@@ -74,8 +74,7 @@ fn read(input: &Input) -> Result<Config> {
     let reader = reader_for(input.text)?;
     let config = (reader.read)(input)?;
     if input.pool.is_some() && !reader.has_pools {
-        let system = if config.listing.is_some() { "a token ring" } else { "a Redis Cluster" };
-        bail!("{system} has no pools; leave the pool out");
+        bail!("this is {}, which has no pools; leave the pool out", reader.what);
     }
     Ok(config)
 }

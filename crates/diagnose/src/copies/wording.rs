@@ -90,7 +90,7 @@ fn parts(evidence: &Evidence, each: &Verdict) -> String {
         (part_of(Level::TooFewPartitions), &format!("too few {}s", partition_noun(evidence))),
         (part_of(Level::Dealing), "how the copies are dealt"),
         (part_of(Level::Tokens), &format!("where the {}s fell", point_noun(evidence))),
-        (part_of(Level::Keys), "how the keys fall"),
+        (part_of(Level::Keys), "the keys themselves"),
     ];
     parts_of_excess(each, &parts)
 }
@@ -115,6 +115,7 @@ fn of_dealing(evidence: &Evidence, each: &Verdict) -> String {
             counted(evidence.points[node], point_noun(evidence)),
             figure(points_over_due(evidence, side, node))
         ),
+        _ if evidence.cluster.has_equal_weights() => "The scheme deals its copies unevenly.".into(),
         _ => "Copies cannot follow the weights: a heavy node holds each key once at most, so light nodes take more.".into(),
     }
 }
