@@ -116,9 +116,13 @@ fn redis_moves_the_very_slots_that_cluster_rebalance_does() {
             node.clone().with_weight(weight.map_or(1.0, |weight| weight.parse().unwrap()))
         };
         let weighed = Cluster::new(before.nodes().iter().map(weighed).collect()).unwrap();
-        // Any reweighting runs the tool, even one that changes nothing.
-        let change = format!("reweight:first={}", weighed.nodes()[0].weight).parse().unwrap();
-        let ours = Deployment::new(scheme, weighed).unwrap().after(&change, Trial::default()).unwrap();
+        let start = Deployment::new(scheme.clone(), before.clone()).unwrap();
+        let ours = if weighed.nodes().iter().all(|node| node.weight == 1.0) {
+            // Any reweighting runs the tool, even one that changes nothing.
+            start.after(&"reweight:first=1".parse().unwrap(), Trial::default()).unwrap()
+        } else {
+            start.turned_into(scheme, &weighed.without_holdings()).unwrap()
+        };
 
         let after = Config::from_file(case.join("after.txt"), None).unwrap();
         let expected = slot_map(&after.cluster, &after.scheme.place(&after.cluster).unwrap());

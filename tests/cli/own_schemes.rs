@@ -52,7 +52,7 @@ fn a_registered_scheme_runs_in_an_experiment_with_charts() {
         setup.lookup(8, move |hash| nodes[(hash % nodes.len() as u64) as usize])
     })
     .unwrap();
-    assert!(shardlab::register("ring", &[], |setup| setup.table([0])).is_err());
+    assert!(shardlab::register("mine", &[], |setup| setup.table([0])).is_err());
     let experiment = "trials = 3\nnodes = 4\nchanges = 'add:1'\nworkload = [{ kind = 'uniform', keys = 500 }]
         scheme = [{ kind = 'modulo' }, { kind = 'mine', skip = [0, 1, 3] }]";
     let sandbox = Sandbox::new();

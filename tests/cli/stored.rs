@@ -23,7 +23,7 @@ fn stored(fixture: &str) -> Sandbox {
 fn a_results_folder_of_format_1_is_drawn_and_keeps_its_numbers() {
     let sandbox = stored("format-1");
     let before = sandbox.files("study");
-    assert_eq!(sandbox.warnings("plot study"), "");
+    assert!(sandbox.warnings("plot study").starts_with("note: study is from shardlab 0.1"));
     let after = sandbox.files("study");
     assert!(before.iter().all(|(name, bytes)| name == "manifest.toml" || after[name] == *bytes));
     for chart in ["cv-keys-by-vnodes", "ring", "cascade-keys-nodes-csv", "replica-trade-nodes-csv"] {
