@@ -2,7 +2,7 @@
 //! fields of the experiment file, its metrics, how they are measured and what theory expects of them.
 //!
 //! To add a metric, define it in its study's file, put it in that study's `metrics`, and `set` it in
-//! `measure`. To add a study, copy `cascade.rs`, and name it below and in [`STUDIES`].
+//! `measure`. To add a study, copy `cascade.rs`, and name it below and in `STUDIES`.
 
 pub mod balance;
 pub(crate) mod cascade;

@@ -44,7 +44,7 @@ pub struct Dialect {
 }
 
 impl Dialect {
-    /// Reads all of [`OPTIONS`] but the path.
+    /// Reads all of `OPTIONS` but the path.
     pub fn from_options(options: &mut Options) -> Result<Self> {
         let format = options.read("format", |name| {
             let name = name.trim().to_lowercase();
