@@ -121,15 +121,13 @@ impl Question<'_> {
         // An even load has next to no excess to split, so the spread over all the nodes is split instead.
         let terms =
             if is_even { Terms::of_cv_squared(self.evidence, self.side, self.measured) } else { excess };
-        for source in terms.largest_first() {
-            let cause = match source {
-                Source::Layout => self.cause_in_layout(),
-                Source::Sampling => self.cause_in_sampling(),
-                Source::Popularity => Some(Cause::Workload),
-            };
-            if let Some(cause) = cause {
-                return (cause, Some(source));
-            }
+        let named = terms.first_named(|source| match source {
+            Source::Layout => self.cause_in_layout(),
+            Source::Sampling => self.cause_in_sampling(),
+            Source::Popularity => Some(Cause::Workload),
+        });
+        if let Some((cause, source)) = named {
+            return (cause, Some(source));
         }
         if is_even && terms.largest_first().is_empty() {
             // The load is exactly even. A table or a store's tokens are that by design, and anything else by luck.

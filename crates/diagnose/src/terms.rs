@@ -70,6 +70,11 @@ impl Terms {
         }
     }
 
+    /// This is the rule of every verdict. The sources are asked from the largest down, and each names a cause or passes.
+    pub(super) fn first_named<T>(&self, mut ask: impl FnMut(Source) -> Option<T>) -> Option<(T, Source)> {
+        self.largest_first().into_iter().find_map(|source| Some((ask(source)?, source)))
+    }
+
     /// Returns the sources that add anything, the largest first.
     pub(super) fn largest_first(&self) -> Vec<Source> {
         let mut sources = vec![Source::Layout, Source::Sampling, Source::Popularity];

@@ -10,6 +10,7 @@ use super::ring_law::{RingFit, RingLaw};
 use super::sample::{Member, Sample};
 use crate::hash_fault::SIGNIFICANCE;
 use crate::partitions::least_max_mean;
+use crate::terms::{Source, Terms};
 use crate::{Cause, Diagnosis};
 
 /// Amounts cannot be tested against chance, so a node may be this far from its share.
@@ -44,6 +45,14 @@ pub(super) enum Reason {
     Unexplained,
 }
 
+/// Each source of an excess either accounts for the loads, with a reason and a cause, or passes.
+#[derive(Default)]
+struct Accounts {
+    layout: Option<(Reason, Option<Cause>)>,
+    /// Without keys, how they fall and what they weigh are one source.
+    rest: Option<(Reason, Option<Cause>)>,
+}
+
 /// A verdict is the cause of one quantity's spread, and the figures behind it.
 pub(super) struct Verdict {
     pub quantity: Quantity,
@@ -69,11 +78,18 @@ impl Verdict {
             cause: Some(Cause::Unexplained),
             prediction: None,
         };
-        match layout {
-            _ if quantity.kind == Kind::Dealt => verdict.judge_deal(),
-            KnownLayout::Unknown | KnownLayout::Untold => verdict.judge_without_layout(),
-            KnownLayout::Shares(shares, origin) => verdict.judge_by_shares(&shares, origin),
-            KnownLayout::Ring(law) => verdict.judge_by_ring(&law),
+        let Accounts { mut layout, mut rest } = match layout {
+            _ if quantity.kind == Kind::Dealt => verdict.account_for_deal(),
+            KnownLayout::Unknown | KnownLayout::Untold => verdict.account_without_layout(),
+            KnownLayout::Shares(shares, origin) => verdict.account_by_shares(&shares, origin),
+            KnownLayout::Ring(law) => verdict.account_by_ring(&law),
+        };
+        let named = verdict
+            .excess()
+            .first_named(|source| if source == Source::Layout { layout.take() } else { rest.take() });
+        // An exactly even load has no source to ask.
+        if let Some((reason, cause)) = named.map(|(account, _)| account).or(rest) {
+            verdict.settle(reason, cause);
         }
         verdict
     }
@@ -94,7 +110,7 @@ impl Verdict {
         &self.sample.members[self.sample.busiest()]
     }
 
-    fn judge_deal(&mut self) {
+    fn account_for_deal(&self) -> Accounts {
         let mut least: f64 = 1.0;
         for group in &self.sample.groups {
             let total = self.sample.total_of(group);
@@ -102,20 +118,20 @@ impl Verdict {
                 self.sample.members[group.clone()].iter().map(|member| member.fair / total).collect();
             least = least.max(least_max_mean(total as usize, &shares));
         }
-        self.settle(Reason::Dealt { least }, Cause::Assignment);
+        Accounts { layout: None, rest: Some((Reason::Dealt { least }, Some(Cause::Assignment))) }
     }
 
-    fn judge_without_layout(&mut self) {
-        if self.has_counts() && self.fits_chance(&self.expected) {
-            self.settle(Reason::Chance, Cause::Chance);
-        } else if self.is_within_tolerance()
-            && (!self.has_counts() || matches!(self.layout, KnownLayout::Untold))
-        {
-            self.settle(Reason::WithinTolerance, None);
-        }
+    fn account_without_layout(&self) -> Accounts {
+        let is_tolerated = !self.has_counts() || matches!(self.layout, KnownLayout::Untold);
+        let rest = if self.has_counts() && self.fits_chance(&self.expected) {
+            Some((Reason::Chance, Some(Cause::Chance)))
+        } else {
+            (is_tolerated && self.is_within_tolerance()).then_some((Reason::WithinTolerance, None))
+        };
+        Accounts { layout: None, rest }
     }
 
-    fn judge_by_shares(&mut self, shares: &[f64], origin: Origin) {
+    fn account_by_shares(&mut self, shares: &[f64], origin: Origin) -> Accounts {
         self.expected = self.sample.share_out(|node| shares[node]);
         let mut nearest = self.expected.clone();
         if origin == Origin::File(Due::Ownership) {
@@ -131,36 +147,43 @@ impl Verdict {
         }
         let fits = if self.has_counts() { self.fits_chance(&nearest) } else { self.is_within_tolerance() };
         // A node's load is the sum of its shards, so unequal shards do not undo the effect of an unequal deal.
-        if self.is_mostly_layout() && (fits || origin == Origin::File(Due::Shards)) {
-            self.settle(Reason::Shares(origin), origin.cause());
-        } else if fits && self.has_counts() {
-            self.settle(Reason::Chance, Cause::Chance);
-        } else if fits {
-            self.settle(Reason::WithinTolerance, origin.cause());
+        let is_mostly_deal =
+            origin == Origin::File(Due::Shards) && self.excess().layout >= self.excess().sampling;
+        let cause = origin.cause().into();
+        let rest = if self.has_counts() {
+            (Reason::Chance, Some(Cause::Chance))
+        } else {
+            (Reason::WithinTolerance, cause)
+        };
+        Accounts {
+            layout: (fits || is_mostly_deal).then_some((Reason::Shares(origin), cause)),
+            rest: fits.then_some(rest),
         }
     }
 
-    fn judge_by_ring(&mut self, law: &RingLaw) {
+    fn account_by_ring(&mut self, law: &RingLaw) -> Accounts {
         let fit = law.fit(&self.sample, self.has_counts());
         self.expected.clone_from(&fit.expected);
         let points: u64 = self.sample.members.iter().map(|member| law.points[member.node]).sum();
         let is_tolerated = !self.has_counts() && self.is_within_tolerance();
-        if (fit.fits || is_tolerated) && self.is_mostly_layout() {
-            self.settle(Reason::UnequalPoints, Cause::Assignment);
-        } else if fit.fits && self.has_counts() && self.sample.total() < points as f64 {
-            self.settle(Reason::Chance, Cause::Chance);
+        let rest = if fit.fits && self.has_counts() && self.sample.total() < points as f64 {
+            (Reason::Chance, Some(Cause::Chance))
         } else if fit.fits {
-            self.settle(Reason::Ring(fit), Cause::Points);
+            (Reason::Ring(fit), Some(Cause::Points))
         } else if is_tolerated {
-            self.settle(Reason::WithinTolerance, Cause::Points);
-        }
+            (Reason::WithinTolerance, Some(Cause::Points))
+        } else {
+            return Accounts::default();
+        };
+        Accounts { layout: Some((Reason::UnequalPoints, Some(Cause::Assignment))), rest: Some(rest) }
     }
 
-    /// Whether the layout gives the busiest node at least half of its excess.
-    fn is_mostly_layout(&self) -> bool {
-        let busiest = self.busiest();
+    /// Splits the busiest node's excess. What rounding alone leaves in the layout is no part of it.
+    fn excess(&self) -> Terms {
+        let Member { load, fair, .. } = *self.busiest();
         let expected = self.expected[self.sample.busiest()];
-        expected > busiest.fair * (1.0 + 1e-9) && expected - busiest.fair >= busiest.load - expected
+        let layout = if expected > fair * (1.0 + 1e-9) { (expected - fair) / fair } else { 0.0 };
+        Terms { layout, sampling: (load - expected) / fair, popularity: 0.0 }
     }
 
     fn is_within_tolerance(&self) -> bool {
