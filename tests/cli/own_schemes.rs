@@ -68,7 +68,8 @@ fn a_registered_scheme_runs_in_an_experiment_with_charts() {
         assert_eq!(mine, modulo);
     }
     assert_eq!(number(one(&summary, "scheme=mine:skip=3 change= metric=max_mean"), "mean"), 4.0);
-    assert!(select(&summary, "kind=mine metric=memory_bytes").iter().all(|row| row["mean"] == "8"));
+    let sizes = select(&summary, "kind=mine metric=memory_bytes");
+    assert!(!sizes.is_empty() && sizes.iter().all(|row| row["mean"] == "8"));
     // The installed program knows nothing of the scheme, yet can redraw its charts.
     sandbox.run("plot experiment");
 }
