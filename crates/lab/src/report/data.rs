@@ -12,7 +12,7 @@ use super::Report;
 use super::events::Events;
 use super::sampling_floor::KnownFloors;
 use super::sweep::{self, Defaults, Member, Sweep, evenly_spaced};
-use crate::results::{Cell, Metric, Statistics, SummaryRow};
+use crate::results::{Cell, Metric, Statistics, SummaryRow, TimeRow, Timed};
 use crate::study::balance::UNSERVED;
 use crate::study::replicas::{COPIES_MAX_MEAN, COPIES_MOVED, QUORUM_LOSS_CHANCE};
 
@@ -26,6 +26,7 @@ pub(super) struct Data<'a> {
     pub events: Events<'a>,
     pub known_floors: KnownFloors,
     cells: HashMap<CellIndex, Vec<ParsedRow<'a>>>,
+    times: Vec<(CellIndex, &'a TimeRow)>,
 }
 
 /// A dimension lists the schemes or the workloads of an experiment, in its order.
@@ -98,7 +99,7 @@ impl<'a> Data<'a> {
             }
         }
         let defaults = &report.manifest.defaults;
-        Self {
+        let mut data = Self {
             report,
             schemes: Dimension::new(schemes.items, defaults),
             workloads: Dimension::new(workloads.items, defaults),
@@ -106,7 +107,33 @@ impl<'a> Data<'a> {
             events: Events::parse(&event_labels),
             known_floors: KnownFloors::default(),
             cells,
+            times: Vec::new(),
+        };
+        for rows in report.times.chunk_by(|a, b| Arc::ptr_eq(&a.cell, &b.cell)) {
+            if let Some(cell) = data.indices_of(&rows[0].cell) {
+                data.times.extend(rows.iter().map(|row| (cell, row)));
+            }
         }
+        data
+    }
+
+    pub fn has_times(&self) -> bool {
+        !self.times.is_empty()
+    }
+
+    /// Returns the times at the start and then, unless `scenario` is empty, those of its steps.
+    pub fn time_rows(
+        &self,
+        scheme: usize,
+        cluster: usize,
+        scenario: &str,
+        operation: Timed,
+    ) -> Vec<&'a TimeRow> {
+        let is_wanted = |(cell, row): &&(CellIndex, &TimeRow)| {
+            let is_of_scenario = row.label.step == 0 || *row.label.scenario == *scenario;
+            (cell.scheme, cell.cluster, row.operation) == (scheme, cluster, operation) && is_of_scenario
+        };
+        self.times.iter().filter(is_wanted).map(|(_, row)| *row).collect()
     }
 
     pub fn row(&self, scheme: usize, cluster: usize, query: Query) -> Option<&'a SummaryRow> {
@@ -211,6 +238,13 @@ impl<'a> Data<'a> {
         let all: Vec<usize> = (0..self.clusters.len()).collect();
         let is_sweep = self.node_sweep().is_some_and(|members| members.len() == all.len());
         evenly_spaced(&all, if is_sweep { 4 } else { 6 })
+    }
+
+    /// Returns the clusters whose scenarios and times get a panel each: the smallest, the largest and two between.
+    pub fn clusters_by_size(&self) -> Vec<usize> {
+        let mut clusters: Vec<usize> = (0..self.clusters.len()).collect();
+        clusters.sort_by_key(|&cluster| self.clusters[cluster].nodes);
+        evenly_spaced(&clusters, 4)
     }
 
     /// Returns the cluster to speak of where there is room for only one: the nearest to ten nodes.

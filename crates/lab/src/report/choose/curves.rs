@@ -2,10 +2,9 @@
 
 use shardlab_core::text::counted;
 use shardlab_core::workload::Measure;
-use shardlab_render::chart::{Axis, Figure, Marks, Panel, Scaling, Series, Unit};
+use shardlab_render::chart::{Axis, Figure, Marks, Panel, Scaling, Unit};
 
-use super::curve::{self, have_bands, panel_of_schemes};
-use super::summary_curve::{self, CurvePoint};
+use super::query::{FigureQuery, Subject};
 use super::{metric, unserved_caveat};
 use crate::report::data::{Data, LoadKind, Query};
 use crate::report::scheme_styles::MOST_CURVES;
@@ -29,10 +28,9 @@ pub(super) fn against_scheme_options(data: &Data) -> Vec<Figure> {
         let families = evenly_spaced(&sweep.families, MOST_SCHEME_FAMILIES);
         for families in families.chunks(MOST_CURVES - references.len()) {
             for query in queries(data, &[MAX_MEAN, CV, VARIANCE]) {
-                let mut panels = Vec::new();
-                for cluster in data.shown_clusters() {
-                    panels.extend(scheme_option_panel(data, families, &references, cluster, query));
-                }
+                let panels =
+                    FigureQuery { subject: Subject::BySchemeOption(query, families), schemes: &references }
+                        .panels(data);
                 if let Some(mut figure) =
                     figure(data, query, &sweep.option, &data.load_name(query.load), panels)
                 {
@@ -57,57 +55,15 @@ fn unswept_schemes(data: &Data, sweep: &Sweep) -> Vec<usize> {
     unswept
 }
 
-fn scheme_option_panel(
-    data: &Data,
-    families: &[Family],
-    references: &[usize],
-    cluster: usize,
-    query: Query,
-) -> Option<Panel> {
-    let of_references = references.iter().map(|&scheme| data.schemes.specs[scheme]);
-    let styles = data.styles_of_specs(families.iter().map(|family| &family.common).chain(of_references));
-    let (family_styles, reference_styles) = styles.split_at(families.len());
-
-    let mut curves = Vec::new();
-    for (family, &style) in families.iter().zip(family_styles) {
-        let points = family.members.iter().map(|member| CurvePoint {
-            x: member.value,
-            scheme: member.index,
-            cluster,
-            query,
-        });
-        curves.push((
-            family.common.to_string(),
-            style,
-            summary_curve::through(data, points, have_bands(data, families.len())),
-        ));
-    }
-    let mut reference_lines = Vec::new();
-    for (&scheme, &style) in references.iter().zip(reference_styles) {
-        if let Some(mean) = data.mean(scheme, cluster, query) {
-            reference_lines.push(Series::new(&data.schemes.labels[scheme], style, Marks::Level(mean)));
-        }
-    }
-    curve::panel(data.clusters[cluster].name(), curves, reference_lines)
-}
-
 /// Returns charts with the number of nodes along x, and a curve for each scheme.
 pub(super) fn against_nodes(data: &Data) -> Vec<Figure> {
     let Some(clusters) = data.node_sweep() else { return Vec::new() };
     let mut figures = Vec::new();
     for schemes in scheme_groups(data) {
         for query in queries(data, &[MAX_MEAN, CV]).into_iter().chain([data.keys().at_start(MEMORY_BYTES)]) {
-            let curve_of = |scheme| {
-                let points = clusters.iter().map(|member| CurvePoint {
-                    x: member.value,
-                    scheme,
-                    cluster: member.index,
-                    query,
-                });
-                summary_curve::through(data, points, have_bands(data, schemes.len()))
-            };
-            let Some(panel) = panel_of_schemes(data, String::new(), &schemes, curve_of) else { continue };
-            if let Some(mut figure) = figure(data, query, "nodes", &data.load_name(query.load), vec![panel]) {
+            let panels =
+                FigureQuery { subject: Subject::ByNodes(query, &clusters), schemes: &schemes }.panels(data);
+            if let Some(mut figure) = figure(data, query, "nodes", &data.load_name(query.load), panels) {
                 note_selection(&mut figure, schemes.len(), data.schemes.representatives.len(), "schemes");
                 figures.push(figure);
             }
@@ -142,19 +98,9 @@ fn workload_option_figure(
     let requests = LoadKind { measure: Measure::Requests, ..keys };
     let first_load = if data.has_load(requests) { requests } else { keys };
 
-    let mut panels = Vec::new();
-    for cluster in data.shown_clusters() {
-        panels.extend(panel_of_schemes(data, data.clusters[cluster].name(), schemes, |scheme| {
-            let query_of = |workload| LoadKind { workload, ..first_load }.at_start(metric);
-            let points = family.members.iter().map(|member| CurvePoint {
-                x: member.value,
-                scheme,
-                cluster,
-                query: query_of(member.index),
-            });
-            summary_curve::through(data, points, have_bands(data, schemes.len()))
-        }));
-    }
+    let panels =
+        FigureQuery { subject: Subject::ByWorkloadOption(first_load.at_start(metric), family), schemes }
+            .panels(data);
     // Where the number of keys is what varies, the subtitle cannot give it.
     let load_name = if option == "keys" {
         family.common.to_string()

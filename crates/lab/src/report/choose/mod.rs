@@ -2,19 +2,18 @@
 
 mod cascades;
 mod comparisons;
-mod curve;
 mod curves;
 pub(super) mod metric;
+mod query;
 mod replicas;
 mod scheme_rows;
 mod snapshots;
 mod steps;
-mod summary_curve;
 pub(super) mod times;
 
 use std::collections::HashSet;
 
-pub(super) use curve::HOTTEST_KEY_FLOOR;
+pub(super) use query::HOTTEST_KEY_FLOOR;
 
 use shardlab_render::chart::Figure;
 

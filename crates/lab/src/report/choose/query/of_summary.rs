@@ -21,11 +21,7 @@ pub(super) struct CurvePoint<'a> {
     pub query: Query<'a>,
 }
 
-pub(super) fn through<'a>(
-    data: &Data,
-    points: impl Iterator<Item = CurvePoint<'a>>,
-    has_band: bool,
-) -> Curve {
+pub(super) fn curve<'a>(data: &Data, points: impl Iterator<Item = CurvePoint<'a>>, has_band: bool) -> Curve {
     let points: Vec<CurvePoint> = points.collect();
     let along = |y_at: fn(&Data, &CurvePoint) -> Option<f64>| -> Vec<Point> {
         points.iter().filter_map(|point| Some(Point::new(point.x, y_at(data, point)?))).collect()

@@ -19,24 +19,12 @@ pub(super) struct Curve {
 }
 
 /// Whether each of so many curves gets a band. More than four would hide each other.
-pub(super) fn have_bands(data: &Data, curves: usize) -> bool {
+pub fn have_bands(data: &Data, curves: usize) -> bool {
     curves <= 4 && data.trials() > 1
 }
 
 pub(super) fn mean_at(x: f64, statistics: Statistics, has_band: bool) -> Point {
     Point { x, y: statistics.mean, spread: has_band.then_some((statistics.p05, statistics.p95)) }
-}
-
-/// Returns a panel with a curve for each of `schemes`.
-pub(super) fn panel_of_schemes(
-    data: &Data,
-    title: String,
-    schemes: &[usize],
-    curve_of: impl Fn(usize) -> Curve,
-) -> Option<Panel> {
-    let labelled =
-        |(&scheme, style): (&usize, Style)| (data.schemes.labels[scheme].clone(), style, curve_of(scheme));
-    panel(title, schemes.iter().zip(data.styles_of(schemes)).map(labelled).collect(), Vec::new())
 }
 
 /// Draws the `references` first, then the labelled curves, their theory, and the bounds.
