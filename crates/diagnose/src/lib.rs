@@ -4,6 +4,9 @@
 //!
 //! This crate is a part of `shardlab`, whose interface is the one to use.
 
+// A few figures are kept only for the charts.
+#![cfg_attr(not(feature = "documents"), allow(dead_code))]
+
 mod advice;
 pub mod ask;
 mod by_measure;

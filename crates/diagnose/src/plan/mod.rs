@@ -7,14 +7,13 @@ mod reassignment;
 mod sample;
 mod search;
 mod shortfalls;
-mod sides;
+pub(crate) mod sides;
 #[cfg(test)]
 mod tests;
 
 use serde::Serialize;
 
 use self::planner::Planner;
-pub use self::sides::PlanLoads;
 use shardlab_core::cluster::Cluster;
 use shardlab_core::error::Result;
 use shardlab_core::measure::PlacedKeys;

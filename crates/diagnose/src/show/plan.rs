@@ -12,7 +12,8 @@ use shardlab_render::{Block, CsvWriter, Document};
 
 use super::{DataFormat, Shown};
 use crate::ask::Planned;
-use crate::plan::{MoveKind, Moved, Plan, PlanLoads};
+use crate::plan::sides::PlanLoads;
+use crate::plan::{MoveKind, Moved, Plan};
 
 impl Shown for Planned {
     fn document(&self) -> Document {
