@@ -29,6 +29,7 @@ const QUOTED_FIELDS: [&str; 2] = ["http_referer", "http_user_agent"];
 
 struct AccessLog {
     requests: Requests,
+    needs_address: bool,
     /// So many addresses with a port stand after the status and before that of the server, if the log has one.
     addresses_before_server: Option<usize>,
     clock: Clock,
@@ -51,7 +52,14 @@ fn parser(head: &Head, settings: &Settings) -> Result<Box<dyn Parser>> {
     });
     // A first line that is merely broken must not pass for a title.
     let titles = head.titles(|line| line.contains(&b'[') || line.contains(&b'"'));
-    Ok(Box::new(AccessLog { requests, addresses_before_server, clock: Clock::default(), titles }))
+    let needs_address = requests.key.fields().any(|field| *field == Field::Ip);
+    Ok(Box::new(AccessLog {
+        requests,
+        needs_address,
+        addresses_before_server,
+        clock: Clock::default(),
+        titles,
+    }))
 }
 
 /// An `Entry` is one line of the log.
@@ -111,7 +119,8 @@ struct Request<'a> {
 }
 
 impl LogLine for Request<'_> {
-    #[inline]
+    /// Inlined, a call with a fixed field is only that field's arm.
+    #[inline(always)]
     fn get(&self, field: &Field) -> Option<Cow<'_, [u8]>> {
         let entry = self.entry;
         Some(match field {
@@ -144,7 +153,7 @@ impl Parser for AccessLog {
             return Ok(Outcome::Nothing);
         };
         let Some((method, sent)) = uri::of_request_line(entry.request) else { return Ok(Outcome::Keyless) };
-        if self.requests.key.fields().any(|field| *field == Field::Ip) && entry.address().is_none() {
+        if self.needs_address && entry.address().is_none() {
             bail!("no IP address stands before the time");
         }
         let request = Request {
@@ -172,7 +181,7 @@ impl Parser for AccessLog {
 /// Both servers write `\xHH` for a byte that is not printable ASCII. Apache also writes `\"` and `\\`.
 #[inline]
 fn unescaped(mut text: &[u8]) -> Cow<'_, [u8]> {
-    if !text.contains(&b'\\') {
+    if memchr::memchr(b'\\', text).is_none() {
         return text.into();
     }
     let mut bytes = Vec::new();

@@ -119,6 +119,7 @@ impl ProxyKey {
         for piece in &self.pieces {
             match piece {
                 KeyPiece::Text(text) => key.extend_from_slice(text.as_bytes()),
+                KeyPiece::Whole(Field::Uri) => key.extend_from_slice(&sent()),
                 KeyPiece::Whole(field) => key.extend_from_slice(&line.get(field).unwrap_or_default()),
                 KeyPiece::PathAndQuery => key.extend_from_slice(uri::host_and_rest(&sent()).1),
                 KeyPiece::Path => key.extend_from_slice(uri::path(&sent())),
