@@ -6,7 +6,7 @@ use std::io::{self, IsTerminal};
 use clap::{ArgGroup, Args};
 use shardlab_core::error::Result;
 use shardlab_core::text::key_text;
-use shardlab_diagnose::ask::{self, Location, Locations, Notice};
+use shardlab_diagnose::ask::{self, Locations, Notice, Replicas};
 
 use super::flags::{ClusterFlags, CopyFlags, KeyFlags};
 use super::json;
@@ -71,7 +71,7 @@ fn print(locations: &Locations, format: Format) -> Result<Vec<Notice>> {
             csv.row(header)?;
             locations.for_each(|location| {
                 let node = location.node.unwrap_or("").as_bytes();
-                match cells_of_replicas(&location) {
+                match location.replicas.as_ref().map(cells_of) {
                     Some([partition, replicas]) => {
                         csv.row(&[location.key(), node, partition.as_bytes(), replicas.as_bytes()])
                     }
@@ -82,7 +82,7 @@ fn print(locations: &Locations, format: Format) -> Result<Vec<Notice>> {
         Format::Table | Format::Markdown => output::listing(format, header, |listing| {
             locations.for_each(|location| {
                 let mut row = vec![key_text(location.key()), location.node.unwrap_or("(none)").to_owned()];
-                row.extend(cells_of_replicas(&location).into_iter().flatten());
+                row.extend(location.replicas.as_ref().map(cells_of).into_iter().flatten());
                 listing.row(row)
             })
         }),
@@ -95,9 +95,8 @@ fn print(locations: &Locations, format: Format) -> Result<Vec<Notice>> {
 }
 
 /// Spaces part the replicas, so a space in a name has a backslash before it.
-fn cells_of_replicas(location: &Location) -> Option<[String; 2]> {
-    let replicas = location.replicas.as_ref()?;
+fn cells_of(replicas: &Replicas) -> [String; 2] {
     let names: Vec<String> =
         replicas.nodes.iter().map(|name| name.replace('\\', "\\\\").replace(' ', "\\ ")).collect();
-    Some([replicas.partition.map(|number| number.to_string()).unwrap_or_default(), names.join(" ")])
+    [replicas.partition.map(|number| number.to_string()).unwrap_or_default(), names.join(" ")]
 }

@@ -34,6 +34,7 @@ pub fn shortened(text: &str, most_chars: usize) -> String {
 }
 
 /// Adds the apostrophe that keeps a spreadsheet from running a cell as a formula.
+#[inline]
 pub fn guarded(cell: &[u8]) -> Cow<'_, [u8]> {
     match cell.first() {
         Some(b'=' | b'+' | b'-' | b'@' | b'\t' | b'\r' | b'\'') => [b"'", cell].concat().into(),

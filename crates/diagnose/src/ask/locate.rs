@@ -176,9 +176,12 @@ impl Locations<'_> {
         let Self { request, deployment, proxy, held } = self;
         let placement = deployment.placement();
         let nodes = deployment.cluster().nodes();
+        let needs_numbers = placement.key_hash().needs_numbers();
         let mut unserved = 0;
         let mut report = |key: &[u8], owner: Option<usize>, holders: &[u32]| {
-            placement.key_hash().check_key(key)?;
+            if needs_numbers {
+                placement.key_hash().check_key(key)?;
+            }
             let is_served = owner
                 .is_some_and(|owner| nodes[owner].up || holders.iter().any(|&node| nodes[node as usize].up));
             unserved += u64::from(!is_served);
