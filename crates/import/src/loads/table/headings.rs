@@ -33,7 +33,7 @@ const LOADS: &str = "count cnt sum avg mean total per n weight load size bytes k
                      rows records entries pgs shards partitions replicas leaders primaries requests hits ops qps rps \
                      connections messages memory mem cpu disk used usage lag offset value rate";
 
-fn is_among(word: &str, words: &str) -> bool {
+pub(super) fn is_among(word: &str, words: &str) -> bool {
     words.split(' ').any(|known| known == word)
 }
 

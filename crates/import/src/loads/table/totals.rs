@@ -1,5 +1,6 @@
 //! The rows that sum up the others. Such a row is labelled so, and its number is that of the others together.
 
+use super::headings::is_among;
 use super::lines::Line;
 use super::sheet::Sheet;
 use crate::loads::amounts::{self, Style, is_amount};
@@ -19,10 +20,6 @@ fn words_of(cell: &str) -> Vec<String> {
         .filter(|word| !word.is_empty())
         .map(str::to_owned)
         .collect()
-}
-
-fn is_among(word: &str, words: &str) -> bool {
-    words.split(' ').any(|known| known == word)
 }
 
 pub(super) fn is_plain_label(cell: &str) -> bool {
