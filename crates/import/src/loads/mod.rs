@@ -23,6 +23,7 @@ use shardlab_core::input::pasted;
 use shardlab_core::input::tool_output::Tool;
 
 use super::sniff::{self, Flag};
+use crate::cluster_nodes::is_node_id;
 
 /// These outputs are not read. Each is known by a line that starts so, and has a command to run in its place.
 const UNREAD: [(&str, &str, &str); 7] = [
@@ -103,10 +104,7 @@ fn refuse_unread(text: &str) -> Result<()> {
             );
         }
         let first_word = line.split(' ').next().unwrap_or_default();
-        if first_word.len() == 40
-            && first_word.bytes().all(|byte| byte.is_ascii_hexdigit())
-            && !line.contains(',')
-            && (line == first_word || line.contains("connected"))
+        if is_node_id(first_word) && !line.contains(',') && (line == first_word || line.contains("connected"))
         {
             bail!(
                 "this is a Redis Cluster's layout, which has no loads; give it as --config, or run `{REDIS_INFO}` and give its output here"
