@@ -302,6 +302,13 @@ def check_tls(cluster: LiveCluster) -> None:
     passed = ending.status == 0 and cluster.is_whole_after(moves)
     cluster.record("slots move under TLS and a password", passed, ending)
 
+    # Valkey refuses a long command from a stranger in other words than a short one.
+    moves = one_way_moves(cluster, 24)[::2]
+    fill(cluster, [slot for slot, _, _ in moves], 20)
+    ending = cluster.apply(moves)
+    passed = ending.status == 0 and cluster.is_whole_after(moves)
+    cluster.record("many separate slots move together under TLS and a password", passed, ending)
+
 
 def check(lab: Lab) -> None:
     for program in lab.redis_servers:

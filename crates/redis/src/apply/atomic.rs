@@ -20,6 +20,7 @@ use crate::survey::{Master, Survey};
 /// Each migration forks the source, so small slots share one, up to these limits.
 const MOST_SLOTS_TOGETHER: usize = 128;
 const MOST_KEYS_TOGETHER: u64 = 100_000;
+const MOST_FAILURES_IN_A_ROW: u32 = 2;
 /// Redis may refuse a migration for a moment after the one before has ended.
 const TIME_TO_START: Duration = Duration::from_secs(30);
 const LONGEST_TIME_BETWEEN_POLLS: Duration = Duration::from_millis(100);
@@ -198,6 +199,7 @@ impl Run<'_> {
         self.epochs.wait_for_target(&mut self.job.survey, first)?;
         self.start_migration(dialect, first, &slots)?;
         self.await_migration(dialect, first, &slots)?;
+        self.atomic_failures_in_a_row = 0;
         self.epochs.note(&self.job.survey.masters[first.to].link.info(&["cluster"])?)?;
         Ok(())
     }
@@ -246,11 +248,15 @@ impl Run<'_> {
         }
     }
 
-    /// Valkey's source logs in to the target only with `primaryauth`. No key has been sent by then, so `MIGRATE` can take over.
+    /// Some failures last, as where Valkey's source has no `primaryauth` to log in to the target with. The servers
+    /// word those in many ways, so it is the repeat that tells. Every key is still on the source.
     fn failure_of_migration(&mut self, slot: u32, reason: &str) -> Halt {
-        let could_not_log_in = ["AUTH", "NOPERM", "WRONGPASS"].iter().any(|word| reason.contains(word));
-        self.may_be_atomic &= !could_not_log_in;
-        let sequel = if could_not_log_in { ", so the slots move key by key" } else { "" };
+        self.atomic_failures_in_a_row += 1;
+        let sequel = if self.may_be_atomic() { "" } else { ", so the slots move key by key" };
         error!("the atomic migration of slot {slot} failed with \"{reason}\"{sequel}; see the logs of both masters").into()
+    }
+
+    pub(super) fn may_be_atomic(&self) -> bool {
+        self.atomic_failures_in_a_row < MOST_FAILURES_IN_A_ROW
     }
 }

@@ -20,7 +20,7 @@ pub(super) struct Run<'a> {
     pub job: Job,
     pub ledger: Ledger,
     pub epochs: Epochs,
-    pub may_be_atomic: bool,
+    pub atomic_failures_in_a_row: u32,
     pub warnings: Vec<String>,
     /// The slots whose move has begun and not ended.
     in_hand: Vec<u32>,
@@ -35,7 +35,7 @@ impl<'a> Run<'a> {
             ledger: Ledger::new(&job),
             job,
             epochs: Epochs::default(),
-            may_be_atomic: true,
+            atomic_failures_in_a_row: 0,
             warnings: Vec::new(),
             in_hand: Vec::new(),
             stop,
@@ -84,7 +84,7 @@ impl<'a> Run<'a> {
                 return Err(cause);
             }
             (self.report)(ApplyProgress::Disturbed(&cause));
-            self.job = self.job.renewed(self.apply, self.may_be_atomic)?;
+            self.job = self.job.renewed(self.apply, self.may_be_atomic())?;
         }
     }
 
