@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, value_parser};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use shardlab_core::error::{Context, Result, bail, error};
 use shardlab_core::limits;
 use shardlab_core::text::{counted, size};
@@ -13,7 +13,7 @@ use shardlab_lab::results::RunPart;
 use shardlab_lab::run::{Job, Outcome, RunOptions};
 
 use super::output::{self, Format};
-use super::progress::while_working;
+use super::progress::{self, while_working};
 use crate::experiment::Experiment;
 
 /// Run experiments, and write their CSV files, charts and report
@@ -141,8 +141,7 @@ impl Run {
                 format_args!("memory allows only {}", counted(concurrency.threads as u64, "thread")),
             );
         }
-        let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left")
-            .map_err(|cause| error!("{cause}"))?;
+        let style = progress::style("{msg} {wide_bar} {percent}%, {eta} left");
         let bar =
             ProgressBar::new(job.work().cell_count(plan)).with_style(style).with_message(name.to_owned());
         let outcome = job.run(concurrency, &|event| match event {

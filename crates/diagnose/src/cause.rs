@@ -7,7 +7,7 @@
 use std::fmt::{self, Display};
 
 use serde::Serialize;
-use shardlab_core::measure::{MeasureId, MeasuredLoads};
+use shardlab_core::measure::{MeasureId, MeasuredLoads, exceeds};
 use shardlab_core::placement::Shape;
 
 use super::evidence::{EVEN, Evidence, NOTABLY_UNSERVED};
@@ -91,9 +91,8 @@ impl<'a> Verdict<'a> {
     }
 }
 
-/// A figure that equals the threshold is even, whatever the last bit says.
 pub(super) fn is_even(max_mean: f64) -> bool {
-    max_mean <= EVEN * (1.0 + 1e-12)
+    !exceeds(max_mean, EVEN)
 }
 
 /// The question of why one node has `max_mean` times its fair load.

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use shardlab_core::cluster::parse_slot_range;
 use shardlab_core::error::{Context, Result, bail, error, unknown};
+use shardlab_core::input::tool_output::is_node_id;
 use shardlab_core::text::excerpt;
 
 const FLAGS: [&str; 9] =
@@ -57,10 +58,6 @@ impl ListedNode {
     pub fn is_reachable(&self) -> bool {
         !self.has_failed() && !self.flags.contains(&"noaddr") && !self.flags.contains(&"handshake")
     }
-}
-
-pub(crate) fn is_node_id(word: &str) -> bool {
-    word.len() == 40 && word.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 pub fn listed_nodes(text: &str) -> Result<Vec<ListedNode>> {

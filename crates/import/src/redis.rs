@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use shardlab_core::cluster::{Cluster, Holdings, Node, slot_owners};
 use shardlab_core::error::Result;
+use shardlab_core::input::tool_output::is_node_id;
 use shardlab_core::scheme::REDIS_SLOTS;
 use shardlab_core::text::counted;
 
-use super::cluster_nodes::{ListedNode, is_node_id, listed_nodes};
+use super::cluster_nodes::{ListedNode, listed_nodes};
 use super::config::{Config, Input, Reader};
 
 pub(super) const READER: Reader = Reader {

@@ -1,5 +1,10 @@
 //! Knows the output of the tools that give a number for each node.
 
+/// Whether a word could be the id of a node in a Redis Cluster.
+pub fn is_node_id(word: impl AsRef<[u8]>) -> bool {
+    word.as_ref().len() == 40 && word.as_ref().iter().all(u8::is_ascii_hexdigit)
+}
+
 /// A tool is a command whose output cannot be mistaken for anything else.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Tool {

@@ -61,9 +61,9 @@ pub fn cascade(
             if left.is_some() {
                 continue;
             }
-            if !exceeds(peak.ratio, headroom) {
+            if !breaks(peak.ratio, headroom) {
                 *left = Some(cluster.live_count());
-            } else if reroutes_all && exceeds(mean_ratio.max(*hottest_key), headroom) {
+            } else if reroutes_all && breaks(mean_ratio.max(*hottest_key), headroom) {
                 *left = Some(0);
             }
         }
@@ -77,7 +77,7 @@ pub fn cascade(
         aftermaths.push(Aftermath {
             nodes_lost: start.cluster().live_count() - left,
             collapsed: left == 0,
-            overloaded_at_start: exceeds(peak_at_start.ratio, headroom),
+            overloaded_at_start: breaks(peak_at_start.ratio, headroom),
         });
     }
     Ok(aftermaths)
@@ -92,9 +92,9 @@ fn least_ratio_under_hottest_key(keys: &TrialKeys, id: MeasureId, fair: &[f64]) 
     *hottest as f64 / total as f64 / fair.iter().copied().fold(0.0, f64::max)
 }
 
-/// A load that exactly fills a node does not break it, whatever the last bit says.
-fn exceeds(ratio: f64, headroom: f64) -> bool {
-    ratio > (1.0 + headroom) * (1.0 + 1e-12)
+/// A load that exactly fills a node does not break it.
+fn breaks(ratio: f64, headroom: f64) -> bool {
+    super::exceeds(ratio, 1.0 + headroom)
 }
 
 /// Of nodes with equal ratios, the first is the peak.

@@ -177,6 +177,12 @@ impl Balance {
     }
 }
 
+/// A figure that equals its limit does not exceed it, whatever the last bit says.
+#[inline]
+pub fn exceeds(figure: f64, limit: f64) -> bool {
+    figure > limit * (1.0 + 1e-12)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Serialize, Serializer};
 use shardlab_core::cluster::{Cluster, Match, Transition};
 use shardlab_core::error::{Context, Result};
+use shardlab_core::measure::exceeds;
 use shardlab_core::notice::Notices;
 use shardlab_core::scheme::Deployment;
 use shardlab_core::text::percent;
@@ -211,7 +212,7 @@ impl Diff {
         };
         if let Some(limit) = self.max_moved
             && let Some((measure, moved)) = gate::highest(&moved, &measures)
-            && gate::exceeds(moved, limit)
+            && exceeds(moved, limit)
         {
             outcome.breaches.push(format!(
                 "{} of the {measure} would move, above --max-moved {}",

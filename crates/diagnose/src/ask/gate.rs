@@ -1,5 +1,6 @@
 //! The limits that make a command fail.
 
+use shardlab_core::measure::exceeds;
 use shardlab_core::notice::Notices;
 use shardlab_core::text::{percent, ratio};
 use shardlab_core::workload::Measure;
@@ -66,9 +67,4 @@ pub(super) fn usual_measures(counted: &[Measure], has_keys: bool) -> Vec<Measure
 pub(super) fn highest(figures: &ByMeasure<f64>, measures: &[Measure]) -> Option<(Measure, f64)> {
     let figure = |&measure: &Measure| Some((measure, *figures.get(measure).or(figures.get(Measure::Keys))?));
     measures.iter().filter_map(figure).max_by(|(_, a), (_, b)| a.total_cmp(b))
-}
-
-/// A figure that equals its limit holds, whatever the last bit says.
-pub(super) fn exceeds(figure: f64, limit: f64) -> bool {
-    figure > limit * (1.0 + 1e-12)
 }

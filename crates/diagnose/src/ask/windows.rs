@@ -2,13 +2,13 @@
 
 use shardlab_core::cluster::Change;
 use shardlab_core::error::{Result, bail};
-use shardlab_core::measure::{WindowCounter, WindowSize};
+use shardlab_core::measure::{WindowCounter, WindowSize, exceeds};
 use shardlab_core::notice::Notices;
 use shardlab_core::scheme::Deployment;
 use shardlab_core::text::ratio;
 use shardlab_import::Source;
 
-use super::gate::{GateOutcome, exceeds};
+use super::gate::GateOutcome;
 use super::keys::{Keys, ReadKeys};
 use crate::windows::Timeline;
 

@@ -206,7 +206,6 @@ impl Floors {
     }
 }
 
-/// A figure that equals its limit meets it, whatever the last bit says.
 pub(super) fn meets(max_mean: f64, limit: f64) -> bool {
-    max_mean <= limit * (1.0 + 1e-12)
+    !shardlab_core::measure::exceeds(max_mean, limit)
 }

@@ -20,10 +20,9 @@ pub use observed::{Absence, Due, Kind, Observed, ObservedNode, Quantity, System,
 
 use shardlab_core::error::{Result, bail};
 use shardlab_core::input::pasted;
-use shardlab_core::input::tool_output::Tool;
+use shardlab_core::input::tool_output::{Tool, is_node_id};
 
 use super::sniff::{self, Flag};
-use crate::cluster_nodes::is_node_id;
 
 /// These outputs are not read. Each is known by a line that starts so, and has a command to run in its place.
 const UNREAD: [(&str, &str, &str); 7] = [

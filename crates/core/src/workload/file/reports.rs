@@ -4,6 +4,7 @@ use super::dialect::Dialect;
 use super::format::{Head, is_number};
 use crate::error::{Result, bail};
 use crate::input::tool_output::Tool;
+use crate::input::tool_output::is_node_id;
 
 /// A `Report` is an output whose first lines cannot be mistaken for keys.
 struct Report {
@@ -249,10 +250,6 @@ impl Top<'_> {
                 && (field.contains(&b'_') || field == b"role")
         })
     }
-}
-
-fn is_node_id(word: &[u8]) -> bool {
-    word.len() == 40 && word.iter().all(u8::is_ascii_hexdigit)
 }
 
 fn is_address(line: &[u8]) -> bool {

@@ -33,6 +33,10 @@ const LOADS: &str = "count cnt sum avg mean total per n weight load size bytes k
                      rows records entries pgs shards partitions replicas leaders primaries requests hits ops qps rps \
                      connections messages memory mem cpu disk used usage lag offset value rate";
 
+pub(super) fn words_of(text: &str) -> Vec<&str> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect()
+}
+
 pub(super) fn is_among(word: &str, words: &str) -> bool {
     words.split(' ').any(|known| known == word)
 }
@@ -40,8 +44,7 @@ pub(super) fn is_among(word: &str, words: &str) -> bool {
 impl Heading {
     /// `text` is in lower case.
     pub fn of(text: &str) -> Self {
-        let words: Vec<&str> =
-            text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+        let words = words_of(text);
         let Some((&last, earlier)) = words.split_last() else {
             return if text == "#" { Self::Label } else { Self::Unknown };
         };

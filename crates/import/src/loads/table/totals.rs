@@ -1,6 +1,6 @@
 //! The rows that sum up the others. Such a row is labelled so, and its number is that of the others together.
 
-use super::headings::is_among;
+use super::headings::{is_among, words_of};
 use super::lines::Line;
 use super::sheet::Sheet;
 use crate::loads::amounts::{self, Style, is_amount};
@@ -14,16 +14,9 @@ const WEAK_LABELS: [&str; 8] = ["", "null", "all", "overall", "cluster", "everyt
 /// A total is often made of figures that were rounded afterwards.
 const ROUNDING: f64 = 0.01;
 
-fn words_of(cell: &str) -> Vec<String> {
-    cell.to_lowercase()
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .map(str::to_owned)
-        .collect()
-}
-
 pub(super) fn is_plain_label(cell: &str) -> bool {
-    let words = words_of(cell);
+    let cell = cell.to_lowercase();
+    let words = words_of(&cell);
     words.iter().any(|word| is_among(word, PLAIN_WORDS))
         && words.iter().all(|word| is_among(word, PLAIN_WORDS) || is_among(word, FILLERS))
 }
@@ -35,7 +28,8 @@ pub(super) fn has_label(line: &Line) -> bool {
 fn could_be_label(cell: &str, column: usize) -> bool {
     let is_weak = WEAK_LABELS.contains(&cell.to_lowercase().as_str())
         && (column == 0 || cell == "." || cell.eq_ignore_ascii_case("null"));
-    is_weak || !is_amount(cell) && words_of(cell).iter().any(|word| is_among(word, PLAIN_WORDS))
+    is_weak
+        || !is_amount(cell) && words_of(&cell.to_lowercase()).iter().any(|word| is_among(word, PLAIN_WORDS))
 }
 
 /// Takes those rows out, with a warning for each.
