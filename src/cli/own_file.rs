@@ -5,6 +5,7 @@ use std::io::{Read, Write};
 use std::path::Path;
 
 use shardlab_core::error::{Result, bail};
+use shardlab_core::files::copy_access;
 
 /// `is_own` judges by the start of the file. `noun` and `flag` are for the error.
 pub(super) fn check_replaceable(
@@ -26,11 +27,12 @@ pub(super) fn check_replaceable(
     bail!("it exists, and is not a {noun} that shardlab wrote; move it away, or give {flag} another name")
 }
 
-/// Leaves the old file or the new, whole.
+/// Leaves the old file or the new, whole. The new one is never open to more readers than the old.
 pub(super) fn replace(path: &Path, contents: &[u8]) -> Result<()> {
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
     let mut draft =
         tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), |draft| File::create_new(draft))?;
+    copy_access(&path, draft.path());
     draft.write_all(contents)?;
     draft.persist(&path).map(drop).map_err(|failure| failure.error.into())
 }

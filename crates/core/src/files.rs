@@ -1,4 +1,4 @@
-//! The files that a spec or an experiment names: where they are, and what was in them.
+//! The files that a spec or an experiment names: where they are, what was in them, and who may read them.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -109,4 +109,22 @@ fn digest(mut input: impl Read) -> Result<String> {
         digest.update(&block[..length]);
     }
     Ok(hex::encode(digest.finalize()))
+}
+
+/// Gives `new` the mode and the group of `old`, as far as both exist and the file system allows.
+pub fn copy_access(old: &Path, new: &Path) {
+    #[cfg(unix)]
+    if let Ok(old) = old.symlink_metadata()
+        && let Ok(present) = new.symlink_metadata()
+        && old.file_type() == present.file_type()
+        && !old.is_symlink()
+    {
+        use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+        // The program must still be able to fill a folder, and to empty it.
+        let mode = if old.is_dir() { old.mode() | 0o700 } else { old.mode() };
+        let _ = chown(new, None, Some(old.gid()));
+        let _ = std::fs::set_permissions(new, std::fs::Permissions::from_mode(mode));
+    }
+    #[cfg(not(unix))]
+    let _ = (old, new);
 }

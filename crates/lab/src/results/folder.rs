@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use shardlab_core::error::{Context, Result, bail, error};
-use shardlab_core::files::digest_of_file;
+use shardlab_core::files::{copy_access, digest_of_file};
 use shardlab_core::text::excerpt;
 use walkdir::WalkDir;
 
@@ -288,24 +288,6 @@ fn obstacle(path: &Path) -> Option<&Path> {
         return Some(parent);
     }
     path.symlink_metadata().is_ok().then_some(path)
-}
-
-/// Gives `new` the mode and the group of `old`, as far as both exist and the file system allows.
-fn copy_access(old: &Path, new: &Path) {
-    #[cfg(unix)]
-    if let Ok(old) = old.symlink_metadata()
-        && let Ok(present) = new.symlink_metadata()
-        && old.file_type() == present.file_type()
-        && !old.is_symlink()
-    {
-        use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
-        // The program must still be able to fill a folder, and to empty it.
-        let mode = if old.is_dir() { old.mode() | 0o700 } else { old.mode() };
-        let _ = chown(new, None, Some(old.gid()));
-        let _ = fs::set_permissions(new, fs::Permissions::from_mode(mode));
-    }
-    #[cfg(not(unix))]
-    let _ = (old, new);
 }
 
 fn create_parent(path: &Path) -> io::Result<()> {
