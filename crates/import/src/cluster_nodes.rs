@@ -18,6 +18,7 @@ pub struct ListedNode {
     /// The `ip:port` that clients use.
     pub address: String,
     flags: Vec<&'static str>,
+    is_connected: bool,
     /// The id of a replica's master.
     pub master: Option<String>,
     pub slots: Vec<RangeInclusive<u32>>,
@@ -54,6 +55,12 @@ impl ListedNode {
         self.flags.contains(&"fail?")
     }
 
+    /// Whether it is a replica that would stand for election if its master failed.
+    pub fn could_take_over(&self) -> bool {
+        let is_healthy = self.is_reachable() && self.is_connected && !self.is_suspected();
+        !self.is_master() && is_healthy && !self.flags.contains(&"nofailover")
+    }
+
     /// Whether it is a member of the cluster that has an address and has not failed.
     pub fn is_reachable(&self) -> bool {
         !self.has_failed() && !self.flags.contains(&"noaddr") && !self.flags.contains(&"handshake")
@@ -71,15 +78,15 @@ pub fn listed_nodes(text: &str) -> Result<Vec<ListedNode>> {
 /// Returns `None` for a line that is not about a node.
 fn read_line(text: &str, line: usize) -> Result<Option<ListedNode>> {
     let fields: Vec<&str> = text.split_whitespace().collect();
-    let (id, address, flags, master, slots) = match fields[..] {
+    let (id, address, flags, master, link, slots) = match fields[..] {
         [] | ["vars", ..] => return Ok(None),
         // redis-cli prints this before its answer when it is given a password.
         ["Warning:", "Using", "a", "password", ..] => return Ok(None),
         [first, ..] if first.starts_with('#') => return Ok(None),
-        [id, address, flags, master, _, _, _, "connected" | "disconnected", ref slots @ ..]
+        [id, address, flags, master, _, _, _, link @ ("connected" | "disconnected"), ref slots @ ..]
             if is_node_id(id) =>
         {
-            (id, address, flags, master, slots)
+            (id, address, flags, master, link, slots)
         }
         // The line is not shown, since it may be the command that was typed, with its password.
         _ => bail!("this is not a line of CLUSTER NODES; save the output again, unedited"),
@@ -93,6 +100,7 @@ fn read_line(text: &str, line: usize) -> Result<Option<ListedNode>> {
         id: id.to_owned(),
         address: client_address(address),
         flags: flags.split(',').map(known_flag).collect::<Result<_>>()?,
+        is_connected: link == "connected",
         master: is_node_id(master).then(|| master.to_owned()),
         slots: owned.into_iter().map(parse_slot_range).collect::<Result<_>>()?,
         marks: marks.into_iter().map(read_mark).collect::<Result<_>>()?,

@@ -26,8 +26,8 @@ fn is_about_a_node(line: &str) -> bool {
 }
 
 fn read(input: &Input) -> Result<Config> {
-    let mut masters = listed_nodes(input.text)?;
-    masters.retain(ListedNode::is_master);
+    let (mut masters, replicas): (Vec<_>, Vec<_>) =
+        listed_nodes(input.text)?.into_iter().partition(ListedNode::is_master);
     // redis-cli sees the node that it asked first, and then the others in the order of the file.
     masters.sort_by_key(|master| !master.is_myself());
     rename_stale_masters(&mut masters);
@@ -40,7 +40,7 @@ fn read(input: &Input) -> Result<Config> {
             "{slots} in migration; each is counted with its old master, though some keys may have left"
         ));
     }
-    let mut cluster = Cluster::new(masters.into_iter().map(node_of).collect())?;
+    let mut cluster = Cluster::new(masters.into_iter().map(|master| node_of(master, &replicas)).collect())?;
     let unassigned = slot_owners(&cluster, REDIS_SLOTS)?.iter().filter(|owner| owner.is_none()).count();
     if unassigned > 0 {
         warnings
@@ -50,8 +50,12 @@ fn read(input: &Input) -> Result<Config> {
     Ok(Config::new("redis-cluster".parse()?, cluster, warnings))
 }
 
-fn node_of(master: ListedNode) -> Node {
-    let node = Node { up: !master.has_failed(), line: Some(master.line), ..Node::new(master.address) };
+fn node_of(master: ListedNode, replicas: &[ListedNode]) -> Node {
+    let own = replicas.iter().filter(|replica| replica.master.as_ref() == Some(&master.id));
+    let standbys =
+        own.filter(|replica| replica.could_take_over()).map(|replica| replica.address.clone()).collect();
+    let node =
+        Node { up: !master.has_failed(), standbys, line: Some(master.line), ..Node::new(master.address) };
     node.with_holdings(Holdings { slots: master.slots, ..Holdings::default() })
 }
 

@@ -2,6 +2,7 @@
 
 mod change;
 mod count;
+mod failover;
 mod file;
 mod holdings;
 mod listings;
@@ -72,6 +73,9 @@ pub struct Node {
     /// The name of the node that it is in an earlier list, if that is not to be told by its own.
     #[doc(hidden)]
     pub same_as: Option<Arc<str>>,
+    /// The names of its replicas that could take over if it failed, as in Redis Cluster.
+    #[doc(hidden)]
+    pub standbys: Vec<String>,
     /// The line of the file that it came from, for messages.
     #[doc(hidden)]
     pub line: Option<usize>,
@@ -94,6 +98,7 @@ impl Node {
             holdings: None,
             config_name: None,
             same_as: None,
+            standbys: Vec::new(),
             line: None,
             listings: Vec::new(),
         }

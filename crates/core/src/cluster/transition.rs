@@ -71,7 +71,13 @@ impl Transition {
         Self::new(before, Step::Relist, after.clone(), successors, past)
     }
 
-    fn new(before: &Cluster, step: Step, after: Cluster, successors: Vec<Option<u32>>, past: Past) -> Self {
+    pub(super) fn new(
+        before: &Cluster,
+        step: Step,
+        after: Cluster,
+        successors: Vec<Option<u32>>,
+        past: Past,
+    ) -> Self {
         let mut untouched = vec![false; after.len()];
         let mut gains = after.fair_shares();
         for ((node, share), successor) in before.nodes.iter().zip(before.fair_shares()).zip(&successors) {

@@ -147,7 +147,8 @@ impl Deployment {
     /// Makes a change whose node is known by its index.
     #[doc(hidden)]
     pub fn take_step(&self, step: Step, trial: Trial) -> Result<Changed> {
-        let mut changed = self.follow(Transition::of_step(&self.cluster, step.clone(), trial)?, trial)?;
+        let transition = Transition::of_step(&self.cluster, step.clone(), trial)?;
+        let mut changed = self.follow(transition.with_failovers(self.placement.bucket_owners()), trial)?;
         changed.after.steps.push((step, trial));
         Ok(changed)
     }

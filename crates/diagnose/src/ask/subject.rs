@@ -168,7 +168,9 @@ pub(super) fn after_changes(
         let next = text.parse().and_then(|change| probe.after(&deployment, &change));
         let is_repeated = changes.iter().filter(|other| *other == text).nth(1).is_some();
         let which = if is_repeated { format!(" (change {number})") } else { String::new() };
-        deployment = next.at(format_args!("--change {text}{which}"))?;
+        let next = next.at(format_args!("--change {text}{which}"))?;
+        note_failovers(deployment.cluster(), next.cluster(), notices);
+        deployment = next;
     }
     if !changes.is_empty() && !deployment.has_copies() && has_gap_in_numbers(deployment.cluster()) {
         let (nodes, system) = match deployment.scheme().spec().kind.as_str() {
@@ -182,6 +184,14 @@ pub(super) fn after_changes(
         notices.note(note);
     }
     Ok(deployment)
+}
+
+fn note_failovers(before: &Cluster, after: &Cluster, notices: &mut Notices) {
+    for (old, new) in before.nodes().iter().zip(after.nodes()) {
+        if old.standbys.contains(&new.name) {
+            notices.note(format_args!("{} takes the place of {}", new.name, old.name));
+        }
+    }
 }
 
 fn has_gap_in_numbers(cluster: &Cluster) -> bool {

@@ -229,7 +229,19 @@ impl Algorithm for RedisCluster {
     }
 
     fn change_facts(&self, transition: &Transition) -> Result<ChangeFacts> {
-        let caveat = "no replica takes over; with one, a failure is a `replace`";
-        Ok(ChangeFacts { movement_law: None, caveat: transition.step.is_failure().then_some(caveat) })
+        let failed = || transition.step.nodes().iter().map(|&node| &transition.after.nodes()[node]);
+        let caveat = match transition.step {
+            Step::Fail(_) if failed().all(|node| node.up) => Some(
+                "a replica takes over within seconds, and has all that was replicated to it, so nothing moves",
+            ),
+            Step::Fail(_) if failed().any(|node| !node.up && !node.standbys.is_empty()) => {
+                Some("no replica takes over, as that needs the votes of more than half the masters")
+            }
+            Step::Fail(_) | Step::FailZone(_) => {
+                Some("no replica takes over; with one, a failure is a `replace`")
+            }
+            _ => None,
+        };
+        Ok(ChangeFacts { movement_law: None, caveat })
     }
 }
