@@ -4,7 +4,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use shardlab_core::error::Result;
 use shardlab_core::text::printable;
 
-use crate::document::{Block, Document};
+use crate::document::{Block, Document, Tone};
 use crate::table::TextTable;
 
 /// Every page's title ends in this, by which the program knows a page as its own to overwrite.
@@ -27,7 +27,14 @@ impl Document {
                     title { (title) (SIGNATURE) }
                     style { (PreEscaped(include_str!("page.css"))) }
                 }
-                body { h1 { (title) } (markup(&self.blocks)?) }
+                body {
+                    @if let Some(Block::Status(tone, word, text)) = self.blocks.first() {
+                        h1 style="font-size: 1.4rem" { (status(*tone, word, text)) }
+                    } @else {
+                        h1 { (title) }
+                    }
+                    (markup(&self.blocks[usize::from(self.starts_with_status())..])?)
+                }
             }
         };
         Ok(page.into_string())
@@ -37,6 +44,11 @@ impl Document {
 fn markup(blocks: &[Block]) -> Result<Markup> {
     Ok(html! { @for block in blocks { @match block {
         Block::Paragraph(text) | Block::Line(text) => p { (printable(text)) },
+        Block::Status(tone, word, text) => p { (status(*tone, word, text)) },
+        Block::Ranking(heading, items) => @if !items.is_empty() {
+            h2 { (heading) }
+            ol { @for item in items { li { (printable(item)) } } }
+        },
         Block::Table(text) => (table(text)),
         Block::List(heading, items) => @if !items.is_empty() {
             @if !heading.is_empty() { h2 { (heading) } }
@@ -55,6 +67,15 @@ fn markup(blocks: &[Block]) -> Result<Markup> {
         Block::Glossary(terms) => dl { @for (term, meaning) in *terms { dt { (term) } dd { (meaning) } } },
         Block::Code(text) => pre { (text) },
     } } })
+}
+
+fn status(tone: Tone, word: &str, text: &str) -> Markup {
+    let colour = match tone {
+        Tone::Good => "#00704a",
+        Tone::Doubtful => "#9a5b00",
+        Tone::Bad => "#b3261e",
+    };
+    html! { strong style={ "color: " (colour) } { (word) } ": " (printable(text)) }
 }
 
 fn picture(title: &str, svg: &str, caption: &str) -> Markup {

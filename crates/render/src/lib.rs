@@ -12,7 +12,7 @@ mod table;
 mod text_writer;
 
 pub use csv_writer::CsvWriter;
-pub use document::{Block, Document};
+pub use document::{Block, Document, Tone};
 pub use html::is_own_page;
 pub use table::TextTable;
 pub use text_writer::{Layout, Listing, TextWriter};

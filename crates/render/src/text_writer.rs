@@ -7,7 +7,7 @@ use shardlab_core::error::Result;
 use shardlab_core::text::printable;
 use unicode_width::UnicodeWidthStr;
 
-use crate::document::{Block, Document};
+use crate::document::{Block, Document, Tone};
 use crate::markdown;
 use crate::table::TextTable;
 
@@ -26,20 +26,26 @@ pub enum Layout {
 pub struct TextWriter<'a> {
     out: &'a mut dyn Write,
     layout: Layout,
+    has_colour: bool,
     follows_blank_line: bool,
 }
 
 impl<'a> TextWriter<'a> {
     pub fn new(out: &'a mut dyn Write, layout: Layout) -> Self {
-        Self { out, layout, follows_blank_line: true }
+        Self { out, layout, has_colour: false, follows_blank_line: true }
+    }
+
+    pub fn with_colour(self, has_colour: bool) -> Self {
+        Self { has_colour, ..self }
     }
 
     pub fn document(&mut self, document: &Document) -> Result<()> {
-        if !document.title.is_empty() {
+        if !document.title.is_empty() && !document.starts_with_status() {
             self.paragraph("", &document.title)?;
         }
         for block in &document.blocks {
             match block {
+                Block::Status(tone, word, text) => self.status(*tone, word, text)?,
                 Block::Line(text) => self.paragraph("", text)?,
                 Block::Paragraph(text) => {
                     self.line("")?;
@@ -51,10 +57,39 @@ impl<'a> TextWriter<'a> {
                     self.line(heading)?;
                     items.iter().try_for_each(|item| self.paragraph("- ", item))?;
                 }
+                Block::Ranking(heading, items) if !items.is_empty() => {
+                    self.line("")?;
+                    self.line(heading)?;
+                    (1..)
+                        .zip(items)
+                        .try_for_each(|(rank, item)| self.paragraph(&format!("{rank}. "), item))?;
+                }
                 _ => {}
             }
         }
         Ok(())
+    }
+
+    fn status(&mut self, tone: Tone, word: &str, text: &str) -> Result<()> {
+        if self.layout == Layout::Markdown {
+            if !self.follows_blank_line {
+                self.line("")?;
+            }
+            return self.paragraph(&format!("**{word}**: "), text);
+        }
+        // The colour goes on after the wrapping, which would count its codes as letters.
+        let mut lines = Vec::new();
+        TextWriter::new(&mut lines, self.layout).paragraph(&format!("{word}: "), text)?;
+        let colour = match tone {
+            Tone::Good => 32,
+            Tone::Doubtful => 33,
+            Tone::Bad => 31,
+        };
+        if self.has_colour {
+            lines.splice(..word.len(), format!("\x1b[1;{colour}m{word}\x1b[0m").into_bytes());
+        }
+        self.follows_blank_line = false;
+        Ok(self.out.write_all(&lines)?)
     }
 
     /// Writes a line as it is, but for its control characters.
