@@ -7,6 +7,7 @@ pub mod text;
 
 pub mod error;
 
+pub mod alert;
 pub mod group;
 pub mod limits;
 pub mod lock;

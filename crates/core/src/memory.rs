@@ -79,6 +79,15 @@ pub fn check(needed: u64, available: u64, fix: &str) -> Result<()> {
     Ok(())
 }
 
+/// As [`check`] against what is free now. Asking the system takes longer than small work does, so that passes unless there is a limit.
+pub fn check_if_large(needed: u64, fix: &str) -> Result<()> {
+    const WORTH_CHECKING: u64 = 32 << 20;
+    const WORTH_CHECKING_UNDER_A_LIMIT: u64 = 2 << 20;
+    let is_small =
+        needed < WORTH_CHECKING_UNDER_A_LIMIT || needed < WORTH_CHECKING && address_space_limit().is_none();
+    if is_small { Ok(()) } else { check(needed, available(), fix) }
+}
+
 /// Returns what a hash table of the standard library holds once it has made room for `entries`.
 /// Its slots are a power of two, at most seven eighths full, and each has a byte beside it.
 pub(crate) fn hash_table_bytes<Entry>(entries: usize) -> usize {

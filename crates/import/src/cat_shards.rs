@@ -8,6 +8,7 @@ use shardlab_core::text::counted;
 
 use super::config::{Config, Input, Listing, Reader, pick};
 use super::partition_list::{self, ListedPartition, PartitionList, partition_number};
+use super::shard_health::ShardHealth;
 
 pub(super) const READER: Reader =
     Reader { what: "the output of `_cat/shards`", recognises, has_pools: true, read };
@@ -34,6 +35,7 @@ struct Index {
     rows_by_shard: BTreeMap<u32, usize>,
     unassigned: u64,
     on_the_move: u64,
+    health: ShardHealth,
 }
 
 fn read(input: &Input) -> Result<Config> {
@@ -85,6 +87,7 @@ fn read(input: &Input) -> Result<Config> {
         cluster: partition_list::cluster_of(nodes, &index.shards, &BTreeSet::new())?,
         scheme: format!("opensearch:shards={shards},rf={rf}").parse()?,
         warnings: index.warnings(),
+        alerts: index.health.alerts(),
         listing: Some(Listing {
             pool: Some(index.name),
             held: &["shards", "rf"],
@@ -140,6 +143,7 @@ impl Index {
         let number = partition_number(row.shard, "shard")?;
         *self.rows_by_shard.entry(number).or_default() += 1;
         self.on_the_move += u64::from(row.state == "RELOCATING" || row.state == "INITIALIZING");
+        self.health.add(row.is_primary, row.state, row.node.as_deref());
         let shard = self
             .shards
             .entry(number)

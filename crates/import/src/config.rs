@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use std::path::Path;
 use std::sync::Arc;
 
+use shardlab_core::alert::Alert;
 use shardlab_core::cluster::{Cluster, Node};
 use shardlab_core::error::{Error, Result, bail, error, unknown};
 use shardlab_core::files::Files;
@@ -22,6 +23,9 @@ pub struct Config {
     pub cluster: Cluster,
     /// What may make the running system differ from its file.
     pub warnings: Vec<String>,
+    /// The dangers that the file shows and the cluster does not hold, such as replicas that lag.
+    #[doc(hidden)]
+    pub alerts: Vec<Alert>,
     #[doc(hidden)]
     pub listing: Option<Listing>,
     /// What a web proxy's config says of its logs.
@@ -43,7 +47,7 @@ pub struct Listing {
 impl Config {
     /// Makes the config of a file that holds all its scheme's options.
     pub(super) fn new(scheme: Scheme, cluster: Cluster, warnings: Vec<String>) -> Self {
-        Self { scheme, cluster, warnings, listing: None, proxy: None }
+        Self { scheme, cluster, warnings, alerts: Vec::new(), listing: None, proxy: None }
     }
 
     /// Returns the proxy of this config, whose log names each server as the config does and has no other requests.

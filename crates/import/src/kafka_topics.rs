@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use shardlab_core::alert::{Alert, AlertKind};
 use shardlab_core::error::{Context, Result, bail};
 use shardlab_core::text::{counted, excerpt};
 
@@ -28,6 +29,8 @@ pub(super) struct Topic {
     /// The replication factor of each partition, less any replicas that are on their way out.
     factors: Vec<usize>,
     under_replicated: u64,
+    /// A broker for each replica that is out of sync, less those that a reassignment is still making.
+    lagging: Vec<String>,
     being_reassigned: u64,
 }
 
@@ -74,12 +77,36 @@ fn read(input: &Input) -> Result<Config> {
         cluster: partition_list::cluster_of(brokers, &topic.partitions, &in_no_isr)?,
         scheme: format!("kafka-cluster:partitions={count},rf={rf}").parse()?,
         warnings: topic.warnings(),
+        alerts: alerts(&[&topic]),
         listing: Some(Listing {
             pool: Some(topic.name),
             held: &["partitions", "rf"],
             assumed: &["partitioner"],
         }),
     })
+}
+
+/// Returns an alert for each broker that has replicas out of sync.
+pub(super) fn alerts(topics: &[&Topic]) -> Vec<Alert> {
+    let mut lagging: BTreeMap<&String, u64> = BTreeMap::new();
+    for broker in topics.iter().flat_map(|topic| &topic.lagging) {
+        *lagging.entry(broker).or_default() += 1;
+    }
+    let mut alerts = Vec::new();
+    for (broker, count) in lagging {
+        let partitions = topics.iter().flat_map(|topic| topic.partitions.values());
+        let held = partitions.filter(|partition| partition.holders.contains(broker)).count() as u64;
+        let text = if count == held {
+            format!("Broker {broker} is in no ISR, so it is down or far behind, and can lead nothing.")
+        } else {
+            format!(
+                "Broker {broker} is out of sync in {count} of its {}, and cannot lead those.",
+                counted(held, "partition")
+            )
+        };
+        alerts.push(Alert::of_node(AlertKind::OutOfSync, broker, text));
+    }
+    alerts
 }
 
 /// Kafka keeps the last member in the ISR of an offline partition, though that broker is down.
@@ -126,6 +153,8 @@ impl Topic {
         let out_of_sync: Vec<_> =
             holders.iter().filter(|broker| !in_sync.contains(broker)).cloned().collect();
         self.under_replicated += u64::from(!is_reassigned && !out_of_sync.is_empty());
+        let joining = brokers(field(text, "Adding Replicas:").unwrap_or_default())?;
+        self.lagging.extend(out_of_sync.iter().filter(|broker| !joining.contains(broker)).cloned());
         self.factors.push(holders.len().saturating_sub(leaving.len()));
         if let Some(first) =
             self.partitions.insert(number, ListedPartition { line, holders, leader, out_of_sync })

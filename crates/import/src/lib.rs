@@ -18,6 +18,7 @@ mod partition_list;
 pub mod plan;
 mod redis;
 mod registry;
+mod shard_health;
 pub mod sniff;
 mod source;
 #[cfg(test)]

@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
+use shardlab_core::alert::{Alert, AlertKind};
 use shardlab_core::cluster::{Cluster, Holdings, Node, slot_owners};
 use shardlab_core::error::Result;
 use shardlab_core::input::tool_output::is_node_id;
 use shardlab_core::scheme::REDIS_SLOTS;
-use shardlab_core::text::counted;
+use shardlab_core::text::{counted, excerpt};
 
 use super::cluster_nodes::{ListedNode, listed_nodes};
 use super::config::{Config, Input, Reader};
@@ -40,6 +41,7 @@ fn read(input: &Input) -> Result<Config> {
             "{slots} in migration; each is counted with its old master, though some keys may have left"
         ));
     }
+    let alerts = masters.iter().chain(&replicas).filter_map(alert_of).collect();
     let mut cluster = Cluster::new(masters.into_iter().map(|master| node_of(master, &replicas)).collect())?;
     let unassigned = slot_owners(&cluster, REDIS_SLOTS)?.iter().filter(|owner| owner.is_none()).count();
     if unassigned > 0 {
@@ -47,7 +49,20 @@ fn read(input: &Input) -> Result<Config> {
             .push(format!("{} unassigned, so some keys have no owner", counted(unassigned as u64, "slot")));
         cluster = cluster.with_unassigned_slots();
     }
-    Ok(Config::new("redis-cluster".parse()?, cluster, warnings))
+    Ok(Config { alerts, ..Config::new("redis-cluster".parse()?, cluster, warnings) })
+}
+
+/// A master that has failed is down in the cluster, and gets its alert from there.
+fn alert_of(node: &ListedNode) -> Option<Alert> {
+    let name = excerpt(&node.address);
+    let text = if node.is_suspected() {
+        format!("{name} does not answer the node that wrote the listing, and may be down.")
+    } else if node.has_failed() && !node.is_master() {
+        format!("The replica {name} is down, so it cannot take over from its master.")
+    } else {
+        return None;
+    };
+    Some(Alert::of_node(AlertKind::Down, &node.address, text))
 }
 
 fn node_of(master: ListedNode, replicas: &[ListedNode]) -> Node {

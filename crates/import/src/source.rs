@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use shardlab_core::alert::Alert;
 use shardlab_core::cluster::Cluster;
 use shardlab_core::error::{Context, Result, bail, error};
 use shardlab_core::files::Files;
@@ -23,6 +24,7 @@ pub struct Source {
     pub cluster: Cluster,
     /// Where they came from, for messages.
     pub origin: String,
+    pub alerts: Vec<Alert>,
     pub listing: Option<Listing>,
     pub proxy: Option<Arc<Proxy>>,
     /// Which options of a listing's scheme were assumed, as a clause.
@@ -36,6 +38,7 @@ impl Source {
             scheme: None,
             cluster,
             origin,
+            alerts: Vec::new(),
             listing: None,
             proxy: None,
             assumptions: None,
@@ -65,6 +68,7 @@ impl Source {
         }
         Ok(Self {
             scheme: Some(config.scheme),
+            alerts: config.alerts,
             listing: config.listing,
             proxy: config.proxy,
             ..Self::of_nodes(config.cluster, origin)

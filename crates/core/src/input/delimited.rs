@@ -24,6 +24,15 @@ pub struct Row {
 impl Row {
     /// Reads one line as if it were a whole file.
     pub fn of_line(line: &[u8], separator: u8) -> Self {
+        // Building a reader takes far longer than cutting a line, and only quotes and a BOM need one.
+        if !line.is_empty()
+            && !line.starts_with("\u{feff}".as_bytes())
+            && memchr::memchr2(b'"', b'\n', line).is_none()
+        {
+            let mut spans = Vec::new();
+            push_plain_spans(line, separator, &mut spans);
+            return Self { line: 1, text: line.to_vec(), spans };
+        }
         let mut splitter = Splitter::new(separator);
         splitter.push_line(line, b"\n");
         splitter.to_row(1)
@@ -148,6 +157,16 @@ impl Iterator for Rows<'_> {
     }
 }
 
+#[inline]
+fn push_plain_spans(line: &[u8], separator: u8, spans: &mut Vec<Range<usize>>) {
+    let mut start = 0;
+    for end in memchr::memchr_iter(separator, line) {
+        spans.push(start..end);
+        start = end + 1;
+    }
+    spans.push(start..line.len());
+}
+
 /// A `Splitter` cuts lines into cells. It keeps its buffers, so a stream allocates nothing for a row.
 pub struct Splitter {
     separator: u8,
@@ -183,12 +202,7 @@ impl Splitter {
     #[inline]
     pub fn split_plainly(&mut self, line: &[u8]) {
         self.spans.clear();
-        let mut start = 0;
-        for end in memchr::memchr_iter(self.separator, line) {
-            self.spans.push(start..end);
-            start = end + 1;
-        }
-        self.spans.push(start..line.len());
+        push_plain_spans(line, self.separator, &mut self.spans);
     }
 
     /// Reads a line by CSV's rules of quoting. It starts a row, unless the last line left a quote open.

@@ -12,6 +12,7 @@ use super::pieces::Pieces;
 use super::placed_keys::PlacedKeys;
 use crate::cluster::{Step, Transition};
 use crate::error::Result;
+use crate::memory;
 use crate::placement::{Holders, NO_OWNER, Placement, Shape};
 use crate::scheme::Deployment;
 
@@ -79,6 +80,7 @@ impl<'a> Copies<'a> {
         deployment: &'a Deployment,
         holders_of: impl Fn(&[u64]) -> Result<Holders>,
     ) -> Result<Self> {
+        check_memory(hashed, deployment)?;
         let placed = PlacedKeys::lazy(hashed, deployment);
         let pieces = Pieces::new(&placed, &placed);
         let holders = holders_of(&pieces.hashes())?.sorted();
@@ -136,6 +138,7 @@ impl<'a> Copies<'a> {
         if let Some(made) = self.made_by_repartitioning(after, transition) {
             return Ok(made);
         }
+        check_memory(self.placed.hashed, after)?;
         let placed_after = PlacedKeys::lazy(self.placed.hashed, after);
         let pieces = Pieces::listed(&self.placed, &placed_after);
         let (old_hashes, new_hashes) = pieces.hashes_on_both_sides();
@@ -217,6 +220,21 @@ impl<'a> Copies<'a> {
         }
         Some(CopiesMade { amounts, donors: donors.len() })
     }
+}
+
+/// Refuses to list the holders of more pieces than there is room for.
+fn check_memory(hashed: &HashedKeys, deployment: &Deployment) -> Result<()> {
+    let pieces = match deployment.placement().shape() {
+        Shape::Arcs(arcs) => arcs.points().len(),
+        Shape::Table(_) => deployment.placement().bucket_owners().len(),
+        _ => hashed.keys.len(),
+    } as u64;
+    let (copies, racks) = deployment.rule_for_copies();
+    let copies = (copies * racks.datacenter_count()) as u64;
+    let sets = (deployment.cluster().len() as u64).saturating_pow(copies as u32).min(pieces);
+    let measures = 2 + hashed.keys.weightings.len() as u64;
+    let needed = pieces * (80 + 16 * copies + 16 * measures) + sets * measures * (64 + 4 * copies);
+    memory::check_if_large(needed, "use fewer points, keys or copies")
 }
 
 /// Sums the pieces, each as many times as it has `copies`.

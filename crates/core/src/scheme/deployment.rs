@@ -293,15 +293,10 @@ fn place_node_by_node(
 
 /// Refuses a placement that is too large to build and count keys on.
 fn check_memory(scheme: &Scheme, cluster: &Cluster) -> Result<()> {
-    /// Asking the system for its free memory takes longer than a placement smaller than this.
-    const WORTH_CHECKING: u64 = 32 << 20;
     let needed = match scheme.facts(cluster)?.size {
         Size::Points(points) | Size::PointsAndKeys(points) => 64 * points,
         Size::Entries(entries) => 24 * entries,
         Size::Lookup(bytes) => bytes,
     };
-    if needed < WORTH_CHECKING {
-        return Ok(());
-    }
-    memory::check(needed, memory::available(), "use fewer points or slots")
+    memory::check_if_large(needed, "use fewer points or slots")
 }

@@ -64,6 +64,8 @@ pub struct PartitionCount {
     pub most: u64,
     /// An imperative clause, in which `{count}` stands for the new count.
     pub action: &'static str,
+    /// The same for a count that is the present one doubled, where the system has a cheaper way to that.
+    pub doubling_action: Option<&'static str>,
 }
 
 /// Own copies are those that a system keeps by itself.
@@ -74,6 +76,8 @@ pub struct OwnCopies {
     pub spread: Spread,
     /// Whether the leader does work that the other copies do not, so that leaders must be even too.
     pub has_working_leaders: bool,
+    /// Whether it stops serving once half the copies are down. Otherwise one copy is enough.
+    pub needs_quorum: bool,
     /// Whether `rebalance` can plan where the copies go.
     pub can_be_reassigned: bool,
 }

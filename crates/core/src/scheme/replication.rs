@@ -149,6 +149,12 @@ impl Deployment {
         Ok(hashes.iter().map(holders_of).collect())
     }
 
+    /// Whether a key is out of service once half its copies are down.
+    #[doc(hidden)]
+    pub fn needs_quorum(&self) -> bool {
+        self.scheme().properties().own_copies.is_none_or(|own| own.needs_quorum)
+    }
+
     /// Returns how many copies a key is meant to have in each data centre, and the racks that they are spread over.
     #[doc(hidden)]
     pub fn rule_for_copies(&self) -> (usize, Racks) {

@@ -7,9 +7,10 @@ use shardlab_core::error::{Context, Result, bail};
 use shardlab_core::text::{counted, excerpt};
 
 use super::columns::Record;
-use super::observed::{Due, Kind, Observed, System, Unit};
+use super::observed::{Due, Kind, Observed, ObservedNode, System, Unit};
 use super::shards::{ShardCopy, add_copies};
 use crate::cat_shards::{FIRST_COLUMNS, ROLES, STATES, node_of};
+use crate::shard_health::{self, ShardHealth};
 
 /// A record with where it stands, such as `line 3`.
 type Placed = (String, Record);
@@ -78,7 +79,7 @@ pub(super) fn read_shards(text: &str) -> Result<Observed> {
     let mut nodes = Observed::new("_cat/shards", System::OpenSearch, Unit::Node)
         .named_by("`node`, the docs from `docs`, and the bytes from `store`")
         .judging("shards", Kind::Dealt, None)
-        .listing(&["primaries"], Kind::Dealt)
+        .judging("primaries", Kind::Dealt, None)
         .judging("docs", Kind::Items, Some(Due::Shards))
         .judging("bytes", Kind::Bytes, Some(Due::Shards));
     let shards = Observed::new("", System::OpenSearch, Unit::Shard)
@@ -86,10 +87,13 @@ pub(super) fn read_shards(text: &str) -> Result<Observed> {
         .judging("bytes", Kind::Bytes, None);
     let mut copies = Vec::new();
     let mut unassigned = 0;
+    let mut health = ShardHealth::default();
     let mut seen = HashSet::new();
     for (place, record) in records(text, "prirep", shard_record)? {
         // A shard that relocates counts at its source.
         let name = record.text("node").split(" -> ").next().unwrap_or_default();
+        let is_primary = record.text("prirep") == "p";
+        health.add(is_primary, record.text("state"), Some(name).filter(|name| !name.is_empty()));
         if name.is_empty() {
             unassigned += 1;
             continue;
@@ -103,7 +107,7 @@ pub(super) fn read_shards(text: &str) -> Result<Observed> {
         }
         let node = nodes.node(name);
         node.add("shards", 1.0);
-        node.add("primaries", f64::from(record.text("prirep") == "p"));
+        node.add("primaries", f64::from(is_primary));
         let mut values = Vec::new();
         for (heading, quantity) in [("docs", "docs"), ("store", "bytes")] {
             values.extend(record.number(heading).at(&place)?.map(|value| (quantity, value)));
@@ -117,7 +121,20 @@ pub(super) fn read_shards(text: &str) -> Result<Observed> {
     }
     add_copies(&mut nodes, shards, &copies);
     warn_of_unassigned(&mut nodes, unassigned);
+    nodes.alerts = health.alerts();
+    nodes.unserved = health.unserved();
+    if !are_primaries_bunched(&nodes.nodes) {
+        nodes.leave_unjudged("primaries");
+    }
     Ok(nodes)
+}
+
+/// Without replicas the primaries are the shards, and a few primaries are uneven in any deal.
+fn are_primaries_bunched(nodes: &[ObservedNode]) -> bool {
+    let primaries = || nodes.iter().filter_map(|node| node.value("primaries"));
+    let most_in_best_deal = (primaries().sum::<f64>() / nodes.len() as f64).ceil();
+    nodes.iter().any(|node| node.value("primaries") != node.value("shards"))
+        && primaries().any(|count| count > most_in_best_deal)
 }
 
 fn warn_of_unassigned(observed: &mut Observed, count: u64) {
@@ -158,13 +175,15 @@ pub(super) fn read_allocation(text: &str) -> Result<Observed> {
         .judging("bytes", Kind::Bytes, None);
     for (place, record) in records(text, "node", allocation_record)? {
         if record.text("node") == "UNASSIGNED" {
-            warn_of_unassigned(&mut observed, record.number("shards").at(place)?.unwrap_or(0.0) as u64);
-        } else {
-            observed
-                .new_node(record.text("node"))
-                .and_then(|node| record.copy_to(node, &QUANTITIES))
-                .at(place)?;
+            let count = record.number("shards").at(place)?.unwrap_or(0.0) as u64;
+            warn_of_unassigned(&mut observed, count);
+            observed.alerts.extend(shard_health::unassigned(count, "shard"));
+            continue;
         }
+        let node = observed.new_node(record.text("node")).at(&place)?;
+        record.copy_to(node, &QUANTITIES).at(&place)?;
+        let printed = record.number("disk.percent").at(place)?.map(|percent| percent / 100.0);
+        node.disk_use = printed.or(node.share("disk_used_bytes", "disk_total_bytes"));
     }
     // The disks hold more than the indices, so their use is judged only if the size of those is not given.
     observed = if observed.nodes.iter().any(|node| node.value("bytes").is_some()) {

@@ -64,6 +64,8 @@ fn add_osd(observed: &mut Observed, record: &Record) -> Result<()> {
     let node = observed.new_node(&format!("osd.{}", record.text("ID")))?;
     record.copy_to(node, &QUANTITIES)?;
     node.weight = weight;
+    node.disk_use =
+        record.number("%USE")?.map(|percent| percent / 100.0).or(node.share("bytes", "size_bytes"));
     if reweight == 0.0 {
         node.left_out_as = Some(Absence::Other("out"));
     } else if !["", "up"].contains(&record.text("STATUS")) {

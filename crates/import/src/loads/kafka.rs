@@ -3,13 +3,14 @@
 use std::collections::HashSet;
 
 use serde::Deserialize;
+use shardlab_core::alert::{Alert, AlertKind};
 use shardlab_core::error::{Context, Result, bail, error};
 use shardlab_core::text::excerpt;
 
 use super::columns::Record;
 use super::observed::{Due, Kind, Observed, System, Unit};
 use super::shards::{ShardCopy, add_copies};
-use crate::kafka_topics::topics;
+use crate::kafka_topics::{alerts, topics};
 
 pub(super) fn read_topics(text: &str) -> Result<Observed> {
     let mut observed = Observed::new("kafka-topics --describe", System::Kafka, Unit::Broker)
@@ -17,8 +18,13 @@ pub(super) fn read_topics(text: &str) -> Result<Observed> {
         .judging("replicas", Kind::Dealt, None)
         .judging("leaders", Kind::Dealt, None)
         .listing(&["preferred"], Kind::Dealt);
-    for (name, topic) in topics(text)? {
-        topic.check_complete().at(format_args!("topic `{}`", excerpt(&name)))?;
+    let topics = topics(text)?;
+    observed.alerts = alerts(&topics.values().collect::<Vec<_>>());
+    let partitions = || topics.values().flat_map(|topic| topic.partitions.values());
+    let offline = partitions().filter(|partition| partition.leader.is_none()).count();
+    observed.unserved = offline as f64 / partitions().count().max(1) as f64;
+    for (name, topic) in &topics {
+        topic.check_complete().at(format_args!("topic `{}`", excerpt(name)))?;
         for partition in topic.partitions.values() {
             for (rank, broker) in partition.holders.iter().enumerate() {
                 let node = observed.node(broker);
@@ -29,7 +35,7 @@ pub(super) fn read_topics(text: &str) -> Result<Observed> {
         }
         observed
             .warnings
-            .extend(topic.warnings().into_iter().map(|warning| format!("{}: {warning}", excerpt(&name))));
+            .extend(topic.warnings().into_iter().map(|warning| format!("{}: {warning}", excerpt(name))));
     }
     Ok(observed)
 }
@@ -74,6 +80,8 @@ pub(super) fn read_log_dirs(text: &str) -> Result<Observed> {
             brokers.warnings.push(format!(
                 "a log directory of broker {broker} has failed, and what it holds is not counted"
             ));
+            let text = format!("A log directory of broker {broker} has failed, so its replicas are offline.");
+            brokers.alerts.push(Alert::of_node(AlertKind::Down, &name, text));
         }
         for replica in
             log_dirs.into_iter().flat_map(|folder| folder.partitions).filter(|replica| !replica.is_future)

@@ -88,6 +88,7 @@ pub(super) fn read_status(text: &str) -> Result<Observed> {
             "`Owns` is not the effective ownership, so it is not used; name a keyspace to get that".into(),
         );
     }
+    observed.judge_ownership();
     Ok(observed)
 }
 
@@ -112,5 +113,6 @@ pub(super) fn read_ring(text: &str) -> Result<Observed> {
         node.rack = Some(row.rack);
         Ok(())
     })?;
+    observed.judge_ownership();
     Ok(observed)
 }

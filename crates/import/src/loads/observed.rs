@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use shardlab_core::alert::Alert;
 use shardlab_core::error::{Result, bail};
 use shardlab_core::limits;
 use shardlab_core::text::{excerpt, listed};
@@ -16,6 +17,8 @@ pub enum Kind {
     /// Counts of things that a balancer or an operator deals out, such as shards.
     Dealt,
     Bytes,
+    /// The part of the key space that the node holds a copy of, which is the layout itself.
+    Ownership,
     /// Any other amount, such as a rate, or a count that was rounded.
     Amount,
     /// A fact about the node that is no load, such as its tokens.
@@ -64,6 +67,10 @@ pub struct ObservedNode {
     pub weight: f64,
     /// A node that is down, joining or the like has that state here, and is not compared.
     pub left_out_as: Option<Absence>,
+    /// The share of its disk that is in use.
+    pub disk_use: Option<f64>,
+    /// The share of its memory limit that is in use, if it is known to evict nothing.
+    pub memory_use: Option<f64>,
     /// A quantity that the file does not give for this node is absent.
     pub values: BTreeMap<String, f64>,
     /// What the layout gives this node of each quantity, in any unit that all nodes share.
@@ -73,6 +80,11 @@ pub struct ObservedNode {
 impl ObservedNode {
     pub fn value(&self, quantity: &str) -> Option<f64> {
         self.values.get(quantity).copied()
+    }
+
+    /// Returns one quantity as a share of another, where that is above 0.
+    pub(super) fn share(&self, part: &str, whole: &str) -> Option<f64> {
+        Some(self.value(part)? / self.value(whole).filter(|&whole| whole > 0.0)?)
     }
 
     pub(super) fn set(&mut self, quantity: &str, value: impl Into<Option<f64>>) {
@@ -107,6 +119,10 @@ pub struct Observed {
     /// The shards or partitions, where the file has numbers for those too.
     pub shards: Option<Box<Observed>>,
     pub warnings: Vec<String>,
+    /// The dangers that the file shows and the nodes' numbers do not.
+    pub alerts: Vec<Alert>,
+    /// The share of the slots, shards or partitions that no live node serves.
+    pub unserved: f64,
     /// A sentence that says which column was taken for what.
     pub reading: String,
     index_by_name: HashMap<String, usize>,
@@ -177,6 +193,15 @@ impl Observed {
     pub(super) fn leave_unjudged(&mut self, name: &str) {
         for quantity in self.quantities.iter_mut().filter(|quantity| quantity.name == name) {
             quantity.is_judged = false;
+        }
+    }
+
+    /// Judges the column `owns`, where it gives the layout of another quantity for every node.
+    pub(super) fn judge_ownership(&mut self) {
+        let mut compared = self.nodes.iter().filter(|node| node.left_out_as.is_none());
+        let is_whole = compared.all(|node| !node.due.is_empty() && node.value("owns").is_some());
+        for quantity in self.quantities.iter_mut().filter(|quantity| quantity.name == "owns" && is_whole) {
+            (quantity.kind, quantity.is_judged) = (Kind::Ownership, true);
         }
     }
 
@@ -279,12 +304,16 @@ impl Observed {
             known.group = known.group.take().or(node.group);
             known.rack = known.rack.take().or(node.rack);
             known.left_out_as = known.left_out_as.or(node.left_out_as);
+            known.disk_use = known.disk_use.or(node.disk_use);
+            known.memory_use = known.memory_use.or(node.memory_use);
             known.values.extend(node.values);
             known.due.extend(node.due);
         }
         if self.system == System::Unknown {
             self.system = other.system;
         }
+        self.alerts.extend(other.alerts);
+        self.unserved = self.unserved.max(other.unserved);
         self.shards = self.shards.take().or(other.shards);
         self.finish()
     }

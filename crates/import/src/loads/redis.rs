@@ -16,6 +16,7 @@ pub(super) fn read(text: &str) -> Result<Observed> {
         add_master(&mut observed, text).at_line(line)?;
     }
     let slots: f64 = observed.nodes.iter().filter_map(|node| node.value("slots")).sum();
+    observed.unserved = (1.0 - slots / SLOTS as f64).max(0.0);
     if slots != SLOTS as f64 {
         observed.warnings.push(format!(
             "the masters have {} slots, not 16,384, so one may be down or missing; the rest are compared",

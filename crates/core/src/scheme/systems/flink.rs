@@ -30,6 +30,7 @@ const COUNT: PartitionCount = PartitionCount {
     option: "max_parallelism",
     most: 32_768,
     action: "Set the maximum parallelism to {count}, in a job that starts without its old state",
+    doubling_action: None,
 };
 
 const KEY_HASH: HashFunction = HashFunction::new("flink murmur3", 31, |key| {

@@ -36,6 +36,7 @@ const COUNT: PartitionCount = PartitionCount {
     option: "partitions",
     most: limits::PARTITIONS,
     action: "Use {count} partitions and deal them evenly, though most keys then change partition",
+    doubling_action: None,
 };
 
 struct KafkaCluster {
@@ -76,6 +77,7 @@ impl Algorithm for KafkaCluster {
             count: self.copies,
             spread: Spread::Racks,
             has_working_leaders: true,
+            needs_quorum: true,
             can_be_reassigned: true,
         };
         Properties {

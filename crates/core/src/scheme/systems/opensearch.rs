@@ -33,8 +33,12 @@ pub(in crate::scheme) const KIND: Kind = Kind {
     },
 };
 
-const COUNT: PartitionCount =
-    PartitionCount { option: "shards", most: 1024, action: "Reindex or split into {count} shards" };
+const COUNT: PartitionCount = PartitionCount {
+    option: "shards",
+    most: 1024,
+    action: "Reindex every document into a new index of {count} shards, since a split only multiplies their count; most documents then change shard",
+    doubling_action: Some("Split the index into {count} shards, which blocks writes meanwhile"),
+};
 
 /// OpenSearch takes its hash as signed. Ours is that plus this offset, so that it is never negative.
 const OFFSET: u64 = 1 << 31;
@@ -100,7 +104,8 @@ impl Algorithm for OpenSearch {
         let own_copies = OwnCopies {
             count: self.copies,
             spread: Spread::Racks,
-            has_working_leaders: false,
+            has_working_leaders: true,
+            needs_quorum: false,
             can_be_reassigned: false,
         };
         Properties {

@@ -30,8 +30,12 @@ pub(in crate::scheme) const KIND: Kind = Kind {
     },
 };
 
-const COUNT: PartitionCount =
-    PartitionCount { option: "slots", most: limits::POINTS, action: "Use {count} slots" };
+const COUNT: PartitionCount = PartitionCount {
+    option: "slots",
+    most: limits::POINTS,
+    action: "Use {count} slots",
+    doubling_action: None,
+};
 
 struct Slots {
     count: u32,

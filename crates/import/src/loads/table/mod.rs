@@ -3,6 +3,7 @@
 //! `lines.rs` cuts it into cells, and `sheet.rs` finds its header. `roles.rs` then decides from whole columns
 //! which one names the nodes and which are loads, and `totals.rs` takes out the rows that sum up the others.
 
+mod fullness;
 mod headings;
 mod lines;
 mod roles;
@@ -18,7 +19,7 @@ use self::roles::Roles;
 use self::sheet::Sheet;
 use super::Choices;
 use super::amounts::{Amount, is_unknown};
-use super::observed::{Absence, Due, Kind, Observed, System, Unit, is_masked};
+use super::observed::{Absence, Due, Kind, Observed, ObservedNode, System, Unit, is_masked};
 use super::series::{self, Series};
 
 /// Numbers with no heading have this name.
@@ -92,6 +93,7 @@ fn by_node(sheet: &mut Sheet, choices: Choices) -> Result<Observed> {
         );
     }
     take_layout_from_columns(&mut observed);
+    fullness::read(&mut observed, sheet, &nodes);
     if (0..sheet.width).map(|column| sheet.heading(column)).eq(COLLECTED) {
         take_as_collected(&mut observed);
     }
@@ -200,6 +202,11 @@ fn take_layout_from_columns(observed: &mut Observed) {
             node.due.extend(node.value(column).map(|share| (quantity.name.clone(), share)));
         }
     }
+    observed.judge_ownership();
+    let slots_of = |node: &ObservedNode| node.value("slots").unwrap_or(0.0);
+    let down = observed.nodes.iter().filter(|node| node.left_out_as == Some(Absence::Down));
+    observed.unserved =
+        down.map(slots_of).sum::<f64>() / observed.nodes.iter().map(slots_of).sum::<f64>().max(1.0);
 }
 
 /// The CPU time of an idle master is only that of its timers, and says nothing of how the load falls.

@@ -39,7 +39,13 @@ pub(in crate::scheme) const KIND: Kind = Kind {
         let count = options.integer("rf", 1..=limits::COPIES)? as usize;
         let spread = options.choice("strategy", &strategies)?;
         Ok(Arc::new(Cassandra {
-            copies: OwnCopies { count, spread, has_working_leaders: false, can_be_reassigned: false },
+            copies: OwnCopies {
+                count,
+                spread,
+                has_working_leaders: false,
+                needs_quorum: true,
+                can_be_reassigned: false,
+            },
             vnodes: options.optional_integer("vnodes", 1..=limits::POINTS)?,
             allocates: options.choice("allocator", &[("random", false), ("replication", true)])?,
         }))

@@ -28,6 +28,8 @@ pub struct Routing {
     pub disagreeing: u64,
     /// These sentences must be read before any verdict.
     pub reservations: Vec<String>,
+    /// The key that those name, if any.
+    pub named_key: Option<Vec<u8>>,
 }
 
 impl Routing {
@@ -169,6 +171,7 @@ impl Requests {
         self.routing.compared += 1;
         if logged.is_none_or(|logged| **logged != *ours) {
             self.routing.disagreeing += 1;
+            self.routing.named_key.get_or_insert_with(|| self.buffer.clone());
             self.first_disagreement.get_or_insert_with(|| {
                 let [key, theirs] = [&self.buffer[..], server].map(|text| excerpt(&key_text(text)));
                 let theirs = logged.map_or(format!("{theirs}, which the config lacks"), |node| excerpt(node));
