@@ -48,6 +48,7 @@ mod experiment;
 
 #[cfg(feature = "cli")]
 pub use cli::command_line;
+pub use shardlab_core::alert::{Alert, AlertKind};
 pub use shardlab_core::cluster::{Change, Cluster, Node};
 pub use shardlab_core::error::{Error, Result};
 pub use shardlab_core::hash::HashFunction;
@@ -61,8 +62,8 @@ pub use shardlab_core::workload::{Measure, Workload};
 #[doc(inline)]
 pub use shardlab_diagnose::ask;
 pub use shardlab_diagnose::{
-    ByMeasure, Cause, Diagnosis, Difference, Fix, Flow, FlowList, Hotspot, MissRate, MovedKey, NodeLoad,
-    NodeLoads, Probe, Quantity, Spot, Terms,
+    ByMeasure, Cause, Diagnosis, Difference, Family, Fix, Flow, FlowList, Hotspot, MissRate, MovedKey,
+    NodeLoad, NodeLoads, Probe, Quantity, Spot, Status, Terms,
 };
 pub use shardlab_import::Config;
 #[cfg(feature = "experiments")]

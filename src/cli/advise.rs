@@ -43,6 +43,6 @@ impl Advise {
             max_mean: self.max_mean,
             confidence: self.confidence,
         };
-        answer::print(&work.run(|| request.answer())?, self.output.format, None)
+        answer::print(&work.run(|| request.answer())?, self.output, None)
     }
 }

@@ -9,7 +9,7 @@ use shardlab_diagnose::ask::{Answer, GateOutcome};
 use shardlab_diagnose::show::{DataFormat, Shown};
 use shardlab_render::is_own_page;
 
-use super::output::{self, Format};
+use super::output::{self, Format, FormatFlag};
 use super::progress::while_printing;
 use super::{json, own_file};
 
@@ -18,30 +18,31 @@ pub(super) fn check_page(path: Option<&Path>) -> Result<()> {
     path.map_or(Ok(()), |path| own_file::check_replaceable(path, "page", "--html", is_own_page).in_file(path))
 }
 
-pub(super) fn print(answer: &Answer<impl Shown>, format: Format, page: Option<&Path>) -> Result<ExitCode> {
-    let body = &answer.body;
-    print_with(answer, format, page, || match format {
-        Format::Table | Format::Markdown => output::text(format, |out| out.document(&body.document())),
-        Format::Csv => output::csv(|csv| body.write_csv(csv)),
-        Format::Json => json::print(body),
+pub(super) fn print(answer: &Answer<impl Shown>, flags: FormatFlag, page: Option<&Path>) -> Result<ExitCode> {
+    print_with(answer, flags, page, || match flags.format {
+        Format::Table | Format::Markdown => {
+            output::text(flags.format, |out| out.document(&answer.document(flags.prints_whole_keys())))
+        }
+        Format::Csv => output::csv(|csv| answer.body.write_csv(csv)),
+        Format::Json => json::print(answer),
     })
 }
 
 pub(super) fn print_with(
     answer: &Answer<impl Shown>,
-    format: Format,
+    flags: FormatFlag,
     page: Option<&Path>,
     print_body: impl FnOnce() -> Result<()>,
 ) -> Result<ExitCode> {
     let mut notices = Notices(answer.notices.clone());
-    match format {
+    match flags.format {
         Format::Csv => answer.body.tell_beside(DataFormat::Csv, &mut notices),
         Format::Json => answer.body.tell_beside(DataFormat::Json, &mut notices),
         Format::Table | Format::Markdown => {}
     }
     output::tell_all(&notices.0);
     if let Some(path) = page {
-        own_file::replace(path, answer.body.document().html()?.as_bytes()).in_file(path)?;
+        own_file::replace(path, answer.document(flags.show_keys).html()?.as_bytes()).in_file(path)?;
     }
     match while_printing(print_body) {
         Err(error) if !error.is_closed_pipe() => Err(error),
@@ -51,9 +52,11 @@ pub(super) fn print_with(
 }
 
 fn status_of(gate: &GateOutcome) -> Result<ExitCode> {
-    if !gate.breaches.is_empty() {
-        output::tell("failed", gate.breaches.join("; "));
-        return Ok(ExitCode::from(1));
+    if let Some(why) = &gate.blind_spot {
+        return Err(Error::new(why));
     }
-    gate.blind_spot.as_ref().map_or(Ok(ExitCode::SUCCESS), |why| Err(Error::new(why)))
+    if !gate.passed() {
+        output::tell("failed", gate.summary());
+    }
+    Ok(ExitCode::from(u8::from(!gate.passed())))
 }

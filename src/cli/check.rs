@@ -24,7 +24,7 @@ use super::{answer, values};
   shardlab check --config ring.txt --scheme cassandra:rf=3")]
 pub(super) struct Check {
     /// Judge the loads that were measured on each node: a table, or a tool's output; - is standard input
-    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["changes", "plan", "max_unserved"])]
+    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["changes", "plan"])]
     loads: Vec<PathBuf>,
     /// The column of --loads that names the nodes, by its heading or its number, where the file leaves that open
     #[arg(long, value_name = "C", requires = "loads")]
@@ -44,7 +44,7 @@ pub(super) struct Check {
     /// The busiest node may carry this many times its fair load; exit with status 1 if it carries more
     #[arg(long, value_name = "X", value_parser = values::max_mean)]
     max_mean: Option<f64>,
-    /// Exit with status 1 if more than this share has no live owner, such as 0 or 1%
+    /// Exit with status 1 if more than this share has no live owner or no quorum, such as 1% [default: 0 beside another limit]
     #[arg(long, value_name = "X", value_parser = values::share)]
     max_unserved: Option<f64>,
     #[command(flatten)]
@@ -70,12 +70,20 @@ impl Check {
         let keys = self.keys.keys(&work)?;
         if !loads.is_empty() {
             make_room_for_typing(&loads, &work);
-            let request =
-                ask::CheckLoads { loads, texts: Vec::new(), name_column, by, subject, keys, max_mean };
-            return answer::print(&work.run(|| request.answer())?, self.output.format, page);
+            let request = ask::CheckLoads {
+                loads,
+                texts: Vec::new(),
+                name_column,
+                by,
+                subject,
+                keys,
+                max_mean,
+                max_unserved,
+            };
+            return answer::print(&work.run(|| request.answer())?, self.output, page);
         }
         let by = by.iter().map(|name| values::measure(name).at("--by")).collect::<Result<_>>()?;
         let request = ask::Check { subject, keys, changes, plan, by, window, max_mean, max_unserved };
-        answer::print(&work.run(|| request.answer())?, self.output.format, page)
+        answer::print(&work.run(|| request.answer())?, self.output, page)
     }
 }

@@ -5,7 +5,6 @@ use std::process::ExitCode;
 
 use clap::{ArgGroup, Args};
 use shardlab_core::error::Result;
-use shardlab_core::text::key_text;
 use shardlab_diagnose::Difference;
 use shardlab_diagnose::ask::{self, Match};
 use shardlab_diagnose::show::owner_name;
@@ -50,7 +49,7 @@ pub(super) struct Diff {
     /// Exit with status 1 if more than this share of any measure moves, such as 0.1 or 10%
     #[arg(long, value_name = "X", value_parser = values::share)]
     max_moved: Option<f64>,
-    /// Exit with status 1 if more than this share has no live owner, such as 0 or 1%
+    /// Exit with status 1 if more than this share has no live owner or no quorum, such as 1% [default: 0 beside another limit]
     #[arg(long, value_name = "X", value_parser = values::share)]
     max_unserved: Option<f64>,
     #[command(flatten)]
@@ -92,20 +91,19 @@ impl Diff {
             max_unserved: self.max_unserved,
         };
         let compared = work.run(|| request.answer())?;
-        let format = self.output.format;
-        if self.list && matches!(format, Format::Table | Format::Markdown) {
-            return answer::print_with(&compared, format, page, || {
-                print_keys(&compared.body.difference, format)
+        if self.list && matches!(self.output.format, Format::Table | Format::Markdown) {
+            return answer::print_with(&compared, self.output, page, || {
+                print_keys(&compared.body.difference, self.output)
             });
         }
-        answer::print(&compared, format, page)
+        answer::print(&compared, self.output, page)
     }
 }
 
-fn print_keys(difference: &Difference, format: Format) -> Result<()> {
-    output::listing(format, &["key", "from", "to"], |listing| {
+fn print_keys(difference: &Difference, flags: FormatFlag) -> Result<()> {
+    output::listing(flags.format, &["key", "from", "to"], |listing| {
         difference.moved_keys().try_for_each(|moved| {
-            listing.row(vec![key_text(moved.key), owner_name(moved.from), owner_name(moved.to)])
+            listing.row(vec![flags.cell_of(moved.key), owner_name(moved.from), owner_name(moved.to)])
         })
     })
 }

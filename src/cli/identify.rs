@@ -36,6 +36,6 @@ impl Identify {
         let work = Work::new("trying rules");
         make_room_for_typing(std::slice::from_ref(&self.observed), &work);
         let request = ask::Identify { observed: self.observed, nodes: self.nodes, schemes: self.schemes };
-        answer::print(&work.run(|| request.answer())?, self.output.format, None)
+        answer::print(&work.run(|| request.answer())?, self.output, None)
     }
 }

@@ -52,7 +52,7 @@ impl Keys {
         match self.output.format {
             Format::Markdown => output::listing(Format::Markdown, &["key"], |listing| {
                 for_each_row(&workload, &keys, |Row { key: KeyText(key), .. }| {
-                    listing.row(vec![key_text(key)])
+                    listing.row(vec![self.output.cell_of(key)])
                 })
             }),
             Format::Table => output::buffered(|out| print_lines(&workload, &keys, out)),

@@ -17,6 +17,7 @@ use crate::experiment::BUILT_IN;
 /// List the schemes, hashes, workloads, key formats, metrics and built-in experiments, or the options of one
 #[derive(Args)]
 #[command(after_help = "Examples:\n  shardlab list\n  shardlab list ring\n  shardlab list --format json")]
+#[command(mut_arg("show_keys", |flag| flag.hide(true)))]
 pub(super) struct List {
     /// A scheme or workload, to show its options; or a section, such as metrics
     name: Option<String>,

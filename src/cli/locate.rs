@@ -5,7 +5,6 @@ use std::io::{self, IsTerminal};
 
 use clap::{ArgGroup, Args};
 use shardlab_core::error::Result;
-use shardlab_core::text::key_text;
 use shardlab_diagnose::ask::{self, Locations, Notice, Replicas};
 
 use super::flags::{ClusterFlags, CopyFlags, KeyFlags};
@@ -59,14 +58,14 @@ impl Locate {
         };
         let answer = request.answer()?;
         output::tell_all(&answer.notices);
-        output::tell_all(&work.run(|| print(&answer.body, self.output.format))?);
+        output::tell_all(&work.run(|| print(&answer.body, self.output))?);
         Ok(())
     }
 }
 
-fn print(locations: &Locations, format: Format) -> Result<Vec<Notice>> {
+fn print(locations: &Locations, flags: FormatFlag) -> Result<Vec<Notice>> {
     let header = &["key", "node", "partition", "replicas"][..if locations.have_replicas() { 4 } else { 2 }];
-    match format {
+    match flags.format {
         Format::Csv => output::csv(|csv| {
             csv.row(header)?;
             locations.for_each(|location| {
@@ -79,9 +78,10 @@ fn print(locations: &Locations, format: Format) -> Result<Vec<Notice>> {
                 }
             })
         }),
-        Format::Table | Format::Markdown => output::listing(format, header, |listing| {
+        Format::Table | Format::Markdown => output::listing(flags.format, header, |listing| {
             locations.for_each(|location| {
-                let mut row = vec![key_text(location.key()), location.node.unwrap_or("(none)").to_owned()];
+                let mut row =
+                    vec![flags.cell_of(location.key()), location.node.unwrap_or("(none)").to_owned()];
                 row.extend(location.replicas.as_ref().map(cells_of).into_iter().flatten());
                 listing.row(row)
             })

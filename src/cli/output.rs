@@ -6,7 +6,8 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use clap::{Args, ValueEnum};
 use shardlab_core::error::Result;
 use shardlab_core::notice::Notice;
-use shardlab_core::text::printable;
+use shardlab_core::text::{key_text, printable};
+use shardlab_diagnose::secrets::cut_short;
 use shardlab_render::{CsvWriter, Layout, Listing, TextWriter};
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
@@ -18,12 +19,27 @@ pub(super) enum Format {
     Json,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone, Copy)]
 #[command(next_help_heading = "Output")]
 pub(super) struct FormatFlag {
     /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     pub format: Format,
+    /// Write keys whole in Markdown and HTML, which otherwise cut short what could be a token, an address or an id
+    #[arg(long)]
+    pub show_keys: bool,
+}
+
+impl FormatFlag {
+    /// Only Markdown and pages get passed round.
+    pub fn prints_whole_keys(self) -> bool {
+        self.show_keys || self.format != Format::Markdown
+    }
+
+    /// Returns a key as the cell of a table.
+    pub fn cell_of(self, key: &[u8]) -> String {
+        if self.prints_whole_keys() { key_text(key) } else { cut_short(&key_text(key)) }
+    }
 }
 
 impl Format {
@@ -61,7 +77,7 @@ pub(super) fn buffered<T>(write: impl FnOnce(&mut dyn Write) -> Result<T>) -> Re
 }
 
 pub(super) fn text(format: Format, write: impl FnOnce(&mut TextWriter) -> Result<()>) -> Result<()> {
-    buffered(|out| write(&mut TextWriter::new(out, format.layout())))
+    buffered(|out| write(&mut TextWriter::new(out, format.layout()).with_colour(console::colors_enabled())))
 }
 
 pub(super) fn csv<T>(write: impl FnOnce(&mut CsvWriter) -> Result<T>) -> Result<T> {

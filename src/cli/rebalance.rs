@@ -8,7 +8,7 @@ use shardlab_core::workload::Measure;
 use shardlab_diagnose::ask;
 
 use super::flags::{ClusterFlags, KeyFlags};
-use super::output::{self, Format};
+use super::output::{self, Format, FormatFlag};
 use super::progress::Work;
 use super::{answer, json, values};
 
@@ -44,6 +44,9 @@ pub(super) struct Rebalance {
     /// How to print the result; a reassignment is what kafka-reassign-partitions takes
     #[arg(long, value_enum, default_value = "table", help_heading = "Output")]
     format: PlanFormat,
+    /// Write keys whole in Markdown, which otherwise cuts short what could be a token, an address or an id
+    #[arg(long, help_heading = "Output")]
+    show_keys: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -70,6 +73,7 @@ impl Rebalance {
             weights,
         };
         let planned = work.run(|| request.answer())?;
+        let with = |format| FormatFlag { format, show_keys: self.show_keys };
         let format = match self.format {
             PlanFormat::Table => Format::Table,
             PlanFormat::Markdown => Format::Markdown,
@@ -77,12 +81,12 @@ impl Rebalance {
             PlanFormat::Json => Format::Json,
             PlanFormat::Reassignment => {
                 let reassignment = planned.body.reassignment()?;
-                return answer::print_with(&planned, Format::Json, None, || {
+                return answer::print_with(&planned, with(Format::Json), None, || {
                     output::tell_all(&reassignment.notices);
                     json::print(&reassignment.body)
                 });
             }
         };
-        answer::print(&planned, format, None)
+        answer::print(&planned, with(format), None)
     }
 }

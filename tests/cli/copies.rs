@@ -159,7 +159,9 @@ fn a_failure_changes_leaders_and_leaves_unserved_only_what_has_no_copy() {
     );
 
     let sandbox = case("cassandra/three-racks").sandbox;
-    sandbox.run("diff --config ring.txt --change fail-zone:rack1 --change fail-zone:rack2 --max-unserved 0");
+    let lost = &sandbox.json("diff --config ring.txt --change fail-zone:rack1 --change fail-zone:rack2")["copies"]
+        ["lost"];
+    assert_near(&lost["space"], 0.0);
     let found = sandbox.json("diff --config ring.txt --change fail-zone:rack1 --change fail:10.0.1.2");
     assert_near(
         &found["copies"]["without_quorum"]["space"],

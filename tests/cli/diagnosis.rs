@@ -189,12 +189,10 @@ fn the_page_replaces_only_an_earlier_page() {
 fn unserved_load_is_named_beside_the_figures_that_it_flatters() {
     let sandbox = three_masters();
     let failure = format!("{ON_THREE} --change fail:c");
-    assert!(
-        sandbox.warnings(&format!("check {failure} --max-mean 2")).contains("80.0% of the load has no live")
-    );
-    assert!(
-        sandbox.warnings(&format!("diff {failure} --max-moved 1%")).contains("80.0% of the load has no live")
-    );
+    for command in [format!("check {failure} --max-mean 2"), format!("diff {failure} --max-moved 1%")] {
+        let said = String::from_utf8(sandbox.finish(&command, 1).stderr).unwrap();
+        assert!(said.contains("80.0% of the") && said.contains("has no live owner"), "{said}");
+    }
     assert!(
         sandbox
             .run("check --scheme slots --nodes 4 --change fail:first")

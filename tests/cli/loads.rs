@@ -121,9 +121,9 @@ fn a_ring_s_law_allows_a_spread_only_if_its_points_are_few() {
     let bare = "810 GB\n790 GB\n800 GB\n415 GB\n";
     assert_eq!(judged(bare, "--scheme ring:vnodes=256")["cause"], "unexplained");
     assert_eq!(judged(bare, "--scheme ring:vnodes=8 --nodes 4")["cause"], "points");
-    // The cv² is 0.0562, so its inverse is 18, and three times that is 53.
+    // The cv² is 0.0562, so its inverse is 18, and 16.27 times that is 290, which is chi-square's 0.1% point.
     assert_says(&judged(bare, ""), "about 18 points a node");
-    assert_says(&judged(bare, ""), "about 53 equal pieces");
+    assert_says(&judged(bare, ""), "about 290 equal pieces");
 }
 
 #[test]

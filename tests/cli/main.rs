@@ -1,5 +1,7 @@
 //! The real program, driven as a user drives it.
 
+mod advice;
+mod alerts;
 mod bad_input;
 mod clients;
 mod comparisons;
@@ -10,9 +12,11 @@ mod diagnosis;
 mod documents;
 mod extremes;
 mod failures;
+mod families;
 mod figures;
 mod file_kinds;
 mod folders;
+mod gates;
 mod identify;
 mod key_files;
 mod loads;

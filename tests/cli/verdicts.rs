@@ -77,11 +77,11 @@ fn memory_and_traffic_get_their_own_nodes_causes_and_gates() {
     let places = [
         "Cause: workload. n10",
         "Cause: workload. n1 ",
+        "What would help",
         "\nn1 ",
         "\nn2 ",
         "\nn10 ",
         "Heavy keys",
-        "What would help",
     ];
     assert!(places.map(|part| text.find(part).unwrap()).is_sorted(), "{text}");
     assert_eq!(text.matches("\nkey ").count(), 2, "{text}");

@@ -10,12 +10,16 @@ use serde::Serialize;
 use shardlab_core::measure::{MeasureId, MeasuredLoads, exceeds};
 use shardlab_core::placement::Shape;
 
+use super::culprit::{Culprit, HeavyKeys};
 use super::evidence::{EVEN, Evidence, NOTABLY_UNSERVED};
 use super::hash_fault::{HashFault, SIGNIFICANCE};
 use super::luck::chance_from_ring;
 use super::partitions::{Level, least_max_mean};
 use super::side::{Role, Side};
 use super::terms::{Source, Terms};
+
+/// A source is worth mending if it makes this much of the excess.
+pub(super) const NOTABLE: f64 = 0.2;
 
 /// A cause is the main reason why the busiest node has more than its fair load.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -61,6 +65,10 @@ pub(super) struct Verdict<'a> {
     pub parts: Vec<(Level, f64)>,
     /// Why the input cannot be trusted. It is set just when the cause is `input`.
     pub doubt: Option<String>,
+    /// Whether the cause is `assignment`, and a plan has changed what the busiest node holds.
+    pub is_by_plan: bool,
+    /// These are looked for only where the weights of the keys matter.
+    pub heavy: HeavyKeys,
 }
 
 impl<'a> Verdict<'a> {
@@ -83,7 +91,30 @@ impl<'a> Verdict<'a> {
         let question = Question { evidence, hash, side, measured, busiest, max_mean, level_in_layout };
         let (cause, source) = if doubt.is_some() { (Cause::Input, None) } else { question.cause(excess) };
         let level = question.level(cause, source, excess);
-        Self { side, measured, busiest, max_mean, excess, cause, level, parts, doubt }
+        let heavy = HeavyKeys::default();
+        let is_by_plan = cause == Cause::Assignment && evidence.has_plan_changed(busiest);
+        let mut verdict =
+            Self { side, measured, busiest, max_mean, excess, cause, level, parts, doubt, is_by_plan, heavy };
+        let weights_matter = cause == Cause::Workload || verdict.owes_much_to(Source::Popularity);
+        if weights_matter && !verdict.is_even() && measured.id != MeasureId::Space {
+            verdict.heavy = HeavyKeys::find(evidence, &verdict);
+        }
+        verdict
+    }
+
+    /// Whether a source is worth mending, even if another names the cause.
+    pub fn owes_much_to(&self, source: Source) -> bool {
+        self.excess.of(source) >= NOTABLE * (self.max_mean - 1.0)
+    }
+
+    /// Whether one paragraph explains both.
+    pub fn has_same_cause(&self, other: &Self) -> bool {
+        let blames_layout = matches!(self.cause, Cause::Assignment | Cause::Points) && !self.is_by_plan;
+        (self.cause, self.level) == (other.cause, other.level)
+            && (self.cause != Cause::Workload || Culprit::of(self) == Culprit::of(other))
+            && (!blames_layout
+                || self.side.role == other.side.role
+                || self.level == Some(Level::TooFewPartitions))
     }
 
     pub fn is_even(&self) -> bool {
@@ -152,6 +183,7 @@ impl Question<'_> {
             _ if self.level_in_layout.is_some() && source == Some(Source::Layout) => self.level_in_layout,
             _ if partitions == 0 && self.level_in_layout.is_none() => None,
             Cause::Defect | Cause::Workload | Cause::Chance => Some(Level::Keys),
+            Cause::Assignment if self.evidence.has_plan_changed(self.busiest) => Some(Level::Dealing),
             Cause::Assignment | Cause::Points => {
                 let least = least_max_mean(partitions, &self.evidence.fair);
                 let are_too_few = !is_even(least) && least - 1.0 >= excess.layout / 2.0;
@@ -206,7 +238,11 @@ impl Question<'_> {
         if tags_double_the_noise && !is_even {
             return Some(Cause::Workload);
         }
-        if self.side.chance_from_keys(evidence, self.max_mean) >= SIGNIFICANCE {
+        // A plan picks partitions by what is in them, so the keys that it gives a node are no draw.
+        if evidence.has_plan_changed(self.busiest) {
+            return Some(Cause::Assignment);
+        }
+        if self.side.chance_from_keys(evidence, self.busiest, self.max_mean) >= SIGNIFICANCE {
             return Some(Cause::Chance);
         }
         evidence.groups.has_shared_tags().then_some(Cause::Workload)

@@ -1,6 +1,7 @@
 //! Everything that `check` finds, in the order in which it is found.
 
 use serde::Serialize;
+use shardlab_core::alert::{Alert, AlertKind};
 use shardlab_core::error::{Result, bail};
 use shardlab_core::measure::{MeasureId, MeasuredLoads, PlacedKeys};
 use shardlab_core::workload::Measure;
@@ -9,24 +10,29 @@ use super::by_measure::{ByMeasure, with_implied_requests};
 use super::cause::{Cause, Verdict};
 use super::copies::{CopyEvidence, CopyLoads};
 use super::evidence::Evidence;
+use super::families::{self, Family};
 use super::fixes::{Fix, Fixes};
 use super::hash_fault::HashFault;
-use super::hotspots::{self, Hotspot};
+use super::hotspots::{self, Hotspot, Spot};
 use super::judgement::{Judgement, judge};
 use super::node_loads::NodeLoads;
 use super::partitions::{Level, PartitionLoads};
 use super::side::Side;
 use super::terms::Terms;
-use super::{missing_keys, notes, wording};
+use super::{Status, alerts, best_fixes, missing_keys, notes, wording};
 
 /// A diagnosis says how uneven a deployment is, why, and what would help.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Diagnosis {
+    /// The answer in one word.
+    pub status: Status,
+    /// The dangers, which matter more than the balance.
+    pub alerts: Vec<Alert>,
     /// The load on each node, by the leader or first copy of each key. Its fields serialise as those of the diagnosis.
     #[serde(flatten)]
     pub loads: NodeLoads,
-    /// Whether no judged measure has a max/mean over 1.02. It is `None` if nothing could be judged.
+    /// Whether no judged measure has a max/mean over 1.02, no node is empty, and all is served. It is `None` if nothing could be judged.
     pub even: Option<bool>,
     /// The cause of the [`worst`](Self::worst) measure. It is `None` if nothing could be judged.
     pub cause: Option<Cause>,
@@ -54,7 +60,9 @@ pub struct Diagnosis {
     pub max_mean: ByMeasure<f64>,
     /// The heaviest keys, hash tags and slots.
     pub hottest: Vec<Hotspot>,
-    /// What would help within the user's own system. Each was tried on the same keys.
+    /// The largest groups of keys that have one pattern.
+    pub families: Vec<Family>,
+    /// The three actions that would help most within the user's own system, best first. Each was tried on the same keys.
     pub fixes: Vec<Fix>,
     /// Moves to another scheme that would help.
     pub migrations: Vec<Fix>,
@@ -64,7 +72,7 @@ pub struct Diagnosis {
     /// with the highest max/mean.
     #[serde(skip)]
     pub worst: Option<Measure>,
-    /// The answer in plain words, a paragraph for each uneven measure.
+    /// The answer in plain words, a paragraph for each distinct cause.
     #[serde(skip)]
     pub verdicts: Vec<String>,
     /// What else is worth knowing.
@@ -73,6 +81,12 @@ pub struct Diagnosis {
     /// Doubts about the keys that were given, and copies that share a rack.
     #[serde(skip)]
     pub warnings: Vec<String>,
+    /// The sentence that follows the status, if that is `uneven`.
+    #[serde(skip)]
+    pub(crate) unevenness: String,
+    /// The keys, tags and patterns that its sentences and tables may hold.
+    #[serde(skip)]
+    pub(crate) named_keys: Vec<String>,
 }
 
 impl Diagnosis {
@@ -92,15 +106,21 @@ impl Diagnosis {
             };
             judged.push((measured.id, doubt));
         }
+        let trusts_keys = doubt_about_keys.is_none();
         if evidence.deployment.has_copies() {
             let copies = CopyEvidence::gather(&evidence)?;
-            let judgement = copies.explain(&hash, &judge(&evidence, &hash, &copies.sides, &judged));
-            return Ok(Self::reporting(&evidence, judgement, Some(copies.loads())));
+            let loads = copies.loads();
+            let mut verdicts = judge(&evidence, &hash, &copies.sides, &judged);
+            let families = families::find(&evidence, &mut verdicts);
+            let alerts = alerts::find(&evidence, &copies.sides[0], Some(&loads), trusts_keys);
+            let diagnosis = Self::reporting(&evidence, copies.explain(&hash, &verdicts), alerts);
+            return Ok(Self { families, copies: Some(loads), ..diagnosis }.naming_keys_of(&verdicts));
         }
         let sides = [Side::of_owners(&evidence)];
-        let verdicts = judge(&evidence, &hash, &sides, &judged);
+        let mut verdicts = judge(&evidence, &hash, &sides, &judged);
+        let families = families::find(&evidence, &mut verdicts);
         let judgement = Judgement {
-            fixes: if doubt_about_keys.is_none() {
+            fixes: if trusts_keys {
                 Fixes::try_all(&evidence, &hash, &sides, &verdicts)
             } else {
                 Fixes::default()
@@ -108,16 +128,19 @@ impl Diagnosis {
             paragraphs: wording::paragraphs(&evidence, &hash, &verdicts),
             notes: notes::all(&evidence, &hash, &verdicts),
             warnings: Vec::new(),
-            verdicts,
+            verdicts: verdicts.clone(),
         };
-        Ok(Self::reporting(&evidence, judgement, None))
+        let alerts = alerts::find(&evidence, &sides[0], None, trusts_keys);
+        Ok(Self { families, ..Self::reporting(&evidence, judgement, alerts) }.naming_keys_of(&verdicts))
     }
 
-    fn reporting(evidence: &Evidence, judgement: Judgement, copies: Option<CopyLoads>) -> Self {
+    fn reporting(evidence: &Evidence, judgement: Judgement, alerts: Vec<Alert>) -> Self {
         let Judgement { verdicts, fixes: Fixes { fixes, migrations }, paragraphs, notes, .. } = judgement;
+        let fixes = best_fixes::best(fixes, &verdicts);
         let mut warnings = warnings(evidence, verdicts.iter().find_map(|verdict| verdict.doubt.clone()));
         warnings.extend(judgement.warnings);
-        let mut findings = [paragraphs.clone(), notes.clone(), warnings.clone()].concat();
+        let mut findings: Vec<String> = alerts.iter().map(|alert| alert.text.clone()).collect();
+        findings.extend([&paragraphs, &notes, &warnings].into_iter().flatten().cloned());
         findings.extend(fixes.iter().chain(&migrations).map(Fix::to_string));
 
         let keys = evidence.keys;
@@ -130,9 +153,18 @@ impl Diagnosis {
         };
         let uneven = by_measure.iter().filter(|(_, verdict)| !verdict.is_even());
         let worst = verdicts.first();
+        let loads = NodeLoads::new(evidence.placed, &evidence.measured);
+        let is_whole = loads.unserved_by_layout().is_none_or(|(_, share)| share == 0.0)
+            && alerts.iter().all(|alert| alert.kind != AlertKind::Empty);
+        let even = worst.map(|_| is_whole && verdicts.iter().all(Verdict::is_even));
         Self {
-            loads: NodeLoads::new(evidence.placed, &evidence.measured),
-            even: worst.map(|_| verdicts.iter().all(Verdict::is_even)),
+            status: Status::new(&alerts, even.filter(|_| verdicts[0].doubt.is_none())),
+            alerts,
+            loads,
+            even,
+            unevenness: worst.map(|worst| wording::headline(evidence, worst)).unwrap_or_default(),
+            named_keys: Vec::new(),
+            families: Vec::new(),
             cause: worst.map(|verdict| verdict.cause),
             causes: by_measure.map(|verdict| verdict.cause),
             busiest: with_implied_requests(evidence.measured.iter().map(busiest_name), keys),
@@ -142,7 +174,7 @@ impl Diagnosis {
                 .unwrap_or_default(),
             levels: uneven.filter_map(|(measure, verdict)| Some((measure, verdict.level?))).collect(),
             partitions: PartitionLoads::new(evidence),
-            copies,
+            copies: None,
             max_mean: by_measure.map(|verdict| verdict.max_mean),
             hottest: hotspots::find(evidence),
             fixes,
@@ -155,26 +187,36 @@ impl Diagnosis {
         }
     }
 
+    fn naming_keys_of(mut self, verdicts: &[Verdict]) -> Self {
+        let heavy = verdicts.iter().flat_map(|verdict| verdict.heavy.keys.iter().chain(&verdict.heavy.tags));
+        let spots = heavy.map(|each| &each.spot).chain(self.hottest.iter().map(|hot| &hot.spot));
+        let blamed = verdicts.iter().filter_map(|verdict| Some(&verdict.heavy.family.as_ref()?.0));
+        let patterns = blamed.chain(&self.families).map(|family| family.pattern.clone());
+        self.named_keys = spots.filter_map(Spot::text).chain(patterns).collect();
+        self
+    }
+
+    /// Adds the dangers that only the user's file shows.
+    pub(crate) fn add_alerts(&mut self, alerts: Vec<Alert>) {
+        self.findings.splice(..0, alerts.iter().map(|alert| alert.text.clone()));
+        self.alerts.extend(alerts);
+        self.alerts.sort_by_key(|alert| alert.kind);
+        if !self.alerts.is_empty() {
+            self.status = Status::AtRisk;
+        }
+    }
+
     /// Refuses keys that a diagnosis of `measures` would call incomplete, and returns its other warnings.
     pub(crate) fn refuse_doubtful_input(placed: &PlacedKeys, measures: &[Measure]) -> Result<Vec<String>> {
         let evidence = Evidence::gather(placed)?;
-        let mut judged: Vec<Measure> =
-            measures.iter().copied().filter(|&measure| measure != Measure::Space).collect();
-        if !judged.is_empty() {
-            // Missing keys spoil their requests and their bytes too.
-            judged.retain(|&measure| measure != Measure::Keys);
-            judged.insert(0, Measure::Keys);
-        }
-        for measure in judged {
-            let id = MeasureId::of(measure, evidence.keys).unwrap_or(MeasureId::Keys);
-            let Some(doubt) = missing_keys::doubt_about(&evidence, id) else { continue };
-            let other_way = match id {
-                MeasureId::Keys => String::new(),
-                _ => format!(" To plan without the {measure}, name the other measures with --by."),
-            };
-            bail!("a plan from this input could make the cluster less even. {doubt}{other_way}");
-        }
-        Ok(warnings(&evidence, None))
+        let Some((measure, doubt)) = missing_keys::first_doubt(&evidence, measures) else {
+            return Ok(warnings(&evidence, None));
+        };
+        let other_way = match measure {
+            Measure::Keys => String::new(),
+            _ => format!(" To plan without the {measure}, name the other measures with --by."),
+        };
+        bail!("a plan from this input could make the cluster less even. {doubt}{other_way}");
     }
 }
 

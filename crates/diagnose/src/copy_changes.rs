@@ -33,6 +33,8 @@ pub struct CopyChanges {
     #[serde(skip)]
     pub has_failures: bool,
     #[serde(skip)]
+    pub needs_quorum: bool,
+    #[serde(skip)]
     pub is_one_of_two_enough: bool,
     #[serde(skip)]
     pub has_leaders: bool,
@@ -93,6 +95,7 @@ impl CopyChanges {
             without_local_quorum: (racks.datacenter_count() > 1).then(lacking_locally),
             lost: lacking(Survivors::One),
             is_one_of_two_enough: Survivors::quorum_in(after) == Survivors::QuorumOrOneOfTwo,
+            needs_quorum: after.needs_quorum(),
             has_failures: is_down.contains(&true),
             has_leaders: after.has_leaders(),
         }))

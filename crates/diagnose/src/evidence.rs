@@ -89,6 +89,14 @@ impl<'a> Evidence<'a> {
         self.deployment.placement().key_hash().tag().how_to_hash_whole_keys()
     }
 
+    /// Whether a plan has given the node a slot, a replica or a lead, or has taken one from it.
+    pub fn has_plan_changed(&self, node: usize) -> bool {
+        let Some(before) = self.deployment.before_plan() else { return false };
+        let place = |holders: &[u32]| holders.iter().position(|&holder| holder as usize == node);
+        let mut pairs = before.placement().all_holders().zip(self.deployment.placement().all_holders());
+        pairs.any(|(old, new)| place(old) != place(new))
+    }
+
     pub fn is_ring(&self) -> bool {
         !self.points.is_empty()
     }

@@ -6,13 +6,13 @@ use std::fmt::{self, Display};
 
 use serde::Serialize;
 use shardlab_core::measure::{KeyGroup, Loads, MeasureId, PlacedKeys};
-use shardlab_core::text::{and_list, counted, percent, ratio};
+use shardlab_core::text::{and_list, counted, excerpt, percent, ratio};
 use shardlab_core::workload::Measure;
 
 use super::cause::{Cause, Verdict};
+use super::culprit::{HeavyKey, HeavyKeys};
 use super::evidence::{EVEN, Evidence};
 use super::hash_fault::HashFault;
-use super::hotspots::{HeavyKey, HeavyKeys};
 use super::movement::movement_to;
 use super::partitions::{EnoughPartitions, Level};
 use super::plan::{Plan, PlanRequest};
@@ -23,8 +23,7 @@ use super::wording::noun;
 
 /// A fix must take away this much of the excess.
 const WORTHWHILE: f64 = 0.1;
-/// A source is worth mending if it makes this much of the excess, even where another names the cause.
-pub(super) const NOTABLE: f64 = 0.2;
+const NEW_KEYS: &str = "the application would have to change";
 
 /// A fix is something that would even the load out, and what it would achieve. It prints as a sentence.
 #[derive(Clone, Debug, Serialize)]
@@ -40,15 +39,32 @@ pub struct Fix {
     pub max_mean: f64,
     /// The share of the measure that it would move, where that is known.
     pub moved: Option<f64>,
+    /// What it costs, as a clause.
+    pub cost: String,
+}
+
+impl Fix {
+    pub(super) fn costing(action: String, measure: Measure, max_mean: f64, cost: &str) -> Self {
+        Self { action, scheme: None, measure, max_mean, moved: None, cost: cost.to_owned() }
+    }
+
+    fn moving(action: String, measure: Measure, max_mean: f64, moved: Option<f64>) -> Self {
+        let share = moved.map_or("much".to_owned(), percent);
+        let cost = format!("{share} of the {} would move", noun(measure));
+        Self { action, scheme: None, measure, max_mean, moved, cost }
+    }
 }
 
 impl Display for Fix {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: max/mean by {} would be {}", self.action, self.measure, ratio(self.max_mean))?;
-        if let Some(moved) = self.moved {
-            write!(f, ", and {} of the {} would move", percent(moved), noun(self.measure))?;
-        }
-        f.write_str(".")
+        write!(
+            f,
+            "{}: max/mean by {} would be {}, and {}.",
+            self.action,
+            self.measure,
+            ratio(self.max_mean),
+            self.cost
+        )
     }
 }
 
@@ -76,26 +92,23 @@ impl Fixes {
             }
         }
         let of_layout: Vec<&Verdict> =
-            uneven.iter().copied().filter(|verdict| matters(verdict, Source::Layout)).collect();
+            uneven.iter().copied().filter(|verdict| verdict.owes_much_to(Source::Layout)).collect();
         if !of_layout.is_empty() {
             all.mend_layout(evidence, hash, &of_layout);
         }
         if of_layout.iter().any(|verdict| verdict.level == Some(Level::TooFewPartitions))
             && let Some(enough) = EnoughPartitions::new(evidence.deployment, &evidence.fair)
-            && let Some(variant) = enough.variant(evidence.deployment)
         {
-            all.fixes.extend(helpful(evidence, &variant, &of_layout));
+            for variant in enough.variants(evidence.deployment) {
+                all.fixes.extend(helpful(evidence, &variant, &of_layout));
+            }
         }
         for verdict in &uneven {
             let trial = FixTrial { evidence, sides, verdict };
-            let of_keys = [
-                trial.mend_heavy_keys(),
-                trial.deal_by_hand().into_iter().collect::<Vec<_>>(),
-                trial.move_slots().into_iter().collect::<Vec<_>>(),
-            ];
-            all.fixes.extend(of_keys.into_iter().flatten().filter(|fix| helps(fix, verdict)));
+            let of_keys = trial.mend_heavy_keys().into_iter().chain(trial.deal_by_hand());
+            all.fixes.extend(of_keys.filter(|fix| helps(fix, verdict)));
         }
-        all.fixes.extend(move_slots_for_all(evidence, &uneven));
+        all.fixes.extend(plan_for(evidence, &uneven));
 
         // Another scheme is offered where the layout or the hash is at fault, and the system cannot even it out.
         let is_stuck = |verdict: &&Verdict| {
@@ -138,39 +151,38 @@ impl Fixes {
     }
 }
 
-/// A plan for one measure may undo another's, so where several are uneven one plan is made for them all.
-fn move_slots_for_all(evidence: &Evidence, uneven: &[&Verdict]) -> Vec<Fix> {
-    let of_keys: Vec<_> = uneven.iter().filter(|verdict| verdict.measured.id != MeasureId::Space).collect();
-    let by: Vec<_> = of_keys.iter().map(|verdict| verdict.measured.measure).collect();
+/// Tries one plan for all the `uneven` measures, since a plan for one may undo another's.
+pub(super) fn plan_for(evidence: &Evidence, uneven: &[&Verdict]) -> Vec<Fix> {
+    let mut planned: Vec<&Verdict> = uneven.to_vec();
+    if uneven.iter().any(|verdict| verdict.measured.id != MeasureId::Space) {
+        planned.retain(|verdict| verdict.measured.id != MeasureId::Space);
+    }
+    let by: Vec<_> = planned.iter().map(|verdict| verdict.measured.measure).collect();
     let request = PlanRequest::unlimited(evidence.cluster, &by, EVEN);
-    let Some(Ok(plan)) = (by.len() > 1).then(|| Plan::new(evidence.placed, &request)) else {
-        return Vec::new();
-    };
-    let fix_for = |verdict: &&&Verdict| {
+    let plan = by.first().and_then(|_| Plan::new(evidence.placed, &request).ok());
+    let Some(plan) = plan.filter(|plan| !plan.moves.is_empty()) else { return Vec::new() };
+    let action = format!("{}, as `shardlab rebalance --by {}` plans", work_of(evidence, &plan), plan.by);
+    let mut fixes = Vec::new();
+    for verdict in planned {
         let measure = verdict.measured.measure;
-        let action = slot_moves(&plan);
-        let fix = Fix {
-            action,
-            scheme: None,
-            measure,
-            max_mean: plan.after.all.measures[measure],
-            moved: Some(plan.shares_moved[measure]),
-        };
-        helps(&fix, verdict).then_some(fix)
-    };
-    of_keys.iter().filter_map(fix_for).collect()
+        let of_leaders = plan.after.leaders.as_ref().map_or(0.0, |leaders| leaders.measures[measure]);
+        let max_mean = plan.after.all.measures[measure].max(of_leaders);
+        let fix = Fix::moving(action.clone(), measure, max_mean, Some(plan.shares_moved[measure]));
+        fixes.extend(helps(&fix, verdict).then_some(fix));
+    }
+    fixes
 }
 
-fn slot_moves(plan: &Plan) -> String {
-    format!(
-        "Move {}, as `shardlab rebalance --by {}` plans",
-        counted(plan.moves.len() as u64, "slot"),
-        plan.by
-    )
-}
-
-fn matters(verdict: &Verdict, source: Source) -> bool {
-    verdict.excess.of(source) >= NOTABLE * (verdict.max_mean - 1.0)
+fn work_of(evidence: &Evidence, plan: &Plan) -> String {
+    let copies = plan.moves.iter().filter(|each| each.copies_data()).count() as u64;
+    let leads = plan.moves.len() as u64 - copies;
+    let moves =
+        counted(copies, if evidence.deployment.scheme().has_movable_slots() { "slot" } else { "replica" });
+    match (copies, leads) {
+        (0, _) => format!("Change {}", counted(leads, "leader")),
+        (_, 0) => format!("Move {moves}"),
+        _ => format!("Move {moves} and change {}", counted(leads, "leader")),
+    }
 }
 
 pub(super) fn helps(fix: &Fix, verdict: &Verdict) -> bool {
@@ -201,13 +213,7 @@ fn predict(evidence: &Evidence, variant: &Variant, verdicts: &[&Verdict]) -> Vec
             },
         };
         let scheme = (!variant.has_new_weights).then(|| other.scheme().to_string());
-        fixes.push(Fix {
-            action: variant.action.clone(),
-            scheme,
-            measure: measured.measure,
-            max_mean,
-            moved,
-        });
+        fixes.push(Fix { scheme, ..Fix::moving(variant.action.clone(), measured.measure, max_mean, moved) });
     }
     fixes
 }
@@ -229,27 +235,22 @@ impl FixTrial<'_> {
                 max_mean = change(side, &before.loads).ratios(&side.fair).fold(max_mean, f64::max);
             }
         }
-        Fix { action, scheme: None, measure: measured.measure, max_mean, moved: None }
-    }
-
-    fn move_slots(&self) -> Option<Fix> {
-        let measure = self.verdict.measured.measure;
-        let plan =
-            Plan::new(self.evidence.placed, &PlanRequest::unlimited(self.evidence.cluster, &[measure], EVEN))
-                .ok()?;
-        let action = slot_moves(&plan);
-        Some(Fix { action, scheme: None, measure, max_mean: plan.after.max_mean, moved: Some(plan.moved) })
+        Fix::costing(action, measured.measure, max_mean, NEW_KEYS)
     }
 
     pub fn mend_heavy_keys(&self) -> Vec<Fix> {
-        let Verdict { measured, cause, .. } = *self.verdict;
-        if measured.id == MeasureId::Space
-            || cause != Cause::Workload && !matters(self.verdict, Source::Popularity)
-        {
-            return Vec::new();
-        }
-        let HeavyKeys { keys, tags } = HeavyKeys::find(self.evidence, self.verdict);
-        [self.drop_tags(&tags), self.spread_keys(&keys)].into_iter().flatten().collect()
+        let HeavyKeys { keys, tags, family } = &self.verdict.heavy;
+        let spread = match family {
+            Some((family, members)) => {
+                Some(self.spread(&format!("the keys of `{}`", excerpt(&family.pattern)), members))
+            }
+            None => {
+                let heavy = self.worth_naming(keys);
+                let indices: Vec<usize> = heavy.iter().map(|key| key.group.key).collect();
+                name_some("key", &heavy).map(|which| self.spread(&which, &indices))
+            }
+        };
+        [self.drop_tags(tags), spread].into_iter().flatten().collect()
     }
 
     /// Returns those that are a tenth of a node's load, or else the heaviest on the busiest node.
@@ -270,8 +271,11 @@ impl FixTrial<'_> {
                 }
             })
         };
-        if let Some(action) = self.evidence.how_to_hash_whole_keys() {
-            return Some(hashing_whole(action.to_owned(), None));
+        if let Some(action) = self.evidence.how_to_hash_whole_keys().filter(|_| !tags.is_empty()) {
+            return Some(Fix {
+                cost: "most keys would move".to_owned(),
+                ..hashing_whole(action.to_owned(), None)
+            });
         }
         let heavy = self.worth_naming(tags);
         let without = |which: String, dropped: Option<&[KeyGroup]>| {
@@ -285,22 +289,22 @@ impl FixTrial<'_> {
         Some(if helps(&fix, self.verdict) { fix } else { without("every hash tag".to_owned(), None) })
     }
 
-    fn spread_keys(&self, keys: &[HeavyKey]) -> Option<Fix> {
-        let heavy = self.worth_naming(keys);
+    /// `keys` are the indices of those that `which` names.
+    fn spread(&self, which: &str, keys: &[usize]) -> Fix {
         let measured = self.verdict.measured;
-        let which = name_some("key", &heavy)?;
         let action = match measured.measure {
             Measure::Bytes => format!("Split {which} into small keys that spread over all nodes"),
             _ => format!("Spread the requests for {which} over all nodes, by copies or by splitting"),
         };
-        Some(self.giving(action, |side, loads| {
-            let holders = holders_of(self.evidence, side.role, heavy.iter().map(|key| key.group.key));
+        self.giving(action, |side, loads| {
+            let holders = holders_of(self.evidence, side.role, keys.iter().copied());
             let mut amounts = Vec::new();
-            for (key, nodes) in heavy.iter().zip(holders.iter()) {
-                amounts.extend(nodes.iter().map(|&node| (node, key.group.amount.into())));
+            for (&key, nodes) in keys.iter().zip(holders.iter()) {
+                let amount = measured.id.amount_of_key(self.evidence.keys, key);
+                amounts.extend(nodes.iter().map(|&node| (node, amount.into())));
             }
             loads.with_spread(&amounts, &side.fair)
-        }))
+        })
     }
 
     /// Deals the keys out in turn, as an explicit table would.
@@ -350,7 +354,7 @@ fn deal(loads: &[u64], fair: &[f64]) -> Vec<u32> {
 
 /// Returns `the key a`, `the keys a and b`, or `the key a and 4 more of the heaviest`.
 fn name_some(noun: &str, heavy: &[&HeavyKey]) -> Option<String> {
-    let labels: Vec<String> = heavy.iter().map(|each| each.label.clone()).collect();
+    let labels: Vec<String> = heavy.iter().map(|each| each.spot.label()).collect();
     match labels.len() {
         0 => None,
         1 => Some(format!("the {noun} {}", labels[0])),

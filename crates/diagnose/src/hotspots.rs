@@ -8,14 +8,12 @@ use shardlab_core::text::{excerpt, key_text};
 use shardlab_core::workload::Measure;
 
 use super::by_measure::ByMeasure;
-use super::cause::Verdict;
 use super::evidence::Evidence;
 use super::key_text::KeyText;
 use super::quantity::{Quantity, Scale};
-use super::side::holders_of;
 
 /// This many of each kind are found, in each measure.
-const MOST_OF_A_KIND: usize = 5;
+pub(super) const MOST_OF_A_KIND: usize = 5;
 
 /// A spot is something that a scheme keeps on one node.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,7 +31,7 @@ pub enum Spot {
 
 impl Spot {
     /// Returns the spot of all the keys of which `hashed_part` is hashed.
-    fn of_group(evidence: &Evidence, hashed_part: Vec<u8>) -> Self {
+    pub(super) fn of_group(evidence: &Evidence, hashed_part: Vec<u8>) -> Self {
         if evidence.how_to_hash_whole_keys().is_some() {
             Self::Part(hashed_part)
         } else {
@@ -48,6 +46,14 @@ impl Spot {
             Self::Tag(_) => "tag",
             Self::Part(_) => "part",
             Self::Slot(_) => "slot",
+        }
+    }
+
+    /// Returns the user's own text in it, if there is any.
+    pub(crate) fn text(&self) -> Option<String> {
+        match self {
+            Self::Key(text) | Self::Tag(text) | Self::Part(text) => Some(key_text(text)),
+            Self::Slot(_) => None,
         }
     }
 
@@ -172,54 +178,5 @@ impl Hotspot {
             amounts,
             is_repeat: false,
         }
-    }
-}
-
-/// The heavy keys and tags behind one verdict: the heaviest on its busiest node, and the heaviest of all.
-pub(super) struct HeavyKeys {
-    /// Single keys, those of the busiest node first.
-    pub keys: Vec<HeavyKey>,
-    /// Tags that several keys share, those of the busiest node first.
-    pub tags: Vec<HeavyKey>,
-}
-
-pub(super) struct HeavyKey {
-    pub group: KeyGroup,
-    pub label: String,
-    pub is_on_busiest: bool,
-    /// Its share of the measure.
-    pub share: f64,
-}
-
-impl HeavyKeys {
-    pub fn find(evidence: &Evidence, verdict: &Verdict) -> Self {
-        let Verdict { side, measured, busiest, .. } = *verdict;
-        let single_keys = KeyGroups::new(evidence.keys, Tag::None);
-        let groups = &evidence.groups;
-        let holders = holders_of(evidence, side.role, 0..evidence.keys.len());
-        let share_of = |group: &KeyGroup| side.part_of_whole(measured, group.amount.into());
-        let whole = (measured.loads.total() as f64 / side.copies_in(measured.id)).round();
-        let mean = whole / evidence.keys.len().max(1) as f64;
-
-        let mut heavy = Self { keys: Vec::new(), tags: Vec::new() };
-        for is_on_busiest in [true, false] {
-            let is_here =
-                |group: &KeyGroup| holders.get(group.key).contains(&(busiest as u32)) == is_on_busiest;
-            let describe = |group: KeyGroup, spot: Spot| HeavyKey {
-                label: spot.label(),
-                is_on_busiest,
-                share: share_of(&group),
-                group,
-            };
-            for key in single_keys
-                .heaviest(measured.id, MOST_OF_A_KIND, |key| key.amount as f64 > mean && is_here(key))
-            {
-                heavy.keys.push(describe(key, Spot::Key(single_keys.hashed_part(&key).to_vec())));
-            }
-            for tag in groups.heaviest(measured.id, MOST_OF_A_KIND, |tag| tag.size > 1 && is_here(tag)) {
-                heavy.tags.push(describe(tag, Spot::of_group(evidence, groups.hashed_part(&tag).to_vec())));
-            }
-        }
-        heavy
     }
 }

@@ -8,15 +8,19 @@
 #![cfg_attr(not(feature = "documents"), allow(dead_code))]
 
 mod advice;
+mod alerts;
 pub mod ask;
+mod best_fixes;
 mod by_measure;
 mod cause;
 mod check;
 mod copies;
 mod copy_changes;
 mod copy_rings;
+mod culprit;
 mod diff;
 mod evidence;
+mod families;
 mod fixes;
 mod forecast;
 mod hash_fault;
@@ -38,9 +42,11 @@ mod probe;
 mod quantity;
 mod reasons;
 mod search;
+pub mod secrets;
 #[cfg(feature = "documents")]
 pub mod show;
 mod side;
+mod status;
 mod steps;
 mod terms;
 #[cfg(test)]
@@ -53,6 +59,7 @@ pub use by_measure::ByMeasure;
 pub use cause::Cause;
 pub use check::Diagnosis;
 pub use diff::{Difference, Flow, FlowList, MovedKey};
+pub use families::Family;
 pub use fixes::Fix;
 pub use hotspots::{Hotspot, Spot};
 pub use key_text::KeyText;
@@ -60,4 +67,5 @@ pub use misses::MissRate;
 pub use node_loads::{NodeLoad, NodeLoads};
 pub use probe::Probe;
 pub use quantity::{Quantity, Scale};
+pub use status::Status;
 pub use terms::Terms;

@@ -1,5 +1,6 @@
 //! Notices keys that were collected from only some of the nodes, or that are not keys at all.
 
+use shardlab_core::group;
 use shardlab_core::measure::MeasureId;
 use shardlab_core::text::{counted, excerpt, grouped};
 use shardlab_core::workload::Measure;
@@ -24,6 +25,17 @@ pub(super) fn doubt_about(evidence: &Evidence, id: MeasureId) -> Option<String> 
         Some(start) => Evidence::of_other(evidence.keys, &start, |start| nodes_left_out(start, id))?,
         None => nodes_left_out(evidence, id),
     }
+}
+
+/// Returns the first of `measures` whose input cannot be trusted, and why.
+pub(super) fn first_doubt(evidence: &Evidence, measures: &[Measure]) -> Option<(Measure, String)> {
+    let of_keys = measures.iter().copied().filter(|&measure| measure != Measure::Space);
+    // Missing keys spoil their requests and their bytes too.
+    let judged = group::distinct(of_keys.flat_map(|measure| [Measure::Keys, measure]));
+    judged.into_iter().find_map(|measure| {
+        let id = MeasureId::of(measure, evidence.keys)?;
+        Some((measure, doubt_about(evidence, id)?))
+    })
 }
 
 fn nodes_left_out(evidence: &Evidence, id: MeasureId) -> Option<String> {

@@ -107,6 +107,12 @@ impl NodeLoads {
         &self.distinct_measures
     }
 
+    /// Returns the share that no live node serves: of the space where that is known, since a key that a
+    /// system sends to any node has no owner either.
+    pub(crate) fn unserved_by_layout(&self) -> Option<(Measure, f64)> {
+        self.unserved.iter().next().map(|(measure, &share)| (measure, share))
+    }
+
     /// The load of the node at `index` over its fair load. It is `None` for a node that is not live.
     pub fn load_over_fair(&self, index: usize, measure: Measure) -> Option<f64> {
         let node = self.nodes.get(index).filter(|node| node.fair_share > 0.0)?;

@@ -1,7 +1,7 @@
 //! What is worth knowing about a cluster, beside its verdicts.
 
 use shardlab_core::measure::MeasuredLoads;
-use shardlab_core::text::{and_list, counted, excerpt, percent};
+use shardlab_core::text::{and_list, counted, percent};
 use shardlab_core::workload::Measure;
 
 use super::cause::{Cause, Verdict};
@@ -12,13 +12,9 @@ use super::wording::{fault_of_keys, fault_of_points, measure_list, noun};
 /// Returns the notes, as sentences. `verdicts` must have the worst first.
 pub(super) fn all(evidence: &Evidence, hash: &HashFault, verdicts: &[Verdict]) -> Vec<String> {
     let mut notes = Vec::new();
-    if let Some(worst) = verdicts.first() {
-        notes.extend(unowned_load(evidence, worst.measured));
-        notes.extend(load_on_down_nodes(evidence, worst.measured));
-    }
+    notes.extend(verdicts.first().and_then(|worst| unowned_load(evidence, worst.measured)));
     notes.extend(verdicts.iter().find_map(|verdict| too_few_requests(evidence, verdict)));
     notes.extend(slots_that_follow_the_load(evidence, verdicts));
-    notes.extend(nodes_without_space(evidence));
     notes.extend(of_layout(evidence, hash, verdicts));
     notes
 }
@@ -75,41 +71,9 @@ fn slots_that_follow_the_load(evidence: &Evidence, verdicts: &[Verdict]) -> Opti
 }
 
 fn unowned_load(evidence: &Evidence, measured: &MeasuredLoads) -> Option<String> {
-    let deployment = evidence.deployment;
     let share = measured.loads.unowned() as f64 / measured.loads.total() as f64;
-    let shown = percent(share);
-    let of = noun(measured.measure);
-    let slots = deployment
-        .placement()
-        .bucket_owners()
-        .iter()
-        .filter(|&&owner| deployment.name_of(owner).is_none())
-        .count();
-    if slots > 0 {
-        return Some(format!(
-            "{} unassigned, with {shown} of the {of}; assign every slot.",
-            counted(slots as u64, "slot")
-        ));
-    }
-    (share > 0.0).then(|| format!("{shown} of the {of} have no fixed owner."))
-}
-
-fn load_on_down_nodes(evidence: &Evidence, measured: &MeasuredLoads) -> Option<String> {
-    let (mut names, mut unserved) = (Vec::new(), 0.0);
-    for (node, share) in evidence.cluster.nodes().iter().zip(measured.loads.shares()) {
-        if !node.up && share > 0.0 {
-            names.push(excerpt(&node.name));
-            unserved += share;
-        }
-    }
-    let share = percent(unserved);
-    let of = noun(measured.measure);
-    (unserved > 0.0).then(|| {
-        format!(
-            "Nodes that are down leave {share} of the {of} unserved; restore or replace {}.",
-            some_names(names)
-        )
-    })
+    (share > 0.0 && !evidence.cluster.has_unassigned_slots())
+        .then(|| format!("{} of the {} have no fixed owner.", percent(share), noun(measured.measure)))
 }
 
 /// Lists the first few names, and counts the rest.
@@ -120,15 +84,4 @@ pub(super) fn some_names(mut names: Vec<String>) -> String {
         names.push(counted(others as u64, "other"));
     }
     and_list(&names)
-}
-
-fn nodes_without_space(evidence: &Evidence) -> Option<String> {
-    let space = evidence.of(Measure::Space)?;
-    let mut idle = evidence.live().filter(|&node| space.loads.by_owner[node] == 0);
-    let first = excerpt(&evidence.cluster.nodes()[idle.next()?].name);
-    let others = match idle.count() {
-        0 => String::new(),
-        count => format!(" or to {}", counted(count as u64, "other live node")),
-    };
-    Some(format!("No part of the hash space goes to {first}{others}."))
 }

@@ -6,7 +6,7 @@ use shardlab_core::text::{grouped, ratio};
 use shardlab_core::workload::{Measure, TrialKeys};
 
 use super::copies;
-use super::partitions::EnoughPartitions;
+use super::partitions::{EnoughPartitions, least_max_mean};
 use super::variants::Variant;
 
 /// Returns the highest max/mean of the keys' measures, or without keys that of the space.
@@ -41,9 +41,22 @@ pub(super) fn advise(own: &Deployment, keys: &TrialKeys, target: f64, vnodes: Op
     };
     if own.scheme().properties().partitions.is_some() && !own.scheme().has_movable_slots() {
         let more_partitions =
-            EnoughPartitions::new(own, &own.fair_shares_of_copies()).and_then(|enough| enough.variant(own));
-        sentences.extend(with_allocated_tokens(own).chain(more_partitions).find_map(meeting));
+            EnoughPartitions::new(own, &own.fair_shares_of_copies()).map(|enough| enough.variants(own));
+        sentences.extend(
+            with_allocated_tokens(own).chain(more_partitions.into_iter().flatten()).find_map(meeting),
+        );
         sentences.push("`shardlab check` says why it is uneven, and what would help.".into());
+        return sentences;
+    }
+    let fair = own.cluster().fair_shares();
+    let least = least_max_mean(own.placement().partition_count(), &fair);
+    if let Some(enough) = EnoughPartitions::new(own, &fair).filter(|_| least > target) {
+        sentences.push(format!(
+            "{} Until then, no move gives less than {}.",
+            enough.explanation(),
+            ratio(least)
+        ));
+        sentences.extend(enough.variants(own).into_iter().find_map(meeting));
         return sentences;
     }
     let points: u64 = own.placement().points_of_owners(own.cluster().len()).iter().sum();

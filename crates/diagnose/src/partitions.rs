@@ -172,20 +172,22 @@ impl EnoughPartitions {
         }
     }
 
-    /// Returns the same nodes with enough partitions, dealt afresh.
-    pub fn variant(&self, deployment: &Deployment) -> Option<Variant> {
-        let setting = self.kind.count?;
-        let count = self.multiple.unwrap_or(self.any_from);
-        let scheme = deployment
-            .scheme()
-            .with_option(setting.option, &count.to_string())
-            .ok()
-            .filter(|_| count <= setting.most)?;
-        Some(Variant {
-            action: setting.action.replace("{count}", &grouped(count)),
-            deployment: deployment.afresh(scheme, deployment.cluster().without_holdings()).ok()?,
-            has_new_weights: false,
-        })
+    /// Returns the same nodes with enough partitions, dealt afresh. Where the system can double them, that comes first.
+    pub fn variants(&self, deployment: &Deployment) -> Vec<Variant> {
+        let Some(setting) = self.kind.count else { return Vec::new() };
+        let with = |count: u64, action: &str| {
+            let scheme = deployment.scheme().with_option(setting.option, &count.to_string()).ok();
+            let scheme = scheme.filter(|_| count <= setting.most)?;
+            Some(Variant {
+                action: action.replace("{count}", &grouped(count)),
+                deployment: deployment.afresh(scheme, deployment.cluster().without_holdings()).ok()?,
+                has_new_weights: false,
+            })
+        };
+        let enough = self.multiple.unwrap_or(self.any_from);
+        let doubled = setting.doubling_action.and_then(|action| with(2 * self.present, action));
+        let is_doubling_enough = doubled.is_some() && enough == 2 * self.present;
+        doubled.into_iter().chain(with(enough, setting.action).filter(|_| !is_doubling_enough)).collect()
     }
 }
 

@@ -77,10 +77,12 @@ impl Side {
     }
 
     /// Returns how often as many equal, untagged keys give some node `max_mean` times its fair share on this layout.
-    pub fn chance_from_keys(&self, evidence: &Evidence, max_mean: f64) -> f64 {
+    ///
+    /// A node that its layout takes half the way there says nothing of the luck of the `busiest`, and is left out.
+    pub fn chance_from_keys(&self, evidence: &Evidence, busiest: usize, max_mean: f64) -> f64 {
         let keys = evidence.keys.len() as u64;
         let copies = self.copies_in(MeasureId::Keys);
-        chance_of_any(self.live().map(|node| {
+        let chance_of = |node: usize| {
             // Rounding must not ask for one key more than the busiest node has.
             let needed = (max_mean * self.fair[node] * keys as f64 * copies * (1.0 - 1e-12)).ceil() as u64;
             if needed > keys {
@@ -88,7 +90,12 @@ impl Side {
             } else {
                 count_at_least(needed, keys, (self.layout[node] * copies).min(1.0))
             }
-        }))
+        };
+        let is_favoured = |node: usize| {
+            self.layout[node] / self.fair[node]
+                > self.layout[busiest] / self.fair[busiest] + (max_mean - 1.0) / 2.0
+        };
+        chance_of_any(self.live().filter(|&node| !is_favoured(node)).map(chance_of))
     }
 }
 

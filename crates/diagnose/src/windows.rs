@@ -8,9 +8,9 @@ use shardlab_core::text::{counted, excerpt, grouped, key_text, percent, ratio};
 use shardlab_core::theory::tails::count_at_least;
 use shardlab_core::workload::Measure;
 
-use super::Diagnosis;
 use super::cause::is_even;
 use super::hash_fault::SIGNIFICANCE;
+use super::{Diagnosis, Status};
 
 /// With this many requests due, chance alone moves a node's load by a seventh. A window with fewer is not judged.
 const LEAST_DUE: f64 = 50.0;
@@ -114,6 +114,18 @@ impl Timeline {
         if let Some(first) = whole.verdicts.first_mut() {
             first.insert_str(0, "The log as a whole. ");
         }
+        let looks = whole.loads.nodes.len() * self.judged().count();
+        let is_uneven = |worst: &&JudgedWindow| !is_even(worst.max_mean) && !worst.is_by_chance(looks);
+        if let Some(worst) = self.worst().filter(is_uneven).filter(|_| whole.status == Status::Ok) {
+            whole.status = Status::Uneven;
+            whole.unevenness = format!(
+                "{} has {} times its fair share of the requests in the window from {}.",
+                excerpt(&worst.node),
+                ratio(worst.max_mean),
+                self.label(worst)
+            );
+        }
+        whole.named_keys.extend(self.windows.iter().filter_map(|window| window.key.clone()));
         whole.verdicts.insert(0, self.verdict.clone());
         whole.findings.insert(0, self.verdict.clone());
         whole.findings.extend(self.notes.iter().chain(&self.warnings).cloned());
@@ -197,10 +209,13 @@ impl Timeline {
 
 impl JudgedWindow {
     /// `looks` is how many loads this one was the highest of.
+    fn is_by_chance(&self, looks: usize) -> bool {
+        count_at_least(self.busiest_requests, self.requests, self.busiest_fair_share) * looks as f64
+            >= SIGNIFICANCE
+    }
+
     fn reason(&self, looks: usize) -> String {
-        let chance =
-            count_at_least(self.busiest_requests, self.requests, self.busiest_fair_share) * looks as f64;
-        if chance >= SIGNIFICANCE {
+        if self.is_by_chance(looks) {
             return format!(
                 "With only {} in it, chance alone can do that.",
                 counted(self.requests, "request")

@@ -1,5 +1,6 @@
 //! The verdicts in plain words.
 
+use shardlab_core::group;
 use shardlab_core::measure::MeasureId;
 use shardlab_core::scheme::ShareLaw;
 use shardlab_core::text::{and_list, counted, excerpt, grouped, percent, ratio};
@@ -7,13 +8,16 @@ use shardlab_core::theory::floor::hottest_key_floor;
 use shardlab_core::workload::Measure;
 
 use super::cause::{Cause, Verdict};
+use super::culprit::Culprit;
 use super::evidence::{Evidence, NOTABLY_UNSERVED};
 use super::hash_fault::{FailedTests, HashFault};
-use super::hotspots::HeavyKeys;
 use super::luck::chance_from_ring;
 use super::partitions::{EnoughPartitions, Level};
+use super::side::Role;
 
 pub(super) const NO_VERDICT: &str = "There is no verdict: this scheme's shares of the hash space are not known, so it can be judged only with keys. Add --keys FILE, or --workload uniform.";
+
+pub(super) const BY_PLAN: &str = "The plan made it so: it picks what to move by the loads that it evens out, which can make others uneven.";
 
 pub(super) fn noun(measure: Measure) -> &'static str {
     if measure == Measure::Space { "hash space" } else { measure.name() }
@@ -33,31 +37,71 @@ pub(super) fn paragraphs(evidence: &Evidence, hash: &HashFault, verdicts: &[Verd
             noun(worst.measured.measure)
         ));
     }
-    let mut even = Vec::new();
-    for verdict in verdicts {
-        let paragraph = match &verdict.doubt {
-            Some(doubt) => format!("Cause: input. {doubt}"),
-            None if verdict.is_even() => {
-                even.push(verdict);
-                continue;
-            }
-            // Where the keys have been explained, the layout has been too.
-            None if verdict.measured.id == MeasureId::Space
-                && !worst.is_even()
-                && worst.measured.id != MeasureId::Space =>
-            {
-                continue;
-            }
-            None => explain(evidence, hash, verdict),
-        };
-        if !paragraphs.contains(&paragraph) {
-            paragraphs.push(paragraph);
-        }
-    }
+    paragraphs.extend(of_each_cause(evidence, verdicts, |verdict| explain(evidence, hash, verdict)));
+    let even: Vec<_> = verdicts.iter().filter(|verdict| verdict.is_even()).collect();
     if !even.is_empty() && unserved < NOTABLY_UNSERVED && worst.doubt.is_none() {
         paragraphs.push(call_even(evidence, &even, even.len() == verdicts.len()));
     }
     paragraphs
+}
+
+/// Returns one paragraph for each distinct cause. `explain` gives that of the worst verdict that has it.
+pub(super) fn of_each_cause(
+    evidence: &Evidence,
+    verdicts: &[Verdict],
+    explain: impl Fn(&Verdict) -> String,
+) -> Vec<String> {
+    let doubts = verdicts.iter().filter_map(|verdict| verdict.doubt.as_ref());
+    let mut paragraphs: Vec<_> =
+        group::distinct(doubts).iter().map(|doubt| format!("Cause: input. {doubt}")).collect();
+    let is_of_space = |verdict: &Verdict| verdict.measured.id == MeasureId::Space;
+    let mut causes: Vec<Vec<&Verdict>> = Vec::new();
+    for verdict in verdicts.iter().filter(|verdict| verdict.doubt.is_none() && !verdict.is_even()) {
+        // Where the keys have been explained, the layout has been too.
+        let explains =
+            |other: &Verdict| other.side.role == verdict.side.role && !is_of_space(other) && !other.is_even();
+        if is_of_space(verdict) && verdicts.iter().any(explains) {
+            continue;
+        }
+        match causes.iter_mut().find(|alike| alike[0].has_same_cause(verdict)) {
+            Some(alike) => alike.push(verdict),
+            None => causes.push(vec![verdict]),
+        }
+    }
+    paragraphs.extend(causes.iter().map(|alike| explain(alike[0]) + &further_measures(evidence, alike)));
+    paragraphs
+}
+
+/// Gives the figures of the verdicts that share the cause of the first.
+fn further_measures(evidence: &Evidence, alike: &[&Verdict]) -> String {
+    let first = alike[0];
+    let mut figures = Vec::new();
+    for verdict in group::distinct_by(alike, |verdict| verdict.measured.measure).into_iter().skip(1) {
+        let mut figure = format!("{} by {}", ratio(verdict.max_mean), noun(verdict.measured.measure));
+        if verdict.busiest != first.busiest {
+            figure += &format!(" (on {})", excerpt(&evidence.cluster.nodes()[verdict.busiest].name));
+        }
+        figures.push(figure);
+    }
+    if figures.is_empty() {
+        return String::new();
+    }
+    format!(" For the same reason, max/mean is {}.", and_list(&figures))
+}
+
+/// Returns the sentence that follows the status `uneven`.
+pub(super) fn headline(evidence: &Evidence, worst: &Verdict) -> String {
+    let name = excerpt(&evidence.cluster.nodes()[worst.busiest].name);
+    let subject = match worst.side.role {
+        Role::Owners => format!("{name} has"),
+        Role::Copies => format!("node {name} holds"),
+        Role::Leaders => format!("node {name} leads"),
+    };
+    format!(
+        "{subject} {} times its fair share of the {}.",
+        ratio(worst.max_mean),
+        noun(worst.measured.measure)
+    )
 }
 
 /// Names the measures of `verdicts`, as in `hash space and keys`.
@@ -105,6 +149,7 @@ pub(super) fn why(evidence: &Evidence, hash: &HashFault, verdict: &Verdict) -> S
                 .map(|enough| enough.explanation())
                 .unwrap_or_default()
         }
+        Cause::Assignment if verdict.is_by_plan => BY_PLAN.to_owned(),
         Cause::Assignment if evidence.cluster.has_equal_weights() => format!(
             "The hash space is not dealt evenly: an equal share would be {}.",
             percent(evidence.fair[busiest])
@@ -117,7 +162,7 @@ pub(super) fn why(evidence: &Evidence, hash: &HashFault, verdict: &Verdict) -> S
         Cause::Chance => format!(
             "With only {}, {}. Another hash would be about as uneven.",
             counted(evidence.keys.len() as u64, "key"),
-            how_often(side.chance_from_keys(evidence, max_mean), "set of keys", "sets of keys")
+            how_often(side.chance_from_keys(evidence, busiest, max_mean), "set of keys", "sets of keys")
         ),
         Cause::Input | Cause::Unexplained => String::new(),
     };
@@ -248,33 +293,35 @@ fn rarity(chance: f64) -> String {
 
 /// Names what weighs most on the busiest node, if that makes a good part of its excess.
 fn workload(evidence: &Evidence, verdict: &Verdict) -> String {
-    let Verdict { side, measured, busiest, max_mean, .. } = *verdict;
-    let heavy = HeavyKeys::find(evidence, verdict);
+    let Verdict { side, measured, .. } = *verdict;
     let of = noun(measured.measure);
     let copies = side.copies_in(measured.id);
-    let key = heavy.keys.first().filter(|key| key.is_on_busiest);
-    // A tag that is mostly one key is that key's doing.
-    let tag = heavy
-        .tags
-        .first()
-        .filter(|tag| tag.is_on_busiest && key.is_none_or(|key| tag.share >= 2.0 * key.share));
-    let is_to_blame = |share: f64| share / copies / side.fair[busiest] >= (max_mean - 1.0) / 4.0;
     let are_cut = evidence.how_to_hash_whole_keys().is_some();
-    let (mut text, share) = match (tag, key) {
-        (Some(tag), _) if is_to_blame(tag.share) => {
+    let (heavy, heavier) =
+        if measured.measure == Measure::Bytes { ("big", "bigger") } else { ("hot", "hotter") };
+    let (mut text, share) = match Culprit::of(verdict) {
+        Culprit::Tag(tag) => {
             let keys = counted(tag.group.size, "key");
             let grouped_as = if are_cut { "that are cut to" } else { "tagged" };
-            let label = &tag.label;
+            let label = tag.spot.label();
             let share = percent(tag.share);
             (
                 format!("The {keys} {grouped_as} {label} stay together on it, and are {share} of the {of}."),
                 tag.share,
             )
         }
-        (None, Some(key)) if is_to_blame(key.share) => {
-            (format!("Its key {} alone is {} of the {of}.", key.label, percent(key.share)), key.share)
+        Culprit::Key(key) => {
+            (format!("Its key {} alone is {} of the {of}.", key.spot.label(), percent(key.share)), key.share)
         }
-        (Some(_), _) => {
+        Culprit::Family(family) => {
+            return format!(
+                "The family `{}` has only {}, but {} of the {of}. So few {heavy} keys cannot fall evenly.",
+                excerpt(&family.pattern),
+                counted(family.keys, "key"),
+                percent(family.share[measured.measure])
+            );
+        }
+        Culprit::ManyTags => {
             let keys = counted(evidence.keys.len() as u64, "key");
             let groups = grouped(evidence.groups.len() as u64);
             let reason = if are_cut {
@@ -284,11 +331,10 @@ fn workload(evidence: &Evidence, verdict: &Verdict) -> String {
             };
             return format!("{reason} the {keys} into {groups} groups, which fall less evenly.");
         }
-        (None, _) if measured.measure == Measure::Keys => {
+        Culprit::ManyKeys if measured.measure == Measure::Keys => {
             return "Keys that have the same hashed part stay together, so they fall less evenly.".into();
         }
-        (None, _) => {
-            let heavier = if measured.measure == Measure::Bytes { "bigger" } else { "hotter" };
+        Culprit::ManyKeys => {
             return format!("No one key is to blame, but its keys are {heavier} than the average.");
         }
     };

@@ -3,15 +3,20 @@
 use std::path::PathBuf;
 
 use serde::Serialize;
+use shardlab_core::alert::Alert;
+use shardlab_core::cluster::Cluster;
 use shardlab_core::error::{Result, bail};
 use shardlab_core::measure::WindowSize;
 use shardlab_core::notice::Notices;
+use shardlab_core::scheme::Deployment;
 use shardlab_core::workload::Measure;
+use shardlab_import::Source;
 
-use super::gate::{self, GateOutcome};
+use super::gate::{self, GateOutcome, Outage};
 use super::keys::{Keys, ReadKeys};
 use super::subject::{Subject, after_changes};
 use super::{Answer, planned, windows};
+use crate::Status;
 use crate::cause::Cause;
 use crate::check::Diagnosis;
 use crate::probe::Probe;
@@ -50,7 +55,7 @@ pub struct Check {
     pub window: Option<WindowSize>,
     /// The limit on max/mean.
     pub max_mean: Option<f64>,
-    /// The limit on the share that has no live owner.
+    /// The limit on the share that has no live owner or no quorum. Beside another limit, it is 0 by default.
     pub max_unserved: Option<f64>,
 }
 
@@ -100,15 +105,21 @@ impl Check {
         }
         let mut diagnosis = probe.check_by(&deployment, &by)?;
         let timeline = windows.map(|windows| Timeline::new(&windows, &deployment, &diagnosis));
-        let gate = self.gate(&diagnosis, timeline.as_ref(), &input, &mut notices)?;
+        let gate = self.gate(&diagnosis, timeline.as_ref(), &input)?;
 
+        diagnosis.add_alerts(still_true(&source, &deployment));
+        if input.blind_spot().is_some() && diagnosis.status != Status::AtRisk {
+            diagnosis.status = Status::Unknown;
+        }
         if let Some(timeline) = &timeline {
             timeline.add_to(&mut diagnosis);
         }
         for sentences in [&mut diagnosis.verdicts, &mut diagnosis.findings] {
             sentences.splice(..0, input.reservations());
-            sentences.extend(source.assumptions.iter().map(|assumed| format!("For this answer, {assumed}.")));
         }
+        let assumed = source.assumptions.iter().map(|assumed| format!("For this answer, {assumed}."));
+        diagnosis.findings.extend(assumed.clone());
+        diagnosis.notes.splice(..0, assumed);
         deployment.caveats().iter().for_each(|caveat| notices.note(caveat));
         diagnosis.warnings.iter().for_each(|warning| notices.warn(warning));
         let title = match &self.plan {
@@ -127,7 +138,6 @@ impl Check {
         diagnosis: &Diagnosis,
         timeline: Option<&Timeline>,
         input: &ReadKeys,
-        notices: &mut Notices,
     ) -> Result<Option<GateOutcome>> {
         if self.max_mean.or(self.max_unserved).is_none() {
             return Ok(None);
@@ -145,7 +155,8 @@ impl Check {
         };
         let mut outcome = GateOutcome::default();
         outcome.judge_max_mean(measure.name(), found, self.max_mean);
-        outcome.judge_unserved([&loads.unserved], &measures, self.max_unserved, notices);
+        outcome.judge_outage(Outage::Unserved, [&loads.unserved], &measures, self.max_unserved);
+        outcome.judge_quorum(diagnosis, &measures, self.max_unserved);
         if diagnosis.cause == Some(Cause::Input) {
             outcome.blind_spot =
                 Some("the limit cannot be judged on this input; mend it as the verdict says".into());
@@ -156,4 +167,11 @@ impl Check {
         outcome.blind_spot = input.blind_spot().or(outcome.blind_spot);
         Ok(Some(outcome))
     }
+}
+
+/// Returns the alerts of the config, less those about a node that the changes have taken away.
+fn still_true(source: &Source, deployment: &Deployment) -> Vec<Alert> {
+    let has = |cluster: &Cluster, name: &String| cluster.nodes().iter().any(|node| node.name == *name);
+    let has_left = |name: &String| has(&source.cluster, name) && !has(deployment.cluster(), name);
+    source.alerts.iter().filter(|alert| !alert.node.as_ref().is_some_and(has_left)).cloned().collect()
 }

@@ -3,22 +3,24 @@
 use std::path::PathBuf;
 
 use serde::{Serialize, Serializer};
+use shardlab_core::alert::Alert;
 use shardlab_core::cluster::Cluster;
 use shardlab_core::error::{Context, Result, bail};
 use shardlab_core::input::{self, is_standard_input, name_of, read_lossily};
 use shardlab_core::notice::Notices;
 use shardlab_core::scheme::{Deployment, Scheme};
 use shardlab_core::text::{counted, excerpt, listed};
+use shardlab_core::workload::Measure;
 use shardlab_import::Source;
 use shardlab_import::loads::{Choices, Observed};
 
 use super::Answer;
-use super::gate::GateOutcome;
+use super::gate::{GateOutcome, Outage};
 use super::keys::{Keys, ReadKeys};
 use super::observed_json::ObservedJson;
 use super::subject::Subject;
-use crate::cause::Cause;
 use crate::observed::{ObservedDiagnosis, Setup, is_made_up};
+use crate::{Cause, Status};
 
 /// Asks whether chance or the layout explains the loads that were measured.
 ///
@@ -47,6 +49,8 @@ pub struct CheckLoads {
     pub keys: Keys,
     /// The limit on max/mean.
     pub max_mean: Option<f64>,
+    /// The limit on the share that has no live owner or no quorum. Beside another limit, it is 0 by default.
+    pub max_unserved: Option<f64>,
 }
 
 /// This is what a [`CheckLoads`] finds.
@@ -60,6 +64,16 @@ pub struct CheckedLoads {
 }
 
 impl CheckedLoads {
+    /// The answer in one word.
+    pub fn status(&self) -> Status {
+        self.diagnosis.status()
+    }
+
+    /// The dangers, which matter more than the balance.
+    pub fn alerts(&self) -> &[Alert] {
+        &self.diagnosis.alerts
+    }
+
     /// The cause of the quantity with the highest max/mean, if its numbers can name one.
     pub fn cause(&self) -> Option<Cause> {
         self.diagnosis.worst()?.cause
@@ -84,9 +98,15 @@ impl CheckLoads {
     /// Reads the inputs, and judges them.
     pub fn answer(&self) -> Result<Answer<CheckedLoads>> {
         let mut notices = Notices::default();
-        let (observed, mut read) = self.read_loads(&mut notices)?;
+        let (mut observed, mut read) = self.read_loads(&mut notices)?;
         let source = self.subject.has_nodes().then(|| self.subject.source(&mut notices)).transpose()?;
         let given = self.given(source.as_ref(), &observed)?;
+        let of_config = source.iter().flat_map(|source| &source.alerts);
+        let is_new = |alert: &&Alert| {
+            observed.alerts.iter().all(|own| (own.kind, &own.node) != (alert.kind, &alert.node))
+        };
+        let of_config: Vec<Alert> = of_config.filter(is_new).cloned().collect();
+        observed.alerts.extend(of_config);
         let has_placement = matches!(&given, Given::Deployment(deployment) if !is_made_up(deployment));
         if !matches!(self.keys, Keys::None) && !has_placement {
             bail!(
@@ -109,22 +129,31 @@ impl CheckLoads {
         let diagnosis = ObservedDiagnosis::new(observed, setup, &self.by)?;
         diagnosis.observed.warnings.iter().for_each(|warning| notices.warn(warning));
 
-        let gate = self.max_mean.map(|limit| {
-            let mut outcome = GateOutcome::default();
-            match diagnosis.worst() {
-                Some(worst) => outcome.judge_max_mean(
-                    &excerpt(&worst.quantity.name),
-                    worst.balance.max_mean,
-                    Some(limit),
-                ),
-                None => {
-                    outcome.blind_spot =
-                        Some("the limit has nothing to judge, as no two nodes can be compared".into())
-                }
-            }
-            outcome
-        });
+        let gate = self.gate(&diagnosis);
         Ok(Answer::new(CheckedLoads { input, diagnosis, title, read }, notices, gate))
+    }
+
+    fn gate(&self, diagnosis: &ObservedDiagnosis) -> Option<GateOutcome> {
+        self.max_mean.or(self.max_unserved)?;
+        let mut outcome = GateOutcome::default();
+        match diagnosis.worst() {
+            Some(worst) => {
+                outcome.judge_max_mean(&excerpt(&worst.quantity.name), worst.balance.max_mean, self.max_mean)
+            }
+            None => {
+                outcome.blind_spot =
+                    Some("the limit has nothing to judge, as no two nodes can be compared".into())
+            }
+        }
+        let space = [Measure::Space];
+        let unserved = [(Measure::Space, diagnosis.observed.unserved)].into_iter().collect();
+        outcome.judge_outage(Outage::Unserved, [&unserved], &space, self.max_unserved);
+        diagnosis.of_layout.iter().for_each(|layout| outcome.judge_quorum(layout, &space, self.max_unserved));
+        if let Some(mismatch) = &diagnosis.mismatch {
+            outcome.blind_spot =
+                Some(format!("the limit cannot be judged, since {mismatch}; use the same names in both"));
+        }
+        Some(outcome)
     }
 
     /// Returns all the inputs as one, and a sentence on each.

@@ -5,17 +5,19 @@ use std::path::PathBuf;
 use serde::{Serialize, Serializer};
 use shardlab_core::cluster::{Cluster, Match, Transition};
 use shardlab_core::error::{Context, Result};
-use shardlab_core::measure::exceeds;
 use shardlab_core::notice::Notices;
 use shardlab_core::scheme::Deployment;
 use shardlab_core::text::percent;
+use shardlab_core::workload::Measure;
 
 use super::Answer;
-use super::gate::{self, GateOutcome};
+use super::gate::{self, GateOutcome, Outage};
 use super::keys::{Keys, ReadKeys};
 use super::subject::{Subject, after_changes};
 use crate::by_measure::ByMeasure;
 use crate::diff::Difference;
+use crate::evidence::Evidence;
+use crate::missing_keys;
 use crate::probe::Probe;
 use crate::steps::Steps;
 
@@ -31,8 +33,8 @@ use crate::steps::Steps;
 ///     max_moved: Some(0.1),
 ///     ..Default::default()
 /// };
-/// let breaches = request.answer()?.gate.unwrap().breaches;
-/// assert_eq!(breaches, ["90.9% of the space would move, above --max-moved 10.0%"]);
+/// let gate = request.answer()?.gate.unwrap();
+/// assert_eq!(gate.summary(), "90.9% of the space would move, above --max-moved 10.0%");
 /// # Ok::<(), shardlab_core::Error>(())
 /// ```
 #[derive(Clone, Default)]
@@ -59,7 +61,7 @@ pub struct Diff {
     pub list: bool,
     /// The limit on the share of any measure that moves.
     pub max_moved: Option<f64>,
-    /// The limit on the share that has no live owner.
+    /// The limit on the share that has no live owner or no quorum. Beside another limit, it is 0 by default.
     pub max_unserved: Option<f64>,
 }
 
@@ -72,7 +74,7 @@ pub struct Compared {
     pub(crate) lists_keys: bool,
     /// What was compared, in a few words.
     pub title: String,
-    /// What must be known of the logs before any figure.
+    /// What must be known of the keys before any figure.
     pub reservations: Vec<String>,
 }
 
@@ -114,6 +116,8 @@ impl Diff {
         let after = after_changes(target.clone(), &self.changes, &probe, &mut notices)?;
 
         let unseen_change = unseen_change(&before, &after, &probe)?;
+        let doubt = doubt_about_keys(&before, &probe)?;
+        doubt.iter().for_each(|doubt| notices.warn(doubt));
         let compare = |probe: &Probe| -> Result<(Difference, Option<Steps>)> {
             let steps = self.steps.then(|| self.take_steps(probe, &before, &target));
             Ok((probe.diff(&before, &after)?, steps.transpose()?))
@@ -131,7 +135,7 @@ impl Diff {
             notices.warn(self.when_no_node_stays(before.cluster(), after.cluster()));
         }
 
-        let mut gate = self.gate(&difference, steps.as_ref(), has_own_keys, &mut notices);
+        let mut gate = self.gate(&difference, steps.as_ref(), has_own_keys);
         let blind_spot = match unseen_change {
             Some(why) if self.max_moved.is_some() => Some(format!("--max-moved cannot judge this: {why}")),
             Some(why) => {
@@ -141,13 +145,15 @@ impl Diff {
             None => None,
         };
         if let Some(gate) = &mut gate {
-            gate.blind_spot = blind_spot.or(input.blind_spot());
+            gate.blind_spot = blind_spot.or(input.blind_spot()).or(doubt.as_ref().map(|_| {
+                "the limit cannot be judged on these keys; mend them as the warning says".to_owned()
+            }));
         }
         let mut title = format!("From {before} to {after}");
         if !self.changes.is_empty() && !self.steps {
             title += &format!(", by {}", self.changes.join(", then "));
         }
-        let reservations = input.reservations();
+        let reservations = input.reservations().into_iter().chain(doubt).collect();
         Ok(Answer::new(
             Compared { input, difference, steps, lists_keys: self.list, title, reservations },
             notices,
@@ -201,7 +207,6 @@ impl Diff {
         difference: &Difference,
         steps: Option<&Steps>,
         has_own_keys: bool,
-        notices: &mut Notices,
     ) -> Option<GateOutcome> {
         self.max_moved.or(self.max_unserved)?;
         let mut outcome = GateOutcome::default();
@@ -212,24 +217,36 @@ impl Diff {
         };
         if let Some(limit) = self.max_moved
             && let Some((measure, moved)) = gate::highest(&moved, &measures)
-            && exceeds(moved, limit)
         {
-            outcome.breaches.push(format!(
+            let text = format!(
                 "{} of the {measure} would move, above --max-moved {}",
                 percent(moved),
                 percent(limit)
-            ));
+            );
+            outcome.judge("moved", measure.name(), moved, limit, text);
         }
-        let of_steps = steps.into_iter().flat_map(|steps| &steps.steps).map(|step| &step.unserved);
-        let lost = difference.copies.iter().map(|copies| &copies.lost);
-        outcome.judge_unserved(
-            [&difference.unserved].into_iter().chain(of_steps).chain(lost),
-            &measures,
-            self.max_unserved,
-            notices,
-        );
+        let each_step = || steps.into_iter().flat_map(|steps| &steps.steps);
+        let copies = || difference.copies.iter().chain(each_step().flat_map(|step| &step.copies));
+        let unserved = each_step().map(|step| &step.unserved).chain([&difference.unserved]);
+        let unserved = unserved.chain(copies().map(|copies| &copies.lost));
+        outcome.judge_outage(Outage::Unserved, unserved, &measures, self.max_unserved);
+        let without_quorum = copies()
+            .filter(|copies| copies.needs_quorum)
+            .flat_map(|copies| copies.without_local_quorum.iter().chain([&copies.without_quorum]));
+        outcome.judge_outage(Outage::WithoutQuorum, without_quorum, &measures, self.max_unserved);
         Some(outcome)
     }
+}
+
+/// Says why the keys cannot be trusted, if `check` would say so of the cluster that they came from.
+fn doubt_about_keys(before: &Deployment, probe: &Probe) -> Result<Option<String>> {
+    let keys = probe.keys_in_memory()?;
+    if !keys.are_collected {
+        return Ok(None);
+    }
+    let found =
+        Evidence::of_other(keys, before, |evidence| missing_keys::first_doubt(evidence, &Measure::ALL));
+    Ok(found.flatten().map(|(_, doubt)| doubt))
 }
 
 /// Returns what a reader must know of how the changes led from `start` to `end`.

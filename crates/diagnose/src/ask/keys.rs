@@ -96,6 +96,12 @@ impl ReadKeys {
         paragraphs
     }
 
+    /// Returns the keys that the sentences about the files may hold.
+    pub(crate) fn named_keys(&self) -> Vec<String> {
+        let keys = self.files().iter().flat_map(|file| file.sample().iter().chain(&file.routing.named_key));
+        keys.map(|key| key_text(key)).collect()
+    }
+
     /// Returns why no limit can be judged on these keys, if that is so.
     pub(super) fn blind_spot(&self) -> Option<String> {
         let file = self.files().iter().find(|file| file.routing.is_unreliable())?;

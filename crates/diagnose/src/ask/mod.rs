@@ -28,7 +28,7 @@ pub use self::advise::{Advise, Advised};
 pub use self::check::{Check, Checked};
 pub use self::check_loads::{CheckLoads, CheckedLoads};
 pub use self::diff::{Compared, Diff};
-pub use self::gate::GateOutcome;
+pub use self::gate::{Breach, GateOutcome};
 pub use self::identify::{Identified, Identify};
 pub use self::keys::Keys;
 pub use self::locate::{Locate, Location, Locations, Replicas};

@@ -4,19 +4,22 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::Value;
+use shardlab_core::alert::Alert;
 use shardlab_core::measure::Balance;
 use shardlab_import::loads::Absence;
 
 use super::check_loads::CheckedLoads;
 use super::keys::ReadKeys;
-use crate::Cause;
 use crate::observed::{ObservedDiagnosis, ObservedFix};
+use crate::{Cause, Status};
 
 /// A quantity with one of these names would hide a field of its node.
 const NODE_FIELDS: [&str; 5] = ["name", "weight", "up", "group", "predicted"];
 
 #[derive(Serialize)]
 pub(super) struct ObservedJson<'a> {
+    status: Status,
+    alerts: &'a [Alert],
     input: &'a ReadKeys,
     #[serde(flatten)]
     loads: Loads<'a>,
@@ -55,8 +58,19 @@ impl<'a> ObservedJson<'a> {
     pub fn new(CheckedLoads { input, diagnosis, read, .. }: &'a CheckedLoads) -> Self {
         let warnings = &diagnosis.observed.warnings;
         let fixes = &diagnosis.fix_sentences();
-        let findings = [&diagnosis.verdicts, &diagnosis.notes, warnings, fixes, &diagnosis.to_collect];
+        let alerts = &diagnosis.alerts.iter().map(|alert| alert.text.clone()).collect();
+        let findings = [
+            alerts,
+            &diagnosis.verdicts,
+            &diagnosis.even_verdicts,
+            &diagnosis.notes,
+            warnings,
+            fixes,
+            &diagnosis.to_collect,
+        ];
         Self {
+            status: diagnosis.status(),
+            alerts: &diagnosis.alerts,
             loads: Loads::new(diagnosis),
             partitions: diagnosis.shards.as_deref().map(Loads::new),
             fixes: &diagnosis.fixes,

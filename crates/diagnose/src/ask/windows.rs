@@ -2,7 +2,7 @@
 
 use shardlab_core::cluster::Change;
 use shardlab_core::error::{Result, bail};
-use shardlab_core::measure::{WindowCounter, WindowSize, exceeds};
+use shardlab_core::measure::{WindowCounter, WindowSize};
 use shardlab_core::notice::Notices;
 use shardlab_core::scheme::Deployment;
 use shardlab_core::text::ratio;
@@ -59,15 +59,16 @@ pub(super) fn read<'a>(
 /// The limit holds for the worst window as well as for the whole log.
 pub(super) fn gate(timeline: &Timeline, limit: f64, outcome: &mut GateOutcome) {
     match timeline.worst() {
+        // A limit that the whole log breaks needs no window.
+        None if !outcome.breaches.is_empty() => {}
         None => {
             outcome.blind_spot =
                 Some("the windows are too small for the limit to judge; give a larger --window".into())
         }
-        Some(worst) if exceeds(worst.max_mean, limit) => outcome.breaches.push(format!(
-            "max/mean is {} in the window from {}, above --max-mean {limit}",
-            ratio(worst.max_mean),
-            timeline.label(worst)
-        )),
-        Some(_) => {}
+        Some(worst) => {
+            let (found, start) = (ratio(worst.max_mean), timeline.label(worst));
+            let text = format!("max/mean is {found} in the window from {start}, above --max-mean {limit}");
+            outcome.judge("max_mean", "requests", worst.max_mean, limit, text);
+        }
     }
 }

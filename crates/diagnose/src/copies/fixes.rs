@@ -1,22 +1,25 @@
 //! Fixes for uneven copies. Each is tried on the same keys, and kept only if it helps.
 
+use std::cell::LazyCell;
+
 use shardlab_core::cluster::{Cluster, Node, Step, Transition};
+use shardlab_core::measure::Copies;
 use shardlab_core::placement::Shape;
 use shardlab_core::scheme::Deployment;
-use shardlab_core::text::counted;
+use shardlab_core::text::{counted, percent};
 use shardlab_core::workload::{Measure, TrialKeys};
 
 use super::max_means;
 use super::racks::RackSizes;
 use super::single_tokens::{Faults, has_single_tokens};
-use crate::by_measure::ByMeasure;
-use crate::cause::{Cause, Verdict};
-use crate::evidence::{EVEN, Evidence};
-use crate::fixes::{Fix, FixTrial, NOTABLE, helps};
+use super::stand_ins::StandIns;
+use crate::by_measure::{ByMeasure, by_measure};
+use crate::cause::{Cause, NOTABLE, Verdict};
+use crate::evidence::Evidence;
+use crate::fixes::{Fix, FixTrial, helps, plan_for};
 use crate::hash_fault::HashFault;
 use crate::partitions::{EnoughPartitions, Level};
-use crate::plan::{Plan, PlanRequest};
-use crate::side::Side;
+use crate::side::{Role, Side};
 use crate::variants::Variant;
 
 /// `verdicts` must have the worst first.
@@ -36,11 +39,18 @@ pub(super) fn try_all(
     worst.dedup_by_key(|each| each.measured.measure);
 
     let mut fixes = Vec::new();
+    let stand_ins = StandIns::find(evidence);
     for verdict in &worst {
-        let of_keys = FixTrial { evidence, sides, verdict }.mend_heavy_keys();
-        fixes
-            .extend(of_keys.into_iter().chain(reassign(evidence, verdict)).filter(|fix| helps(fix, verdict)));
+        let mut tried = FixTrial { evidence, sides, verdict }.mend_heavy_keys();
+        tried.extend(stand_ins.election(evidence, sides, verdict));
+        fixes.extend(tried.into_iter().filter(|fix| helps(fix, verdict)));
     }
+    // No copy can be moved to a node that is away, or from it.
+    let is_away = |node: &Node| !node.up || node.holdings().is_in_no_isr;
+    if evidence.cluster.nodes().iter().any(is_away) && evidence.deployment.replication().is_none() {
+        return fixes;
+    }
+    fixes.extend(plan_for(evidence, &worst));
     let mut levels_tried = Vec::new();
     for each in &uneven {
         for &(level, part) in &each.parts {
@@ -100,15 +110,22 @@ fn predict(evidence: &Evidence, variant: &Variant, verdicts: &[&Verdict]) -> Vec
         max_means(other, evidence.keys)
     };
     let Some(after) = after else { return Vec::new() };
+    let to_make = LazyCell::new(|| copies_to_make(evidence, other).filter(|_| !has_random_tokens(other)));
     let mut fixes = Vec::new();
     for verdict in verdicts {
         let measure = verdict.measured.measure;
         let Some(&max_mean) = after.get(measure) else { continue };
         let scheme = (!variant.has_new_weights).then(|| variant.deployment.scheme().to_string());
-        let fix = Fix { action: action.clone(), scheme, measure, max_mean, moved: None };
-        if helps(&fix, verdict) {
-            fixes.push(fix);
+        let mut fix =
+            Fix { scheme, ..Fix::costing(action.clone(), measure, max_mean, "data would be copied anew") };
+        if !helps(&fix, verdict) {
+            continue;
         }
+        fix.moved = to_make.as_ref().and_then(|shares| shares.get(measure)).copied();
+        if let Some(share) = fix.moved {
+            fix.cost = format!("{} of the copies would be made anew", percent(share));
+        }
+        fixes.push(fix);
     }
     fixes
 }
@@ -124,14 +141,14 @@ fn variants(evidence: &Evidence, hash: &HashFault, each: &Verdict, level: Level)
         Level::Keys => Vec::new(),
         Level::Racks => with_equal_racks(evidence, each).into_iter().collect::<Vec<_>>(),
         Level::TooFewPartitions => EnoughPartitions::new(deployment, &each.side.fair)
-            .and_then(|enough| enough.variant(deployment))
-            .into_iter()
-            .collect::<Vec<_>>(),
+            .map(|enough| enough.variants(deployment))
+            .unwrap_or_default(),
         Level::Dealing if has_single_tokens(evidence) => {
             Faults::around(evidence, node).variant(evidence).into_iter().collect::<Vec<_>>()
         }
         Level::Dealing if is_table && properties.own_copies.is_some_and(|own| !own.can_be_reassigned) => {
-            let action = "Move copies until each node has as many as the others".to_owned();
+            let what = if each.side.role == Role::Leaders { "primaries" } else { "copies" };
+            let action = format!("Move {what} until each node has as many as the others");
             afresh()
                 .map(|deployment| Variant { action, deployment, has_new_weights: true })
                 .into_iter()
@@ -168,18 +185,10 @@ fn with_equal_racks(evidence: &Evidence, each: &Verdict) -> Option<Variant> {
     })
 }
 
-fn reassign(evidence: &Evidence, each: &Verdict) -> Option<Fix> {
-    let measure = each.measured.measure;
-    let plan =
-        Plan::new(evidence.placed, &PlanRequest::unlimited(evidence.cluster, &[measure], EVEN)).ok()?;
-    let copies = plan.moves.iter().filter(|each| each.copies_data()).count() as u64;
-    let moves = counted(copies, "replica");
-    let changes = counted(plan.moves.len() as u64 - copies, "leader");
-    let work = match (copies, plan.moves.len() as u64 - copies) {
-        (0, _) => format!("Change {changes}"),
-        (_, 0) => format!("Move {moves}"),
-        _ => format!("Move {moves} and change {changes}"),
-    };
-    let action = format!("{work}, as `shardlab rebalance --by {measure}` plans");
-    Some(Fix { action, scheme: None, measure, max_mean: plan.after.max_mean, moved: None })
+/// Returns the share of all the copies that the other deployment must make, in each measure.
+fn copies_to_make(evidence: &Evidence, other: &Deployment) -> Option<ByMeasure<f64>> {
+    let transition = Transition::between(evidence.cluster, other.cluster());
+    let made =
+        Copies::new(evidence.placed.hashed, evidence.deployment).ok()?.made_by(other, &transition).ok()?;
+    Some(by_measure(&made.amounts.map(|amount| amount.share()), evidence.keys))
 }

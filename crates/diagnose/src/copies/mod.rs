@@ -5,6 +5,7 @@ mod fixes;
 mod layout;
 mod racks;
 mod single_tokens;
+mod stand_ins;
 mod wording;
 
 use serde::Serialize;
@@ -21,7 +22,7 @@ use super::hash_fault::HashFault;
 use super::judgement::Judgement;
 use super::node_loads::NodeLoads;
 use super::notes;
-use super::partitions::copies_on_nodes;
+use super::partitions::{copies_on_nodes, leaders_on_nodes};
 use super::side::{Role, Side, holders_of};
 
 /// Copy loads are what each node holds when every copy counts.
@@ -32,6 +33,8 @@ pub struct CopyLoads {
     pub loads: NodeLoads,
     /// The share of which no more than half the copies are up.
     pub without_quorum: ByMeasure<f64>,
+    #[serde(skip)]
+    pub needs_quorum: bool,
     /// Whether the system elects one copy of each partition. Otherwise the first is only first on the ring.
     #[serde(skip)]
     pub has_leaders: bool,
@@ -77,7 +80,7 @@ impl<'a> CopyEvidence<'a> {
             split_layout: Some(layout::split),
             partitions: copies_on_nodes(deployment),
         }];
-        if deployment.scheme().properties().own_copies.is_some_and(|own| own.has_working_leaders) {
+        if are_leaders_judged(deployment) {
             sides.push(Side {
                 role: Role::Leaders,
                 split_layout: Some(layout::split),
@@ -108,6 +111,7 @@ impl<'a> CopyEvidence<'a> {
         CopyLoads {
             loads,
             without_quorum: lacking(Survivors::quorum_in(evidence.deployment)),
+            needs_quorum: evidence.deployment.needs_quorum(),
             has_leaders: evidence.deployment.has_leaders(),
             racks: racks::names(evidence.cluster),
         }
@@ -123,8 +127,7 @@ impl<'a> CopyEvidence<'a> {
             }
         }
         let shared_racks = racks::shared_racks(self.evidence, &self.copies);
-        let mut notes = wording::nodes_down(self.evidence, &self.loads());
-        notes.extend(shared_racks.note);
+        let mut notes: Vec<String> = shared_racks.note.into_iter().collect();
         notes.extend(wording::leaders_out_of_place(self.evidence));
         notes.extend(notes::of_layout(self.evidence, hash, &verdicts));
         Judgement {
@@ -138,6 +141,16 @@ impl<'a> CopyEvidence<'a> {
             verdicts,
         }
     }
+}
+
+/// Where no plan can move the leaders, they are judged only if the best deal would give the busiest node fewer.
+fn are_leaders_judged(deployment: &Deployment) -> bool {
+    let Some(own) = deployment.scheme().properties().own_copies.filter(|own| own.has_working_leaders) else {
+        return false;
+    };
+    let count = deployment.placement().partition_count() as f64;
+    let mut pairs = leaders_on_nodes(deployment).into_iter().zip(deployment.cluster().fair_shares());
+    own.can_be_reassigned || pairs.any(|(led, fair)| led as f64 > (fair * count).ceil())
 }
 
 /// Returns each node's share of the copies, if the keys of a hash tag count as one.
@@ -165,7 +178,7 @@ fn layout_from_random_keys(deployment: &Deployment, keys: &TrialKeys) -> Result<
 pub(super) fn max_means(deployment: &Deployment, keys: &TrialKeys) -> Option<ByMeasure<f64>> {
     let hashed = HashedKeys::unstored(keys, deployment.placement().key_hash());
     let mut highest = Copies::new(&hashed, deployment).ok()?.max_means();
-    if deployment.scheme().properties().own_copies.is_some_and(|own| own.has_working_leaders) {
+    if are_leaders_judged(deployment) {
         let of_leaders = PlacedKeys::new(&hashed, deployment).loads();
         highest =
             highest.zip(&of_leaders, |of_copies, loads| of_copies.max(loads.max_mean(deployment.cluster())));

@@ -147,7 +147,7 @@ pub(super) fn shared_racks(evidence: &Evidence, copies: &Copies) -> SharedRacks 
             |survivors: Survivors| percent(share_where(&|holders| survivors.are_lacking(holders, &is_down)));
         warning += &format!(
             " If rack {} fails, {} loses its quorum, and {} every copy.",
-            excerpt(nodes[node as usize].zone.as_deref().unwrap_or_default()),
+            excerpt(&names(evidence.cluster)[node as usize]),
             lacking(quorum),
             lacking(Survivors::One)
         );

@@ -1,40 +1,25 @@
 //! The verdicts on copies in plain words.
 
-use shardlab_core::cluster::NO_OWNER;
-use shardlab_core::measure::MeasureId;
 use shardlab_core::placement::Shape;
 use shardlab_core::text::{counted, excerpt, figure, grouped, percent, ratio};
 
 use super::layout::points_over_due;
 use super::racks::RackSizes;
 use super::single_tokens::{Faults, has_single_tokens};
-use super::{CopyLoads, usual_measure};
+use super::stand_ins::StandIns;
 use crate::cause::{Cause, Verdict};
 use crate::evidence::Evidence;
 use crate::hash_fault::HashFault;
-use crate::notes::some_names;
 use crate::partitions::Level;
 use crate::side::Role;
-use crate::wording::{NO_VERDICT, fault_of_points, measure_list, noun, parts_of_excess, why};
+use crate::wording::{
+    BY_PLAN, NO_VERDICT, fault_of_points, measure_list, noun, of_each_cause, parts_of_excess, why,
+};
 
 /// Returns the answer, a paragraph at a time. `verdicts` must have the worst first.
 pub(super) fn paragraphs(evidence: &Evidence, hash: &HashFault, verdicts: &[Verdict]) -> Vec<String> {
     let Some(worst) = verdicts.first() else { return vec![NO_VERDICT.into()] };
-    let mut paragraphs = Vec::new();
-    for each in verdicts {
-        let is_explained_by_keys = each.measured.id == MeasureId::Space
-            && verdicts.iter().any(|other| {
-                other.side.role == each.side.role && other.measured.id != MeasureId::Space && !other.is_even()
-            });
-        let paragraph = match &each.doubt {
-            Some(doubt) => format!("Cause: input. {doubt}"),
-            None if each.is_even() || is_explained_by_keys => continue,
-            None => explain(evidence, hash, each),
-        };
-        if !paragraphs.contains(&paragraph) {
-            paragraphs.push(paragraph);
-        }
-    }
+    let mut paragraphs = of_each_cause(evidence, verdicts, |each| explain(evidence, hash, each));
     for (role, what, verb) in [(Role::Copies, "copies", "holds"), (Role::Leaders, "leaders", "leads")] {
         let of_role: Vec<_> = verdicts.iter().filter(|each| each.side.role == role).collect();
         let even: Vec<_> = of_role.iter().copied().filter(|verdict| verdict.is_even()).collect();
@@ -55,6 +40,7 @@ fn explain(evidence: &Evidence, hash: &HashFault, each: &Verdict) -> String {
     let Verdict { measured, busiest, max_mean, cause, level, .. } = *each;
     let why = match level {
         Some(Level::Keys | Level::TooFewPartitions) | None => why(evidence, hash, each),
+        Some(Level::Dealing) if each.is_by_plan => BY_PLAN.to_owned(),
         Some(Level::Dealing) => of_dealing(evidence, each),
         Some(Level::Racks) => of_racks(evidence, each),
         Some(Level::Tokens) => {
@@ -97,7 +83,16 @@ fn parts(evidence: &Evidence, each: &Verdict) -> String {
 
 fn of_dealing(evidence: &Evidence, each: &Verdict) -> String {
     let (side, node) = (each.side, each.busiest);
+    let stand_ins = StandIns::find(evidence);
+    let taken_over = stand_ins.led_by(node);
     match evidence.deployment.placement().shape() {
+        Shape::Table(_) if side.role == Role::Leaders && taken_over > 0 => {
+            let partitions = counted(taken_over, partition_noun(evidence));
+            match stand_ins.absent_nodes(evidence) {
+                Some(absent) => format!("It leads {partitions} in place of {absent}, which must be in sync to lead."),
+                None => format!("It leads {partitions} in which it is not the first replica."),
+            }
+        }
         Shape::Table(_) => {
             let all: u64 = side.partitions.iter().sum();
             format!(
@@ -136,47 +131,13 @@ fn of_racks(evidence: &Evidence, each: &Verdict) -> String {
     format!("The racks are of unequal size: copies are spread over racks, and {rack} {size}.")
 }
 
-/// Says what the nodes that are down, and the partitions without a leader, leave of the copies.
-pub(super) fn nodes_down(evidence: &Evidence, copies: &CopyLoads) -> Vec<String> {
-    let (_, measure) = usual_measure(evidence.keys);
-    let mut notes = Vec::new();
-    let down: Vec<_> =
-        evidence.cluster.nodes().iter().filter(|node| !node.up).map(|node| excerpt(&node.name)).collect();
-    if let Some((&without_quorum, &unserved)) =
-        copies.without_quorum.get(measure).zip(copies.loads.unserved.get(measure))
-        && !down.is_empty()
-        && evidence.deployment.replication().is_none()
-    {
-        notes.push(format!(
-            "With {} down, {} of the {} has no quorum, and {} has no copy that is up.",
-            some_names(down),
-            percent(without_quorum),
-            noun(measure),
-            percent(unserved)
-        ));
-    }
-    let offline =
-        evidence.deployment.placement().leaders().into_iter().filter(|&leader| leader == NO_OWNER).count();
-    if offline > 0 {
-        notes.push(format!(
-            "No node leads {}, whose keys go unserved.",
-            counted(offline as u64, partition_noun(evidence))
-        ));
-    }
-    notes
-}
-
 /// Says so if an election alone would move leaders.
 pub(super) fn leaders_out_of_place(evidence: &Evidence) -> Option<String> {
-    evidence.deployment.scheme().properties().own_copies.filter(|own| own.has_working_leaders)?;
-    let placement = evidence.deployment.placement();
-    let is_out_of_place =
-        |(leader, holders): &(u32, &[u32])| *leader != NO_OWNER && holders.first() != Some(leader);
-    let count = placement.leaders().into_iter().zip(placement.all_holders()).filter(is_out_of_place).count();
+    let count = StandIns::find(evidence).count();
     (count > 0).then(|| {
         format!(
             "In {} the leader is not the first replica. A preferred election hands the lead back, once that replica is in sync.",
-            counted(count as u64, partition_noun(evidence))
+            counted(count, partition_noun(evidence))
         )
     })
 }

@@ -1,19 +1,21 @@
 //! Gathers what the flags say of the cluster whose loads were observed.
 
-use shardlab_core::cluster::Cluster;
+use shardlab_core::cluster::{Cluster, Node};
 use shardlab_core::error::Result;
 use shardlab_core::scheme::{Deployment, Scheme};
 use shardlab_core::text::{excerpt, percent};
 use shardlab_core::trial::Trial;
 use shardlab_core::workload::Measure;
-use shardlab_import::loads::{Observed, Quantity};
+use shardlab_core::{group, limits};
+use shardlab_import::loads::{Kind, Observed, Quantity};
 
 use super::layout::{KnownLayout, Origin};
 use super::matching::match_nodes;
 use super::prediction::Predictor;
-use super::sample::Sample;
+use super::sample::{Member, Sample};
+use super::verdict::TOLERANCE;
 use crate::Probe;
-use crate::{Diagnosis, Fix};
+use crate::{Cause, Diagnosis, Fix};
 
 /// A setup is what the user gave beside the loads.
 #[derive(Clone, Copy)]
@@ -34,11 +36,25 @@ pub(super) struct Known<'a> {
     pub predictor: Option<Predictor<'a>>,
     /// Whether the shares count every copy of a key.
     pub counts_copies: bool,
+    /// Whether the scheme's hash fails on the names of the observed nodes.
+    pub has_weak_hash: bool,
+    /// What `check` says of the config's layout.
+    pub of_layout: Option<Diagnosis>,
+    /// Why the rows are not those of the config's nodes, if they are not.
+    pub mismatch: Option<String>,
 }
 
 impl<'a> Known<'a> {
     pub fn nothing() -> Self {
-        Self { given: KnownLayout::Unknown, fixes: Vec::new(), predictor: None, counts_copies: false }
+        Self {
+            given: KnownLayout::Unknown,
+            fixes: Vec::new(),
+            predictor: None,
+            counts_copies: false,
+            has_weak_hash: false,
+            of_layout: None,
+            mismatch: None,
+        }
     }
 
     /// The observed nodes take their weights and states from the setup.
@@ -46,20 +62,28 @@ impl<'a> Known<'a> {
         let mut known = Self::nothing();
         match setup {
             Setup::Nothing => {}
-            Setup::Scheme(scheme) => known.take_scheme(scheme, observed)?,
-            Setup::Nodes(cluster) => drop(match_nodes(observed, cluster)?),
+            Setup::Scheme(scheme) => {
+                known.take_scheme(scheme, observed)?;
+                known.test_hash_on_names(scheme, observed);
+            }
+            Setup::Nodes(cluster) => (_, known.mismatch) = match_nodes(observed, cluster)?,
             Setup::Deployment(deployment, probe) => {
-                let matches = match_nodes(observed, deployment.cluster())?;
+                let (matches, mismatch) = match_nodes(observed, deployment.cluster())?;
+                known.mismatch = mismatch;
                 let space = Probe::without_keys(Trial::new(1, 0)).check_by(deployment, &[])?;
                 let shares = loads_by_node(&space, Measure::Space, &matches);
                 match shares.zip(space.cause).filter(|_| !is_made_up(deployment)) {
                     Some((shares, cause)) => {
                         known.given = KnownLayout::Shares(shares, Origin::Config(cause));
-                        known.fixes = space.fixes;
+                        known.fixes.clone_from(&space.fixes);
+                        known.has_weak_hash = cause == Cause::Defect;
                         known.warn_if_file_differs(observed);
                     }
                     None => known.take_scheme(deployment.scheme(), observed)?,
                 }
+                let unserved = space.loads.unserved_by_layout().map_or(0.0, |(_, share)| share);
+                observed.unserved = observed.unserved.max(unserved);
+                known.of_layout = Some(space);
                 known.counts_copies = deployment.has_copies();
                 known.predictor = Predictor::new(deployment, probe, matches)?;
             }
@@ -77,8 +101,42 @@ impl<'a> Known<'a> {
         Ok(())
     }
 
+    /// Lays a ring out on the names in the file. If its hash fails on them and the loads follow it, that ring is the real one.
+    fn test_hash_on_names(&mut self, scheme: &Scheme, observed: &Observed) -> Option<()> {
+        const MOST_NODES: usize = 1000;
+        if !matches!(self.given, KnownLayout::Ring(_))
+            || observed.is_unnamed
+            || observed.nodes.len() > MOST_NODES
+        {
+            return None;
+        }
+        let nodes = observed.nodes.iter().map(|node| Node::new(&node.name).with_weight(node.weight));
+        let deployment = Deployment::new(scheme.clone(), Cluster::new(nodes.collect()).ok()?).ok()?;
+        let space = Probe::without_keys(Trial::new(1, 0)).check(&deployment).ok()?;
+        space.cause.filter(|&cause| cause == Cause::Defect)?;
+        let shares =
+            loads_by_node(&space, Measure::Space, &(0..observed.nodes.len()).map(Some).collect::<Vec<_>>())?;
+        (self.has_weak_hash, self.fixes) = (true, space.fixes);
+        let sample = Sample::new(observed, &observed.quantities.iter().find(|each| each.is_judged)?.name)?;
+        let due = sample.share_out(|node| shares[node]);
+        let follows =
+            |(member, due): (&Member, &f64)| (member.load - due).abs() <= TOLERANCE * member.fair.max(*due);
+        if sample.members.iter().zip(&due).all(follows) {
+            self.given = KnownLayout::Shares(shares, Origin::Config(Cause::Defect));
+        }
+        Some(())
+    }
+
     /// What the file states was true when the loads were measured, so it comes before the setup.
     pub fn layout_of(&self, observed: &Observed, quantity: &Quantity) -> KnownLayout {
+        if quantity.kind == Kind::Ownership {
+            // The effective ownerships of a data centre add up to its count of copies.
+            let centres = group::distinct(observed.nodes.iter().map(|node| &node.group)).len() as f64;
+            let copies =
+                observed.nodes.iter().filter_map(|node| node.value(&quantity.name)).sum::<f64>() / centres;
+            let copies = (copies.round() as usize).clamp(1, limits::COPIES as usize);
+            return KnownLayout::of_tokens(observed, Some(copies)).unwrap_or(KnownLayout::Unknown);
+        }
         KnownLayout::in_file(observed, quantity).unwrap_or_else(|| match self.given {
             KnownLayout::Unknown => KnownLayout::of_tokens(observed, None).unwrap_or(KnownLayout::Unknown),
             _ => self.given.clone(),

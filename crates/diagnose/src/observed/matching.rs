@@ -1,16 +1,20 @@
 //! Finds each observed node among the nodes of a config.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+use shardlab_core::alert::{Alert, AlertKind};
 use shardlab_core::cluster::Cluster;
 use shardlab_core::error::{Result, bail};
-use shardlab_core::text::listed;
+use shardlab_core::text::{excerpt, listed};
 use shardlab_import::loads::{Absence, Observed, Unit};
 
 /// Returns the index in `cluster` of each observed node, which takes its weight and state from there.
 ///
-/// A node that the cluster lacks is left out, with a warning.
-pub(super) fn match_nodes(observed: &mut Observed, cluster: &Cluster) -> Result<Vec<Option<usize>>> {
+/// A node that the cluster lacks is left out, with a warning. Such a mismatch is returned too.
+pub(super) fn match_nodes(
+    observed: &mut Observed,
+    cluster: &Cluster,
+) -> Result<(Vec<Option<usize>>, Option<String>)> {
     let configured: Vec<_> = cluster.nodes().iter().map(|node| node.name.as_str()).collect();
     let matches = if observed.is_unnamed {
         if observed.nodes.len() != cluster.len() {
@@ -37,6 +41,10 @@ pub(super) fn match_nodes(observed: &mut Observed, cluster: &Cluster) -> Result<
             listed(&configured)
         );
     }
+    // An exporter reports the replicas too, which have no share of their own.
+    let standbys: HashSet<&str> =
+        cluster.nodes().iter().flat_map(|node| &node.standbys).map(|name| host(name)).collect();
+    let strangers: Vec<_> = strangers.into_iter().filter(|name| !standbys.contains(host(name))).collect();
     let mut warnings = Vec::new();
     if !strangers.is_empty() {
         warnings.push(format!("left out, as the config has no such node: {}", listed(&strangers)));
@@ -50,7 +58,15 @@ pub(super) fn match_nodes(observed: &mut Observed, cluster: &Cluster) -> Result<
     if !missing.is_empty() {
         warnings.push(format!("no load is given for {}; the rest are compared", listed(&missing)));
     }
+    let mismatch = (!warnings.is_empty()).then(|| "the rows are not those of the config's nodes".to_owned());
     observed.warnings.extend(warnings);
+    let has_row: HashSet<usize> = matches.iter().flatten().copied().collect();
+    for (index, node) in cluster.nodes().iter().enumerate() {
+        if !node.up && node.weight > 0.0 && !has_row.contains(&index) {
+            let text = format!("{} is down.", excerpt(&node.name));
+            observed.alerts.push(Alert::of_node(AlertKind::Down, &node.name, text));
+        }
+    }
 
     let has_weights = cluster.nodes().iter().any(|node| node.weight != 1.0);
     for (node, found) in observed.nodes.iter_mut().zip(&matches) {
@@ -67,7 +83,7 @@ pub(super) fn match_nodes(observed: &mut Observed, cluster: &Cluster) -> Result<
         node.rack = node.rack.take().or(configured.zone.clone());
         node.group = node.group.take().or(configured.datacenter.as_deref().map(str::to_owned));
     }
-    Ok(matches)
+    Ok((matches, mismatch))
 }
 
 /// Tries whole names, then aliases, then hosts, since an exporter reports a node under a port of its own.

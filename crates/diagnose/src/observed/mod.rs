@@ -1,5 +1,6 @@
 //! Judges loads that were measured on each node, with or without a layout and keys.
 
+mod alerts;
 #[cfg(test)]
 mod honest_tests;
 mod known;
@@ -19,6 +20,7 @@ pub use known::Setup;
 pub(crate) use known::is_made_up;
 pub use next_steps::ObservedFix;
 
+use shardlab_core::alert::{Alert, AlertKind};
 use shardlab_core::error::{Result, bail};
 use shardlab_core::measure::Balance;
 use shardlab_core::text::{excerpt, listed};
@@ -28,8 +30,9 @@ use self::known::Known;
 use self::prediction::Predictor;
 use self::sample::Sample;
 use self::verdict::{Reason, Verdict};
-use super::Cause;
+use super::best_fixes::MOST_FIXES;
 use super::cause::is_even;
+use super::{Cause, Diagnosis, Status};
 
 /// An observed diagnosis says how uneven measured loads are, what explains that, and what is left.
 pub struct ObservedDiagnosis {
@@ -38,7 +41,18 @@ pub struct ObservedDiagnosis {
     /// Every quantity that is a load. The judged ones come first, from the highest max/mean down.
     pub columns: Vec<Column>,
     pub shards: Option<Box<ObservedDiagnosis>>,
+    pub alerts: Vec<Alert>,
+    /// What `check` says of the config's layout, if one was given.
+    pub of_layout: Option<Diagnosis>,
+    /// Set if the rows are not those of the config's nodes, so that some load is not judged.
+    pub mismatch: Option<String>,
+    /// A paragraph for each distinct cause.
     pub verdicts: Vec<String>,
+    /// A sentence for each quantity that is even.
+    pub even_verdicts: Vec<String>,
+    /// The sentence that follows the status, if that is `uneven`.
+    pub unevenness: Option<String>,
+    pub named_keys: Vec<String>,
     pub fixes: Vec<ObservedFix>,
     pub to_collect: Vec<String>,
     pub notes: Vec<String>,
@@ -70,6 +84,8 @@ impl ObservedDiagnosis {
         let verdicts = judge(&observed, &known, shards.as_deref().unwrap_or_default())?;
 
         let mut diagnosis = Self::of_verdicts(observed, &known, &verdicts);
+        diagnosis.alerts = alerts::find(&diagnosis.observed);
+        (diagnosis.of_layout, diagnosis.mismatch) = (known.of_layout, known.mismatch);
         if verdicts.is_empty() {
             let noun = diagnosis.observed.noun();
             diagnosis.verdicts.push(format!(
@@ -81,6 +97,12 @@ impl ObservedDiagnosis {
         {
             let shards = Self::of_verdicts(*shards, &Known::nothing(), &verdicts);
             diagnosis.verdicts.extend(shards.verdicts.iter().cloned());
+            diagnosis.even_verdicts.extend(shards.even_verdicts.iter().cloned());
+            if shards.judged().any(|column| column.cause == Some(Cause::Unexplained))
+                && diagnosis.unevenness.is_none()
+            {
+                diagnosis.unevenness.clone_from(&shards.unevenness);
+            }
             diagnosis.to_collect.extend(shards.to_collect.iter().cloned());
             diagnosis.notes.extend(shards.notes.iter().cloned());
             diagnosis.shards = Some(Box::new(shards));
@@ -98,13 +120,11 @@ impl ObservedDiagnosis {
                     .map(|sample| Column::new(&observed, quantity, &sample)),
             );
         }
-        let mut paragraphs = Vec::new();
         let mut fixes = Vec::<ObservedFix>::new();
         let mut to_collect = Vec::new();
         for verdict in verdicts {
-            paragraphs.extend(wording::paragraphs(&observed, verdict));
             for fix in next_steps::fixes(&observed, known, verdict) {
-                if fixes.iter().all(|other| other.sentence != fix.sentence) {
+                if fixes.len() < MOST_FIXES && fixes.iter().all(|other| other.action != fix.action) {
                     fixes.push(fix);
                 }
             }
@@ -115,7 +135,27 @@ impl ObservedDiagnosis {
             }
         }
         let notes = notes::all(&observed, known, verdicts);
-        Self { observed, columns, shards: None, verdicts: paragraphs, fixes, to_collect, notes }
+        let (even, uneven): (Vec<_>, Vec<_>) =
+            verdicts.iter().partition(|verdict| wording::looks_even(verdict) && verdict.prediction.is_none());
+        let of_keys = verdicts.iter().filter_map(Verdict::diagnosis_of_keys);
+        Self {
+            columns,
+            shards: None,
+            alerts: Vec::new(),
+            of_layout: None,
+            mismatch: None,
+            verdicts: wording::of_each_cause(&observed, &uneven),
+            even_verdicts: even
+                .iter()
+                .flat_map(|verdict| wording::paragraphs(&observed, &[verdict]))
+                .collect(),
+            unevenness: verdicts.first().and_then(|worst| wording::headline(&observed, worst)),
+            named_keys: of_keys.flat_map(|diagnosis| diagnosis.named_keys.clone()).collect(),
+            fixes,
+            to_collect,
+            notes,
+            observed,
+        }
     }
 
     pub fn judged(&self) -> impl Iterator<Item = &Column> {
@@ -132,7 +172,14 @@ impl ObservedDiagnosis {
     }
 
     pub fn is_even(&self) -> Option<bool> {
-        self.worst().map(|worst| is_even(worst.balance.max_mean))
+        let is_whole =
+            self.observed.unserved == 0.0 && self.alerts.iter().all(|alert| alert.kind != AlertKind::Empty);
+        self.worst().map(|worst| is_whole && is_even(worst.balance.max_mean))
+    }
+
+    pub fn status(&self) -> Status {
+        let is_even = self.is_even().map(|is_even| is_even && self.unevenness.is_none());
+        Status::new(&self.alerts, is_even.filter(|_| self.mismatch.is_none()))
     }
 }
 
@@ -212,6 +259,9 @@ fn judge(observed: &Observed, known: &Known, of_shards: &[Verdict]) -> Result<Ve
             verdict.follow_shards(shards);
         } else if let Some(count) = count.as_ref().filter(|_| verdict.quantity.kind == Kind::Bytes) {
             verdict.follow_count(observed, count);
+        }
+        if verdict.is_unexplained() && verdict.owes_most_to_empty_nodes() {
+            verdict.reason = Reason::EmptyNodes;
         }
         if let Some(predictor) = &known.predictor {
             compare_with_keys(&mut verdict, predictor)?;

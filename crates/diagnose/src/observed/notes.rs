@@ -13,6 +13,9 @@ use crate::cause::is_even;
 pub(super) fn all(observed: &Observed, known: &Known, verdicts: &[Verdict]) -> Vec<String> {
     let mut notes = left_out(observed, verdicts);
     notes.extend(verdicts.iter().find_map(|verdict| uneven_layout(observed, verdict)));
+    if known.has_weak_hash && verdicts.iter().any(Verdict::is_unexplained) {
+        notes.push("Suspect the hash: it spreads the points of such names worse than at random.".into());
+    }
     for verdict in verdicts {
         notes.extend(unequal_items(observed, verdict));
         let load = called(&verdict.quantity.name);

@@ -58,7 +58,7 @@ impl<'a> Predictor<'a> {
     pub fn predict(&self, quantity: &Quantity, sample: &Sample) -> Option<Prediction> {
         let has = |measure: &Measure| self.diagnosis.loads.distinct_measures().contains(measure);
         let measures: &[Measure] = match quantity.kind {
-            Kind::Dealt | Kind::Detail => return None,
+            Kind::Dealt | Kind::Detail | Kind::Ownership => return None,
             _ if quantity.name.contains("request") && has(&Measure::Requests) => &[Measure::Requests],
             Kind::Items => &[Measure::Keys],
             Kind::Bytes if has(&Measure::Bytes) => &[Measure::Bytes],

@@ -57,7 +57,7 @@ fn the_layout_is_the_cause_if_it_gives_half_of_the_excess() {
     ];
     assert_causes(None, "slots,keys", &cases);
     let tolerated = verdict(None, "slots,bytes", "8274,5400 8110,4600");
-    assert!(matches!(tolerated.reason, Reason::WithinTolerance) && tolerated.cause == Some(Assignment));
+    assert!(matches!(tolerated.reason, Reason::WithinTolerance) && tolerated.cause.is_none());
     assert_causes(None, "slots,bytes", &[("8274,5700 8110,4300", Some(Unexplained))]);
 }
 
@@ -70,13 +70,15 @@ fn keys_on_a_node_without_slots_are_unexplained() {
 /// Rounding may move a share of 40% by 0.05/40 + 0.05/25 of itself, which is 1.3 million keys in a billion.
 #[test]
 fn printed_ownership_may_be_off_by_its_rounding_and_no_more() {
-    let cases = [
-        ("40%,401200000 20%,199600000 20%,199600000 20%,199600000", Some(Points)),
-        ("40%,398800000 20%,200400000 20%,200400000 20%,200400000", Some(Points)),
-        ("40%,401500000 20%,199500000 20%,199500000 20%,199500000", Some(Unexplained)),
-        ("40%,398500000 20%,200500000 20%,200500000 20%,200500000", Some(Unexplained)),
-    ];
-    assert_causes(None, "owns,keys", &cases);
+    for (first, other, fits) in [
+        (401_200_000, 199_600_000, true),
+        (398_800_000, 200_400_000, true),
+        (401_500_000, 199_500_000, false),
+        (398_500_000, 200_500_000, false),
+    ] {
+        let found = verdict(None, "owns,keys", &format!("40%,{first} 20%,{other} 20%,{other} 20%,{other}"));
+        assert_eq!((found.fits_shares, found.cause), (fits, Some(Points)), "{first}");
+    }
 }
 
 #[test]
@@ -113,7 +115,7 @@ fn a_fine_ring_explains_little() {
     assert_causes(ring, "keys", &[("10020 9980", Some(Points)), ("10019 9980", Some(Chance))]);
     assert!(matches!(verdict(ring, "bytes", "501 499").reason, Reason::Ring(_)));
     assert!(matches!(verdict(ring, "bytes", "540 460").reason, Reason::WithinTolerance));
-    assert_causes(ring, "bytes", &[("540 460", Some(Points)), ("560 440", Some(Unexplained))]);
+    assert_causes(ring, "bytes", &[("540 460", None), ("560 440", Some(Unexplained))]);
 }
 
 /// At 100 points a node, a share has a deviation of a tenth. Each table is beyond the rings in only one way.

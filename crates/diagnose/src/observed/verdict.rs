@@ -26,6 +26,8 @@ pub(super) enum Reason {
     Shares(Origin),
     /// Random rings are this uneven.
     Ring(RingFit),
+    /// The ownership is that of a ring whose tokens are too few to come out even.
+    Tokens,
     /// The ring's counts of points, or its racks, are unequal.
     UnequalPoints,
     /// No amount is beyond the tolerance, and nothing more can be said.
@@ -42,6 +44,8 @@ pub(super) enum Reason {
     Keys(Box<Diagnosis>),
     /// The keys predict other loads.
     Mispredicted,
+    /// The others carry the share of nodes that hold nothing, and the reason for that is not known.
+    EmptyNodes,
     Unexplained,
 }
 
@@ -64,6 +68,8 @@ pub(super) struct Verdict {
     pub reason: Reason,
     pub cause: Option<Cause>,
     pub prediction: Option<Prediction>,
+    /// Whether the loads are as near to the layout's shares as chance, or the tolerance, allows.
+    pub fits_shares: bool,
 }
 
 impl Verdict {
@@ -77,9 +83,11 @@ impl Verdict {
             reason: Reason::Unexplained,
             cause: Some(Cause::Unexplained),
             prediction: None,
+            fits_shares: false,
         };
         let Accounts { mut layout, mut rest } = match layout {
             _ if quantity.kind == Kind::Dealt => verdict.account_for_deal(),
+            _ if quantity.kind == Kind::Ownership => verdict.account_for_ownership(),
             KnownLayout::Unknown | KnownLayout::Untold => verdict.account_without_layout(),
             KnownLayout::Shares(shares, origin) => verdict.account_by_shares(&shares, origin),
             KnownLayout::Ring(law) => verdict.account_by_ring(&law),
@@ -121,6 +129,17 @@ impl Verdict {
         Accounts { layout: None, rest: Some((Reason::Dealt { least }, Some(Cause::Assignment))) }
     }
 
+    /// The ownership is the layout, so it needs no test.
+    fn account_for_ownership(&mut self) -> Accounts {
+        if let KnownLayout::Ring(law) = &self.layout {
+            self.expected = law.fit(&self.sample, false).expected;
+        }
+        Accounts {
+            layout: Some((Reason::UnequalPoints, Some(Cause::Assignment))),
+            rest: Some((Reason::Tokens, Some(Cause::Points))),
+        }
+    }
+
     fn account_without_layout(&self) -> Accounts {
         let is_tolerated = !self.has_counts() || matches!(self.layout, KnownLayout::Untold);
         let rest = if self.has_counts() && self.fits_chance(&self.expected) {
@@ -146,17 +165,18 @@ impl Verdict {
             }
         }
         let fits = if self.has_counts() { self.fits_chance(&nearest) } else { self.is_within_tolerance() };
-        // A node's load is the sum of its shards, so unequal shards do not undo the effect of an unequal deal.
-        let is_mostly_deal =
-            origin == Origin::File(Due::Shards) && self.excess().layout >= self.excess().sampling;
-        let cause = origin.cause().into();
+        self.fits_shares = fits;
+        // Unequal shards do not undo the effect of an unequal deal, and a weak hash bunches the keys too.
+        let may_stray = matches!(origin, Origin::File(Due::Shards) | Origin::Config(Cause::Defect));
+        let is_mostly_layout =
+            self.excess().layout >= self.excess().sampling && (may_stray || self.is_within_tolerance());
         let rest = if self.has_counts() {
             (Reason::Chance, Some(Cause::Chance))
         } else {
-            (Reason::WithinTolerance, cause)
+            (Reason::WithinTolerance, None)
         };
         Accounts {
-            layout: (fits || is_mostly_deal).then_some((Reason::Shares(origin), cause)),
+            layout: (fits || is_mostly_layout).then_some((Reason::Shares(origin), Some(origin.cause()))),
             rest: fits.then_some(rest),
         }
     }
@@ -171,7 +191,7 @@ impl Verdict {
         } else if fit.fits {
             (Reason::Ring(fit), Some(Cause::Points))
         } else if is_tolerated {
-            (Reason::WithinTolerance, Some(Cause::Points))
+            (Reason::WithinTolerance, None)
         } else {
             return Accounts::default();
         };
@@ -230,10 +250,54 @@ impl Verdict {
         }
     }
 
-    /// Takes the cause of the `shards`, if they leave the nodes further from their shares than is allowed.
+    /// Takes the cause of the `shards`, where their deal does not explain the nodes.
+    ///
+    /// A replica repeats its primary's count and is no new draw, so only the shards can be tested against chance.
     pub fn follow_shards(&mut self, shards: &Verdict) {
-        if self.is_unexplained() && shards.is_unexplained() {
+        let is_open =
+            self.is_unexplained() || matches!(self.reason, Reason::Chance | Reason::WithinTolerance);
+        let follows =
+            if shards.is_unexplained() { self.is_unexplained() } else { is_open && shards.cause.is_some() };
+        if follows {
             self.settle(Reason::FollowsShards, shards.cause);
         }
+    }
+
+    /// Whether the busiest node would lose half its excess if the nodes that hold nothing took their share.
+    pub fn owes_most_to_empty_nodes(&self) -> bool {
+        let empty = self.sample.members.iter().filter(|member| member.load == 0.0);
+        let lacking = empty.map(|member| member.fair).sum::<f64>() / self.sample.total();
+        lacking > 0.0 && self.balance.max_mean * (1.0 - lacking) - 1.0 <= (self.balance.max_mean - 1.0) / 2.0
+    }
+
+    /// Returns the max/mean that the most even deal would leave, if that is known.
+    pub fn with_even_layout(&self) -> Option<f64> {
+        match self.reason {
+            Reason::Dealt { least } => Some(least),
+            Reason::Shares(Origin::File(Due::Slots | Due::Reweights)) => {
+                let pairs = self.sample.members.iter().zip(&self.expected).filter(|(_, due)| **due > 0.0);
+                pairs.map(|(member, due)| member.load / due).reduce(f64::max)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn diagnosis_of_keys(&self) -> Option<&Diagnosis> {
+        if let Reason::Keys(diagnosis) = &self.reason { Some(diagnosis) } else { None }
+    }
+
+    /// Whether one paragraph explains both.
+    pub fn has_same_cause(&self, other: &Self) -> bool {
+        let follows = |a: &Self, b: &Self| match &a.reason {
+            Reason::FollowsCount(count) => *count == b.quantity.name,
+            Reason::Shares(Origin::File(Due::Ownership)) => b.quantity.kind == Kind::Ownership,
+            _ => false,
+        };
+        let is_alike = std::mem::discriminant(&self.reason) == std::mem::discriminant(&other.reason)
+            && self.busiest().node == other.busiest().node;
+        let stands_alone = self.prediction.is_some() || other.prediction.is_some();
+        !stands_alone
+            && self.cause == other.cause
+            && (is_alike || follows(self, other) || follows(other, self))
     }
 }

@@ -1,19 +1,23 @@
 //! Puts the verdict on an observed quantity into words.
 
-use shardlab_core::text::{counted, excerpt, grouped, percent, ratio};
+use shardlab_core::text::{and_list, counted, excerpt, grouped, percent, ratio};
 use shardlab_core::theory::tails::count_at_least;
-use shardlab_import::loads::{Due, Observed, System, Unit};
+use shardlab_import::loads::{Due, Kind, Observed, System, Unit};
+use statrs::distribution::{ChiSquared, ContinuousCDF};
 
 use super::layout::{KnownLayout, Origin};
 use super::prediction::Prediction;
 use super::verdict::{Reason, TOLERANCE, Verdict};
+use crate::Cause;
 use crate::cause::is_even;
+use crate::hash_fault::SIGNIFICANCE;
 use crate::wording::how_often;
 
 /// Returns what a quantity is called after "the".
 pub(super) fn called(quantity: &str) -> String {
     match quantity {
         "pgs" => "placement groups".into(),
+        "owns" => "ownership".into(),
         "docs" => "documents".into(),
         "offset" => "messages".into(),
         "disk_used_bytes" => "used disk".into(),
@@ -28,10 +32,46 @@ pub(super) fn looks_even(verdict: &Verdict) -> bool {
     is_even(verdict.balance.max_mean) && verdict.balance.min_mean >= 1.0 - TOLERANCE
 }
 
-/// Returns the paragraphs on one quantity.
-pub(super) fn paragraphs(observed: &Observed, verdict: &Verdict) -> Vec<String> {
+/// Returns a paragraph for each distinct cause, and those on what the keys predict.
+pub(super) fn of_each_cause(observed: &Observed, verdicts: &[&Verdict]) -> Vec<String> {
+    let mut causes: Vec<Vec<&Verdict>> = Vec::new();
+    for &verdict in verdicts {
+        match causes.iter_mut().find(|alike| alike[0].has_same_cause(verdict)) {
+            Some(alike) => alike.push(verdict),
+            None => causes.push(vec![verdict]),
+        }
+    }
+    for alike in &mut causes {
+        // The quantity that the others follow has the reason.
+        alike.sort_by_key(|verdict| matches!(verdict.reason, Reason::FollowsCount(_) | Reason::Shares(_)));
+    }
+    causes.iter().flat_map(|alike| paragraphs(observed, alike)).collect()
+}
+
+/// Returns the sentence that follows the status `uneven`, if the quantity is.
+pub(super) fn headline(observed: &Observed, worst: &Verdict) -> Option<String> {
+    let name = excerpt(&observed.nodes[worst.busiest().node].name);
+    let noun = if has_telling_names(observed) { String::new() } else { format!("{} ", observed.noun()) };
+    let (times, load) = (ratio(worst.balance.max_mean), called(&worst.quantity.name));
+    (!is_even(worst.balance.max_mean))
+        .then(|| format!("{noun}{name} has {times} times its fair share of the {load}."))
+}
+
+fn has_telling_names(observed: &Observed) -> bool {
+    matches!(observed.unit, Unit::Node | Unit::Master | Unit::Osd)
+}
+
+/// Returns the paragraphs on the first of some quantities that have one cause.
+pub(super) fn paragraphs(observed: &Observed, alike: &[&Verdict]) -> Vec<String> {
+    let verdict = alike[0];
     let words = Words { observed, verdict, noun: observed.noun(), load: called(&verdict.quantity.name) };
     let mut paragraphs = vec![format!("{} {}", words.figures(), words.reason()).trim_end().to_owned()];
+    let figure =
+        |other: &&Verdict| format!("{} by {}", ratio(other.balance.max_mean), called(&other.quantity.name));
+    if alike.len() > 1 {
+        let figures: Vec<String> = alike[1..].iter().map(figure).collect();
+        paragraphs[0] += &format!(" For the same reason, max/mean is {}.", and_list(&figures));
+    }
     paragraphs.extend(verdict.prediction.as_ref().map(|prediction| words.prediction(prediction)));
     if let Reason::Keys(diagnosis) = &verdict.reason {
         paragraphs.extend(diagnosis.verdicts.iter().map(|verdict| format!("From the keys alone. {verdict}")));
@@ -69,14 +109,17 @@ impl Words<'_> {
         };
         let busiest = sample.busiest();
         let member = self.verdict.busiest();
+        if self.verdict.quantity.kind == Kind::Ownership {
+            let (owns, fair) = (percent(member.load), percent(member.fair));
+            return format!(
+                "{lead} {} owns {owns} where {fair} is fair, {highest} times its share.",
+                self.name(busiest)
+            );
+        }
         let group = self.observed.nodes[member.node].group.as_ref().filter(|_| sample.groups.len() > 1);
         format!(
             "{lead} {}{} has {} of the {load}{}, {highest} times its fair share; the least is {lowest} times, on {}{}.",
-            if matches!(self.observed.unit, Unit::Node | Unit::Master | Unit::Osd) {
-                String::new()
-            } else {
-                format!("The {noun} ")
-            },
+            if has_telling_names(self.observed) { String::new() } else { format!("The {noun} ") },
             self.name(busiest),
             percent(member.load / sample.total_of(sample.group_of(busiest))),
             group.map(|group| format!(" in {}", excerpt(group))).unwrap_or_default(),
@@ -91,8 +134,13 @@ impl Words<'_> {
         let busiest = self.name(verdict.sample.busiest());
         let tolerance = format!("{:.0}%", TOLERANCE * 100.0);
         match &verdict.reason {
-            Reason::Unexplained if looks_even(verdict) => {
+            Reason::Unexplained if looks_even(verdict) && verdict.has_counts() => {
                 "The differences are small, though more than chance would give.".into()
+            }
+            Reason::Unexplained
+                if looks_even(verdict) && matches!(verdict.layout, KnownLayout::Shares(..)) =>
+            {
+                "That does not follow the layout, and may not last as the data grows.".into()
             }
             Reason::Chance if looks_even(verdict) => "Chance explains the differences.".into(),
             Reason::Keys(_) => String::new(),
@@ -101,10 +149,20 @@ impl Words<'_> {
             Reason::Shares(origin) => {
                 let rest = match origin {
                     Origin::File(Due::Shards) => String::new(),
+                    _ if !verdict.fits_shares => ", which is most of it".into(),
                     _ if verdict.has_counts() => ", and chance explains the rest".into(),
                     _ => format!(", and every {noun} is within {tolerance} of what it is due"),
                 };
-                format!("By {} alone, {busiest} would have {by_layout} times{rest}.", self.source(*origin))
+                let fault = match origin {
+                    Origin::Config(Cause::Defect) => {
+                        " The hash spreads the points of these nodes worse than at random."
+                    }
+                    _ => "",
+                };
+                format!(
+                    "By {} alone, {busiest} would have {by_layout} times{rest}.{fault}",
+                    self.source(*origin)
+                )
             }
             Reason::Ring(fit) => {
                 let odds = how_often(fit.how_often.max(1e-3), "ring", "rings");
@@ -115,6 +173,13 @@ impl Words<'_> {
                     self.points()
                 )
             }
+            Reason::Tokens if matches!(verdict.layout, KnownLayout::Ring(_)) => {
+                format!("The ring has {}, which is too few to come out even at random.", self.points())
+            }
+            Reason::Tokens => "The ring's tokens cut it unevenly.".into(),
+            Reason::EmptyNodes => format!(
+                "Most of that is the share of any {noun} that holds nothing, so find out first why that gets no load."
+            ),
             Reason::UnequalPoints => format!(
                 "The counts of points or the racks are unequal, and on the average ring {busiest} would have {by_layout} times."
             ),
@@ -212,6 +277,12 @@ impl Words<'_> {
         if self.verdict.balance.max_mean <= least * (1.0 + 1e-9) {
             return format!("No deal of so few {load} on these {noun}s has a lower max/mean.");
         }
+        if self.verdict.quantity.name == "primaries" {
+            return format!(
+                "A primary leads every write, and under segment replication does all the indexing. An even deal would give {}.",
+                ratio(least)
+            );
+        }
         let dealer = match self.observed.system {
             System::OpenSearch => "The allocator and its settings deal them out",
             _ => "They are dealt out",
@@ -251,11 +322,13 @@ impl Words<'_> {
         if verdict.has_counts() {
             return format!("That is more than chance: {}. {by_layout}", self.luck());
         }
-        // Equal items that fall at random have a cv² of (n - 1) / K.
-        let most_items = verdict.sample.degrees_of_freedom() as f64 / verdict.balance.cv.powi(2);
+        // For K equal items that fall at random, K times cv² follows the law of chi-square.
+        let law = ChiSquared::new(verdict.sample.degrees_of_freedom() as f64);
+        let most_items =
+            law.map_or(0.0, |law| law.inverse_cdf(1.0 - SIGNIFICANCE)) / verdict.balance.cv.powi(2);
         format!(
-            "{by_layout} These numbers are not counts, so they cannot be tested against chance. Chance could cause such a \
-             spread only if the whole load were at most about {}, such as a few huge keys.",
+            "{by_layout} These numbers are not counts, so they cannot be tested against chance. Chance, at 1 in 1,000, is \
+             ruled out only if the whole load is more than about {}.",
             counted(about(most_items), "equal piece")
         )
     }
@@ -271,7 +344,7 @@ impl Words<'_> {
             return format!("The cause may be {others}.");
         }
         format!(
-            "A ring of about {} a {} would be this uneven, and so would {others}.",
+            "A ring of about {} a {} is typically this uneven, and so are {others}.",
             counted(about(points), "point"),
             self.noun
         )

@@ -46,6 +46,10 @@ impl Shown for Advised {
         document
     }
 
+    fn named_keys(&self) -> Vec<String> {
+        self.input.named_keys()
+    }
+
     fn write_csv(&self, csv: &mut CsvWriter) -> Result<()> {
         let share = |moved: Option<f64>| moved.map(|moved| moved.to_string()).unwrap_or_default();
         csv.row(&["scheme", "max_mean", "memory_bytes", "moved_add", "moved_remove"])?;

@@ -3,23 +3,32 @@
 use shardlab_core::error::Result;
 use shardlab_core::group;
 use shardlab_core::notice::Notices;
-use shardlab_core::text::{and_list, excerpt, percent, ratio, shortened};
+use shardlab_core::text::{and_list, excerpt, grouped, percent, ratio, shortened};
 use shardlab_core::workload::Measure;
 use shardlab_render::chart::{Axis, Figure, Marks, Panel, Point, Scaling, Series, Style, Unit};
 use shardlab_render::{Block, CsvWriter, Document, TextTable};
 
 use super::load_tables::{self, LoadView};
-use super::timeline;
 use super::{DataFormat, Shown};
+use super::{status, timeline};
 use crate::ask::Checked;
+use crate::best_fixes::MOST_FIXES;
 use crate::{Cause, Diagnosis, Fix, Hotspot, Quantity, Spot};
 
 impl Shown for Checked {
-    /// The answer comes first, with the chart behind it, and what was read comes last.
+    const HAS_GATE: bool = true;
+
+    /// The answer and the fixes come first, with the chart behind them, and what was read comes last.
     fn document(&self) -> Document {
         let diagnosis = &self.diagnosis;
         let mut document = Document::new(&self.title);
+        document.blocks = status::blocks(diagnosis.status, &diagnosis.alerts, &diagnosis.unevenness);
         document.push_each(Block::Paragraph, diagnosis.verdicts.clone());
+        let mut fixes = fix_sentences(diagnosis, &diagnosis.fixes);
+        fixes.extend(fix_sentences(diagnosis, &diagnosis.migrations));
+        fixes.truncate(MOST_FIXES);
+        document.push(Block::Ranking("What would help", fixes));
+        document.push(Block::Paragraph(format!("This is {}.", self.title)));
         if diagnosis.cause != Some(Cause::Input) {
             document.push_each(Block::Warning, diagnosis.warnings.clone());
         }
@@ -38,8 +47,7 @@ impl Shown for Checked {
         }
         document.push_each(Block::Table, load_tables::partitions(diagnosis));
         document.push_each(Block::Table, heavy_keys(diagnosis));
-        document.push(Block::List("What would help", fix_sentences(diagnosis, &diagnosis.fixes)));
-        document.push(Block::List("In another scheme", fix_sentences(diagnosis, &diagnosis.migrations)));
+        document.push_each(Block::Table, families(diagnosis));
         document.push(Block::List("Worth knowing", diagnosis.notes.clone()));
 
         let mut others = diagnosis.loads.distinct_measures().to_vec();
@@ -50,6 +58,10 @@ impl Shown for Checked {
         }
         document.push(Block::List("What was read", self.input.describe()));
         document
+    }
+
+    fn named_keys(&self) -> Vec<String> {
+        [self.input.named_keys(), self.diagnosis.named_keys.clone()].concat()
     }
 
     /// With copies, each measure has a second column, in which every copy counts.
@@ -79,10 +91,27 @@ impl Shown for Checked {
     }
 
     fn tell_beside(&self, format: DataFormat, notices: &mut Notices) {
-        if let Some(assumptions) = self.assumptions.as_ref().filter(|_| format == DataFormat::Csv) {
-            notices.note(assumptions);
+        if format == DataFormat::Csv {
+            status::warn_of(&self.diagnosis.alerts, notices);
+            self.assumptions.iter().for_each(|assumptions| notices.note(assumptions));
         }
     }
+}
+
+/// One family alone tells nothing.
+fn families(diagnosis: &Diagnosis) -> Option<TextTable> {
+    const MOST_ROWS: usize = 5;
+    let mut measures = diagnosis.loads.distinct_measures().to_vec();
+    measures.retain(|&measure| measure != Measure::Space && measure != Measure::Keys);
+    let mut rows = Vec::new();
+    for family in diagnosis.families.iter().take(MOST_ROWS) {
+        let mut row = vec![excerpt(&family.pattern), grouped(family.keys)];
+        row.extend(measures.iter().map(|&measure| percent(family.share[measure])));
+        rows.push(row);
+    }
+    let headings: Vec<_> =
+        ["pattern", "keys"].into_iter().chain(measures.iter().map(|measure| measure.name())).collect();
+    (rows.len() > 1).then(|| TextTable::new("The largest families of keys", &headings, 1, rows))
 }
 
 /// Returns each key, tag or slot that is a twentieth of a node's load in some measure, once.
@@ -133,14 +162,7 @@ pub(super) fn fix_sentences(diagnosis: &Diagnosis, fixes: &[Fix]) -> Vec<String>
         fixes.sort_by_key(|fix| fix.measure);
         let results: Vec<_> =
             fixes.iter().map(|fix| format!("{} by {}", ratio(fix.max_mean), fix.measure)).collect();
-        let moved = fixes[0]
-            .moved
-            .map(|moved| format!(", and {} of the {} would move", percent(moved), fixes[0].measure));
-        sentences.push(format!(
-            "{action}: max/mean would be {}{}.",
-            and_list(&results),
-            moved.unwrap_or_default()
-        ));
+        sentences.push(format!("{action}: max/mean would be {}, and {}.", and_list(&results), fixes[0].cost));
     }
     sentences
 }

@@ -15,6 +15,8 @@ use crate::{ByMeasure, Difference, Flow, MissRate, Quantity};
 const MOST_FLOWS: usize = 30;
 
 impl Shown for Compared {
+    const HAS_GATE: bool = true;
+
     fn document(&self) -> Document {
         let mut document = Document::new(&self.title);
         document.push_each(Block::Line, self.input.describe());
@@ -24,6 +26,10 @@ impl Shown for Compared {
             None => of_whole(&self.difference),
         });
         document
+    }
+
+    fn named_keys(&self) -> Vec<String> {
+        self.input.named_keys()
     }
 
     fn write_csv(&self, csv: &mut CsvWriter) -> Result<()> {

@@ -48,6 +48,10 @@ impl Shown for Identified {
         document
     }
 
+    fn named_keys(&self) -> Vec<String> {
+        self.found.disagreeing_keys.clone()
+    }
+
     fn write_csv(&self, csv: &mut CsvWriter) -> Result<()> {
         csv.row(&["scheme", "with", "agreement", "p_value"])?;
         for candidate in &self.found.candidates {

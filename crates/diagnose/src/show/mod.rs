@@ -1,6 +1,7 @@
 //! Each answer as a `Document`, and as CSV.
 
 mod advice;
+mod answer;
 mod copy_changes;
 mod diagnosis;
 mod difference;
@@ -8,6 +9,7 @@ mod identification;
 mod load_tables;
 mod observed;
 mod plan;
+mod status;
 mod timeline;
 
 use serde::Serialize;
@@ -26,7 +28,13 @@ pub enum DataFormat {
 
 /// The body of an answer can be written in every format.
 pub trait Shown: Serialize {
+    /// Whether the request can set limits, so that the JSON has a `gate`.
+    const HAS_GATE: bool = false;
+
     fn document(&self) -> Document;
+
+    /// Returns each of the user's keys that the document may hold.
+    fn named_keys(&self) -> Vec<String>;
 
     fn write_csv(&self, csv: &mut CsvWriter) -> Result<()>;
 

@@ -3,13 +3,13 @@
 use shardlab_core::error::Result;
 use shardlab_core::measure::Balance;
 use shardlab_core::notice::Notices;
-use shardlab_core::text::{excerpt, figure, grouped, ratio, shortened, size};
+use shardlab_core::text::{excerpt, figure, grouped, percent, ratio, shortened, size};
 use shardlab_import::loads::{Absence, Kind, ObservedNode};
 use shardlab_render::{Block, CsvWriter, Document, TextTable};
 
 use super::diagnosis::over_fair_bars;
 use super::load_tables::{MOST_NODES, busiest_and_idlest};
-use super::{DataFormat, Shown};
+use super::{DataFormat, Shown, status};
 use crate::ask::CheckedLoads;
 use crate::observed::{Column, ObservedDiagnosis};
 
@@ -27,6 +27,7 @@ pub(super) fn views(diagnosis: &ObservedDiagnosis) -> Vec<ObservedView<'_>> {
 fn amount(kind: Kind, value: Option<f64>) -> String {
     match value {
         None => "-".into(),
+        Some(value) if kind == Kind::Ownership => percent(value),
         Some(value) if kind == Kind::Bytes => size(value.round() as u64),
         Some(value) if value.fract() == 0.0 && value < 1e18 || (1e3..1e18).contains(&value) => {
             grouped(value.round() as u64)
@@ -69,6 +70,14 @@ impl<'a> ObservedView<'a> {
             .filter(|name| observed.quantity(name).is_some_and(|each| !each.is_judged))
         {
             columns.push(self.column(name, |node| amount(Kind::Detail, nodes[node].value(name))));
+        }
+        type Use = fn(&ObservedNode) -> Option<f64>;
+        let uses: [(&str, Use); 2] =
+            [("disk use", |node| node.disk_use), ("of maxmemory", |node| node.memory_use)];
+        for (heading, use_of) in
+            uses.into_iter().filter(|(_, use_of)| nodes.iter().any(|node| use_of(node).is_some()))
+        {
+            columns.push(self.column(heading, |node| use_of(&nodes[node]).map_or("-".into(), percent)));
         }
         for quantity in observed.quantities.iter().filter(|quantity| quantity.is_judged) {
             columns.push(self.column(&excerpt(&quantity.name), |node| {
@@ -155,10 +164,23 @@ fn uneven_layout(column: &Column) -> Option<&Vec<Option<f64>>> {
 }
 
 impl Shown for CheckedLoads {
+    const HAS_GATE: bool = true;
+
     fn document(&self) -> Document {
         let diagnosis = &self.diagnosis;
         let mut document = Document::new(&self.title);
+        let unevenness = diagnosis.unevenness.as_deref().unwrap_or_default();
+        document.blocks = status::blocks(diagnosis.status(), &diagnosis.alerts, unevenness);
+        document.push_each(
+            Block::Paragraph,
+            diagnosis.mismatch.iter().map(|why| format!("Some load is not judged, since {why}.")),
+        );
         document.push_each(Block::Paragraph, diagnosis.verdicts.clone());
+        document.push(Block::Ranking("What would help", diagnosis.fix_sentences()));
+        if !diagnosis.even_verdicts.is_empty() {
+            document.push(Block::Paragraph(diagnosis.even_verdicts.join(" ")));
+        }
+        document.push(Block::Paragraph(format!("{}.", self.title)));
         document.push_each(Block::Warning, diagnosis.observed.warnings.clone());
         for view in views(diagnosis) {
             document.blocks.extend(view.diagnosis.judged().map(|column| view.chart(column)));
@@ -168,11 +190,14 @@ impl Shown for CheckedLoads {
             });
             document.push(Block::Table(TextTable { bars, ..view.table() }));
         }
-        document.push(Block::List("What would help", diagnosis.fix_sentences()));
         document.push(Block::List("What to collect next", diagnosis.to_collect.clone()));
         document.push(Block::List("Worth knowing", diagnosis.notes.clone()));
         document.push(Block::List("What was read", self.read.clone()));
         document
+    }
+
+    fn named_keys(&self) -> Vec<String> {
+        [self.input.named_keys(), self.diagnosis.named_keys.clone()].concat()
     }
 
     fn write_csv(&self, csv: &mut CsvWriter) -> Result<()> {
@@ -199,6 +224,7 @@ impl Shown for CheckedLoads {
 
     fn tell_beside(&self, format: DataFormat, notices: &mut Notices) {
         if format == DataFormat::Csv {
+            status::warn_of(&self.diagnosis.alerts, notices);
             self.read.iter().for_each(|sentence| notices.note(sentence));
         }
     }

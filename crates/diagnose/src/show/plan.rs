@@ -24,6 +24,14 @@ impl Shown for Planned {
         document
     }
 
+    fn named_keys(&self) -> Vec<String> {
+        self.input
+            .named_keys()
+            .into_iter()
+            .chain(self.plan.biggest_key.iter().map(|biggest| biggest.key.clone()))
+            .collect()
+    }
+
     fn write_csv(&self, csv: &mut CsvWriter) -> Result<()> {
         let moves = self.moves_to_carry_out()?;
         let header: &[&str] = if self.is_of_replicas() {

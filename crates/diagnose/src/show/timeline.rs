@@ -6,6 +6,7 @@ use shardlab_core::text::{excerpt, grouped, percent, ratio, shortened};
 use shardlab_render::chart::{Axis, Figure, Marks, Panel, Point, Scaling, Series, Style, Unit};
 use shardlab_render::{Block, CsvWriter, TextTable};
 
+use crate::secrets::Replacements;
 use crate::windows::{JudgedWindow, Timeline};
 
 const MOST_ROWS: usize = 12;
@@ -30,7 +31,7 @@ pub(super) fn table(timeline: &Timeline) -> Option<TextTable> {
         vec![
             timeline.label(window),
             excerpt(&window.node),
-            shortened(window.key.as_deref().unwrap_or("-"), 32),
+            shortened(window.key.as_deref().unwrap_or("-"), Replacements::NARROW),
             percent(window.key_requests as f64 / window.requests as f64),
             grouped(window.requests),
             ratio(window.max_mean),
