@@ -35,6 +35,8 @@ pub mod workload;
 
 pub mod measure;
 
+pub mod packing;
+
 pub use cluster::{Change, Cluster, Node};
 pub use error::{Error, Result};
 pub use hash::HashFunction;

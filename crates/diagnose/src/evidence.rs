@@ -4,13 +4,11 @@ use std::borrow::Cow;
 
 use shardlab_core::cluster::Cluster;
 use shardlab_core::error::Result;
+pub(crate) use shardlab_core::measure::EVEN;
 use shardlab_core::measure::{HashedKeys, KeyGroups, Loads, MeasureId, MeasuredLoads, PlacedKeys};
 use shardlab_core::scheme::{Deployment, ShareLaw};
 use shardlab_core::trial::Trial;
 use shardlab_core::workload::{Measure, TrialKeys, Workload};
-
-/// A max/mean up to this is even, and needs no fix. It is also Redis's own threshold.
-pub(crate) const EVEN: f64 = 1.02;
 
 /// Less than this share without a live owner, as when a client runs out of retries, is only noted.
 pub(super) const NOTABLY_UNSERVED: f64 = 0.001;

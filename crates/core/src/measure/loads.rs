@@ -6,6 +6,9 @@ use super::per_measure::{Amount, MeasureId};
 use crate::cluster::Cluster;
 use crate::workload::{Measure, TrialKeys};
 
+/// A max/mean up to this is even, and needs no fix. It is also Redis's own threshold.
+pub const EVEN: f64 = 1.02;
+
 /// Loads are the exact amount of one measure on each node.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Loads {

@@ -41,7 +41,7 @@ pub use hashed_keys::HashedKeys;
 pub use key_groups::{KeyGroup, KeyGroups};
 pub use key_profile::{KeyProfile, MOST_MEASURES, Shares};
 pub use largest::Largest;
-pub use loads::{Balance, Loads, MeasuredLoads, exceeds};
+pub use loads::{Balance, EVEN, Loads, MeasuredLoads, exceeds};
 pub use misses::MovedOdds;
 pub use movement::Movement;
 pub use per_measure::{Amount, MeasureId, PerMeasure};

@@ -1,11 +1,8 @@
 //! Plans: the moves of slots, or of Kafka's replicas and leaders, that even out measured loads.
 
-mod first_items;
-mod packing;
 mod planner;
 mod reassignment;
 mod sample;
-mod search;
 mod shortfalls;
 pub(crate) mod sides;
 #[cfg(test)]

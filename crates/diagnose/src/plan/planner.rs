@@ -10,13 +10,13 @@ use shardlab_core::text::{counted, excerpt, key_text};
 use shardlab_core::trial::Purpose;
 use shardlab_core::workload::Measure;
 
-use super::packing::{CannotDrain, Floors, Leeway, meets};
 use super::reassignment::{self, Outcome, Reassignment};
 use super::sample::{Sample, is_sampled};
 use super::sides::{PartitionAmounts, PlanSide};
 use super::{BiggestKey, Move, MoveKind, Moved, PlanRequest};
 use crate::by_measure::ByMeasure;
 use crate::partitions::least_max_mean;
+use shardlab_core::packing::{CannotDrain, Floors, Leeway, meets};
 
 /// A planner holds all that is known before the search.
 pub(super) struct Planner<'a> {

@@ -3,7 +3,7 @@
 
 use shardlab_core::cluster::Racks;
 
-use super::packing::{CannotDrain, Floors, Leeway, Problem, Rule};
+use shardlab_core::packing::{CannotDrain, Floors, Leeway, Problem, Rule};
 
 /// A reassignment is the question of where the copies of some partitions should go. A slot has one copy.
 pub(super) struct Reassignment<'a> {

@@ -7,7 +7,7 @@ use shardlab_core::theory::shrinkage::{Belief, beliefs, mean_of_largest};
 use shardlab_core::theory::tails::count_at_least;
 use shardlab_core::workload::{Measure, TrialKeys};
 
-use super::packing::Leeway;
+use shardlab_core::packing::Leeway;
 
 /// Even nodes are taken for uneven ones in at most this share of samples.
 const FALSE_ALARMS: f64 = 0.01;

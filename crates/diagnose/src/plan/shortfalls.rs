@@ -3,11 +3,11 @@
 use shardlab_core::text::{counted, excerpt, grouped, ratio};
 use shardlab_core::workload::Measure;
 
-use super::packing::meets;
 use super::planner::Planner;
 use super::sample::Sample;
 use super::sides::PlanSide;
 use crate::by_measure::ByMeasure;
+use shardlab_core::packing::meets;
 
 impl Planner<'_> {
     /// Returns a sentence for each reason. A sampled measure must meet the target in the sample and beyond it.

@@ -5,8 +5,8 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use shardlab_core::cluster::Racks;
 
-use super::packing::{Leeway, Problem, Rule};
 use super::reassignment::Reassignment;
+use shardlab_core::packing::{Leeway, Problem, Rule};
 
 fn solve(loads: &[Vec<u64>], owners: &[u32], fair: &[f64], most_moves: usize, target: f64) -> Vec<u32> {
     let problem = Problem {

@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use smallvec::SmallVec;
 
 use super::first_items;
-use super::packing::{CannotDrain, Problem, Rule, meets};
+use super::{CannotDrain, Problem, Rule, meets};
 
 /// An item is offered to this many of the idlest nodes of each measure.
 const TAKERS: usize = 3;

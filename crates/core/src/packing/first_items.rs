@@ -1,7 +1,7 @@
 //! The first slots of an empty master. A few heavy slots would even out today's load, but new keys fall on
 //! all slots alike, and the master would get none of them.
 
-use super::packing::Problem;
+use super::Problem;
 
 /// An empty node gets at least this share of its fair count of items.
 const LEAST_SHARE: f64 = 0.5;

@@ -6,10 +6,13 @@
 //! one are dropped, and the answer is the shortest of the rest that meets the target. The target plays no
 //! part until that last step, so a looser one never gives a longer plan.
 
-use rayon::prelude::*;
-use shardlab_core::theory::floor::hottest_key_floor;
+mod first_items;
+mod search;
 
-use super::search::{Search, Stage, Style};
+use crate::theory::floor::hottest_key_floor;
+use rayon::prelude::*;
+
+use self::search::{Search, Stage, Style};
 
 /// The max/means that the searches aim for.
 const LIMITS: [f64; 20] = [
@@ -34,7 +37,7 @@ struct Candidate<'a> {
 
 /// A rule says which nodes an item may go to.
 #[derive(Clone, Copy)]
-pub(super) enum Rule<'a> {
+pub enum Rule<'a> {
     Any,
     /// Those that this allows, given the item, the node, and every item's present owner.
     Allowed(&'a (dyn Fn(usize, u32, &[u32]) -> bool + Sync)),
@@ -44,7 +47,7 @@ pub(super) enum Rule<'a> {
 
 /// A leeway says how a measure's noise bears on its target. An exact measure has none.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Leeway {
+pub struct Leeway {
     /// A max/mean up to this one meets every target.
     pub good_enough: f64,
     /// Any other must be this far below the target.
@@ -65,7 +68,7 @@ impl Leeway {
 
 /// A problem is the items as they are now, and the shares that the nodes should end with.
 #[derive(Clone, Copy)]
-pub(super) struct Problem<'a> {
+pub struct Problem<'a> {
     /// For each measure, the load of each item.
     pub loads: &'a [Vec<u64>],
     pub leeways: &'a [Leeway],
@@ -82,7 +85,7 @@ pub(super) struct Problem<'a> {
 
 /// Why a node that is to be drained cannot be.
 #[derive(Debug, PartialEq)]
-pub(super) enum CannotDrain {
+pub enum CannotDrain {
     /// This item has nowhere to go.
     Item(usize),
     /// It takes this many moves, which is more than are allowed.
@@ -178,7 +181,7 @@ impl Problem<'_> {
 
 /// Floors are the max/means of one measure that no plan goes below.
 #[derive(Clone, Copy)]
-pub(super) struct Floors {
+pub struct Floors {
     /// An item cannot be split.
     pub of_heaviest: f64,
     /// Some items must stay where they are.
@@ -206,6 +209,6 @@ impl Floors {
     }
 }
 
-pub(super) fn meets(max_mean: f64, limit: f64) -> bool {
-    !shardlab_core::measure::exceeds(max_mean, limit)
+pub fn meets(max_mean: f64, limit: f64) -> bool {
+    !crate::measure::exceeds(max_mean, limit)
 }
