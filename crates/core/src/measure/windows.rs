@@ -111,8 +111,8 @@ impl<'a> WindowCounter<'a> {
                     ((time - *self.first_time.get_or_insert(time) + 5e-7) / length).floor() as i64
                 }
                 (WindowSize::Seconds(_), None) => bail!(
-                    "this file gives no times; give --window a count of requests, such as 10000, or for JSON lines \
-                     name the field, as in --keys-format jsonl:time=NAME"
+                    "this file gives no times; give --window a count of requests, such as 10000, or say where \
+                     they are, as in --keys-format jsonl:time=NAME or columns:column=2,time=1"
                 ),
             };
             self.requests += 1;

@@ -25,12 +25,15 @@ pub enum Kind {
 pub struct Contents {
     pub kind: Kind,
     pub has_sizes: bool,
+    /// Whether a row gives all of a key's requests, so that their order is lost.
+    pub has_totals: bool,
 }
 
 impl Contents {
-    pub const LIST: Self = Self { kind: Kind::List, has_sizes: false };
-    pub const REQUESTS: Self = Self { kind: Kind::Requests, has_sizes: false };
-    pub const REQUESTS_AND_SIZES: Self = Self { kind: Kind::Requests, has_sizes: true };
+    pub const LIST: Self = Self { kind: Kind::List, has_sizes: false, has_totals: false };
+    pub const REQUESTS: Self = Self { kind: Kind::Requests, ..Self::LIST };
+    pub const REQUESTS_AND_SIZES: Self = Self { has_sizes: true, ..Self::REQUESTS };
+    pub const TOTALS: Self = Self { has_totals: true, ..Self::REQUESTS };
 }
 
 /// Returns the kind of file whose rows count as requests, if any does.

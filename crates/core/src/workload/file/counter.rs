@@ -196,7 +196,7 @@ impl KeyCounter {
     }
 
     fn add(&mut self, batch: &Batch) -> Result<()> {
-        let Contents { kind, has_sizes } = batch.contents;
+        let Contents { kind, has_sizes, .. } = batch.contents;
         if kind > self.source {
             self.source = kind;
             self.requests.fill(0);

@@ -15,19 +15,23 @@ pub(crate) const OPTIONS: &[OptionInfo] = &[
     option("separator", "comma", "for `columns`: comma, semicolon, tab, bar or space"),
     option("header", "false", "for `columns`: whether the first row is one"),
     option("field", "", "for the logs of requests: the key's; by default what the config hashes, or the URI"),
-    option("time", "", "for `jsonl`: the field that holds the time"),
+    option("size", "", "for `columns`: the column of each request's bytes"),
+    option("time", "", "for `columns`: the column of its time; for `jsonl`: the field"),
 ];
+
+const COLUMN_NUMBERS: std::ops::RangeInclusive<u64> = 1..=1000;
 
 pub(super) const SEPARATORS: [(&str, u8); 5] =
     [("comma", b','), ("semicolon", b';'), ("tab", b'\t'), ("bar", b'|'), ("space", b' ')];
 
 /// These options mean something only under the formats beside them.
-const OPTIONS_OF_FORMATS: [(&str, &[&str]); 5] = [
+const OPTIONS_OF_FORMATS: [(&str, &[&str]); 6] = [
     ("column", &[table::COLUMNS.name]),
     ("separator", &[table::COLUMNS.name]),
     ("header", &[table::COLUMNS.name]),
     ("field", &[access_log::FORMAT.name, haproxy_log::FORMAT.name, jsonl::FORMAT.name]),
-    ("time", &[jsonl::FORMAT.name]),
+    ("size", &[table::COLUMNS.name]),
+    ("time", &[table::COLUMNS.name, jsonl::FORMAT.name]),
 ];
 
 /// A `Dialect` is all that the user said about how to read a key file.
@@ -58,8 +62,12 @@ impl Dialect {
             }
         }
         let skips_bad_rows = options.flag("skip_bad_rows")?;
+        let column = options.integer("column", COLUMN_NUMBERS)? as usize - 1;
+        let has_columns = format.is_some_and(|format| format.name == table::COLUMNS.name);
         let settings = Settings {
-            column: options.integer("column", 1..=1000)? as usize - 1,
+            column,
+            size_column: other_column(options, "size", column)?,
+            time_column: if has_columns { other_column(options, "time", column)? } else { None },
             separator: options.choice("separator", &SEPARATORS)?,
             has_header: options.flag("header")?,
             field: options.text("field", field_name)?,
@@ -95,6 +103,15 @@ impl Dialect {
     pub fn reading_times(self, reads_times: bool) -> Self {
         Self { reads_times, ..self }
     }
+}
+
+/// Reads the option that names a column beside the key's. Both are counted from 0 here.
+fn other_column(options: &mut Options, name: &str, key_column: usize) -> Result<Option<usize>> {
+    let column = options.optional_integer(name, COLUMN_NUMBERS)?.map(|number| number as usize - 1);
+    if column == Some(key_column) {
+        bail!("option `{name}` names the key's own column; set `column` to that of the key");
+    }
+    Ok(column)
 }
 
 fn field_name(text: &str) -> Result<Option<String>> {

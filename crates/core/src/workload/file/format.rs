@@ -27,6 +27,8 @@ pub struct Format {
 pub(super) struct Settings {
     /// The format `columns` finds the key in this column, counted from 0.
     pub column: usize,
+    pub size_column: Option<usize>,
+    pub time_column: Option<usize>,
     pub separator: u8,
     pub has_header: bool,
     /// In a web log or in JSON, this field is the key.

@@ -9,7 +9,7 @@ pub(super) const FORMAT: Format = Format {
     name: "uniq-c",
     summary: "a count, a space and the key, as from uniq -c",
     record_bytes: None,
-    contents: Some(Contents::REQUESTS),
+    contents: Some(Contents::TOTALS),
     evidence,
     parser: |_, _| Ok(Box::new(parse)),
 };

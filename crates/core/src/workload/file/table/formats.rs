@@ -101,7 +101,7 @@ pub(in crate::workload::file) const COLUMNS: Format = Format {
     name: "columns",
     summary: "any table of requests, such as libCacheSim's csv: columns:column=2,separator=tab,header=true",
     record_bytes: None,
-    contents: Some(Contents::REQUESTS),
+    contents: None,
     evidence: |_| Evidence::None,
     parser: columns_parser,
 };
@@ -110,8 +110,15 @@ fn columns_parser(head: &Head, settings: &Settings) -> Result<Box<dyn Parser>> {
     let mut width = 1;
     if let Some(first) = head.lines.first() {
         width = Row::of_line(first, settings.separator).width();
-        if settings.column >= width {
-            bail!("the first row has no column {}; check `column` and `separator`", settings.column + 1);
+        let columns = [
+            ("column", Some(settings.column)),
+            ("size", settings.size_column),
+            ("time", settings.time_column),
+        ];
+        for (option, column) in columns {
+            if let Some(column) = column.filter(|&column| column >= width) {
+                bail!("the first row has no column {}; check `{option}` and `separator`", column + 1);
+            }
         }
     }
     let rows = head.lines.get(usize::from(settings.has_header)..).unwrap_or_default();
@@ -125,6 +132,9 @@ fn columns_parser(head: &Head, settings: &Settings) -> Result<Box<dyn Parser>> {
         separator: settings.separator,
         width,
         key: settings.column,
+        bytes: settings.size_column,
+        time: settings.time_column,
+        is_log: true,
         rows_to_skip: usize::from(settings.has_header),
         header: head.lines.first().filter(|_| settings.has_header).map_or(Vec::new(), |line| line.to_vec()),
         is_key_padded: layout::is_padded(rows, settings.separator, settings.column),

@@ -34,6 +34,8 @@ pub(super) struct TableShape {
     pub skips_unrequested: bool,
     /// A row is a stored object, not a request, and its key is written exactly as it is.
     pub is_inventory: bool,
+    /// The user has said that each row is a request.
+    pub is_log: bool,
     pub width_rule: Width,
     pub warning: Option<String>,
 }
@@ -261,14 +263,14 @@ impl Parser for RowParser {
         let has_sizes = self.shape.bytes.is_some();
         let kind = if self.shape.is_inventory {
             Kind::Inventory
-        } else if self.shape.requests.is_some() {
+        } else if self.shape.is_log || self.shape.requests.is_some() {
             Kind::Requests
         } else if has_sizes {
             Kind::Sizes
         } else {
             Kind::List
         };
-        Contents { kind, has_sizes }
+        Contents { kind, has_sizes, has_totals: self.shape.requests.is_some() }
     }
 
     fn warnings(&self) -> Vec<String> {
