@@ -30,6 +30,7 @@
 //!
 //! A [`Deployment`] is a scheme laid out on a cluster, and a [`Probe`] measures it. A [`Config`] reads
 //! both from a real system's file, and [`register_buckets`] or [`register`] adds a scheme of your own.
+//! [`register_route`] adds a route for a replay.
 //!
 //! [`ask`] has a request and an answer for each of the program's commands, with its gates and warnings as data.
 //!
@@ -54,11 +55,12 @@ pub use shardlab_core::error::{Error, Result};
 pub use shardlab_core::hash::HashFunction;
 pub use shardlab_core::measure::Balance;
 pub use shardlab_core::placement::Placement;
+pub use shardlab_core::replay::{Route, RouteOptions, View, register_route};
 pub use shardlab_core::scheme::{
     Buckets, Claims, Deployment, Scheme, Setup, check_contract, register, register_buckets, register_stateful,
 };
 pub use shardlab_core::trial::Trial;
-pub use shardlab_core::workload::{Measure, Workload};
+pub use shardlab_core::workload::{Measure, Request, Workload};
 #[doc(inline)]
 pub use shardlab_diagnose::ask;
 pub use shardlab_diagnose::{

@@ -8,7 +8,7 @@ use clap::Command;
 const GROUPS: [(&str, &[&str]); 2] = [
     (
         "Commands for a cluster that you run",
-        &["check", "diff", "rebalance", "redis", "identify", "locate", "advise"],
+        &["check", "diff", "replay", "rebalance", "redis", "identify", "locate", "advise"],
     ),
     ("Commands for comparing schemes", &["run", "plot", "merge"]),
 ];

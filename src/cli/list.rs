@@ -6,7 +6,7 @@ use shardlab_core::error::{Result, unknown};
 use shardlab_core::hash::HashFunction;
 use shardlab_core::scheme::Scheme;
 use shardlab_core::spec::OptionInfo;
-use shardlab_core::{scheme, workload};
+use shardlab_core::{replay, scheme, workload};
 use shardlab_lab::experiment::description_in;
 use shardlab_lab::study;
 use shardlab_render::{CsvWriter, TextWriter};
@@ -14,16 +14,19 @@ use shardlab_render::{CsvWriter, TextWriter};
 use super::output::{self, Format, FormatFlag};
 use crate::experiment::BUILT_IN;
 
-/// List the schemes, hashes, workloads, key formats, metrics and built-in experiments, or the options of one
+/// List the schemes, hashes, workloads, key formats, routes, caches, metrics and built-in experiments, or the options of one
 #[derive(Args)]
 #[command(after_help = "Examples:\n  shardlab list\n  shardlab list ring\n  shardlab list --format json")]
 #[command(mut_arg("show_keys", |flag| flag.hide(true)))]
 pub(super) struct List {
-    /// A scheme or workload, to show its options; or a section, such as metrics
+    /// A scheme, workload, route or cache, to show its options; or a section, such as metrics
     name: Option<String>,
     #[command(flatten)]
     output: FormatFlag,
 }
+
+/// A section that is asked for by name shows its options too, if it has no more entries than this.
+const MOST_WITH_OPTIONS: usize = 10;
 
 /// A section lists the things of one sort, such as the schemes.
 struct Section {
@@ -53,10 +56,18 @@ impl List {
         match format {
             Format::Table | Format::Markdown => output::text(format, |out| {
                 for section in &sections {
-                    print_section(section, self.name.is_some() && section.entries.len() == 1, format, out)?;
+                    print_section(
+                        section,
+                        self.name.is_some() && section.entries.len() <= MOST_WITH_OPTIONS,
+                        format,
+                        out,
+                    )?;
                 }
                 if self.name.is_none() {
-                    out.paragraph("", "`shardlab list NAME` shows the options of a scheme or workload.")?;
+                    out.paragraph(
+                        "",
+                        "`shardlab list NAME` shows the options of a scheme, workload, route or cache.",
+                    )?;
                 }
                 Ok(())
             }),
@@ -74,6 +85,9 @@ fn sections() -> Result<Vec<Section>> {
     let workloads = workload::KINDS.iter().map(|kind| Entry::new(kind.name, kind.summary, kind.options));
     let key_formats =
         workload::file::FORMATS.iter().map(|format| Entry::new(format.name, format.summary, &[]));
+    let routes =
+        replay::route_kinds().into_iter().map(|kind| Entry::new(kind.name, kind.summary, kind.options));
+    let caches = replay::CACHE_KINDS.iter().map(|kind| Entry::new(kind.name, kind.summary, kind.options));
     let metrics = study::metrics().into_iter().map(|metric| Entry::new(metric.name, metric.meaning, &[]));
     let mut experiments = Vec::new();
     for &(name, text) in BUILT_IN {
@@ -84,6 +98,8 @@ fn sections() -> Result<Vec<Section>> {
         Section { name: "hashes", entries: hashes.collect() },
         Section { name: "workloads", entries: workloads.collect() },
         Section { name: "key_formats", entries: key_formats.collect() },
+        Section { name: "routes", entries: routes.collect() },
+        Section { name: "caches", entries: caches.collect() },
         Section { name: "metrics", entries: metrics.collect() },
         Section { name: "experiments", entries: experiments },
     ])

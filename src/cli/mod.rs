@@ -20,6 +20,7 @@ mod plot;
 mod progress;
 mod rebalance;
 mod redis;
+mod replay;
 mod run;
 mod values;
 
@@ -55,6 +56,7 @@ enum Command {
     Locate(locate::Locate),
     Check(check::Check),
     Diff(diff::Diff),
+    Replay(replay::Replay),
     Identify(identify::Identify),
     Advise(advise::Advise),
     Rebalance(rebalance::Rebalance),
@@ -79,6 +81,7 @@ pub fn command_line() -> ExitCode {
     let outcome = match arguments.command {
         Command::Check(command) => command.execute(),
         Command::Diff(command) => command.execute(),
+        Command::Replay(command) => command.execute(),
         Command::Identify(command) => command.execute(),
         Command::Advise(command) => command.execute(),
         Command::Rebalance(command) => command.execute(),

@@ -44,6 +44,22 @@ impl Work {
         })
     }
 
+    /// Returns what is told the share of a later step that is done.
+    pub fn of_step(&self, what: &'static str) -> Arc<dyn Fn(f64) + Send + Sync> {
+        let bar = self.0.clone();
+        let started = std::sync::Once::new();
+        Arc::new(move |share_done| {
+            started.call_once(|| {
+                bar.set_style(style("{msg} {wide_bar} {percent}%, {eta} left"));
+                bar.set_message(what);
+                bar.set_length(Steps::LENGTH as u64);
+                bar.set_position(0);
+                bar.reset_eta();
+            });
+            bar.set_position((share_done * Steps::LENGTH) as u64);
+        })
+    }
+
     pub fn run<T>(&self, work: impl FnOnce() -> T) -> T {
         if self.0.is_finished() || !io::stderr().is_terminal() {
             return work();

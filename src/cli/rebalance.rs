@@ -32,7 +32,7 @@ pub(super) struct Rebalance {
     #[arg(long, value_name = "N")]
     max_slots: Option<usize>,
     /// Leave alone every slot that has a bigger key than this, such as 500000, 10MB or 1GiB
-    #[arg(long, value_name = "X", value_parser = values::bytes)]
+    #[arg(long, value_name = "X", value_parser = shardlab_core::spec::byte_size)]
     max_key_bytes: Option<u64>,
     /// Give a node another weight; 0 drains it; may be repeated
     #[arg(long = "weight", value_name = "NAME=W")]

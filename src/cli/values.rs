@@ -1,7 +1,7 @@
 //! How the values of flags are written.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use shardlab_core::error::{Result, bail, error};
+use shardlab_core::error::{Result, bail};
 use shardlab_core::spec::{choose, number};
 use shardlab_core::text::excerpt;
 use shardlab_core::workload::Measure;
@@ -43,22 +43,7 @@ pub(super) fn measure(text: &str) -> Result<Measure> {
     choose(text, &Measure::ALL.map(|measure| (measure.name(), measure))).map(|(measure, _)| measure)
 }
 
-/// Reads a size. As in the output, a kB is 1,000 bytes, and a KiB is 1,024.
-pub(super) fn bytes(text: &str) -> Result<u64> {
-    let text = text.trim().to_lowercase();
-    let text = text.strip_suffix('b').unwrap_or(&text);
-    let (text, base) = text.strip_suffix('i').map_or((text, 1000f64), |text| (text, 1024.0));
-    let power =
-        ['k', 'm', 'g', 't'].iter().position(|&prefix| text.ends_with(prefix)).map_or(0, |place| place + 1);
-    let amount = number(&text[..text.len() - power.min(1)], 0.0..=1e18);
-    amount
-        .map(|amount| (amount * base.powi(power as i32)) as u64)
-        .map_err(|_| error!("write a size such as 500000, 10MB or 1GiB"))
-}
-
-#[test]
-fn sizes_are_read_with_their_units() {
-    let sizes = ["500", "2e3", "10MB", "10 mb", "1.5k", "1GiB", "7B"].map(|text| bytes(text).unwrap());
-    assert_eq!(sizes, [500, 2000, 10_000_000, 10_000_000, 1500, 1 << 30, 7]);
-    assert!(["", "MB", "-1", "10 xB"].iter().all(|text| bytes(text).is_err()));
+/// Reads a count, such as `1e6`.
+pub(super) fn count(text: &str) -> Result<u64> {
+    shardlab_core::spec::whole_number(text, 0..=u64::MAX)
 }

@@ -1,4 +1,4 @@
-//! Where keys go, and counting: hashes, theory, clusters, schemes, workloads and measures.
+//! Where keys go, and counting: hashes, theory, clusters, schemes, workloads, measures and replay.
 //!
 //! This crate is a part of `shardlab`, whose interface is the one to use.
 
@@ -36,6 +36,8 @@ pub mod workload;
 pub mod measure;
 
 pub mod packing;
+
+pub mod replay;
 
 pub use cluster::{Change, Cluster, Node};
 pub use error::{Error, Result};

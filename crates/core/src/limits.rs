@@ -13,6 +13,10 @@ pub const PARTITIONS: u64 = 1_000_000;
 pub const COPIES: u64 = 100;
 pub const KEYS: u64 = 1_000_000_000;
 pub(crate) const REQUESTS: u64 = 1_000_000_000_000_000;
+/// This limits the requests of one replay.
+pub(crate) const REPLAYED: u64 = 100_000_000_000;
+/// This limits the combinations of route, cache and front cache in one replay.
+pub const RUNS: usize = 1000;
 pub const TRIALS: RangeInclusive<u64> = 1..=10_000_000;
 /// A seed must fit a TOML integer, which is signed.
 pub const SEEDS: RangeInclusive<u64> = 0..=i64::MAX as u64;

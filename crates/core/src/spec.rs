@@ -1,12 +1,12 @@
 //! `NAME[:option=value[,option=value]]`: how schemes and workloads are written.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt::{self, Display};
 use std::ops::RangeInclusive;
 use std::path::Path;
 use std::str::FromStr;
 
-use crate::error::{Error, Result, bail, unknown};
+use crate::error::{Error, Result, bail, error, unknown};
 use crate::files::Files;
 use crate::text::{excerpt, grouped};
 
@@ -73,10 +73,14 @@ impl Display for Spec {
         f.write_str(&self.kind)?;
         for (index, (name, value)) in self.options.iter().enumerate() {
             let separator = if index == 0 { ':' } else { ',' };
-            write!(f, "{separator}{name}={}", value.replace('\\', "\\\\").replace(',', "\\,"))?;
+            write!(f, "{separator}{name}={}", escaped(value))?;
         }
         Ok(())
     }
+}
+
+fn escaped(value: &str) -> String {
+    value.replace('\\', "\\\\").replace(',', "\\,")
 }
 
 /// An `OptionInfo` describes one option of a scheme or workload.
@@ -135,6 +139,19 @@ impl<'a> Options<'a> {
     /// The spec without the options that are at their defaults.
     pub fn into_canonical(self) -> Spec {
         self.spec
+    }
+
+    /// The spec with every option that has a value, in the order in which they are known.
+    pub fn in_full(&self) -> String {
+        let mut text = self.spec.kind.clone();
+        for known in self.known {
+            let value = self.spec.options.get(known.name).map_or(known.default, String::as_str);
+            if !value.is_empty() {
+                let separator = if text == self.spec.kind { ':' } else { ',' };
+                text += &format!("{separator}{}={}", known.name, escaped(value));
+            }
+        }
+        text
     }
 
     /// Reads one option. `parse` gives its meaning and its canonical spelling.
@@ -203,6 +220,20 @@ pub fn choose<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<(T, String)>
     }
 }
 
+/// Refuses a name that a program wants to register, if a spec could not hold it.
+pub(crate) fn check_word(word: &str) -> Result<()> {
+    if word.is_empty() || !word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)) {
+        bail!("`{word}` cannot stand in a spec; use letters, digits, `-` and `_`");
+    }
+    Ok(())
+}
+
+/// Reads the value of an option that a program has registered.
+pub(crate) fn parse_registered<T: FromStr>(values: &HashMap<&'static str, String>, name: &str) -> Result<T> {
+    let text = values.get(name).ok_or_else(|| error!("the option `{name}` was not registered"))?;
+    text.parse().map_err(|_| error!("option `{name}`: `{text}` is not a {}", std::any::type_name::<T>()))
+}
+
 pub(crate) fn names_of<T>(choices: &[(&'static str, T)]) -> Vec<&'static str> {
     choices.iter().map(|choice| choice.0).collect()
 }
@@ -242,9 +273,30 @@ pub fn whole_number(text: &str, range: RangeInclusive<u64>) -> Result<u64> {
     }
 }
 
+/// Reads a size. As in the output, a kB is 1,000 bytes, and a KiB is 1,024.
+pub fn byte_size(text: &str) -> Result<u64> {
+    let text = text.trim().to_lowercase();
+    let text = text.strip_suffix('b').unwrap_or(&text);
+    let (text, base) = text.strip_suffix('i').map_or((text, 1000f64), |text| (text, 1024.0));
+    let power =
+        ['k', 'm', 'g', 't'].iter().position(|&prefix| text.ends_with(prefix)).map_or(0, |place| place + 1);
+    let amount = number(&text[..text.len() - power.min(1)], 0.0..=1e18);
+    amount
+        .map(|amount| (amount * base.powi(power as i32)) as u64)
+        .map_err(|_| error!("write a size such as 500000, 10MB or 1GiB"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn sizes_are_read_with_their_units() {
+        let sizes =
+            ["500", "2e3", "10MB", "10 mb", "1.5k", "1GiB", "7B"].map(|text| byte_size(text).unwrap());
+        assert_eq!(sizes, [500, 2000, 10_000_000, 10_000_000, 1500, 1 << 30, 7]);
+        assert!(["", "MB", "-1", "10 xB"].iter().all(|text| byte_size(text).is_err()));
+    }
 
     #[test]
     fn commas_and_backslashes_in_values_read_back() {

@@ -25,6 +25,9 @@ pub enum Purpose {
     ChangedNodes = 6,
     RandomRings = 7,
     HeldOut = 8,
+    Order = 9,
+    Drift = 10,
+    Sizes = 11,
 }
 
 impl Trial {

@@ -32,3 +32,14 @@ pub(super) fn best(fixes: Vec<Fix>, verdicts: &[Verdict]) -> Vec<Fix> {
     actions.sort_by(|a, b| gain(b).total_cmp(&gain(a)).then(moved(a).total_cmp(&moved(b))));
     actions.into_iter().take(MOST_FIXES).flatten().collect()
 }
+
+/// Puts `remedy` among ranked `fixes`, before the first action that does only what it does, and less well.
+pub(super) fn with_remedy(fixes: Vec<Fix>, remedy: Fix) -> Vec<Fix> {
+    let mut actions: Vec<Vec<Fix>> =
+        fixes.chunk_by(|a, b| a.action == b.action).map(<[Fix]>::to_vec).collect();
+    actions.truncate(MOST_FIXES - 1);
+    let is_worse = |fix: &Fix| fix.measure == remedy.measure && fix.max_mean > remedy.max_mean;
+    let place = actions.iter().position(|action| action.iter().all(is_worse));
+    actions.insert(place.unwrap_or(actions.len()), vec![remedy]);
+    actions.concat()
+}

@@ -196,6 +196,20 @@ impl Diagnosis {
         self
     }
 
+    /// Whether the requests are uneven, and the workload is why.
+    pub(crate) fn has_hot_keys(&self) -> bool {
+        self.causes.get(Measure::Requests) == Some(&Cause::Workload)
+            && self.max_mean[Measure::Requests] > crate::evidence::EVEN
+    }
+
+    /// Adds a fix that was found by a replay. It takes the place of the last, if there are enough already.
+    pub(crate) fn add_remedy(&mut self, remedy: Fix) {
+        let sentences: Vec<String> = self.fixes.iter().chain(&self.migrations).map(Fix::to_string).collect();
+        self.findings.retain(|finding| !sentences.contains(finding));
+        self.fixes = best_fixes::with_remedy(std::mem::take(&mut self.fixes), remedy);
+        self.findings.extend(self.fixes.iter().chain(&self.migrations).map(Fix::to_string));
+    }
+
     /// Adds the dangers that only the user's file shows.
     pub(crate) fn add_alerts(&mut self, alerts: Vec<Alert>) {
         self.findings.splice(..0, alerts.iter().map(|alert| alert.text.clone()));

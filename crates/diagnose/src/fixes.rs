@@ -22,7 +22,7 @@ use super::variants::Variant;
 use super::wording::noun;
 
 /// A fix must take away this much of the excess.
-const WORTHWHILE: f64 = 0.1;
+pub(crate) const WORTHWHILE: f64 = 0.1;
 const NEW_KEYS: &str = "the application would have to change";
 
 /// A fix is something that would even the load out, and what it would achieve. It prints as a sentence.
@@ -41,17 +41,20 @@ pub struct Fix {
     pub moved: Option<f64>,
     /// What it costs, as a clause.
     pub cost: String,
+    /// The flag of `replay` that gave its figures, if a replay did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replay: Option<String>,
 }
 
 impl Fix {
     pub(super) fn costing(action: String, measure: Measure, max_mean: f64, cost: &str) -> Self {
-        Self { action, scheme: None, measure, max_mean, moved: None, cost: cost.to_owned() }
+        Self { action, scheme: None, measure, max_mean, moved: None, cost: cost.to_owned(), replay: None }
     }
 
     fn moving(action: String, measure: Measure, max_mean: f64, moved: Option<f64>) -> Self {
         let share = moved.map_or("much".to_owned(), percent);
         let cost = format!("{share} of the {} would move", noun(measure));
-        Self { action, scheme: None, measure, max_mean, moved, cost }
+        Self { action, scheme: None, measure, max_mean, moved, cost, replay: None }
     }
 }
 

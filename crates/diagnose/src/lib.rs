@@ -41,6 +41,7 @@ mod plan;
 mod probe;
 mod quantity;
 mod reasons;
+mod remedies;
 mod search;
 pub mod secrets;
 #[cfg(feature = "documents")]
@@ -51,6 +52,7 @@ mod steps;
 mod terms;
 #[cfg(test)]
 mod tests;
+mod trade_offs;
 mod variants;
 mod windows;
 mod wording;

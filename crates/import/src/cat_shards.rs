@@ -83,6 +83,7 @@ fn read(input: &Input) -> Result<Config> {
         );
     }
     Ok(Config {
+        balance_factor: None,
         proxy: None,
         cluster: partition_list::cluster_of(nodes, &index.shards, &BTreeSet::new())?,
         scheme: format!("opensearch:shards={shards},rf={rf}").parse()?,

@@ -23,6 +23,8 @@ pub struct Config {
     pub cluster: Cluster,
     /// What may make the running system differ from its file.
     pub warnings: Vec<String>,
+    /// HAProxy's or Envoy's bound on open requests, in percent of the mean. Only a replay follows it.
+    pub balance_factor: Option<u64>,
     /// The dangers that the file shows and the cluster does not hold, such as replicas that lag.
     #[doc(hidden)]
     pub alerts: Vec<Alert>,
@@ -47,7 +49,24 @@ pub struct Listing {
 impl Config {
     /// Makes the config of a file that holds all its scheme's options.
     pub(super) fn new(scheme: Scheme, cluster: Cluster, warnings: Vec<String>) -> Self {
-        Self { scheme, cluster, warnings, alerts: Vec::new(), listing: None, proxy: None }
+        Self {
+            scheme,
+            cluster,
+            warnings,
+            balance_factor: None,
+            alerts: Vec::new(),
+            listing: None,
+            proxy: None,
+        }
+    }
+
+    /// `setting` is the system's name for its balance factor.
+    pub(super) fn with_balance_factor(mut self, setting: &str, percent: Option<u64>) -> Self {
+        self.warnings.extend(percent.map(|percent| format!(
+            "`{setting} {percent}` lets a request pass an owner that is busy; `shardlab replay` follows that, and \
+             the other commands go by the owners"
+        )));
+        Self { balance_factor: percent, ..self }
     }
 
     /// Returns the proxy of this config, whose log names each server as the config does and has no other requests.
@@ -55,10 +74,13 @@ impl Config {
         let scheme = self.scheme.clone();
         let cluster = self.cluster.clone();
         let names = || self.cluster.nodes().iter().map(|node| &node.name);
+        // Under a balance factor any server may take a key, so the one in the log proves nothing.
+        let is_fixed = self.balance_factor.is_none();
         let locator = move || {
             let placement = scheme.place(&cluster)?;
             let names: Vec<Arc<str>> = cluster.nodes().iter().map(|node| node.name.as_str().into()).collect();
-            Ok(Box::new(move |key: &[u8]| Some(names[placement.locate(key)?].clone())) as _)
+            Ok(Box::new(move |key: &[u8]| Some(names[placement.locate(key).filter(|_| is_fixed)?].clone()))
+                as _)
         };
         Proxy {
             key,

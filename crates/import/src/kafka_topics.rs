@@ -73,6 +73,7 @@ fn read(input: &Input) -> Result<Config> {
     topic.factors.sort_unstable();
     let rf = topic.factors[topic.factors.len() / 2].max(1);
     Ok(Config {
+        balance_factor: None,
         proxy: None,
         cluster: partition_list::cluster_of(brokers, &topic.partitions, &in_no_isr)?,
         scheme: format!("kafka-cluster:partitions={count},rf={rf}").parse()?,

@@ -11,7 +11,7 @@ use shardlab_core::error::{Context, Result, bail};
 use shardlab_core::input::{self, is_standard_input, name_of};
 use shardlab_core::notice::Notices;
 use shardlab_core::workload::file::{
-    Batch, Dialect, FileSummary, KeyCounter, KeySet, Proxy, in_reading_order, scan,
+    Batch, Dialect, FileSummary, Keeping, KeyCounter, KeySet, Proxy, in_reading_order, scan,
 };
 
 use crate::sniff::{self, Flag};
@@ -39,15 +39,17 @@ impl KeyFiles {
         &self,
         proxy: Option<&Arc<Proxy>>,
         needs_times: bool,
+        keeping: Keeping,
         mut watch: impl FnMut(&Batch) -> Result<()>,
         notices: &mut Notices,
     ) -> Result<KeySet> {
-        let mut counter = KeyCounter::new();
+        let mut counter = KeyCounter::new(keeping);
+        let names: Vec<String> = self.paths.iter().map(|path| name_of(path)).collect();
         let dialect = self.dialect(proxy)?.reading_times(needs_times);
         for (name, input) in in_reading_order(self.open()?, &dialect) {
+            counter.set_place_of_file(names.iter().position(|other| *other == name).unwrap_or(0));
             counter.read_and_watch(&name, input, &dialect, &mut watch).at(&name)?;
         }
-        let names: Vec<String> = self.paths.iter().map(|path| name_of(path)).collect();
         let mut keys = counter.finish().at(names.join(", "))?;
         keys.files.sort_by_key(|file| names.iter().position(|name| *name == file.name));
         for file in &keys.files {

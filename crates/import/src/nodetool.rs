@@ -107,6 +107,7 @@ fn read(input: &Input) -> Result<Config> {
     nodes.sort_by(|a, b| (&a.datacenter, a.name.len(), &a.name).cmp(&(&b.datacenter, b.name.len(), &b.name)));
     let listing = Listing { pool: None, held: &[], assumed };
     Ok(Config {
+        balance_factor: None,
         alerts: Vec::new(),
         proxy: None,
         scheme: spec.parse()?,

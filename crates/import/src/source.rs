@@ -24,6 +24,7 @@ pub struct Source {
     pub cluster: Cluster,
     /// Where they came from, for messages.
     pub origin: String,
+    pub balance_factor: Option<u64>,
     pub alerts: Vec<Alert>,
     pub listing: Option<Listing>,
     pub proxy: Option<Arc<Proxy>>,
@@ -38,6 +39,7 @@ impl Source {
             scheme: None,
             cluster,
             origin,
+            balance_factor: None,
             alerts: Vec::new(),
             listing: None,
             proxy: None,
@@ -68,6 +70,7 @@ impl Source {
         }
         Ok(Self {
             scheme: Some(config.scheme),
+            balance_factor: config.balance_factor,
             alerts: config.alerts,
             listing: config.listing,
             proxy: config.proxy,
@@ -113,6 +116,13 @@ impl Source {
         let Some(given) = given else { return Ok(self) };
         let scheme = Scheme::from_spec(given).at(flag)?;
         warn_of_dropped_options(flag, Some(&scheme), self.scheme.as_ref(), notices);
+        if self
+            .scheme
+            .as_ref()
+            .is_some_and(|own| own.properties().load_bound != scheme.properties().load_bound)
+        {
+            self.balance_factor = None;
+        }
         if self.listing.take().is_some() {
             self.cluster = self.cluster.without_holdings();
         }

@@ -173,18 +173,14 @@ fn haproxy_backends_inherit_from_their_defaults() {
     let all = format!("{HAPROXY}{more}");
     assert_refused(&all, &["name one as the `pool`", "cache, plain, old"]);
     assert_eq!(read(&all, Some("plain")), "haproxy:avalanche=false,balance=uri,path-only=true z:1*1");
-    assert!(
-        Config::from_text(&all, Some("old"))
-            .unwrap_err()
-            .to_string()
-            .contains("line 4: `hash-balance-factor 150`")
-    );
+    let factors = ["old", "cache"].map(|pool| Config::from_text(&all, Some(pool)).unwrap().balance_factor);
+    assert_eq!(factors, [Some(150), None]);
 }
 
 #[test]
 fn haproxy_refuses_what_it_cannot_model() {
     let directives = "balance hash src,ipmask|balance hash src_port|balance roundrobin|\
-        hash-balance-factor 120|hash-type consistent none|\
+        hash-type consistent none|\
         hash-preserve-affinity maxconn|use-server a if x|stick on src|cookie ID insert|\
         option persist|load-server-state-from-file global";
     for directive in directives.split('|') {

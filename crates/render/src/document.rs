@@ -24,6 +24,8 @@ pub enum Block {
     Paragraph(String),
     /// On a terminal this follows what is above it with no blank line.
     Line(String),
+    /// A line to paste into a shell. It is never wrapped.
+    Command(String),
     Table(TextTable),
     /// A heading, which may be empty, and the sentences under it. With no sentences, nothing is written.
     List(&'static str, Vec<String>),

@@ -66,6 +66,7 @@ fn markup(blocks: &[Block]) -> Result<Markup> {
         Block::Aside(text) => p .aside { (text) },
         Block::Glossary(terms) => dl { @for (term, meaning) in *terms { dt { (term) } dd { (meaning) } } },
         Block::Code(text) => pre { (text) },
+        Block::Command(text) => pre { (printable(text)) },
     } } })
 }
 

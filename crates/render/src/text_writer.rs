@@ -51,6 +51,11 @@ impl<'a> TextWriter<'a> {
                     self.line("")?;
                     self.paragraph("", text)?;
                 }
+                // In Markdown too, an indent makes a block in which nothing needs escaping.
+                Block::Command(text) => {
+                    self.line("")?;
+                    self.line(format_args!("    {text}"))?;
+                }
                 Block::Table(table) => self.captioned(table)?,
                 Block::List(heading, items) if !items.is_empty() => {
                     self.line("")?;

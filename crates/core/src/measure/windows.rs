@@ -22,11 +22,18 @@ pub enum WindowSize {
     Requests(u64),
 }
 
+impl WindowSize {
+    /// Half a microsecond keeps a request on a boundary from being rounded into the window before.
+    pub(crate) fn elapsed(first_time: f64, time: f64) -> f64 {
+        time - first_time + 5e-7
+    }
+}
+
 impl FromStr for WindowSize {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        if let Ok(count @ 1..) = text.replace('_', "").parse() {
+        if let Ok(count) = crate::spec::whole_number(text, 1..=u64::MAX) {
             return Ok(Self::Requests(count));
         }
         let number = text.trim_end_matches(char::is_alphabetic);
@@ -107,8 +114,7 @@ impl<'a> WindowCounter<'a> {
             let number = match (self.size, batch.times().get(row)) {
                 (WindowSize::Requests(count), _) => (self.requests / count) as i64,
                 (WindowSize::Seconds(length), Some(&time)) => {
-                    // Half a microsecond keeps a request on a boundary from being rounded into the window before.
-                    ((time - *self.first_time.get_or_insert(time) + 5e-7) / length).floor() as i64
+                    (WindowSize::elapsed(*self.first_time.get_or_insert(time), time) / length).floor() as i64
                 }
                 (WindowSize::Seconds(_), None) => bail!(
                     "this file gives no times; give --window a count of requests, such as 10000, or say where \

@@ -36,8 +36,19 @@ pub struct Properties {
     pub partitions: Option<PartitionKind>,
     /// Set if the system keeps copies of each partition by a rule of its own.
     pub own_copies: Option<OwnCopies>,
+    /// Set if the system bounds its nodes' open requests by a rule of its own.
+    pub load_bound: Option<LoadBound>,
+    /// Whether it is a list of keys with their owners, so that no other key has one.
+    pub knows_only_listed_keys: bool,
     /// The advice to print if a key has no owner, where that can only mean bad input.
     pub advice_for_unowned_keys: Option<&'static str>,
+}
+
+/// A load bound names the program whose caps and order the route `bounded` follows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum LoadBound {
+    Haproxy,
+    Envoy,
 }
 
 /// A copy rule is a system's own way to place copies. A node that is down keeps its own.

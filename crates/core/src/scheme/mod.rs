@@ -41,14 +41,16 @@ pub use custom::{Setup, register, register_buckets, register_stateful};
 pub use deployment::{Changed, Deployment};
 use facts::setting;
 pub use facts::{
-    ChangeFacts, Claims, CopyRule, Facts, History, MorePoints, MovementLaw, OwnCopies, PartitionCount,
-    PartitionKind, Properties, Setting, ShareLaw, Size, Spread, Tuning,
+    ChangeFacts, Claims, CopyRule, Facts, History, LoadBound, MorePoints, MovementLaw, OwnCopies,
+    PartitionCount, PartitionKind, Properties, Setting, ShareLaw, Size, Spread, Tuning,
 };
 pub(crate) use labels::without_memcached_port;
 pub use labels::{LabelledPoints, points_for};
 pub use registry::{Kind, TEXTBOOK, kinds};
 pub use replication::Replication;
 pub use ring_rule::{Pick, RingRule};
+pub(crate) use systems::envoy_pool::shares as envoy_shares;
+pub(crate) use systems::haproxy::server_of_last_point as server_of_last_haproxy_point;
 pub use systems::redis_cluster::SLOTS as REDIS_SLOTS;
 
 use crate::cluster::{Cluster, Node, Step, Transition};

@@ -112,17 +112,19 @@ impl Replication {
 }
 
 fn check_has_order(deployment: &Deployment) -> Result<()> {
-    let properties = deployment.scheme().properties();
-    if !properties.has_replica_order
-        && properties.copy_rule.is_none()
-        && !deployment.placement().has_own_copy_order()
-    {
+    if !deployment.has_order_of_copies() && deployment.scheme().properties().copy_rule.is_none() {
         unsupported!("this scheme does not say where further copies go");
     }
     Ok(())
 }
 
 impl Deployment {
+    /// Whether `Placement::rank` says where any number of further copies would go.
+    #[doc(hidden)]
+    pub fn has_order_of_copies(&self) -> bool {
+        self.scheme().properties().has_replica_order || self.placement().has_own_copy_order()
+    }
+
     /// Whether keys have copies, by the system's own rule or by one that was asked for.
     #[doc(hidden)]
     pub fn has_copies(&self) -> bool {

@@ -1,5 +1,6 @@
 //! Closed forms and statistics. `docs/method.md` gives each formula and how far it holds.
 
+pub mod che;
 pub mod floor;
 pub mod shrinkage;
 pub mod tails;

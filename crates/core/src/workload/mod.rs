@@ -1,33 +1,41 @@
 //! Distinct keys, and how often each is asked for.
 
 mod blocks;
+mod drift;
 pub mod file;
 mod key_writer;
 mod keys;
 mod measure;
 mod popularity;
+mod request;
+mod sizes;
+mod stream;
 #[cfg(test)]
 mod tests;
 mod trial_keys;
 
 use std::fmt::{self, Display};
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use keys::KeySource;
 pub use measure::Measure;
 pub use popularity::{Skew, Weights};
+pub use request::Request;
+pub use stream::{Stream, chances};
 pub use trial_keys::{TrialKeys, Weighting};
 
-use crate::error::{Context, Error, Result, unknown};
+use crate::error::{Context, Error, Result, bail, unknown};
 use crate::files::Files;
 use crate::limits;
 use crate::spec::{OptionInfo, Options, Spec, option, whole_number};
 use crate::trial::Trial;
-use file::{Dialect, KeyCounter, KeyRecord, KeySet};
+use drift::Drift;
+use file::{Dialect, Keeping, KeyCounter, KeyRecord, KeySet, RequestLog};
 use popularity::Popularity;
+use sizes::Sizes;
 
 /// A `WorkloadKind` is a name that a workload's spec can start with, and the options that it takes.
 pub struct WorkloadKind {
@@ -38,19 +46,34 @@ pub struct WorkloadKind {
 
 const KEYS: OptionInfo = option("keys", "1000000", "how many distinct keys");
 const KEY: OptionInfo = option("key", "user:{i}", "a template with {i} (sequential) or {uuid}");
-const REQUESTS: OptionInfo =
-    option("requests", "", "sample this many requests; else keys weigh their exact odds");
+const REQUESTS: OptionInfo = option(
+    "requests",
+    "",
+    "sample this many requests; else keys weigh their exact odds, and a replay draws 10 a key",
+);
+const BYTES: OptionInfo = option("bytes", "", "give each key a size, with this mean");
+const BYTES_SIGMA: OptionInfo =
+    option("bytes_sigma", "", "the standard deviation of a size's logarithm; by default all sizes are equal");
 
 pub const KINDS: &[WorkloadKind] = &[
     WorkloadKind {
         name: "uniform",
         summary: "every key is equally popular",
-        options: &[KEYS, KEY, REQUESTS],
+        options: &[KEYS, KEY, REQUESTS, BYTES, BYTES_SIGMA],
     },
     WorkloadKind {
         name: "zipf",
         summary: "the key of rank j is asked for in proportion to 1 / j^exponent",
-        options: &[KEYS, KEY, REQUESTS, option("exponent", "0.99", "the skew, from 0")],
+        options: &[
+            KEYS,
+            KEY,
+            REQUESTS,
+            option("exponent", "0.99", "the skew, from 0"),
+            BYTES,
+            BYTES_SIGMA,
+            option("drift_every", "", "in a replay, some keys swap their ranks after every so many requests"),
+            option("drift_share", "", "the share of the ranks that are then shuffled; by default 0.1"),
+        ],
     },
     WorkloadKind { name: "file", summary: "real keys, the same in every trial", options: file::OPTIONS },
 ];
@@ -63,7 +86,23 @@ pub struct Workload {
     keys: KeySource,
     /// Requests are left out where every key has just one, since they would only repeat the count of keys.
     weightings: Vec<Weighting>,
+    drift: Option<Drift>,
+    /// The file of a spec that names one.
+    file: Option<Arc<KeyFile>>,
     warnings: Vec<String>,
+}
+
+/// A key file is read again if the order of its requests is needed, which is only for a replay.
+struct KeyFile {
+    path: PathBuf,
+    dialect: Dialect,
+    log: OnceLock<Result<Option<Arc<RequestLog>>>>,
+}
+
+impl fmt::Debug for KeyFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.path.fmt(f)
+    }
 }
 
 impl Workload {
@@ -80,7 +119,7 @@ impl Workload {
     /// ```
     pub fn from_keys(keys: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result<Self> {
         let keys = keys.into_iter().filter(|key| !key.as_ref().is_empty());
-        Self::from_records(keys.map(|key| (key, KeyRecord::ONE_REQUEST)))
+        Self::from_records(keys.map(|key| (key, KeyRecord::ONE_REQUEST)), Keeping::Nothing)
     }
 
     /// Makes a workload of rows `(key, requests, bytes)`, as if they were a table with those columns.
@@ -96,11 +135,28 @@ impl Workload {
     pub fn from_counts(rows: impl IntoIterator<Item = (impl AsRef<[u8]>, u64, u64)>) -> Result<Self> {
         Self::from_records(
             rows.into_iter().map(|(key, requests, bytes)| (key, KeyRecord { requests, bytes })),
+            Keeping::Nothing,
         )
     }
 
-    fn from_records(rows: impl Iterator<Item = (impl AsRef<[u8]>, KeyRecord)>) -> Result<Self> {
-        let mut counter = KeyCounter::new();
+    /// Makes a workload of requests `(key, bytes)`, and keeps their order for a replay. Give 0 bytes where sizes
+    /// are not known. The workload prints as `file`.
+    ///
+    /// ```
+    /// # use shardlab_core as shardlab;
+    /// let workload = shardlab::Workload::from_requests([("user:1", 64), ("user:2", 4096), ("user:1", 64)])?;
+    /// # Ok::<(), shardlab::Error>(())
+    /// ```
+    pub fn from_requests(requests: impl IntoIterator<Item = (impl AsRef<[u8]>, u64)>) -> Result<Self> {
+        let rows = requests.into_iter().map(|(key, bytes)| (key, KeyRecord { requests: 1, bytes }));
+        Self::from_records(rows, Keeping::All)
+    }
+
+    fn from_records(
+        rows: impl Iterator<Item = (impl AsRef<[u8]>, KeyRecord)>,
+        keeping: Keeping,
+    ) -> Result<Self> {
+        let mut counter = KeyCounter::new(keeping);
         counter.extend(rows)?;
         Ok(Self::stored("file".parse()?, counter.finish()?))
     }
@@ -126,13 +182,37 @@ impl Workload {
         if is_zipf || requests.is_some() {
             weightings.push(Weighting::Drawn(Arc::new(Popularity::new(count, exponent, requests))));
         }
-        Ok(Self { spec: options.into_canonical(), keys, weightings, warnings: Vec::new() })
+        weightings.extend(Sizes::from_options(&mut options, count)?.map(Weighting::Sized));
+        let drift = Drift::from_options(&mut options)?;
+        Ok(Self { spec: options.into_canonical(), keys, weightings, drift, file: None, warnings: Vec::new() })
     }
 
     fn from_file(mut options: Options) -> Result<Self> {
         let dialect = Dialect::from_options(&mut options)?;
-        let (keys, warnings) = options.file("path", |path| read_keys(path, &dialect).in_file(path))?;
-        Ok(Self { warnings, ..Self::stored(options.into_canonical(), keys) })
+        let (keys, path) = options
+            .file("path", |path| Ok((read_keys(path, &dialect, Keeping::Nothing)?, path.to_owned())))?;
+        let warnings =
+            keys.files.iter().flat_map(|file| &file.warnings).chain(&keys.doubts).cloned().collect();
+        let file = Some(Arc::new(KeyFile { path, dialect, log: OnceLock::new() }));
+        Ok(Self { warnings, file, ..Self::stored(options.into_canonical(), keys) })
+    }
+
+    /// Returns the requests in order, if they have one.
+    #[doc(hidden)]
+    pub fn log(&self) -> Result<Option<Arc<RequestLog>>> {
+        let KeySource::Stored(keys) = &self.keys else { return Ok(None) };
+        let Some(file) = &self.file else { return Ok(keys.log.clone()) };
+        let read_again = || {
+            let again = read_keys(&file.path, &file.dialect, Keeping::All)?;
+            if !again.iter().eq(keys.iter()) {
+                bail!(
+                    "{} has changed since it was first read; use a copy that stays as it is",
+                    file.path.display()
+                );
+            }
+            Ok(again.log)
+        };
+        file.log.get_or_init(read_again).clone()
     }
 
     #[doc(hidden)]
@@ -146,7 +226,14 @@ impl Workload {
         if let Some(bytes) = &keys.bytes {
             weightings.push(Weighting::Counted(Measure::Bytes, bytes.clone()));
         }
-        Self { spec, keys: KeySource::Stored(Arc::new(keys)), weightings, warnings: Vec::new() }
+        Self {
+            spec,
+            keys: KeySource::Stored(Arc::new(keys)),
+            weightings,
+            drift: None,
+            file: None,
+            warnings: Vec::new(),
+        }
     }
 
     /// Returns the keys and weights of one trial.
@@ -177,13 +264,10 @@ impl Workload {
     }
 }
 
-/// Returns the distinct keys of a file, and the warnings about how it was read.
-fn read_keys(path: &Path, dialect: &Dialect) -> Result<(KeySet, Vec<String>)> {
-    let mut counter = KeyCounter::new();
-    counter.read(&path.display().to_string(), File::open(path)?, dialect)?;
-    let keys = counter.finish()?;
-    let warnings = keys.files.iter().flat_map(|file| &file.warnings).chain(&keys.doubts).cloned().collect();
-    Ok((keys, warnings))
+fn read_keys(path: &Path, dialect: &Dialect, keeping: Keeping) -> Result<KeySet> {
+    let mut counter = KeyCounter::new(keeping);
+    counter.read(&path.display().to_string(), File::open(path).in_file(path)?, dialect).in_file(path)?;
+    counter.finish().in_file(path)
 }
 
 impl FromStr for Workload {

@@ -47,8 +47,8 @@ impl Popularity {
         Self { keys, exponent, sampled_requests, odds: OnceLock::new() }
     }
 
-    pub fn is_sampled(&self) -> bool {
-        self.sampled_requests.is_some()
+    pub fn sampled_requests(&self) -> Option<u64> {
+        self.sampled_requests
     }
 
     /// Returns the odds of each rank, which all trials share.

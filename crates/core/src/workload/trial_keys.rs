@@ -9,6 +9,7 @@ use super::file::KeySet;
 use super::keys::KeySource;
 use super::measure::Measure;
 use super::popularity::{Popularity, Skew, Weights, shuffle_into_ranks};
+use super::sizes::Sizes;
 use crate::error::Result;
 use crate::memory;
 use crate::trial::Trial;
@@ -18,6 +19,8 @@ use crate::trial::Trial;
 pub enum Weighting {
     /// Requests follow a law, such as Zipf's.
     Drawn(Arc<Popularity>),
+    /// Sizes follow a law.
+    Sized(Sizes),
     /// A file gave the amount of each key.
     Counted(Measure, Arc<Vec<u64>>),
 }
@@ -26,6 +29,7 @@ impl Weighting {
     pub fn measure(&self) -> Measure {
         match self {
             Self::Drawn(_) => Measure::Requests,
+            Self::Sized(_) => Measure::Bytes,
             Self::Counted(measure, _) => *measure,
         }
     }
@@ -33,6 +37,7 @@ impl Weighting {
     fn weights(&self, trial: Trial) -> Weights {
         match self {
             Self::Drawn(popularity) => popularity.weights(trial),
+            Self::Sized(sizes) => sizes.weights(trial),
             Self::Counted(measure, amounts) => {
                 Weights { measure: *measure, amounts: amounts.clone(), are_shares: false }
             }
@@ -46,7 +51,11 @@ impl Weighting {
 
     /// Returns the bytes for each key that every trial in flight holds for itself.
     pub fn trial_bytes_per_key(&self) -> u64 {
-        if matches!(self, Self::Drawn(popularity) if popularity.is_sampled()) { 8 } else { 0 }
+        match self {
+            Self::Drawn(popularity) if popularity.sampled_requests().is_some() => 8,
+            Self::Sized(_) => 8,
+            _ => 0,
+        }
     }
 
     /// Does the work that all trials share.
@@ -56,17 +65,19 @@ impl Weighting {
         }
     }
 
-    pub fn skew(&self) -> Skew {
+    /// Returns `None` where theory has nothing to say.
+    pub fn skew(&self) -> Option<Skew> {
         match self {
-            Self::Drawn(popularity) => popularity.skew(),
+            Self::Drawn(popularity) => Some(popularity.skew()),
+            Self::Sized(sizes) => sizes.skew(),
             Self::Counted(_, amounts) => {
                 let total = amounts.iter().sum::<u64>() as f64;
                 let shares = || amounts.iter().map(|&amount| amount as f64 / total);
-                Skew {
+                Some(Skew {
                     collision: shares().map(|share| share * share).sum(),
                     hottest: shares().fold(0.0, f64::max),
                     total,
-                }
+                })
             }
         }
     }

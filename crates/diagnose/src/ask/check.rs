@@ -10,6 +10,7 @@ use shardlab_core::measure::WindowSize;
 use shardlab_core::notice::Notices;
 use shardlab_core::scheme::Deployment;
 use shardlab_core::workload::Measure;
+use shardlab_core::workload::file::Keeping;
 use shardlab_import::Source;
 
 use super::gate::{self, GateOutcome, Outage};
@@ -20,6 +21,7 @@ use crate::Status;
 use crate::cause::Cause;
 use crate::check::Diagnosis;
 use crate::probe::Probe;
+use crate::remedies;
 use crate::windows::Timeline;
 
 /// Asks how even a cluster's load is, why, and what would help.
@@ -92,7 +94,11 @@ impl Check {
             let (input, windows) = windows::read(&self.keys, size, &deployment, &source, &mut notices)?;
             (input, Some(windows))
         } else {
-            let input = self.keys.read(source.proxy.as_ref(), &mut notices)?;
+            let input = self.keys.read_keeping(
+                Keeping::First(remedies::MOST_REQUESTS),
+                source.proxy.as_ref(),
+                &mut notices,
+            )?;
             deployment = after_changes(deployment, &self.changes, &input.probe(trial), &mut notices)?;
             (input, None)
         };
@@ -107,6 +113,10 @@ impl Check {
         let timeline = windows.map(|windows| Timeline::new(&windows, &deployment, &diagnosis));
         let gate = self.gate(&diagnosis, timeline.as_ref(), &input)?;
 
+        if let Some(workload) = input.workload().filter(|_| diagnosis.has_hot_keys()) {
+            let remedy = remedies::replayed_fix(&deployment, source.balance_factor, workload, trial)?;
+            remedy.into_iter().for_each(|remedy| diagnosis.add_remedy(remedy));
+        }
         diagnosis.add_alerts(still_true(&source, &deployment));
         if input.blind_spot().is_some() && diagnosis.status != Status::AtRisk {
             diagnosis.status = Status::Unknown;

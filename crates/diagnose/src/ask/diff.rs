@@ -76,6 +76,8 @@ pub struct Compared {
     pub title: String,
     /// What must be known of the keys before any figure.
     pub reservations: Vec<String>,
+    /// The command that counts the misses of the same changes in finite caches.
+    pub(crate) replay_command: Option<String>,
 }
 
 impl Serialize for Compared {
@@ -154,8 +156,9 @@ impl Diff {
             title += &format!(", by {}", self.changes.join(", then "));
         }
         let reservations = input.reservations().into_iter().chain(doubt).collect();
+        let replay_command = super::replay_command::of(self, &input);
         Ok(Answer::new(
-            Compared { input, difference, steps, lists_keys: self.list, title, reservations },
+            Compared { input, difference, steps, lists_keys: self.list, title, reservations, replay_command },
             notices,
             gate,
         ))
@@ -239,7 +242,7 @@ impl Diff {
 }
 
 /// Says why the keys cannot be trusted, if `check` would say so of the cluster that they came from.
-fn doubt_about_keys(before: &Deployment, probe: &Probe) -> Result<Option<String>> {
+pub(super) fn doubt_about_keys(before: &Deployment, probe: &Probe) -> Result<Option<String>> {
     let keys = probe.keys_in_memory()?;
     if !keys.are_collected {
         return Ok(None);

@@ -100,12 +100,17 @@ impl GateOutcome {
             Outage::Unserved => ("unserved", "live owner"),
             Outage::WithoutQuorum => ("without_quorum", "quorum"),
         };
-        let allowed = match limit {
-            Some(limit) => format!("above --max-unserved {}", percent(limit)),
-            None => "which only --max-unserved allows".to_owned(),
-        };
+        let allowed = Self::allowance(limit);
         let text = format!("{} of the {measure} has no {lacks}, {allowed}", percent(share));
         self.judge(figure, measure.name(), share, limit.unwrap_or(0.0), text);
+    }
+
+    /// Returns the clause that follows a share which is out of service.
+    pub(super) fn allowance(limit: Option<f64>) -> String {
+        match limit {
+            Some(limit) => format!("above --max-unserved {}", percent(limit)),
+            None => "which only --max-unserved allows".to_owned(),
+        }
     }
 
     pub(super) fn judge_quorum(&mut self, diagnosis: &Diagnosis, measures: &[Measure], limit: Option<f64>) {

@@ -9,7 +9,7 @@ use shardlab_core::input::is_standard_input;
 use shardlab_core::notice::Notices;
 use shardlab_core::text::{counted, grouped, key_text};
 use shardlab_core::trial::Trial;
-use shardlab_core::workload::file::{Assumed, FileSummary, KeySet, Proxy};
+use shardlab_core::workload::file::{Assumed, FileSummary, Keeping, KeySet, Proxy};
 use shardlab_core::workload::{KeySource, Workload};
 use shardlab_import::key_files::KeyFiles;
 
@@ -32,12 +32,37 @@ impl Keys {
         matches!(self, Self::Files(files) if files.paths.iter().any(|path| is_standard_input(path)))
     }
 
-    /// A log is read as `proxy` hashes it.
+    /// Reads the keys to count them. A log is read as `proxy` hashes it.
     pub(super) fn read(&self, proxy: Option<&Arc<Proxy>>, notices: &mut Notices) -> Result<ReadKeys> {
+        self.read_keeping(Keeping::Nothing, proxy, notices)
+    }
+
+    /// Does the same, and keeps some of the order of a log's requests.
+    pub(super) fn read_keeping(
+        &self,
+        keeping: Keeping,
+        proxy: Option<&Arc<Proxy>>,
+        notices: &mut Notices,
+    ) -> Result<ReadKeys> {
+        if matches!(self, Self::Workload(workload) if workload.drifts()) {
+            notices.note(
+                "only `shardlab replay` follows a drift; these counts are of the keys' popularity before it",
+            );
+        }
+        self.read_in_order(keeping, false, proxy, notices)
+    }
+
+    pub(super) fn read_in_order(
+        &self,
+        keeping: Keeping,
+        needs_times: bool,
+        proxy: Option<&Arc<Proxy>>,
+        notices: &mut Notices,
+    ) -> Result<ReadKeys> {
         match self {
             Self::None => Ok(ReadKeys { workload: None, is_from_files: false }),
             Self::Files(files) => {
-                ReadKeys::of_files(files.count(proxy, false, |_| Ok(()), notices)?, notices)
+                ReadKeys::of_files(files.count(proxy, needs_times, keeping, |_| Ok(()), notices)?, notices)
             }
             Self::Workload(workload) => {
                 workload.warnings().iter().for_each(|warning| notices.warn(warning));
@@ -60,6 +85,10 @@ impl ReadKeys {
             notices.warn(format_args!("{missing}; give a size for every key"));
         }
         Ok(Self { workload: Some(Workload::stored("file".parse()?, keys)), is_from_files: true })
+    }
+
+    pub(super) fn workload(&self) -> Option<&Workload> {
+        self.workload.as_ref()
     }
 
     pub(super) fn are_given(&self) -> bool {

@@ -15,6 +15,8 @@ mod locate;
 mod observed_json;
 mod planned;
 mod rebalance;
+mod replay;
+mod replay_command;
 mod subject;
 mod windows;
 
@@ -22,6 +24,7 @@ pub use shardlab_core::cluster::Match;
 pub use shardlab_core::measure::WindowSize;
 pub use shardlab_core::notice::Notice;
 use shardlab_core::notice::Notices;
+pub use shardlab_core::replay::{ChangeFigures, Figures, NodeFigures, Theory, WindowFigures};
 pub use shardlab_import::key_files::KeyFiles;
 
 pub use self::advise::{Advise, Advised};
@@ -33,6 +36,7 @@ pub use self::identify::{Identified, Identify};
 pub use self::keys::Keys;
 pub use self::locate::{Locate, Location, Locations, Replicas};
 pub use self::rebalance::{Planned, Rebalance};
+pub use self::replay::{Replay, Replayed, ReplayedRun};
 pub use self::subject::{Domain, Subject};
 pub use crate::plan::{Move, MoveKind, Moved};
 

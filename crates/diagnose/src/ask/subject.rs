@@ -186,7 +186,7 @@ pub(super) fn after_changes(
     Ok(deployment)
 }
 
-fn note_failovers(before: &Cluster, after: &Cluster, notices: &mut Notices) {
+pub(super) fn note_failovers(before: &Cluster, after: &Cluster, notices: &mut Notices) {
     for (old, new) in before.nodes().iter().zip(after.nodes()) {
         if old.standbys.contains(&new.name) {
             notices.note(format_args!("{} takes the place of {}", new.name, old.name));

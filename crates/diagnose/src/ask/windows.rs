@@ -6,6 +6,7 @@ use shardlab_core::measure::{WindowCounter, WindowSize};
 use shardlab_core::notice::Notices;
 use shardlab_core::scheme::Deployment;
 use shardlab_core::text::ratio;
+use shardlab_core::workload::file::Keeping;
 use shardlab_import::Source;
 
 use super::gate::GateOutcome;
@@ -51,7 +52,13 @@ pub(super) fn read<'a>(
         );
     }
     let mut windows = WindowCounter::new(placement, deployment.cluster().fair_shares(), size);
-    let keys = files.count(source.proxy.as_ref(), is_timed, |batch| windows.add(batch), notices)?;
+    let keys = files.count(
+        source.proxy.as_ref(),
+        is_timed,
+        Keeping::First(crate::remedies::MOST_REQUESTS),
+        |batch| windows.add(batch),
+        notices,
+    )?;
     windows.finish();
     Ok((ReadKeys::of_files(keys, notices)?, windows))
 }

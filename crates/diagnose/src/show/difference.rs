@@ -22,8 +22,8 @@ impl Shown for Compared {
         document.push_each(Block::Line, self.input.describe());
         document.push_each(Block::Paragraph, self.reservations.clone());
         document.blocks.extend(match &self.steps {
-            Some(steps) => of_steps(steps, &self.difference),
-            None => of_whole(&self.difference),
+            Some(steps) => of_steps(steps, &self.difference, self.replay_command.as_deref()),
+            None => of_whole(&self.difference, self.replay_command.as_deref()),
         });
         document
     }
@@ -58,7 +58,7 @@ impl Shown for Compared {
 }
 
 /// Returns the answer for one comparison.
-pub(super) fn of_whole(difference: &Difference) -> Vec<Block> {
+pub(super) fn of_whole(difference: &Difference, replay_command: Option<&str>) -> Vec<Block> {
     let mut blocks = Vec::new();
     let has_copies = difference.copies.is_some();
     if let Some(copies) = &difference.copies {
@@ -78,14 +78,14 @@ pub(super) fn of_whole(difference: &Difference) -> Vec<Block> {
     blocks.extend(reasons(difference));
     // A store with copies is no cache.
     if difference.distinct_measures().contains(&Measure::Requests) && !has_copies {
-        blocks.extend(misses("the change", &difference.misses));
+        blocks.extend(misses("the change", &difference.misses, replay_command));
     }
     blocks.extend(flows(difference).map(Block::Table));
     blocks
 }
 
 /// Returns the answer for a chain of changes. `whole` compares its two ends.
-pub(super) fn of_steps(steps: &Steps, whole: &Difference) -> Vec<Block> {
+pub(super) fn of_steps(steps: &Steps, whole: &Difference, replay_command: Option<&str>) -> Vec<Block> {
     let mut measures = whole.distinct_measures().to_vec();
     // Beside keys, the space would only widen the table.
     measures.retain(|&measure| {
@@ -106,7 +106,7 @@ pub(super) fn of_steps(steps: &Steps, whole: &Difference) -> Vec<Block> {
         && whole.copies.is_none()
         && let Some((number, step)) = steps.worst(Measure::Requests, |step| &step.moved)
     {
-        blocks.extend(misses(&format!("step {number}"), &step.misses));
+        blocks.extend(misses(&format!("step {number}"), &step.misses, replay_command));
     }
     blocks.extend(reasons(whole));
     blocks
@@ -214,13 +214,25 @@ fn reasons(difference: &Difference) -> Vec<Block> {
 }
 
 /// Returns nothing if no request moves.
-fn misses(event: &str, curve: &[MissRate]) -> Vec<Block> {
+fn misses(event: &str, curve: &[MissRate], replay_command: Option<&str>) -> Vec<Block> {
     if curve.first().is_none_or(|first| first.rate == 0.0) {
         return Vec::new();
     }
     let rows = curve.iter().map(|point| vec![grouped(point.after_requests), percent(point.rate)]).collect();
-    let caption = format!("In a warm cache, each key that moves misses once. After {event}:");
-    vec![Block::Table(TextTable::new(caption, &["requests later", "extra misses"], 0, rows))]
+    let caption =
+        format!("If the caches are warm and never evict, each key that moves misses once. After {event}:");
+    let mut blocks =
+        vec![Block::Table(TextTable::new(caption, &["requests later", "extra misses"], 0, rows))];
+    let caution = "A cache that evicts would have missed many of those keys anyway.";
+    match replay_command {
+        Some(command) => blocks.extend([
+            Block::Paragraph(format!("{caution} To count its extra misses, put its size in this command:")),
+            Block::Command(command.to_owned()),
+        ]),
+        None => blocks
+            .push(Block::Paragraph(format!("{caution} `shardlab replay --at` counts its extra misses."))),
+    }
+    blocks
 }
 
 pub fn owner_name(owner: Option<&str>) -> String {

@@ -9,6 +9,7 @@ mod identification;
 mod load_tables;
 mod observed;
 mod plan;
+mod replay;
 mod status;
 mod timeline;
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use shardlab_core::error::{Context, Result, bail};
 use shardlab_core::scheme::Scheme;
-use shardlab_core::spec::Spec;
+use shardlab_core::spec::{Spec, whole_number};
 use shardlab_core::text::excerpt;
 
 use self::tree::Tree;
@@ -28,7 +28,9 @@ pub(super) const READER: Reader = Reader {
 };
 
 /// Each of these, anywhere in a cluster, makes it choose hosts in a way that is not modelled.
-const NOT_MODELLED: [&str; 3] = ["hash_balance_factor", "locality_weighted_lb_config", "lb_subset_config"];
+const NOT_MODELLED: [&str; 2] = ["locality_weighted_lb_config", "lb_subset_config"];
+
+const BALANCE_FACTOR: &str = "hash_balance_factor";
 
 /// A balancer is a cluster's way of hashing.
 struct Balancer<'a> {
@@ -81,13 +83,23 @@ fn read_cluster(cluster: Tree, name: &str, listeners: Tree) -> Result<Config> {
     }
     let mut warnings = usage.warnings;
     let nodes = hosts::of(cluster, &mut warnings)?;
-    let config = Config::new(Scheme::from_spec(&spec)?, nodes, warnings);
+    let config = Config::new(Scheme::from_spec(&spec)?, nodes, warnings)
+        .with_balance_factor(BALANCE_FACTOR, balance_factor(cluster, &balancer)?);
     let Some(key) = usage.key else { return Ok(config) };
     let mut proxy = config.proxy_hashing(key);
     if let Some(reach) = usage.reach {
         proxy.router = Some(Arc::new(move |_| reach.clone()));
     }
     Ok(Config { proxy: Some(Arc::new(proxy)), ..config })
+}
+
+/// A typed policy has its own settings, and then Envoy does not read `common_lb_config`.
+fn balance_factor(cluster: Tree, balancer: &Balancer) -> Result<Option<u64>> {
+    let settings =
+        if balancer.settings.has("@type") { balancer.settings } else { cluster.get("common_lb_config") };
+    let found = settings.get("consistent_hashing_lb_config").or(settings).get(BALANCE_FACTOR);
+    let text = Some(found.text()).filter(|text| !text.is_empty());
+    text.map(|text| whole_number(&text, 100..=100_000)).transpose().at(BALANCE_FACTOR)
 }
 
 /// `load_balancing_policy` overrules the older `lb_policy`.

@@ -104,6 +104,7 @@ struct Backend {
     scheme: Option<Result<Scheme>>,
     /// The last `balance` line.
     method: Option<Method>,
+    balance_factor: Option<u64>,
     uses_all_backups: bool,
     is_http: Option<bool>,
     default_server: Option<Server>,
@@ -111,6 +112,14 @@ struct Backend {
     /// Errors wait here under the name of their setting, since a later line can undo an inherited one.
     refusals: BTreeMap<String, Error>,
     warnings: Vec<String>,
+}
+
+fn balance_factor(words: &[&str]) -> Result<Option<u64>> {
+    match words {
+        ["0"] => Ok(None),
+        [percent] => whole_number(percent, 101..=100_000).map(Some).at("hash-balance-factor"),
+        _ => Err(error!("write `hash-balance-factor` with one number, such as 150")),
+    }
 }
 
 fn may_hash(backend: &sections::Section) -> bool {
@@ -158,8 +167,10 @@ impl Backend {
                 self.method = Some(Method { name: (*name).to_owned(), line: number, balance });
             }
             ["hash-type", ref arguments @ ..] => self.scheme = Some(hash_type(arguments, number)),
-            [setting @ "hash-balance-factor", "0"]
-            | [setting @ "hash-preserve-affinity", "always"]
+            ["hash-balance-factor", ref words @ ..] => {
+                self.balance_factor = balance_factor(words).at_line(number)?
+            }
+            [setting @ "hash-preserve-affinity", "always"]
             | [setting @ "load-server-state-from-file", "none"] => refuse(setting, false),
             ["default-server", ref options @ ..] => {
                 self.default_server = Some(self.server("", "", options, number)?)
@@ -266,7 +277,8 @@ impl Backend {
             label,
         });
         let cluster = servers(lines.collect(), &mut self.warnings)?;
-        let config = Config::new(Scheme::from_spec(&spec)?, cluster, self.warnings);
+        let config = Config::new(Scheme::from_spec(&spec)?, cluster, self.warnings)
+            .with_balance_factor("hash-balance-factor", self.balance_factor.filter(|_| is_ring));
         let Some(key) = balance.key else { return Ok(config) };
         let mut proxy = config.proxy_hashing(key);
         proxy.backend = Some(name);
@@ -279,11 +291,8 @@ impl Backend {
         Ok(Config { proxy: Some(Arc::new(proxy)), ..config })
     }
 
-    /// `hash-balance-factor` and `hash-key` have a meaning only on a ring.
-    fn check_refusals(&mut self, is_ring: bool) -> Result<()> {
-        if !is_ring {
-            self.refusals.remove("hash-balance-factor");
-        }
+    /// `hash-key` has a meaning only on a ring.
+    fn check_refusals(&self, is_ring: bool) -> Result<()> {
         let of_servers = self.servers.iter().filter_map(|server| server.refusal.as_ref()).filter(|_| is_ring);
         match self.refusals.values().chain(of_servers).next() {
             Some(refusal) => Err(refusal.clone()),

@@ -86,6 +86,8 @@ fn skews(workload: &Workload) -> Vec<(Measure, Skew)> {
         (Measure::Space, Skew { collision: 0.0, hottest: 0.0, total: 1.0 }),
         (Measure::Keys, Skew { collision: 1.0 / keys, hottest: 1.0 / keys, total: keys }),
     ];
-    skews.extend(workload.weightings().iter().map(|weighting| (weighting.measure(), weighting.skew())));
+    skews.extend(
+        workload.weightings().iter().filter_map(|weighting| Some((weighting.measure(), weighting.skew()?))),
+    );
     skews
 }

@@ -13,7 +13,7 @@ use super::{Algorithm, Buckets, HASH, Kind, contiguous};
 use crate::error::{Result, bail};
 use crate::hash::{HashFunction, KeyHash};
 use crate::placement::Placement;
-use crate::spec::{OptionInfo, Options, option};
+use crate::spec::{OptionInfo, Options, check_word, option};
 use of_buckets::BucketScheme;
 use of_function::FunctionScheme;
 use setup::Settings;
@@ -173,13 +173,6 @@ fn add(
         own_options: own_options.iter().map(|&(option_name, _)| option_name).collect(),
         build: Arc::new(build_algorithm),
     });
-    Ok(())
-}
-
-fn check_word(word: &str) -> Result<()> {
-    if word.is_empty() || !word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)) {
-        bail!("`{word}` cannot stand in a spec; use letters, digits, `-` and `_`");
-    }
     Ok(())
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::str::FromStr;
 
 use crate::cluster::{Cluster, Node, Transition};
-use crate::error::{Result, bail, error};
+use crate::error::{Result, bail};
 use crate::hash::KeyHash;
 use crate::placement::{Arcs, Lookup, NO_OWNER, Placement, Shape, Table, Visit, visit_attempts};
 
@@ -55,9 +55,7 @@ impl<'a> Setup<'a> {
 
     /// The value of one of the scheme's options.
     pub fn option<T: FromStr>(&self, name: &str) -> Result<T> {
-        let text =
-            self.settings.values.get(name).ok_or_else(|| error!("the option `{name}` was not registered"))?;
-        text.parse().map_err(|_| error!("option `{name}`: `{text}` is not a {}", std::any::type_name::<T>()))
+        crate::spec::parse_registered(&self.settings.values, name)
     }
 
     /// Hashes `bytes` as keys are hashed.

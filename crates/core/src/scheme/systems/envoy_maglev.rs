@@ -11,7 +11,8 @@ use crate::hash::KeyHash;
 use crate::placement::{NO_OWNER, Placement, Shape, Table};
 use crate::scheme::preferences::{Preferences, prime_size};
 use crate::scheme::{
-    Algorithm, ChangeFacts, Claims, Facts, Kind, Properties, Setting, ShareLaw, Size, Tuning, setting,
+    Algorithm, ChangeFacts, Claims, Facts, Kind, LoadBound, Properties, Setting, ShareLaw, Size, Tuning,
+    setting,
 };
 use crate::spec::option;
 
@@ -58,6 +59,7 @@ impl Algorithm for EnvoyMaglev {
             tuning: Tuning { even_shares: EVEN_SHARES, ..Tuning::default() },
             uses_alias: true,
             how_to_set: &[envoy_pool::HOW_TO_SET_ALIAS],
+            load_bound: Some(LoadBound::Envoy),
             ..Properties::default()
         }
     }

@@ -59,3 +59,8 @@ pub(super) fn hosts(cluster: &Cluster) -> Vec<Host<'_>> {
     let total: f64 = used().map(|(_, node)| node.weight).sum();
     used().map(|(index, node)| Host { index, label: label(node), share: node.weight / total }).collect()
 }
+
+/// Returns the index and the share of each of those hosts.
+pub(crate) fn shares(cluster: &Cluster) -> impl Iterator<Item = (usize, f64)> {
+    hosts(cluster).into_iter().map(|host| (host.index as usize, host.share))
+}

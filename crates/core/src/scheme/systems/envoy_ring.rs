@@ -10,7 +10,7 @@ use crate::hash::KeyHash;
 use crate::hash::standard::XXH64;
 use crate::placement::{Placement, Shape};
 use crate::scheme::{
-    Algorithm, ChangeFacts, Claims, Facts, Kind, LabelledPoints, MorePoints, Properties, Tuning,
+    Algorithm, ChangeFacts, Claims, Facts, Kind, LabelledPoints, LoadBound, MorePoints, Properties, Tuning,
 };
 use crate::spec::option;
 
@@ -84,6 +84,7 @@ impl Algorithm for EnvoyRing {
                 ("minimum_ring_size", "Set `minimum_ring_size: {value}` in `ring_hash_lb_config`"),
                 ("hash_function", "Set `hash_function` to {value} in `ring_hash_lb_config`"),
             ],
+            load_bound: Some(LoadBound::Envoy),
             ..Properties::default()
         }
     }

@@ -11,8 +11,8 @@ use crate::error::{Result, error, unsupported};
 use crate::hash::{KeyHash, Tag, UriCut, haproxy};
 use crate::placement::{Arcs, Placement, Shape, Table};
 use crate::scheme::{
-    Algorithm, ChangeFacts, Claims, Facts, Kind, MorePoints, Properties, Setting, Size, Tuning, check_size,
-    setting,
+    Algorithm, ChangeFacts, Claims, Facts, Kind, LoadBound, MorePoints, Properties, Setting, Size, Tuning,
+    check_size, setting,
 };
 use crate::spec::{Options, choose, names_of, option};
 
@@ -132,6 +132,7 @@ impl Algorithm for Haproxy {
                 even_shares: EVEN_SHARES,
                 could_move_to_slots: false,
             },
+            load_bound: Some(LoadBound::Haproxy),
             how_to_set: &[
                 ("hash-type", "Use `hash-type {value}`"),
                 ("hash", "Name the function `{value}` in the `hash-type` line"),
@@ -205,18 +206,29 @@ fn ids(nodes: &[Node]) -> Vec<u32> {
     ids
 }
 
-/// A key goes to the nearest point on either side, and on a tie to the one before it.
-/// So each point's arc ends halfway to the next point.
-fn ring(listed: &Listed) -> Arcs {
-    let cluster = &listed.lines;
-    let ids = ids(cluster.nodes());
+/// Returns the points of the ring in order, each with its line.
+fn points(lines: &Cluster) -> Vec<(u32, u32)> {
+    let ids = ids(lines.nodes());
     let mut points = Vec::new();
-    for (index, node) in cluster.live() {
+    for (index, node) in lines.live() {
         let first = ids[index as usize].wrapping_mul(ID_STRIDE);
         let count = node.weight as u64 * POINTS_PER_WEIGHT;
         points.extend((0..count as u32).map(|number| (haproxy::avalanche(first + number), index)));
     }
     points.sort_unstable();
+    points
+}
+
+/// Under a bound on loads, this server takes a request for which none has room.
+pub(crate) fn server_of_last_point(cluster: &Cluster) -> Option<usize> {
+    let listed = cluster.as_listed();
+    points(&listed.lines).last().map(|&(_, line)| listed.node_of(line) as usize)
+}
+
+/// A key goes to the nearest point on either side, and on a tie to the one before it.
+/// So each point's arc ends halfway to the next point.
+fn ring(listed: &Listed) -> Arcs {
+    let points = points(&listed.lines);
     let mut arc_ends = Vec::with_capacity(points.len());
     for (place, &(point, node)) in points.iter().enumerate() {
         let (next_point, _) = points[(place + 1) % points.len()];

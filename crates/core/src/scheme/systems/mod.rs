@@ -5,7 +5,7 @@ mod ketama;
 
 pub(super) mod cassandra;
 pub(super) mod envoy_maglev;
-mod envoy_pool;
+pub(super) mod envoy_pool;
 pub(super) mod envoy_ring;
 pub(super) mod flink;
 pub(super) mod haproxy;

@@ -51,6 +51,7 @@ impl Algorithm for Listed {
     fn properties(&self) -> Properties {
         Properties {
             claims: Claims { minimal: false, weighted: false, order_free: true },
+            knows_only_listed_keys: true,
             advice_for_unowned_keys: Some(MUST_LIST_EVERY_KEY),
             ..Properties::default()
         }

@@ -75,6 +75,11 @@ impl Batch {
             .map(|&Entry { start, end, record }| (&self.text[start as usize..end as usize], record))
     }
 
+    #[inline]
+    pub(super) fn records(&self) -> impl Iterator<Item = KeyRecord> {
+        self.entries.iter().map(|entry| entry.record)
+    }
+
     /// Puts in the place of each key what `shorten` leaves of it.
     pub(super) fn shorten_keys(&mut self, shorten: fn(&[u8]) -> &[u8]) {
         for Entry { start, end, .. } in &mut self.entries {

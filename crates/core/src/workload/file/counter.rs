@@ -18,6 +18,7 @@ use super::contents::{self, Contents, Kind};
 use super::dialect::Dialect;
 use super::doubts;
 use super::key_set::KeySet;
+use super::request_log::{Keeping, LogWriter};
 use super::scan::{FileSummary, scan};
 use crate::error::{Error, Result, bail, error};
 use crate::text::{excerpt, grouped, key_text, size};
@@ -61,6 +62,9 @@ pub struct KeyCounter {
     available_memory: u64,
     /// This counts the input before it is decompressed.
     bytes_read: Arc<AtomicU64>,
+    log: Option<LogWriter>,
+    /// The index of each row's key, in the batch that was counted last.
+    indices: Vec<u32>,
 }
 
 /// A `FileTally` is what has been counted of the file that is being read.
@@ -98,7 +102,7 @@ impl FileTally {
 }
 
 impl KeyCounter {
-    pub fn new() -> Self {
+    pub fn new(keeping: Keeping) -> Self {
         Self {
             keys: KeySet::new(),
             requests: Vec::new(),
@@ -110,6 +114,15 @@ impl KeyCounter {
             seed: RandomState::new().hash_one(0),
             available_memory: memory::available(),
             bytes_read: Arc::default(),
+            log: LogWriter::new(keeping),
+            indices: Vec::new(),
+        }
+    }
+
+    /// Says where the next file stands among those that the user named, which orders files without times.
+    pub fn set_place_of_file(&mut self, place: usize) {
+        if let Some(log) = &mut self.log {
+            log.place = place;
         }
     }
 
@@ -200,9 +213,11 @@ impl KeyCounter {
         if kind > self.source {
             self.source = kind;
             self.requests.fill(0);
+            self.log.iter_mut().for_each(LogWriter::start_again);
         }
         let gives_requests = kind == self.source;
         self.make_room(batch).map_err(|_| self.out_of_memory())?;
+        self.indices.clear();
         let mut rows = batch.iter();
         while rows.len() > 0 {
             // The index stays at most three quarters full.
@@ -217,6 +232,7 @@ impl KeyCounter {
             for (&hash, (key, record)) in hashes.iter().zip(rows.by_ref()) {
                 let known_keys = self.keys.len();
                 let index = self.find_or_insert(hash, key);
+                self.indices.push(index as u32);
                 self.file.add(index, index == known_keys, record.requests);
                 if gives_requests {
                     self.requests[index] = self.requests[index].saturating_add(record.requests);
@@ -227,6 +243,9 @@ impl KeyCounter {
                     self.add_size(index, record.bytes, kind == Kind::Inventory);
                 }
             }
+        }
+        if let Some(log) = self.log.as_mut().filter(|_| gives_requests) {
+            log.add(batch, &self.indices)?;
         }
         self.check_limits()
     }
@@ -371,7 +390,7 @@ impl KeyCounter {
     }
 
     pub fn finish(self) -> Result<KeySet> {
-        let Self { mut keys, mut requests, mut bytes, index, .. } = self;
+        let Self { mut keys, mut requests, mut bytes, index, log, .. } = self;
         drop(index);
         if keys.len() == 0 {
             bail!("there are no keys; check that the export worked");
@@ -393,6 +412,7 @@ impl KeyCounter {
         keys.text.shrink_to_fit();
         keys.bounds.shrink_to_fit();
         keys.requests = unless_all_zero(requests);
+        keys.log = log.filter(|_| keys.requests.is_some()).and_then(LogWriter::finish).map(Arc::new);
         keys.bytes = unless_all_zero(bytes);
         keys.doubts = keys.files.iter().filter_map(|file| doubts::of_file(file, keys.len() == 1)).collect();
         Ok(keys)

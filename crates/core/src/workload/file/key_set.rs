@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::request_log::RequestLog;
 use super::scan::FileSummary;
 
 /// A `KeySet` holds distinct keys in the order in which they first came, end to end in one buffer.
@@ -20,6 +21,8 @@ pub struct KeySet {
     pub doubts: Vec<String>,
     /// These say what was taken from each file.
     pub files: Vec<FileSummary>,
+    /// The requests in order, if they came in one and it was kept.
+    pub log: Option<Arc<RequestLog>>,
 }
 
 impl KeySet {
@@ -33,6 +36,7 @@ impl KeySet {
             keys_without_size: 0,
             doubts: Vec::new(),
             files: Vec::new(),
+            log: None,
         }
     }
 

@@ -13,6 +13,7 @@ mod order;
 mod records;
 mod registry;
 mod reports;
+mod request_log;
 mod scan;
 #[cfg(test)]
 mod tests;
@@ -38,5 +39,6 @@ pub use key_set::KeySet;
 pub use monitor::{Entry as MonitorEntry, ScriptRun};
 pub use order::in_reading_order;
 pub use registry::{FORMATS, sure_format_of};
+pub use request_log::{Keeping, RequestLog};
 pub use scan::{FileSummary, scan};
 pub use web::{Field, KeyPiece, Proxy, ProxyKey, Reach, Routed};

@@ -10,7 +10,7 @@ use crate::error::Result;
 
 /// Each distinct key as `key=requests/bytes`, parted by bars.
 fn read_as(format: &str, bytes: &[u8]) -> Result<(FileSummary, String)> {
-    let mut counter = KeyCounter::new();
+    let mut counter = KeyCounter::new(super::Keeping::Nothing);
     counter.read("x.log", bytes, &Dialect::from_flags(format, false)?)?;
     let keys = counter.finish()?;
     let summary = keys.files[0].clone();
@@ -181,7 +181,7 @@ fn counts_equal_those_of_a_plain_map() {
         .collect();
     let mut plain = std::collections::HashMap::new();
     rows.iter().for_each(|key| *plain.entry(key.as_bytes()).or_insert(0) += 1);
-    let mut counter = KeyCounter::new();
+    let mut counter = KeyCounter::new(super::Keeping::Nothing);
     counter.read("x.log", rows.join("\n").as_bytes(), &Dialect::from_flags("auto", false).unwrap()).unwrap();
     let keys = counter.finish().unwrap();
     assert_eq!(keys.len(), plain.len());
@@ -280,7 +280,7 @@ fn a_tools_report_is_refused_unless_the_format_is_named() {
 }
 
 fn doubts_about(format: &str, text: &str) -> Vec<String> {
-    let mut counter = KeyCounter::new();
+    let mut counter = KeyCounter::new(super::Keeping::Nothing);
     counter.read("x.log", text.as_bytes(), &Dialect::from_flags(format, false).unwrap()).unwrap();
     counter.finish().unwrap().doubts
 }
