@@ -93,3 +93,15 @@ pub fn check_if_large(needed: u64, fix: &str) -> Result<()> {
 pub(crate) fn hash_table_bytes<Entry>(entries: usize) -> usize {
     if entries == 0 { 0 } else { (entries * 8).div_ceil(7).next_power_of_two() * (size_of::<Entry>() + 1) }
 }
+
+/// Brings `values` into the processor's cache, for a loop that will need them. It changes no result.
+///
+/// These loads do not wait for each other, so the processor overlaps them, which it cannot do in a loop that
+/// branches or stores by what it loads. `black_box` keeps the compiler from removing them.
+#[inline(always)]
+pub(crate) fn fetch<T: std::ops::BitXor<Output = T> + Default>(values: impl Iterator<Item = T>) {
+    std::hint::black_box(values.fold(T::default(), |all, value| all ^ value));
+}
+
+/// So many values are fetched at a time that they stay in the nearest cache.
+pub(crate) const FETCHED: usize = 256;

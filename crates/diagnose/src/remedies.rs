@@ -1,7 +1,7 @@
 //! The remedy for hot keys that the user's own system has, tried by replaying the user's own requests.
 
 use shardlab_core::error::Result;
-use shardlab_core::replay::{CacheSpec, Figures, Replay, Run, Schedule};
+use shardlab_core::replay::{CacheSpec, Capacity, Figures, Replay, Run, Schedule};
 use shardlab_core::scheme::{Deployment, LoadBound};
 use shardlab_core::text::{and_list, grouped};
 use shardlab_core::trial::Trial;
@@ -90,10 +90,14 @@ pub(crate) fn replayed_fix(
     let replay = Replay::new(deployment, &stream, &Schedule::default(), trial)?;
     let mut remedies = Vec::new();
     let mut runs = Vec::new();
+    let most_items = FRONT_SIZES[0].max(stream.keys.len() as u64 / 2);
     for remedy in of_system(deployment) {
         let front = CacheSpec::parse_or_none(remedy.front.as_deref().unwrap_or("none"))?;
         let run = Run { route: remedy.route.parse()?, cache: None, front };
-        if replay.check(&run).is_ok() {
+        // A cache that holds most of the keys is no remedy for a few hot ones.
+        let is_small =
+            |front: CacheSpec| matches!(front.capacity, Capacity::Items(items) if items <= most_items);
+        if front.is_none_or(is_small) && replay.check(&run).is_ok() {
             runs.push(run);
             remedies.push(remedy);
         }
@@ -117,6 +121,7 @@ pub(crate) fn replayed_fix(
         None => format!("--route {}", run.route),
     };
     let mut costs = trade_offs::costs(&owner, with);
+    costs.truncate(1);
     costs.extend(remedy.drawback.map(str::to_owned));
     let part = if log.is_cut_short {
         format!(" on the first {} requests", grouped(stream.len))

@@ -19,6 +19,8 @@ use crate::sniff::{self, Flag};
 /// This is told the bytes read so far, and the size of all the files, in which a pipe counts as 0.
 pub type OnProgress = Arc<dyn Fn(u64, u64) + Send + Sync>;
 
+type Watch<'a> = &'a mut dyn FnMut(&Batch) -> Result<()>;
+
 /// Key files are lists, tables, logs or traces: plain, gzip or zstd.
 #[derive(Clone, Default)]
 pub struct KeyFiles {
@@ -40,7 +42,7 @@ impl KeyFiles {
         proxy: Option<&Arc<Proxy>>,
         needs_times: bool,
         keeping: Keeping,
-        mut watch: impl FnMut(&Batch) -> Result<()>,
+        mut watch: Option<Watch>,
         notices: &mut Notices,
     ) -> Result<KeySet> {
         let mut counter = KeyCounter::new(keeping);
@@ -48,7 +50,10 @@ impl KeyFiles {
         let dialect = self.dialect(proxy)?.reading_times(needs_times);
         for (name, input) in in_reading_order(self.open()?, &dialect) {
             counter.set_place_of_file(names.iter().position(|other| *other == name).unwrap_or(0));
-            counter.read_and_watch(&name, input, &dialect, &mut watch).at(&name)?;
+            match &mut watch {
+                Some(watch) => counter.read_and_watch(&name, input, &dialect, watch).at(&name)?,
+                None => counter.read(&name, input, &dialect).at(&name)?,
+            }
         }
         let mut keys = counter.finish().at(names.join(", "))?;
         keys.files.sort_by_key(|file| names.iter().position(|name| *name == file.name));

@@ -47,6 +47,13 @@ impl ExtraMisses {
             let look = self.looks.iter().find(|(_, extra)| extra[tier] as f64 >= RECOVERED * all as f64)?;
             Some(look.0)
         });
-        ChangeFigures { at: self.position, change: self.change.clone(), extra_misses, recovered_after }
+        let peak_extra_misses = tier.and_then(|tier| self.looks.iter().map(|(_, extra)| extra[tier]).max());
+        ChangeFigures {
+            at: self.position,
+            change: self.change.clone(),
+            extra_misses,
+            peak_extra_misses,
+            recovered_after,
+        }
     }
 }

@@ -91,7 +91,9 @@ pub struct ChangeFigures {
     pub change: String,
     /// The misses from this change to the next, less those of the same run without this change.
     pub extra_misses: Option<i64>,
-    /// After this many requests, nine tenths of those had happened. It is `None` if there were none.
+    /// The most that they added up to on the way. A cluster that grows wins its burst back later.
+    pub peak_extra_misses: Option<i64>,
+    /// After this many requests, nine tenths of `extra_misses` had happened. It is `None` if there were none.
     pub recovered_after: Option<u64>,
 }
 

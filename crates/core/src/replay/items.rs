@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::cache::{BYTES_PER_ITEM, Visit};
 use crate::cluster::NO_OWNER;
 use crate::error::{Result, bail};
 use crate::{limits, memory};
@@ -33,14 +34,13 @@ impl Items {
         self.first_nodes.len() + self.others.len()
     }
 
-    /// Makes room for `more` items, if the memory is there for them and for so many `caches`.
-    pub fn make_room(&mut self, more: usize, caches: usize) -> Result<()> {
+    fn make_room(&mut self, more: usize, caches: usize) -> Result<()> {
         if self.others.len() + more > self.others.capacity() {
             if (self.len() + more) as u64 > 4 * limits::KEYS {
                 bail!("it makes more than 4 billion pairs of key and node; use fewer keys or nodes");
             }
             let doubled = 2 * (self.others.len() + more) as u64;
-            let needed = doubled * (MAP_BYTES + super::cache::BYTES_PER_ITEM * caches as u64);
+            let needed = doubled * (MAP_BYTES + BYTES_PER_ITEM * caches as u64);
             memory::check_if_large(needed, "it puts each key on many nodes, so use fewer keys or nodes")?;
             self.others.reserve(more);
         }
@@ -48,8 +48,18 @@ impl Items {
         Ok(())
     }
 
+    /// Turns the key of each visit into its item. So many `caches` will need room for that.
+    pub fn number(&mut self, visits: &mut [Visit], caches: usize) -> Result<()> {
+        self.make_room(visits.len(), caches)?;
+        memory::fetch(visits.iter().map(|visit| self.first_nodes[visit.item as usize]));
+        for visit in visits {
+            visit.item = self.ask_for(visit.item, visit.node);
+        }
+        Ok(())
+    }
+
     #[inline]
-    pub fn ask_for(&mut self, key: u32, node: u32) -> u32 {
+    fn ask_for(&mut self, key: u32, node: u32) -> u32 {
         let first = &mut self.first_nodes[key as usize];
         *first = std::hint::select_unpredictable(*first == NO_OWNER, node, *first);
         let item = if *first == node {

@@ -18,6 +18,8 @@ pub(super) struct Layout {
     pub keys: Arc<KeySet>,
     /// Each key's owner, which may be down. Where keys have copies, one that is up stands in for it.
     pub owners: Vec<u32>,
+    /// The same in a byte each, where the nodes are few. That is more likely to be in the processor's cache.
+    narrow_owners: Vec<u8>,
     /// Each key's copies, where the deployment keeps any.
     holders: Option<Holders>,
     is_up: Vec<bool>,
@@ -48,8 +50,30 @@ impl Layout {
                 }
             }
         }
+        let narrow_owners = if is_up.len() < u8::MAX.into() {
+            owners.iter().map(|&owner| owner as u8).collect()
+        } else {
+            Vec::new()
+        };
         let fair = deployment.cluster().fair_shares();
-        Ok(Self { deployment: deployment.clone(), keys: keys.clone(), owners, holders, is_up, fair })
+        Ok(Self {
+            deployment: deployment.clone(),
+            keys: keys.clone(),
+            owners,
+            narrow_owners,
+            holders,
+            is_up,
+            fair,
+        })
+    }
+
+    /// Returns a number past the last node for a key that has no owner.
+    #[inline]
+    pub fn owner(&self, key: u32) -> u32 {
+        match self.narrow_owners.get(key as usize) {
+            Some(&owner) => owner.into(),
+            None => self.owners[key as usize],
+        }
     }
 
     /// Returns `node` if it is one, and is up.
@@ -65,7 +89,7 @@ impl Layout {
     /// Gives `visit` the nodes that are up in the order of the key's copies, until it breaks. A node may come twice.
     pub fn visit_copies(&self, key: u32, mut visit: impl FnMut(usize) -> ControlFlow<()>) {
         let mut visit_if_up = |node| self.if_up(node).map_or(ControlFlow::Continue(()), &mut visit);
-        if visit_if_up(self.owners[key as usize]).is_break() {
+        if visit_if_up(self.owner(key)).is_break() {
             return;
         }
         match &self.holders {

@@ -126,8 +126,9 @@ impl<'a> Replay<'a> {
             })?;
             Ok(members.iter().copied().zip(player.finish()).collect())
         };
+        // A lone group must run in the pool too, or it would wake that for every block.
         let by_group: Vec<Vec<(usize, Figures)>> =
-            groups.par_iter().with_max_len(1).map(play_group).collect::<Result<_>>()?;
+            rayon::scope(|_| groups.par_iter().with_max_len(1).map(play_group).collect::<Result<_>>())?;
         let mut all: Vec<_> = by_group.into_iter().flatten().collect();
         all.sort_by_key(|&(run, _)| run);
         Ok(all.into_iter().map(|(_, figures)| figures).collect())

@@ -8,8 +8,9 @@ use super::cache::{CacheSpec, Store, Visit};
 use super::items::Items;
 use super::layout::Layout;
 use super::route::{AnyRouter, RouteSpec, Routed, Traffic};
-use super::stages::Stage;
+use super::stages::{Stage, Stages};
 use crate::error::Result;
+use crate::memory::FETCHED;
 use crate::workload::Request;
 use crate::workload::file::KeySet;
 
@@ -33,8 +34,6 @@ pub(super) struct Counts {
 pub(super) struct Tier {
     spec: CacheSpec,
     store: Store,
-    /// The visits that missed, of those that came last.
-    missed: Vec<Visit>,
     /// The misses since the warm-up, at each node by its id, and at all.
     pub misses_at: Vec<u64>,
     pub misses: u64,
@@ -44,16 +43,19 @@ pub(super) struct Tier {
 impl Tier {
     fn new(spec: CacheSpec, nodes: usize) -> Self {
         let store = Store::new(spec.capacity, nodes);
-        Self { spec, store, missed: Vec::new(), misses_at: vec![0; nodes], misses: 0, missed_bytes: 0 }
+        Self { spec, store, misses_at: vec![0; nodes], misses: 0, missed_bytes: 0 }
     }
 
-    fn serve(&mut self, visits: &[Visit], items: usize) {
+    /// `on_misses` is shown the visits that miss, a few at a time.
+    fn serve(&mut self, visits: &[Visit], items: usize, mut on_misses: impl FnMut(&[Visit])) {
         self.store.make_room(items);
-        self.spec.serve(&mut self.store, visits, &mut self.missed);
-        self.misses += self.missed.len() as u64;
-        for visit in &self.missed {
-            self.misses_at[visit.node as usize] += 1;
-            self.missed_bytes += u128::from(visit.bytes);
+        let mut missed = Vec::with_capacity(FETCHED);
+        for visits in visits.chunks(FETCHED) {
+            self.spec.serve(&mut self.store, visits, &mut missed);
+            self.misses += missed.len() as u64;
+            self.missed_bytes += missed.iter().map(|visit| u128::from(visit.bytes)).sum::<u128>();
+            missed.iter().for_each(|visit| self.misses_at[visit.node as usize] += 1);
+            on_misses(&missed);
         }
     }
 }
@@ -66,7 +68,8 @@ pub(super) struct Pipeline {
     front: Option<Tier>,
     router: Box<dyn AnyRouter>,
     traffic: Traffic,
-    pub items: Items,
+    /// It is `None` if no key can reach a second node, so that keys are the items.
+    pub items: Option<Items>,
     pub tiers: Vec<Tier>,
     pub counts: Counts,
 
@@ -77,15 +80,14 @@ pub(super) struct Pipeline {
 }
 
 impl Pipeline {
-    /// `nodes` counts all that are ever there.
     pub fn new(
-        start: &Stage,
-        nodes: usize,
+        stages: &Stages,
         keys: &Arc<KeySet>,
         route: &RouteSpec,
         front: Option<CacheSpec>,
         caches: impl Iterator<Item = CacheSpec>,
     ) -> Result<Self> {
+        let (start, nodes) = (&stages.all[0], stages.names.len());
         let router = route.start();
         let mut front = front.map(|spec| Tier::new(spec, 1));
         front.iter_mut().for_each(|front| front.store.set_weight(0, 1.0));
@@ -95,7 +97,7 @@ impl Pipeline {
             front,
             traffic: Traffic::new(start.ids.len(), router.in_flight()),
             router,
-            items: Items::new(keys.len()),
+            items: (stages.all.len() > 1 || *route != RouteSpec::owner()).then(|| Items::new(keys.len())),
             tiers: caches.map(|spec| Tier::new(spec, nodes)).collect(),
             counts: Counts { reached: vec![0; nodes], ..Counts::default() },
             past_the_front: Vec::new(),
@@ -133,7 +135,7 @@ impl Pipeline {
 
     pub fn end_warmup(&mut self) {
         self.counts = Counts { reached: vec![0; self.counts.reached.len()], ..Counts::default() };
-        self.items.forget_what_was_asked_for();
+        self.items.iter_mut().for_each(Items::forget_what_was_asked_for);
         for tier in &mut self.tiers {
             tier.misses_at.fill(0);
             (tier.misses, tier.missed_bytes) = (0, 0);
@@ -146,7 +148,7 @@ impl Pipeline {
     }
 
     pub fn serve(&mut self, requests: &[Request]) -> Result<()> {
-        let counts = &mut self.counts;
+        let (counts, keys) = (&mut self.counts, self.layout.keys.len());
         counts.requests += requests.len() as u64;
         counts.bytes += requests.iter().map(|request| u128::from(request.bytes)).sum::<u128>();
 
@@ -157,28 +159,36 @@ impl Pipeline {
                 node: 0,
                 bytes,
             }));
-            front.serve(&self.visits, self.layout.keys.len());
             self.past_the_front.clear();
-            self.past_the_front
-                .extend(front.missed.iter().map(|visit| Request { key: visit.item, bytes: visit.bytes }));
+            front.serve(&self.visits, keys, |missed| {
+                self.past_the_front
+                    .extend(missed.iter().map(|visit| Request { key: visit.item, bytes: visit.bytes }))
+            });
             counts.front_hits += (requests.len() - self.past_the_front.len()) as u64;
         }
 
         let requests = if self.front.is_some() { &self.past_the_front } else { requests };
-        self.router.route(requests, &self.layout, &mut self.traffic, &mut self.routed)?;
-        counts.unserved += (requests.len() - self.routed.reached.len()) as u64;
-        counts.off_owner += self.routed.off_owner;
-
-        self.items.make_room(requests.len(), self.tiers.len())?;
         self.visits.clear();
-        self.visits.extend(self.routed.reached.iter().map(|&(Request { key, bytes }, index)| {
-            let node = self.ids[index as usize];
-            counts.reached[node as usize] += 1;
-            Visit { item: self.items.ask_for(key, node), node, bytes }
-        }));
-        let (visits, items) = (&self.visits, self.items.len());
+        for requests in requests.chunks(FETCHED) {
+            self.router.route(requests, &self.layout, &mut self.traffic, &mut self.routed)?;
+            counts.unserved += (requests.len() - self.routed.reached.len()) as u64;
+            counts.off_owner += self.routed.off_owner;
+            let visits = &mut self.routed.reached;
+            for visit in visits.iter_mut() {
+                visit.node = self.ids[visit.node as usize];
+                counts.reached[visit.node as usize] += 1;
+            }
+            if let Some(items) = &mut self.items {
+                items.number(visits, self.tiers.len())?;
+            }
+            self.visits.extend_from_slice(visits);
+        }
+        let (visits, items) = (&self.visits, self.items.as_ref().map_or(keys, Items::len));
         let tiers_in_a_task = if visits.len() < WORTH_A_THREAD { usize::MAX } else { 1 };
-        self.tiers.par_iter_mut().with_min_len(tiers_in_a_task).for_each(|tier| tier.serve(visits, items));
+        self.tiers
+            .par_iter_mut()
+            .with_min_len(tiers_in_a_task)
+            .for_each(|tier| tier.serve(visits, items, |_| {}));
         Ok(())
     }
 }

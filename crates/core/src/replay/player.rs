@@ -4,6 +4,7 @@ use super::Replay;
 use super::cache::CacheSpec;
 use super::extra_misses::ExtraMisses;
 use super::figures::{ChangeFigures, Figures, NodeFigures, WindowFigures};
+use super::items::Items;
 use super::pipeline::Pipeline;
 use super::route::RouteSpec;
 use crate::error::Result;
@@ -50,9 +51,13 @@ impl<'a> Player<'a> {
         front: Option<CacheSpec>,
         caches: &[Option<CacheSpec>],
     ) -> Result<Self> {
-        let (start, nodes) = (&replay.stages.all[0], replay.stages.names.len());
-        let pipeline =
-            Pipeline::new(start, nodes, &replay.stream.keys, route, front, caches.iter().flatten().copied())?;
+        let pipeline = Pipeline::new(
+            &replay.stages,
+            &replay.stream.keys,
+            route,
+            front,
+            caches.iter().flatten().copied(),
+        )?;
         let mut tiers = 0..;
         let mut run_of = |cache: &Option<CacheSpec>| RunSoFar {
             tier: cache.and_then(|_| tiers.next()),
@@ -67,7 +72,7 @@ impl<'a> Player<'a> {
             windows_begun: 0,
             last_change: None,
             reached_when_settled: 0,
-            due: vec![0.0; nodes],
+            due: vec![0.0; replay.stages.names.len()],
             window_start: Reading::default(),
             runs: caches.iter().map(&mut run_of).collect(),
         };
@@ -218,7 +223,8 @@ impl<'a> Player<'a> {
         let (counts, reached) = (&self.pipeline.counts, self.reached());
         let of_requests = |count: u64| count as f64 / counts.requests as f64;
         let balance = balance(counts.reached.iter().copied().zip(self.due.iter().copied()));
-        let key_copies = (reached > 0).then(|| self.pipeline.items.copies_of_a_key());
+        let key_copies =
+            (reached > 0).then(|| self.pipeline.items.as_ref().map_or(1.0, Items::copies_of_a_key));
         let figures_of = |run: RunSoFar| {
             let tier = run.tier.map(|tier| &self.pipeline.tiers[tier]);
             let node = |(id, name): (usize, &String)| NodeFigures {

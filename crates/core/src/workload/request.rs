@@ -1,7 +1,8 @@
 //! One request of a stream.
 
-/// This many requests are handed on at a time. They fit in the processor's cache, beside what is made of them.
-pub(super) const BLOCK: usize = 16_384;
+/// This many requests are handed on at a time. Each cache of a replay then works long enough to have its hot
+/// items at hand, before the next takes its turn.
+pub(super) const BLOCK: usize = 1 << 18;
 
 /// A request is one read of one key.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -62,7 +62,7 @@ impl Keys {
         match self {
             Self::None => Ok(ReadKeys { workload: None, is_from_files: false }),
             Self::Files(files) => {
-                ReadKeys::of_files(files.count(proxy, needs_times, keeping, |_| Ok(()), notices)?, notices)
+                ReadKeys::of_files(files.count(proxy, needs_times, keeping, None, notices)?, notices)
             }
             Self::Workload(workload) => {
                 workload.warnings().iter().for_each(|warning| notices.warn(warning));

@@ -56,7 +56,7 @@ pub(super) fn read<'a>(
         source.proxy.as_ref(),
         is_timed,
         Keeping::First(crate::remedies::MOST_REQUESTS),
-        |batch| windows.add(batch),
+        Some(&mut |batch| windows.add(batch)),
         notices,
     )?;
     windows.finish();

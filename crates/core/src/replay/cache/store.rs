@@ -2,6 +2,7 @@
 
 use super::Capacity;
 use super::policies::Policy;
+use crate::memory::fetch;
 
 /// A store takes at most this many bytes for each item that it could be asked for.
 pub(in crate::replay) const BYTES_PER_ITEM: u64 = 17;
@@ -83,6 +84,7 @@ impl Store {
     /// Serves the visits in order, and adds those that miss to `misses`.
     pub(super) fn serve<P: Policy>(&mut self, visits: &[Visit], misses: &mut Vec<Visit>) {
         let first_item = self.nodes.len() as u32;
+        fetch(visits.iter().map(|visit| self.links[(first_item + visit.item) as usize].newer));
         for &visit in visits {
             let place = first_item + visit.item;
             if self.links[place as usize].newer != ABSENT {

@@ -33,7 +33,7 @@ impl Bound {
         let has_room =
             |host: usize| view.open(host) as f64 <= (total_cap as f64 * self.shares[host]).ceil().max(1.0);
         // In panic mode the owner may be down, and Envoy sends the request there all the same.
-        let owner = view.layout.owners[request.key as usize] as usize;
+        let owner = view.layout.owner(request.key) as usize;
         self.shares.get(owner)?;
         if has_room(owner) {
             return Some(owner);

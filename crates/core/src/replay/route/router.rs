@@ -2,6 +2,8 @@
 
 use super::view::{Traffic, View};
 use crate::error::{Result, bail};
+use crate::memory::fetch;
+use crate::replay::cache::Visit;
 use crate::replay::layout::Layout;
 use crate::replay::stages::Arrival;
 use crate::scheme::Deployment;
@@ -35,8 +37,8 @@ pub(super) trait Router: Clone + Send + 'static {
 /// This is where some requests went.
 #[derive(Clone, Default)]
 pub(in crate::replay) struct Routed {
-    /// Each request that reached a node, with that node's index.
-    pub reached: Vec<(Request, u32)>,
+    /// Each request that reached a node. So far its item is its key, and its node an index in the cluster.
+    pub reached: Vec<Visit>,
     pub off_owner: u64,
 }
 
@@ -67,6 +69,7 @@ impl<R: Router> AnyRouter for R {
         let nodes = layout.fair.len();
         routed.reached.clear();
         routed.off_owner = 0;
+        fetch(requests.iter().map(|request| layout.owner(request.key)));
         for &request in requests {
             let Some(node) = self.choose(request, &View::new(layout, traffic)) else { continue };
             if node >= nodes {
@@ -75,9 +78,8 @@ impl<R: Router> AnyRouter for R {
             let node = node as u32;
             if layout.if_up(node).is_some() {
                 traffic.add(node);
-                routed.reached.push((request, node));
-                routed.off_owner +=
-                    u64::from(!R::MOVES_OWNERS && node != layout.owners[request.key as usize]);
+                routed.reached.push(Visit { item: request.key, node, bytes: request.bytes });
+                routed.off_owner += u64::from(!R::MOVES_OWNERS && node != layout.owner(request.key));
             }
         }
         Ok(())

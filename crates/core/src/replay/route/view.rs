@@ -80,7 +80,7 @@ impl<'a> View<'a> {
     /// The key's owner, unless that is down.
     #[inline]
     pub fn owner(&self, request: Request) -> Option<usize> {
-        self.layout.if_up(self.layout.owners[request.key as usize])
+        self.layout.if_up(self.layout.owner(request.key))
     }
 
     /// Those of the key's first `count` candidates that are up. Candidate 0 is the owner, and candidate j the

@@ -24,6 +24,8 @@ impl KeyRecord {
 pub struct Batch {
     text: Vec<u8>,
     entries: Vec<Entry>,
+    /// The key of each entry, where the file gives numbers. Their text is empty until they are spelt out.
+    pub(super) ids: Vec<u64>,
     /// This describes the file that the rows come from.
     pub(super) contents: Contents,
     /// The time of each entry, in seconds. It is empty unless times are wanted, and the file has them.
@@ -48,6 +50,22 @@ impl Batch {
         self.text.extend_from_slice(key);
         self.entries.push(Entry { start, end: self.text.len() as u32, record });
         self.times.extend(self.time_of_row);
+    }
+
+    /// Adds a key that is a number in decimal.
+    #[inline]
+    pub(super) fn push_id(&mut self, id: u64, record: KeyRecord) {
+        self.ids.push(id);
+        self.entries.push(Entry { start: 0, end: 0, record });
+        self.times.extend(self.time_of_row);
+    }
+
+    pub(super) fn spell_out_ids(&mut self) {
+        for (entry, id) in self.entries.iter_mut().zip(self.ids.drain(..)) {
+            entry.start = self.text.len() as u32;
+            self.text.extend_from_slice(itoa::Buffer::new().format(id).as_bytes());
+            entry.end = self.text.len() as u32;
+        }
     }
 
     /// Sets the time of the keys that are pushed next. `read` is called only if times are wanted.
@@ -76,8 +94,12 @@ impl Batch {
     }
 
     #[inline]
-    pub(super) fn records(&self) -> impl Iterator<Item = KeyRecord> {
+    pub(super) fn records(&self) -> impl ExactSizeIterator<Item = KeyRecord> {
         self.entries.iter().map(|entry| entry.record)
+    }
+
+    pub(super) fn record(&self, row: usize) -> KeyRecord {
+        self.entries[row].record
     }
 
     /// Puts in the place of each key what `shorten` leaves of it.
@@ -103,6 +125,7 @@ impl Batch {
     pub(super) fn clear(&mut self) {
         self.text.clear();
         self.entries.clear();
+        self.ids.clear();
         self.times.clear();
     }
 }

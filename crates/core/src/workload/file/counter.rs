@@ -5,7 +5,7 @@
 
 use std::collections::TryReserveError;
 use std::hash::{BuildHasher, RandomState};
-use std::hint::{black_box, select_unpredictable};
+use std::hint::select_unpredictable;
 use std::io::{self, Read};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -17,10 +17,12 @@ use super::batch::{Batch, KeyRecord};
 use super::contents::{self, Contents, Kind};
 use super::dialect::Dialect;
 use super::doubts;
+use super::id_cache::{IdCache, UNKNOWN};
 use super::key_set::KeySet;
 use super::request_log::{Keeping, LogWriter};
 use super::scan::{FileSummary, scan};
 use crate::error::{Error, Result, bail, error};
+use crate::memory::fetch;
 use crate::text::{excerpt, grouped, key_text, size};
 use crate::{limits, memory};
 
@@ -44,7 +46,9 @@ const PROBES: usize = 4;
 /// A `KeyCounter` turns rows into distinct keys, and adds up the requests and the size of each.
 pub struct KeyCounter {
     keys: KeySet,
+    /// A key's requests are the sum of these two. The second is small enough to stay in the processor's cache.
     requests: Vec<u64>,
+    recent_requests: Vec<u8>,
     /// The requests come from files of this kind, which is the best so far.
     source: Kind,
     /// This holds each key's size plus one, or 0 if it has none. It stays empty until some key has a size.
@@ -65,6 +69,7 @@ pub struct KeyCounter {
     log: Option<LogWriter>,
     /// The index of each row's key, in the batch that was counted last.
     indices: Vec<u32>,
+    id_cache: IdCache,
 }
 
 /// A `FileTally` is what has been counted of the file that is being read.
@@ -84,20 +89,26 @@ impl FileTally {
         Self { earlier_keys, seen_again: vec![0; earlier_keys.div_ceil(64)], ..Self::default() }
     }
 
-    #[inline]
-    fn add(&mut self, index: usize, is_new: bool, requests: u64) {
-        self.mentions = self.mentions.saturating_add(requests);
-        let mut is_new_here = is_new;
-        if index < self.earlier_keys {
-            let word = &mut self.seen_again[index / 64];
-            let bit = 1 << (index % 64);
-            is_new_here = *word & bit == 0;
-            *word |= bit;
+    /// `indices` are those of the batch's keys, of which `known_keys` were there before it.
+    fn add(&mut self, indices: &[u32], mut known_keys: usize, batch: &Batch) {
+        self.mentions =
+            batch.records().fold(self.mentions, |sum, record| sum.saturating_add(record.requests));
+        let mut keys = self.keys;
+        for index in indices.iter().map(|&index| index as usize) {
+            let mut is_new_here = index == known_keys;
+            known_keys += usize::from(is_new_here);
+            if index < self.earlier_keys {
+                let word = &mut self.seen_again[index / 64];
+                let bit = 1 << (index % 64);
+                is_new_here = *word & bit == 0;
+                *word |= bit;
+            }
+            if keys < FIRST_KEYS as u64 && is_new_here {
+                self.first_keys.push(index);
+            }
+            keys += u64::from(is_new_here);
         }
-        self.keys += u64::from(is_new_here);
-        if self.first_keys.len() < FIRST_KEYS && is_new_here {
-            self.first_keys.push(index);
-        }
+        self.keys = keys;
     }
 }
 
@@ -106,6 +117,7 @@ impl KeyCounter {
         Self {
             keys: KeySet::new(),
             requests: Vec::new(),
+            recent_requests: Vec::new(),
             source: Kind::Inventory,
             bytes: Vec::new(),
             file: FileTally::default(),
@@ -116,6 +128,7 @@ impl KeyCounter {
             bytes_read: Arc::default(),
             log: LogWriter::new(keeping),
             indices: Vec::new(),
+            id_cache: IdCache::default(),
         }
     }
 
@@ -128,7 +141,7 @@ impl KeyCounter {
 
     /// Adds the keys of one file. The finished [`KeySet`] has its summary, under `name`.
     pub fn read(&mut self, name: &str, input: impl Read, dialect: &Dialect) -> Result<()> {
-        self.read_and_watch(name, input, dialect, |_| Ok(()))
+        self.read_and_watch(name, input, &Dialect { keeps_ids: true, ..dialect.clone() }, |_| Ok(()))
     }
 
     /// Does what [`KeyCounter::read`] does, and shows `watch` the rows in their order.
@@ -209,82 +222,131 @@ impl KeyCounter {
     }
 
     fn add(&mut self, batch: &Batch) -> Result<()> {
-        let Contents { kind, has_sizes, .. } = batch.contents;
+        let kind = batch.contents.kind;
         if kind > self.source {
             self.source = kind;
             self.requests.fill(0);
+            self.recent_requests.fill(0);
             self.log.iter_mut().for_each(LogWriter::start_again);
         }
         let gives_requests = kind == self.source;
-        self.make_room(batch).map_err(|_| self.out_of_memory())?;
-        self.indices.clear();
+        let mut indices = std::mem::take(&mut self.indices);
+        indices.clear();
+        let known_keys = self.keys.len();
+        let found = if batch.ids.is_empty() {
+            self.find_keys(batch, &mut indices)
+        } else {
+            self.find_ids(batch, &mut indices)
+        };
+        found.map_err(|_| self.out_of_memory())?;
+        self.file.add(&indices, known_keys, batch);
+        if gives_requests {
+            self.add_requests(&indices, batch);
+        }
+        if let Some(log) = self.log.as_mut().filter(|_| gives_requests) {
+            log.add(batch, &indices)?;
+        }
+        self.indices = indices;
+        self.check_limits()
+    }
+
+    /// Appends the index of each row's key, and adds the keys and the sizes that are new.
+    fn find_keys(&mut self, batch: &Batch, indices: &mut Vec<u32>) -> Result<(), TryReserveError> {
         let mut rows = batch.iter();
+        reserve(&mut self.keys.text, batch.text_bytes())?;
+        reserve(&mut self.keys.bounds, rows.len())?;
+        reserve(&mut self.requests, rows.len())?;
+        reserve(&mut self.recent_requests, rows.len())?;
         while rows.len() > 0 {
             // The index stays at most three quarters full.
             while 4 * (self.keys.len() + GROUP) > 3 * self.index.len() {
-                self.grow().map_err(|_| self.out_of_memory())?;
+                self.grow()?;
             }
             let mut hashes = [0; GROUP];
             for (hash, (key, _)) in hashes.iter_mut().zip(rows.clone()) {
                 *hash = xxh3_64_with_seed(key, self.seed) >> 32;
             }
             self.prefetch(&hashes[..rows.len().min(GROUP)]);
-            for (&hash, (key, record)) in hashes.iter().zip(rows.by_ref()) {
-                let known_keys = self.keys.len();
-                let index = self.find_or_insert(hash, key);
-                self.indices.push(index as u32);
-                self.file.add(index, index == known_keys, record.requests);
-                if gives_requests {
-                    self.requests[index] = self.requests[index].saturating_add(record.requests);
-                    self.total += u128::from(record.requests);
-                }
-                if has_sizes || record.bytes > 0 {
-                    // In an inventory a repeated key is another object of that name.
-                    self.add_size(index, record.bytes, kind == Kind::Inventory);
-                }
-            }
+            indices.extend(
+                hashes
+                    .iter()
+                    .zip(rows.by_ref())
+                    .map(|(&hash, (key, _))| self.find_or_insert(hash, key) as u32),
+            );
         }
-        if let Some(log) = self.log.as_mut().filter(|_| gives_requests) {
-            log.add(batch, &self.indices)?;
-        }
-        self.check_limits()
-    }
-
-    /// Makes room for the keys of a batch, so that counting them allocates nothing.
-    fn make_room(&mut self, batch: &Batch) -> Result<(), TryReserveError> {
-        let rows = batch.iter().len();
-        reserve(&mut self.keys.text, batch.text_bytes())?;
-        reserve(&mut self.keys.bounds, rows)?;
-        reserve(&mut self.requests, rows)?;
-        if batch.contents.has_sizes || !self.bytes.is_empty() {
-            let lacking = self.keys.len() + rows - self.bytes.len();
-            reserve(&mut self.bytes, lacking)?;
+        self.requests.resize(self.keys.len(), 0);
+        self.recent_requests.resize(self.keys.len(), 0);
+        if batch.contents.has_sizes || batch.records().any(|record| record.bytes > 0) {
+            self.add_sizes(indices, batch)?;
         }
         Ok(())
     }
 
-    #[inline]
-    fn add_size(&mut self, index: usize, bytes: u64, sizes_add_up: bool) {
-        self.bytes.resize(self.keys.len(), 0);
-        let old = self.bytes[index].saturating_sub(1);
-        let new = if sizes_add_up { old.saturating_add(bytes) } else { old.max(bytes) };
-        self.bytes[index] = new.saturating_add(1);
-        self.total += u128::from(new - old);
+    /// Does the same for keys that are numbers. Only those that the cache lacks are spelt out.
+    fn find_ids(&mut self, batch: &Batch, indices: &mut Vec<u32>) -> Result<(), TryReserveError> {
+        self.id_cache
+            .look_up(batch.ids.iter().copied().zip(batch.records().map(|record| record.bytes)), indices);
+        let rows: Vec<usize> = (0..indices.len()).filter(|&row| indices[row] == UNKNOWN).collect();
+        let (mut unknown, mut found) = (Batch::default(), Vec::new());
+        unknown.contents = batch.contents;
+        rows.iter().for_each(|&row| unknown.push_id(batch.ids[row], batch.record(row)));
+        unknown.spell_out_ids();
+        self.find_keys(&unknown, &mut found)?;
+        for (row, index) in rows.into_iter().zip(found) {
+            indices[row] = index;
+            self.id_cache.insert(batch.ids[row], index, batch.record(row).bytes);
+        }
+        Ok(())
     }
 
-    /// Brings into the cache what the lookups of these hashes will need. It changes no result.
-    ///
-    /// The loads within each loop do not wait for each other, so the processor overlaps them.
-    /// `black_box` keeps the compiler from removing loads whose values are not used.
+    fn add_requests(&mut self, indices: &[u32], batch: &Batch) {
+        let mut added = 0;
+        for (&index, record) in indices.iter().zip(batch.records()) {
+            let recent = &mut self.recent_requests[index as usize];
+            let sum = u64::from(*recent) + record.requests;
+            *recent = sum as u8;
+            if sum > u8::MAX.into() {
+                let requests = &mut self.requests[index as usize];
+                *requests = requests.saturating_add(sum - u64::from(*recent));
+            }
+            added += u128::from(record.requests);
+        }
+        self.total += added;
+    }
+
+    fn add_sizes(&mut self, indices: &[u32], batch: &Batch) -> Result<(), TryReserveError> {
+        let lacking = self.keys.len() - self.bytes.len();
+        reserve(&mut self.bytes, lacking)?;
+        self.bytes.resize(self.keys.len(), 0);
+        let Contents { kind, has_sizes, .. } = batch.contents;
+        let mut added = 0;
+        for (&index, record) in
+            indices.iter().zip(batch.records()).filter(|(_, record)| has_sizes || record.bytes > 0)
+        {
+            let size = &mut self.bytes[index as usize];
+            let old = size.saturating_sub(1);
+            // In an inventory a repeated key is another object of that name.
+            let new = if kind == Kind::Inventory {
+                old.saturating_add(record.bytes)
+            } else {
+                old.max(record.bytes)
+            };
+            *size = new.saturating_add(1);
+            added += u128::from(new - old);
+        }
+        self.total += added;
+        Ok(())
+    }
+
+    /// Brings into the cache what the lookups of these hashes will need.
     #[inline]
     fn prefetch(&self, hashes: &[u64]) {
         let last = self.index.len() - 1;
-        let mut loaded = 0;
-        for &hash in hashes {
-            let home = self.home(hash);
-            loaded ^= self.index[home] ^ self.index[(home + PROBES - 1) & last];
-        }
-        black_box(loaded);
+        fetch(
+            hashes
+                .iter()
+                .map(|&hash| self.index[self.home(hash)] ^ self.index[(self.home(hash) + PROBES - 1) & last]),
+        );
 
         // Next come the keys that the hashes probably belong to. No branch depends on a load.
         let mut likely_keys = [0; GROUP];
@@ -299,19 +361,11 @@ impl KeyCounter {
             count += usize::from(found != 0);
         }
         let bounds = &self.keys.bounds;
-        let mut loaded = 0;
-        for &key in &likely_keys[..count] {
-            loaded ^= bounds[key] ^ bounds[key + 1] ^ self.requests[key] as usize;
-        }
-        black_box(loaded);
+        fetch(likely_keys[..count].iter().map(|&key| bounds[key] ^ bounds[key + 1]));
 
         // Last comes their text. A comparison reads 32 bytes, which may reach into the next cache line.
         let byte = |at: usize| self.keys.text.get(at).copied().unwrap_or(0);
-        let mut loaded = 0;
-        for &key in &likely_keys[..count] {
-            loaded ^= byte(bounds[key]) ^ byte(bounds[key] + 31);
-        }
-        black_box(loaded);
+        fetch(likely_keys[..count].iter().map(|&key| byte(bounds[key]) ^ byte(bounds[key] + 31)));
     }
 
     /// Returns the place in the index where the search for a 32-bit hash starts.
@@ -331,7 +385,6 @@ impl KeyCounter {
             place = (place + 1) & (self.index.len() - 1);
         }
         let index = self.keys.push(key);
-        self.requests.push(0);
         self.index[place] = hash << 32 | (index as u64 + 1);
         index
     }
@@ -390,8 +443,11 @@ impl KeyCounter {
     }
 
     pub fn finish(self) -> Result<KeySet> {
-        let Self { mut keys, mut requests, mut bytes, index, log, .. } = self;
+        let Self { mut keys, mut requests, recent_requests, mut bytes, index, log, .. } = self;
         drop(index);
+        for (requests, recent) in requests.iter_mut().zip(recent_requests) {
+            *requests += u64::from(recent);
+        }
         if keys.len() == 0 {
             bail!("there are no keys; check that the export worked");
         }

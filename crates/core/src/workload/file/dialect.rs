@@ -42,6 +42,8 @@ pub struct Dialect {
     pub(super) skips_bad_rows: bool,
     /// Times are read only when they are needed, since that is slow and may fail.
     pub(super) reads_times: bool,
+    /// Whether the keys that a trace gives as numbers may be handed on without their text.
+    pub(super) keeps_ids: bool,
     pub(super) settings: Settings,
     /// This is given the start of a file whose format was not named.
     pub refuse_other_kinds: fn(&str) -> Result<()>,
@@ -79,6 +81,7 @@ impl Dialect {
             format,
             skips_bad_rows,
             reads_times: false,
+            keeps_ids: false,
             settings,
             refuse_other_kinds: reports::refuse_loads,
         })

@@ -8,6 +8,7 @@ mod counter;
 mod dialect;
 mod doubts;
 mod format;
+mod id_cache;
 mod key_set;
 mod order;
 mod records;

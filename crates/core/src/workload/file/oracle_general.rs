@@ -33,6 +33,6 @@ fn parse(record: &[u8], batch: &mut Batch) -> Result<Outcome> {
     let id = little_endian(&record[4..12]);
     let bytes = little_endian(&record[12..16]);
     batch.set_time(|| Ok(little_endian(&record[..4]) as f64))?;
-    batch.push(itoa::Buffer::new().format(id).as_bytes(), KeyRecord { requests: 1, bytes });
+    batch.push_id(id, KeyRecord { requests: 1, bytes });
     Ok(Outcome::Row)
 }

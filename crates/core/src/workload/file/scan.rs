@@ -109,6 +109,9 @@ pub fn scan(
     batch.wants_times = dialect.reads_times;
     let mut pass_on = |batch: &mut Batch| {
         batch.contents = contents;
+        if !dialect.keeps_ids {
+            batch.spell_out_ids();
+        }
         if let Some(proxy) = &dialect.settings.proxy {
             proxy.key.drop_unhashed_hosts(batch);
         }

@@ -122,6 +122,7 @@ fn table_of_changes(runs: &[&ReplayedRun]) -> Option<TextTable> {
             row.extend([
                 grouped(change.at),
                 format!("{sign}{}", grouped(extra.unsigned_abs())),
+                grouped(change.peak_extra_misses.unwrap_or(0).unsigned_abs()),
                 change.recovered_after.map_or("-".into(), grouped),
             ]);
             rows.push(row);
@@ -130,7 +131,7 @@ fn table_of_changes(runs: &[&ReplayedRun]) -> Option<TextTable> {
     rows.first()?;
     headings.insert(0, "change");
     let text_columns = headings.len();
-    headings.extend(["at request", "extra misses", "9 in 10 within"]);
+    headings.extend(["at request", "extra misses", "at their peak", "9 in 10 within"]);
     Some(TextTable::new(
         "What each change cost until the next, against the same run without it",
         &headings,
