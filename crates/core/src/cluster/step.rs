@@ -30,6 +30,11 @@ impl Step {
         matches!(self, Self::Fail(_) | Self::FailZone(_))
     }
 
+    /// Whether nodes only go down or come back, so that no config changes.
+    pub fn only_changes_health(&self) -> bool {
+        self.is_failure() || matches!(self, Self::Recover(_))
+    }
+
     /// Returns the nodes that the step names.
     pub fn nodes(&self) -> &[usize] {
         match self {

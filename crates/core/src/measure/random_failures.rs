@@ -11,6 +11,10 @@ use crate::trial::Purpose;
 
 /// This many sets of failing nodes are tried, where the chance of loss is not counted exactly.
 const SAMPLED_FAILURES: usize = 1000;
+/// In a cluster of more nodes than that, a loss can be too rare to show in so few. Sampling then goes on until it has
+/// been seen this often, or this many sets have been tried.
+const LOSSES_TO_SEE: u32 = 400;
+const MOST_SAMPLED_FAILURES: usize = 200_000;
 /// With more copies than this, there are too many ways to lose a quorum to list.
 const MOST_COPIES_LISTED: usize = 7;
 
@@ -53,7 +57,11 @@ impl Copies<'_> {
 
         let mut rng = self.placed.hashed.keys.trial().rng(Purpose::Failures);
         let (mut samples_with_loss, mut lost_in_all) = (0, 0);
-        for _ in 0..SAMPLED_FAILURES {
+        let most_samples =
+            if failure.live.len() > SAMPLED_FAILURES { MOST_SAMPLED_FAILURES } else { SAMPLED_FAILURES };
+        let mut samples = 0;
+        while samples < SAMPLED_FAILURES || samples < most_samples && samples_with_loss < LOSSES_TO_SEE {
+            samples += 1;
             let failed: Vec<u32> = failure.live.sample(&mut rng, failure.failures).copied().collect();
             for &node in &failed {
                 is_down[node as usize] = true;
@@ -76,7 +84,7 @@ impl Copies<'_> {
                 is_down[node as usize] = false;
             }
         }
-        let samples = SAMPLED_FAILURES as f64;
+        let samples = samples as f64;
         let total = sets.iter().map(|set| set.amount).sum::<Amount>() as f64;
         Loss { chance: f64::from(samples_with_loss) / samples, share: lost_in_all as f64 / total / samples }
     }

@@ -3,11 +3,11 @@
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
-use super::{ChangeFacts, History, Replication, Scheme, Size};
+use super::{ChangeFacts, History, Replication, Scheme, Size, slot_copies};
 use crate::cluster::{Change, Cluster, Step, Transition};
 use crate::error::{Result, error};
 use crate::memory;
-use crate::placement::Placement;
+use crate::placement::{Holders, Placement};
 use crate::text::counted;
 use crate::trial::Trial;
 
@@ -40,6 +40,8 @@ pub struct Deployment {
     steps: Vec<(Step, Trial)>,
     /// The copies that the user asked for, of a scheme that keeps none by itself.
     replication: Option<Replication>,
+    /// The holders of each slot, where those copies are dealt.
+    dealt_copies: Option<Arc<Holders>>,
     /// Where those copies were before the failures that the changes end with.
     before_failures: Option<Arc<Deployment>>,
     /// The deployment before a plan moved its partitions.
@@ -68,6 +70,7 @@ impl Deployment {
             caveats: Vec::new(),
             steps: Vec::new(),
             replication: None,
+            dealt_copies: None,
             before_failures: None,
             before_plan: None,
         })
@@ -79,7 +82,19 @@ impl Deployment {
         if self.scheme.properties().own_copies.is_some() {
             return Ok(self);
         }
-        Ok(Self { replication: Some(rule.as_followed_by(&self)?), ..self })
+        Self { replication: Some(rule.as_followed_by(&self)?), ..self }.with_copies_dealt()
+    }
+
+    fn with_copies_dealt(self) -> Result<Self> {
+        let Some(rule) = self.replication.filter(|_| self.scheme.properties().deals_copies) else {
+            return Ok(self);
+        };
+        let dealt = slot_copies::deal(self.placement.bucket_owners(), &self.cluster, rule)?;
+        Ok(Self { dealt_copies: Some(Arc::new(dealt)), ..self })
+    }
+
+    pub(super) fn dealt_copies(&self) -> Option<&Holders> {
+        self.dealt_copies.as_deref()
     }
 
     #[doc(hidden)]
@@ -96,7 +111,7 @@ impl Deployment {
     #[doc(hidden)]
     pub fn afresh(&self, scheme: Scheme, cluster: Cluster) -> Result<Self> {
         let replication = self.replication.filter(|_| scheme.properties().own_copies.is_none());
-        Ok(Self { replication, ..Self::new(scheme, cluster)? })
+        Self { replication, ..Self::new(scheme, cluster)? }.with_copies_dealt()
     }
 
     /// Returns the deployment after a plan, given the nodes with the slots or partitions that it leaves them.
@@ -186,7 +201,14 @@ impl Deployment {
         let facts = self.scheme.change_facts(&transition)?;
         let scheme = self.scheme.after(&transition.step)?;
         let placement = next_placement(&self.scheme, &self.placement, &transition, trial)?;
-        let lacks_room = scheme.properties().copy_rule.is_none()
+        let dealt_copies = match self.dealt_copies.as_ref().zip(self.replication) {
+            Some((dealt, _)) if transition.step.only_changes_health() => Some(dealt.clone()),
+            Some((dealt, rule)) => {
+                Some(Arc::new(slot_copies::after(dealt, placement.bucket_owners(), &transition, rule)?))
+            }
+            None => None,
+        };
+        let lacks_room = !scheme.properties().leaves_copies_on_down_nodes()
             && self.replication.is_some_and(|rule| !rule.has_room_on(&transition.after));
         let caveats = facts.caveat.into_iter().chain(lacks_room.then_some(TOO_FEW_FOR_COPIES));
         let new_caveats = caveats.filter(|caveat| !self.caveats.contains(caveat));
@@ -200,6 +222,7 @@ impl Deployment {
             start: self.start.clone(),
             steps: self.steps.clone(),
             replication: self.replication,
+            dealt_copies,
             before_failures: loses_copies
                 .then(|| self.before_failures.clone().unwrap_or_else(|| Arc::new(self.clone()))),
             before_plan: self.before_plan.clone(),

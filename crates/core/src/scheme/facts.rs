@@ -30,6 +30,8 @@ pub struct Properties {
     pub how_to_set: &'static [(&'static str, &'static str)],
     /// Set if the system says where further copies go, but leaves their count to the user.
     pub copy_rule: Option<CopyRule>,
+    /// Whether the further copies of each slot are dealt evenly, and then stay where they are.
+    pub deals_copies: bool,
     /// Whether `Placement::rank` says where further copies of a key go.
     pub has_replica_order: bool,
     /// Set if keys go to partitions, and those to nodes.
@@ -42,6 +44,13 @@ pub struct Properties {
     pub knows_only_listed_keys: bool,
     /// The advice to print if a key has no owner, where that can only mean bad input.
     pub advice_for_unowned_keys: Option<&'static str>,
+}
+
+impl Properties {
+    /// Whether a node that is down keeps its copies. Otherwise the next nodes in a key's order take them.
+    pub fn leaves_copies_on_down_nodes(&self) -> bool {
+        self.own_copies.is_some() || self.copy_rule.is_some() || self.deals_copies
+    }
 }
 
 /// A load bound names the program whose caps and order the route `bounded` follows.

@@ -1,6 +1,7 @@
 //! Schemes: each turns a cluster into a placement.
 
 mod algorithm;
+mod arrivals;
 mod buckets;
 mod capacity;
 mod client_scores;
@@ -22,6 +23,7 @@ mod renumbering;
 mod repeated;
 mod replication;
 mod ring_rule;
+mod slot_copies;
 mod systems;
 #[cfg(test)]
 pub mod tests;
@@ -100,6 +102,12 @@ impl Scheme {
     #[doc(hidden)]
     pub fn spec(&self) -> &Spec {
         &self.spec
+    }
+
+    /// Whether the program has added it.
+    #[doc(hidden)]
+    pub fn is_registered(&self) -> bool {
+        custom::registered_kinds().iter().any(|kind| kind.name == self.spec.kind)
     }
 
     /// Returns `cluster` with the names that this scheme's system would give to unnamed nodes.

@@ -1,4 +1,4 @@
-//! The list of schemes, in three parts. Specs, `list`, `identify`, the contract suite and the benchmarks all read it.
+//! The list of schemes, in four parts. Specs, `list`, `identify`, the contract suite and the benchmarks all read it.
 
 use std::sync::{Arc, LazyLock};
 
@@ -26,6 +26,9 @@ pub const TEXTBOOK: &[Kind] = &[
     textbook::multiprobe::KIND,
     textbook::bounded::KIND,
 ];
+
+/// These are here to rerun their papers, and are no advice for a cluster.
+const OF_PAPERS: &[Kind] = &[textbook::random_jump::KIND, textbook::copyset::KIND, textbook::dynamo::KIND];
 
 /// Models of what other programs do.
 const SYSTEMS: &[Kind] = &[
@@ -64,8 +67,9 @@ const CLIENTS: &[Recipe] = &[
     clients::varnish::RECIPE,
 ];
 
-static BUILT_IN: LazyLock<Vec<Kind>> =
-    LazyLock::new(|| [TEXTBOOK, SYSTEMS, &CLIENTS.iter().map(Recipe::kind).collect::<Vec<_>>()].concat());
+static BUILT_IN: LazyLock<Vec<Kind>> = LazyLock::new(|| {
+    [TEXTBOOK, OF_PAPERS, SYSTEMS, &CLIENTS.iter().map(Recipe::kind).collect::<Vec<_>>()].concat()
+});
 
 /// A kind is a scheme before its options are set.
 #[derive(Clone, Copy)]

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use rayon::prelude::*;
 
 use super::Deployment;
-use crate::cluster::{Cluster, Racks};
+use crate::cluster::{Cluster, Node, Racks};
 use crate::error::{Result, unsupported};
 use crate::placement::{Holders, NO_OWNER};
 
@@ -49,16 +49,20 @@ impl Replication {
     }
 
     pub(super) fn has_room_on(self, cluster: &Cluster) -> bool {
-        self.failure_domains(cluster).1 >= self.copies
+        self.failure_domains(cluster.live(), cluster.len()).1 >= self.copies
     }
 
     /// Returns a number for each node that is equal for nodes which may not hold the same key, and how many
-    /// such numbers there are. A node without a zone is a zone of its own, and one that is not live has `NO_OWNER`.
-    fn failure_domains(self, cluster: &Cluster) -> (Vec<u32>, usize) {
+    /// such numbers there are. A node without a zone is a zone of its own, and one that is no taker has `NO_OWNER`.
+    pub(super) fn failure_domains<'a>(
+        self,
+        takers: impl Iterator<Item = (u32, &'a Node)>,
+        nodes: usize,
+    ) -> (Vec<u32>, usize) {
         let mut first_in_zone = BTreeMap::new();
-        let mut domain_of = vec![NO_OWNER; cluster.len()];
+        let mut domain_of = vec![NO_OWNER; nodes];
         let mut domains = 0;
-        for (index, node) in cluster.live() {
+        for (index, node) in takers {
             let domain = match &node.zone {
                 Some(zone) if self.by_zone => *first_in_zone.entry(zone).or_insert(index),
                 _ => index,
@@ -73,7 +77,7 @@ impl Replication {
     pub fn racks_on(self, cluster: &Cluster) -> Racks {
         let mut racks = Racks::single(cluster.len());
         if self.by_zone {
-            let domains = self.failure_domains(cluster).0.into_iter().zip(0..);
+            let domains = self.failure_domains(cluster.live(), cluster.len()).0.into_iter().zip(0..);
             racks.rack_of =
                 domains.map(|(domain, node)| if domain == NO_OWNER { node } else { domain }).collect();
         }
@@ -85,8 +89,13 @@ impl Replication {
         if let Some(own) = deployment.scheme().properties().copy_rule {
             return (own.holders)(deployment, self.copies.min(deployment.cluster().len()), hashes);
         }
+        if let Some(dealt) = deployment.dealt_copies() {
+            let slot_of = |hash| deployment.placement().partition_of_hash(hash).unwrap_or(0);
+            return Ok(hashes.iter().map(|&hash| dealt.get(slot_of(hash))).collect());
+        }
         check_has_order(deployment)?;
-        let (domain_of, domains) = self.failure_domains(deployment.cluster());
+        let (domain_of, domains) =
+            self.failure_domains(deployment.cluster().live(), deployment.cluster().len());
         let copies = self.copies.min(domains);
         let mut holders = vec![0; hashes.len() * copies];
         let pieces = holders.par_chunks_mut(copies).zip(hashes).with_min_len(4096);
@@ -112,7 +121,7 @@ impl Replication {
 }
 
 fn check_has_order(deployment: &Deployment) -> Result<()> {
-    if !deployment.has_order_of_copies() && deployment.scheme().properties().copy_rule.is_none() {
+    if !deployment.has_order_of_copies() && !deployment.scheme().properties().leaves_copies_on_down_nodes() {
         unsupported!("this scheme does not say where further copies go");
     }
     Ok(())
@@ -175,7 +184,7 @@ impl Deployment {
     #[doc(hidden)]
     pub fn fair_shares_of_copies(&self) -> Vec<f64> {
         let properties = self.scheme().properties();
-        if properties.own_copies.is_none() && properties.copy_rule.is_none() {
+        if !properties.leaves_copies_on_down_nodes() || properties.deals_copies && !self.has_copies() {
             return self.cluster().fair_shares();
         }
         let (nodes, (copies, racks)) = (self.cluster().nodes(), self.rule_for_copies());

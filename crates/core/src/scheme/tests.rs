@@ -22,6 +22,8 @@ const VARIANTS: &[&str] = &[
     "maglev:size=331",
     "bounded:factor=1.02,vnodes=200",
     "bounded:factor=1.02,overflow=random",
+    "dynamo:strategy=1,tokens=200",
+    "dynamo:partitions=4096,strategy=2,tokens=200",
     "anchor:capacity=3n",
     "local-rendezvous:candidates=2,vnodes=20",
     "redis-cluster:empty=true,threshold=0.5",

@@ -12,7 +12,8 @@ use crate::cluster::{Cluster, Transition};
 use crate::error::Result;
 use crate::hash::KeyHash;
 use crate::hash::splitmix::draw;
-use crate::placement::{Arcs, Assign, NO_OWNER, Placement, Shape};
+use crate::placement::{Arcs, Assign, Placement, Shape};
+use crate::scheme::arrivals::place_in_turn;
 use crate::scheme::{Algorithm, ChangeFacts, Claims, Facts, Kind, Properties, Size};
 use crate::spec::option;
 
@@ -21,7 +22,11 @@ pub(in crate::scheme) const KIND: Kind = Kind {
     summary: "a ring whose nodes take only so many keys; a key's owner depends on all the keys",
     options: &[
         option("factor", "1.25", "a node's capacity, over its fair share of the keys"),
-        option("overflow", "clockwise", "where a key goes from a full node: clockwise, or to a random point"),
+        option(
+            "overflow",
+            "clockwise",
+            "from a full node a key goes clockwise, or to the owner of a random point; see also `random-jump`",
+        ),
         OPTIONS[0],
         OPTIONS[1],
         OPTIONS[2],
@@ -37,8 +42,8 @@ pub(in crate::scheme) const KIND: Kind = Kind {
     },
 };
 
-/// With random overflow (Chen, Coleman and Shrivastava, arXiv:1908.08762) a key tries this many
-/// further points of the ring before it walks.
+/// With random overflow a key tries this many further points of the ring before it walks. Each try still favours
+/// the nodes with long arcs, so this is not the algorithm of Chen et al., which is `random-jump`.
 const MOST_JUMPS: u64 = 64;
 
 struct Bounded {
@@ -88,13 +93,6 @@ impl Algorithm for Bounded {
     }
 }
 
-/// One key's turn to be placed.
-struct Arrival {
-    time: u64,
-    /// The key's index in the list that was given.
-    key: usize,
-}
-
 /// A ring whose nodes each take only so many keys.
 struct Capped {
     ring: Arcs,
@@ -119,26 +117,7 @@ impl Capped {
 
 impl Assign for Capped {
     fn owners(&self, keys: &[&[u8]], hashes: &[u64]) -> Vec<u32> {
-        // Keys arrive in an order that is random, yet the same however they are listed.
-        let mut arrivals: Vec<Arrival> =
-            hashes.iter().enumerate().map(|(key, &hash)| Arrival { time: draw(hash, 0), key }).collect();
-        arrivals.par_sort_unstable_by(|a, b| a.time.cmp(&b.time).then_with(|| keys[a.key].cmp(keys[b.key])));
-        let is_repeat = |a: &Arrival, b: &Arrival| a.time == b.time && keys[a.key] == keys[b.key];
-        let distinct_keys = arrivals.chunk_by(is_repeat).count() as f64;
-        // Float error must not turn a whole number, such as 1.1 x 100, into the next one.
-        let mut room: Vec<u64> =
-            self.limits.iter().map(|limit| (limit * distinct_keys * (1.0 - 1e-13)).ceil() as u64).collect();
-
-        let mut owners = vec![NO_OWNER; keys.len()];
-        for repeats in arrivals.chunk_by(is_repeat) {
-            if let Some(node) = self.first_with_room(hashes[repeats[0].key], &room) {
-                room[node as usize] -= 1;
-                for arrival in repeats {
-                    owners[arrival.key] = node;
-                }
-            }
-        }
-        owners
+        place_in_turn(keys, hashes, &self.limits, |hash, room| self.first_with_room(hash, room))
     }
 
     fn bytes(&self, keys: usize) -> usize {

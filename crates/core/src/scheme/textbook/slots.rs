@@ -65,6 +65,7 @@ impl Algorithm for Slots {
         Properties {
             claims: Claims { minimal: true, weighted: true, order_free: false },
             history: History::Slots(self.count),
+            deals_copies: true,
             partitions: Some(PartitionKind { noun: "slot", count: Some(COUNT) }),
             tuning: Tuning { could_move_to_slots: false, ..Tuning::TEXTBOOK },
             ..Properties::default()
@@ -130,7 +131,7 @@ pub(in crate::scheme) fn complete_map(cluster: &Cluster, count: u32) -> Result<V
 }
 
 /// Gives each node one range, cut at the slot nearest to each running total of weight.
-fn ranges(cluster: &Cluster, count: u32) -> Vec<u32> {
+pub(super) fn ranges(cluster: &Cluster, count: u32) -> Vec<u32> {
     let total: f64 = cluster.nodes().iter().map(|node| node.weight).sum();
     let mut owners = Vec::with_capacity(count as usize);
     let mut running = 0.0;
@@ -142,7 +143,7 @@ fn ranges(cluster: &Cluster, count: u32) -> Vec<u32> {
 }
 
 /// Nodes over their target give up their lowest slots, and nodes under it take them in list order.
-fn restore_fair_shares(owners: &mut [u32], transition: &Transition) {
+pub(super) fn restore_fair_shares(owners: &mut [u32], transition: &Transition) {
     let mut held = vec![0; transition.after.len()];
     for &owner in owners.iter().filter(|&&owner| owner != NO_OWNER) {
         held[owner as usize] += 1;
