@@ -51,16 +51,16 @@ impl Keys {
         let keys = workload.trial_keys(Trial::new(self.seed, 0));
         match self.output.format {
             Format::Markdown => output::listing(Format::Markdown, &["key"], |listing| {
-                for_each_row(&workload, &keys, |Row { key: KeyText(key), .. }| {
+                for_each_row(&keys, |Row { key: KeyText(key), .. }| {
                     listing.row(vec![self.output.cell_of(key)])
                 })
             }),
-            Format::Table => output::buffered(|out| print_lines(&workload, &keys, out)),
+            Format::Table => output::buffered(|out| print_lines(&keys, out)),
             Format::Csv => output::csv(|csv| {
                 let mut header = vec!["key"];
                 header.extend(keys.weightings.iter().map(column_name));
                 csv.row(&header)?;
-                for_each_row(&workload, &keys, |Row { key: KeyText(key), weights }| {
+                for_each_row(&keys, |Row { key: KeyText(key), weights }| {
                     let mut cells = vec![key.to_vec()];
                     cells.extend(weights.iter().map(|(_, weight)| weight.exact().into_bytes()));
                     csv.row(&cells)
@@ -68,7 +68,7 @@ impl Keys {
             }),
             Format::Json => {
                 let mut rows = json::Rows::new();
-                for_each_row(&workload, &keys, |row| rows.push(&row))?;
+                for_each_row(&keys, |row| rows.push(&row))?;
                 rows.finish()
             }
         }
@@ -79,16 +79,10 @@ fn column_name(weights: &Weights) -> &'static str {
     if weights.are_shares { "share" } else { weights.measure.name() }
 }
 
-fn for_each_row(
-    workload: &Workload,
-    keys: &TrialKeys,
-    mut visit: impl FnMut(Row) -> Result<()>,
-) -> Result<()> {
+fn for_each_row(keys: &TrialKeys, mut visit: impl FnMut(Row) -> Result<()>) -> Result<()> {
     // Keys without weights need not be held.
     if keys.weightings.is_empty() {
-        return workload
-            .keys()
-            .try_for_each(keys.trial(), |key| visit(Row { key: KeyText(key), weights: Vec::new() }));
+        return keys.try_for_each(|key| visit(Row { key: KeyText(key), weights: Vec::new() }));
     }
     let scales: Vec<Scale> = keys.weightings.iter().map(Scale::of_weights).collect();
     for (index, key) in keys.listing().iter().enumerate() {
@@ -101,9 +95,9 @@ fn for_each_row(
     Ok(())
 }
 
-fn print_lines(workload: &Workload, keys: &TrialKeys, out: &mut dyn Write) -> Result<()> {
+fn print_lines(keys: &TrialKeys, out: &mut dyn Write) -> Result<()> {
     let is_terminal = io::stdout().is_terminal();
-    for_each_row(workload, keys, |Row { key: KeyText(key), .. }| {
+    for_each_row(keys, |Row { key: KeyText(key), .. }| {
         if is_terminal {
             out.write_all(printable(&key_text(key)).as_bytes())?;
         } else {

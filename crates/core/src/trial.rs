@@ -28,6 +28,7 @@ pub enum Purpose {
     Order = 9,
     Drift = 10,
     Sizes = 11,
+    Salt = 12,
 }
 
 impl Trial {

@@ -28,7 +28,7 @@ use rayon::prelude::*;
 pub use cache::{CACHE_KINDS, CacheSpec, Capacity};
 pub use figures::{ChangeFigures, Figures, NodeFigures, WindowFigures};
 pub use route::{Route, RouteKind, RouteOptions, RouteSpec, View, register_route, route_kinds};
-pub use theory::{Theory, pooled_theory};
+pub use theory::{Theory, pooled_theory, skew_behind_front};
 pub use timetable::{Moment, Schedule};
 
 use crate::error::{Context, Result, unsupported};
@@ -96,6 +96,9 @@ impl<'a> Replay<'a> {
     pub fn check(&self, run: &Run) -> Result<()> {
         for deployment in self.deployments() {
             run.route.check(deployment)?;
+        }
+        if let Some(cache) = run.cache.filter(|cache| cache.perfect_items().is_some()) {
+            unsupported!("`{cache}` is only for the front; give the nodes a cache such as `lru`");
         }
         for cache in run.cache.iter().chain(&run.front) {
             if matches!(cache.capacity, Capacity::Bytes(_)) && !self.stream.has_sizes() {

@@ -11,8 +11,7 @@ use super::route::{AnyRouter, RouteSpec, Routed, Traffic};
 use super::stages::{Stage, Stages};
 use crate::error::Result;
 use crate::memory::FETCHED;
-use crate::workload::Request;
-use crate::workload::file::KeySet;
+use crate::workload::{Request, Stream};
 
 /// For fewer visits than this, other threads would cost more than they give.
 const WORTH_A_THREAD: usize = 2048;
@@ -82,15 +81,20 @@ pub(super) struct Pipeline {
 impl Pipeline {
     pub fn new(
         stages: &Stages,
-        keys: &Arc<KeySet>,
+        stream: &Stream,
         route: &RouteSpec,
         front: Option<CacheSpec>,
         caches: impl Iterator<Item = CacheSpec>,
     ) -> Result<Self> {
         let (start, nodes) = (&stages.all[0], stages.names.len());
+        let keys = &stream.keys;
         let router = route.start();
         let mut front = front.map(|spec| Tier::new(spec, 1));
-        front.iter_mut().for_each(|front| front.store.set_weight(0, 1.0));
+        if let Some(Tier { spec, store, .. }) = &mut front {
+            store.set_weight(0, 1.0);
+            store.make_room(keys.len());
+            store.fill(0, &spec.perfect_items().map_or(Vec::new(), |count| stream.hottest_keys(count)));
+        }
         let mut pipeline = Self {
             layout: Arc::new(Layout::new(&start.deployment, keys)?),
             ids: start.ids.clone(),

@@ -51,13 +51,8 @@ impl<'a> Player<'a> {
         front: Option<CacheSpec>,
         caches: &[Option<CacheSpec>],
     ) -> Result<Self> {
-        let pipeline = Pipeline::new(
-            &replay.stages,
-            &replay.stream.keys,
-            route,
-            front,
-            caches.iter().flatten().copied(),
-        )?;
+        let pipeline =
+            Pipeline::new(&replay.stages, replay.stream, route, front, caches.iter().flatten().copied())?;
         let mut tiers = 0..;
         let mut run_of = |cache: &Option<CacheSpec>| RunSoFar {
             tier: cache.and_then(|_| tiers.next()),

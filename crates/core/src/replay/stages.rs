@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::layout::Layout;
-use crate::cluster::{Change, NO_OWNER, Step, Transition};
+use crate::cluster::{Change, NO_OWNER, Transition};
 use crate::error::{Context, Result};
 use crate::measure::Loads;
 use crate::scheme::Deployment;
@@ -91,10 +91,5 @@ impl Arrival {
         were_down
             .filter_map(|(_, index)| index.map(|index| index as usize))
             .filter(|&index| after.nodes()[index].up)
-    }
-
-    /// Whether only the health of nodes changes, so that a proxy goes on without a reload.
-    pub fn keeps_the_config(&self) -> bool {
-        matches!(self.transition.step, Step::Fail(_) | Step::FailZone(_) | Step::Recover(_))
     }
 }

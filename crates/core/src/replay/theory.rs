@@ -9,6 +9,7 @@ use super::{Replay, RouteSpec, Run};
 use crate::cluster::Cluster;
 use crate::error::Result;
 use crate::theory::che;
+use crate::workload::Skew;
 
 /// This is what Che's approximation gives for independent requests and LRU caches that are sized in items.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -31,9 +32,37 @@ fn cache_with_a_form(run: &Run) -> Option<CacheSpec> {
     run.cache.filter(is_lru_of_items).filter(|_| run.route == RouteSpec::owner() && run.front.is_none())
 }
 
+/// Returns each key's chance of being asked for and passing the front cache.
+fn chances_past(front: CacheSpec, chances: &[f64]) -> Option<Vec<f64>> {
+    if let Some(held) = front.perfect_items() {
+        let mut left = chances.to_vec();
+        left.sort_by(|a, b| b.total_cmp(a));
+        return Some(left.split_off(held.min(left.len())));
+    }
+    let misses =
+        is_lru_of_items(&front).then(|| che::miss_chances(chances, front.capacity.for_weight(1.0) as f64))?;
+    Some(misses.zip(chances).map(|(miss, chance)| miss * chance).collect())
+}
+
 fn front_hit_ratio(run: &Run, chances: &[f64]) -> Option<f64> {
-    let front = run.front.filter(is_lru_of_items)?;
-    Some(1.0 - che::misses(chances, front.capacity.for_weight(1.0) as f64))
+    Some(1.0 - chances_past(run.front?, chances)?.iter().sum::<f64>())
+}
+
+/// Returns how the part of so many `requests` that reaches the owners falls on the keys (Saino et al., equations 15 and 16).
+pub fn skew_behind_front(run: &Run, chances: &[f64], requests: u64) -> Option<Skew> {
+    let past = match run.front {
+        Some(front) => chances_past(front, chances)?,
+        None => chances.to_vec(),
+    };
+    let sum: f64 = past.iter().sum();
+    let total = requests as f64 * sum;
+    let exact: f64 = past.iter().map(|chance| (chance / sum).powi(2)).sum();
+    let hottest = past.iter().copied().fold(0.0, f64::max) / sum;
+    (run.route == RouteSpec::owner() && total >= 1.0).then_some(Skew {
+        collision: exact + (1.0 - exact) / total,
+        hottest,
+        total,
+    })
 }
 
 impl Replay<'_> {

@@ -51,6 +51,18 @@ impl KeySource {
         matches!(self, Self::Stored(_))
     }
 
+    pub fn is_same_in_every_trial(&self) -> bool {
+        matches!(self, Self::Stored(keys) if !keys.is_salted)
+    }
+
+    /// Returns the keys under the names that they have in `trial`.
+    pub(super) fn named_for(&self, trial: Trial) -> Self {
+        match self {
+            Self::Stored(keys) if keys.is_salted => Self::Stored(Arc::new(keys.salted(trial))),
+            _ => self.clone(),
+        }
+    }
+
     /// Does what [`KeySource::for_each`] does, but stops at the first error.
     pub fn try_for_each<E>(
         &self,

@@ -30,7 +30,7 @@ pub use trial_keys::{TrialKeys, Weighting};
 use crate::error::{Context, Error, Result, bail, unknown};
 use crate::files::Files;
 use crate::limits;
-use crate::spec::{OptionInfo, Options, Spec, option, whole_number};
+use crate::spec::{OptionInfo, Options, Spec, choose, option, whole_number};
 use crate::trial::Trial;
 use drift::Drift;
 use file::{Dialect, Keeping, KeyCounter, KeyRecord, KeySet, RequestLog};
@@ -75,7 +75,11 @@ pub const KINDS: &[WorkloadKind] = &[
             option("drift_share", "", "the share of the ranks that are then shuffled; by default 0.1"),
         ],
     },
-    WorkloadKind { name: "file", summary: "real keys, the same in every trial", options: file::OPTIONS },
+    WorkloadKind {
+        name: "file",
+        summary: "real keys; unless they are salted, the same in every trial",
+        options: file::OPTIONS,
+    },
 ];
 
 /// A `Workload` is a set of keys with their popularity. It is parsed from a spec such as
@@ -189,10 +193,13 @@ impl Workload {
 
     fn from_file(mut options: Options) -> Result<Self> {
         let dialect = Dialect::from_options(&mut options)?;
-        let (keys, path) = options
+        let is_salted =
+            options.read_or("salt", "false", |text| choose(text, &[("true", true), ("false", false)]))?;
+        let (mut keys, path) = options
             .file("path", |path| Ok((read_keys(path, &dialect, Keeping::Nothing)?, path.to_owned())))?;
         let warnings =
             keys.files.iter().flat_map(|file| &file.warnings).chain(&keys.doubts).cloned().collect();
+        keys.is_salted = is_salted;
         let file = Some(Arc::new(KeyFile { path, dialect, log: OnceLock::new() }));
         Ok(Self { warnings, file, ..Self::stored(options.into_canonical(), keys) })
     }

@@ -27,6 +27,8 @@ pub struct Stream {
     pub len: u64,
     /// Each key's size, for the requests that bring none.
     sizes: Option<Arc<Vec<u64>>>,
+    /// How often each key is asked for, in any unit. With none, all are asked for alike.
+    odds: Option<Arc<Vec<u64>>>,
     source: Source,
 }
 
@@ -36,8 +38,6 @@ enum Source {
 }
 
 struct Draws {
-    /// The odds of each key. With none, all are equally likely.
-    odds: Option<Arc<Vec<u64>>>,
     sampler: Option<WeightedAliasIndex<f64>>,
     drift: Option<Drift>,
     trial: Trial,
@@ -50,13 +50,22 @@ impl Workload {
         self.keys.check_fits_in_memory()?;
         let trial_keys = self.trial_keys(trial);
         let sizes = trial_keys.weightings.iter().find(|weights| weights.measure == Measure::Bytes);
-        let (len, source) = match self.log()? {
-            Some(log) => (log.len(), Source::Log(log)),
-            None => (self.requests_to_draw(), Source::Drawn(self.draws(trial)?)),
+        let len = self.requests_in_replay()?;
+        let source = match self.log()? {
+            Some(log) => Source::Log(log),
+            None => Source::Drawn(self.draws(trial)?),
         };
-        let shuffled_ranks = self
-            .drift
-            .map_or(0, |drift| (len / drift.every).saturating_mul(drift.ranks_of(trial_keys.len()) as u64));
+        let sizes = sizes.map(|sizes| sizes.amounts.clone());
+        Ok(Stream { keys: trial_keys.listing(), len, sizes, odds: self.odds().cloned(), source })
+    }
+
+    /// Returns how many requests a stream has, or refuses one that is past a limit.
+    #[doc(hidden)]
+    pub fn requests_in_replay(&self) -> Result<u64> {
+        let len = self.log()?.map_or_else(|| self.requests_to_draw(), |log| log.len());
+        let shuffled_ranks = self.drift.map_or(0, |drift| {
+            (len / drift.every).saturating_mul(drift.ranks_of(self.keys.count() as usize) as u64)
+        });
         if len > limits::REPLAYED {
             bail!("a replay takes at most {} requests; use fewer", grouped(limits::REPLAYED));
         }
@@ -66,12 +75,7 @@ impl Workload {
                 grouped(limits::REPLAYED)
             );
         }
-        Ok(Stream {
-            keys: trial_keys.listing(),
-            len,
-            sizes: sizes.map(|sizes| sizes.amounts.clone()),
-            source,
-        })
+        Ok(len)
     }
 
     /// Returns the odds of a request for each key, in any unit, unless all keys are equally likely.
@@ -106,11 +110,10 @@ impl Workload {
     }
 
     fn draws(&self, trial: Trial) -> Result<Draws> {
-        let odds = self.odds().cloned();
         let sampler =
-            odds.as_ref().map(|odds| WeightedAliasIndex::new(odds.iter().map(|&own| own as f64).collect()));
+            self.odds().map(|odds| WeightedAliasIndex::new(odds.iter().map(|&own| own as f64).collect()));
         let sampler = sampler.transpose().map_err(|cause| error!("cannot draw requests: {cause}"))?;
-        Ok(Draws { odds, sampler, drift: self.drift, trial })
+        Ok(Draws { sampler, drift: self.drift, trial })
     }
 }
 
@@ -123,14 +126,20 @@ impl Stream {
         matches!(&self.source, Source::Log(log) if log.has_times())
     }
 
-    pub fn is_drawn(&self) -> bool {
-        matches!(self.source, Source::Drawn(_))
+    /// Returns the `count` keys that are asked for most, before any drift.
+    pub fn hottest_keys(&self, count: usize) -> Vec<u32> {
+        let mut keys: Vec<u32> = (0..self.keys.len() as u32).collect();
+        if let Some(odds) = &self.odds {
+            keys.sort_by_key(|&key| std::cmp::Reverse(odds[key as usize]));
+        }
+        keys.truncate(count);
+        keys
     }
 
     /// Returns the chance of each key, if every request is drawn by the same chances.
     pub fn steady_chances(&self) -> Option<Vec<f64>> {
-        let Source::Drawn(Draws { odds, drift: None, .. }) = &self.source else { return None };
-        Some(chances(odds.as_deref().map(Vec::as_slice), self.keys.len()))
+        let Source::Drawn(Draws { drift: None, .. }) = &self.source else { return None };
+        Some(chances(self.odds.as_deref().map(Vec::as_slice), self.keys.len()))
     }
 
     /// Visits the requests in blocks, each with its times in seconds if the stream has times.

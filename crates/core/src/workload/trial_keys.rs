@@ -100,7 +100,12 @@ impl TrialKeys {
         trial: Trial,
     ) -> Self {
         let weightings = weightings.into_iter().map(|weighting| weighting.weights(trial)).collect();
-        Self { keys: keys.clone(), trial, weightings, are_collected: keys.is_stored() && keys.count() > 0 }
+        Self {
+            keys: keys.named_for(trial),
+            trial,
+            weightings,
+            are_collected: keys.is_stored() && keys.count() > 0,
+        }
     }
 
     /// With no keys, only the hash space can be measured.

@@ -12,7 +12,7 @@ use crate::error::{Error, Result, bail, unknown};
 use crate::files::Files;
 use crate::limits;
 use crate::spec::{OptionInfo, Options, Spec, byte_size, option};
-use policies::{Fifo, Lru, Sieve};
+use policies::{Fifo, Fixed, Lru, Sieve};
 
 /// A cache kind is a name that a cache's spec can start with.
 pub struct CacheKind {
@@ -27,6 +27,8 @@ const SIZE: &[OptionInfo] = &[
     option("items", "", "how many items a node of weight 1 holds"),
     option("bytes", "", "or how many bytes, such as 64MB"),
 ];
+
+const PERFECT: &str = "perfect";
 
 pub const CACHE_KINDS: &[CacheKind] = &[
     CacheKind {
@@ -46,6 +48,12 @@ pub const CACHE_KINDS: &[CacheKind] = &[
         summary: "evicts the next item that has had no hit since a hand last passed it (Zhang et al., 2024)",
         options: SIZE,
         serve: Store::serve::<Sieve>,
+    },
+    CacheKind {
+        name: PERFECT,
+        summary: "only in front: holds the hottest keys from the start, and no others",
+        options: &[SIZE[0]],
+        serve: Store::serve::<Fixed>,
     },
     CacheKind { name: "unlimited", summary: "evicts nothing", options: &[], serve: Store::serve::<Fifo> },
 ];
@@ -91,6 +99,11 @@ impl CacheSpec {
 
     pub fn parse_or_none(text: &str) -> Result<Option<Self>> {
         Self::from_spec(&Spec::from_str(text)?)
+    }
+
+    /// Returns how many of the hottest keys it holds, if it is perfect.
+    pub(super) fn perfect_items(self) -> Option<usize> {
+        (self.kind.name == PERFECT).then(|| self.capacity.for_weight(1.0) as usize)
     }
 
     pub(super) fn serve(self, store: &mut Store, visits: &[Visit], misses: &mut Vec<Visit>) {

@@ -3,6 +3,8 @@
 use super::store::Store;
 
 pub(super) trait Policy {
+    const ADMITS: bool = true;
+
     fn on_hit(store: &mut Store, node: u32, place: u32);
 
     /// Returns the place of the item to evict. The node's cache is not empty.
@@ -25,6 +27,16 @@ impl Policy for Lru {
 pub(super) struct Fifo;
 
 impl Policy for Fifo {
+    #[inline(always)]
+    fn on_hit(_store: &mut Store, _node: u32, _place: u32) {}
+}
+
+/// It keeps what it was filled with.
+pub(super) struct Fixed;
+
+impl Policy for Fixed {
+    const ADMITS: bool = false;
+
     #[inline(always)]
     fn on_hit(_store: &mut Store, _node: u32, _place: u32) {}
 }

@@ -72,6 +72,12 @@ impl Store {
         }
     }
 
+    pub fn fill(&mut self, node: u32, items: &[u32]) {
+        for item in items {
+            self.link_as_newest(node, self.nodes.len() as u32 + item);
+        }
+    }
+
     pub fn empty(&mut self, node: u32) {
         while self.oldest(node) != node {
             let place = self.oldest(node);
@@ -91,7 +97,9 @@ impl Store {
                 P::on_hit(self, visit.node, place);
             } else {
                 misses.push(visit);
-                self.admit::<P>(visit, place);
+                if P::ADMITS {
+                    self.admit::<P>(visit, place);
+                }
             }
         }
     }

@@ -82,7 +82,7 @@ impl Router for Bounded {
         let cluster = layout.deployment.cluster();
         self.rule = match (layout.deployment.scheme().properties().load_bound, &self.rule) {
             (Some(LoadBound::Haproxy), Rule::Haproxy(running))
-                if arrival.is_some_and(Arrival::keeps_the_config) =>
+                if arrival.is_some_and(|arrival| arrival.transition.step.only_changes_health()) =>
             {
                 Rule::Haproxy(running.with_health_of(cluster))
             }

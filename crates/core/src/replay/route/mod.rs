@@ -85,6 +85,10 @@ impl RouteSpec {
         Self { text: text.into(), needs_windows: kind.needs_windows, at_start: Arc::new(router.into()) }
     }
 
+    pub fn is_registered(&self) -> bool {
+        custom::registered_kinds().iter().any(|kind| self.text.split(':').next() == Some(kind.name))
+    }
+
     pub fn needs_windows(&self) -> bool {
         self.needs_windows
     }

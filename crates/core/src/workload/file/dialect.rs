@@ -9,6 +9,7 @@ use crate::spec::{OptionInfo, Options, option};
 /// The options of the `file` workload.
 pub(crate) const OPTIONS: &[OptionInfo] = &[
     option("path", "", "the file, plain, gzip or zstd"),
+    option("salt", "", "true gives the keys other names in each trial, and keeps their weights and tags"),
     option("format", "auto", "one of the key formats"),
     option("skip_bad_rows", "false", "count broken rows and go on"),
     option("column", "1", "for `columns`: the key's, from 1"),
@@ -50,7 +51,7 @@ pub struct Dialect {
 }
 
 impl Dialect {
-    /// Reads all of `OPTIONS` but the path.
+    /// Reads all of `OPTIONS` but the path and the salt.
     pub fn from_options(options: &mut Options) -> Result<Self> {
         let format = options.read("format", |name| {
             let name = name.trim().to_lowercase();
@@ -91,8 +92,8 @@ impl Dialect {
     pub fn from_flags(format: &str, skips_bad_rows: bool) -> Result<Self> {
         let given: crate::spec::Spec = format.parse()?;
         let spec = given.with("format", &given.kind);
-        let all_but_path = &OPTIONS[1..];
-        let mut dialect = Self::from_options(&mut Options::new(&spec, all_but_path, &Default::default())?)?;
+        let of_formats = &OPTIONS[2..];
+        let mut dialect = Self::from_options(&mut Options::new(&spec, of_formats, &Default::default())?)?;
         dialect.skips_bad_rows |= skips_bad_rows;
         dialect.settings.given_as = GivenAs::Flags;
         Ok(dialect)

@@ -23,6 +23,8 @@ pub struct KeySet {
     pub files: Vec<FileSummary>,
     /// The requests in order, if they came in one and it was kept.
     pub log: Option<Arc<RequestLog>>,
+    /// Whether each trial gives the keys other names.
+    pub is_salted: bool,
 }
 
 impl KeySet {
@@ -37,6 +39,7 @@ impl KeySet {
             doubts: Vec::new(),
             files: Vec::new(),
             log: None,
+            is_salted: false,
         }
     }
 

@@ -15,6 +15,7 @@ mod records;
 mod registry;
 mod reports;
 mod request_log;
+mod salt;
 mod scan;
 #[cfg(test)]
 mod tests;
