@@ -27,6 +27,8 @@ pub enum Scaling {
     Sweep,
     /// The values are one thing over another, so 1 is always shown. It is logarithmic if they span a factor of 4.
     AroundOne,
+    /// The axis is logarithmic, with a row of its own for any zeros.
+    Log,
 }
 
 /// An axis maps values to fractions of a panel's width or height, and has the ticks to read them by.
@@ -74,12 +76,16 @@ impl Axis {
         let least_shown = least_above(&all, least_value / 30.0).unwrap_or(most);
 
         let (scale, ticks) = match scaling {
+            _ if values.iter().any(|&value| value < 0.0) => linear_around(least, most),
+            Scaling::Log if least_shown > 0.0 => {
+                log_around(least_shown, most.max(least_shown * 1.001), least < least_shown)
+            }
             Scaling::Sweep if least > 0.0 && most >= 20.0 * least => log_within(least, most),
             Scaling::Sweep => linear_within(least, most),
             Scaling::Amount if most > 20.0 * least_shown => {
                 log_around(least_shown, most, least < least_shown)
             }
-            Scaling::Amount | Scaling::Linear => linear_around(0.0, most),
+            Scaling::Amount | Scaling::Linear | Scaling::Log => linear_around(0.0, most),
             Scaling::AroundOne if most.max(1.0) > 4.0 * least_shown.min(1.0) => {
                 log_around(least_shown.min(1.0), most.max(1.0), least < least_shown)
             }
@@ -88,7 +94,7 @@ impl Axis {
             Scaling::Ratio => linear_around(least.min(1.0), most.max(1.001)),
         };
         let mut axis = Self { label: label.to_owned(), ticks: Vec::new(), scale };
-        let in_powers = ticks.iter().any(|&tick| tick != 0.0 && !(1e-5..=1e7).contains(&tick));
+        let in_powers = ticks.iter().any(|&tick| tick != 0.0 && !(1e-5..=1e7).contains(&tick.abs()));
         for tick in ticks {
             axis.add_tick(tick, tick_text(tick, unit, in_powers));
         }
@@ -206,13 +212,17 @@ fn linear_within(low: f64, high: f64) -> (Scale, Vec<f64>) {
 /// Returns round values from at or below `least` to at or above `most`.
 fn log_ticks(least: f64, most: f64) -> Vec<f64> {
     let decades = (most / least).log10();
-    let factors: &[f64] = if decades <= 3.01 { &[1.0, 2.0, 5.0] } else { &[1.0] };
+    let factors: &[f64] = match decades {
+        ..0.6 => &[1.0, 1.2, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0, 6.0, 8.0],
+        ..=3.01 => &[1.0, 2.0, 5.0],
+        _ => &[1.0],
+    };
     let stride = (decades / 9.0).ceil().max(1.0) as usize;
     let powers = (least.log10().floor() as i32..=most.log10().ceil() as i32 + stride as i32).step_by(stride);
     let mut ticks = Vec::new();
     for power in powers {
         for factor in factors {
-            ticks.push(rounded(factor * 10f64.powi(power), 1));
+            ticks.push(rounded(factor * 10f64.powi(power), 2));
         }
     }
     let first = ticks.iter().rposition(|&tick| tick <= least).unwrap_or(0);
@@ -238,6 +248,9 @@ fn log_within(low: f64, high: f64) -> (Scale, Vec<f64>) {
 }
 
 fn tick_text(tick: f64, unit: Unit, in_powers: bool) -> String {
+    if tick < 0.0 {
+        return format!("−{}", tick_text(-tick, unit, in_powers));
+    }
     let (value, suffix) = if unit == Unit::Percent { (rounded(tick * 100.0, 12), "%") } else { (tick, "") };
     let text = if in_powers && value != 0.0 {
         power_of_ten_text(value)

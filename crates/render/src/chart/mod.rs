@@ -1,10 +1,11 @@
-//! Figures: what they hold, and how they become SVG or PNG.
+//! Figures: what they hold, and how they become SVG, PNG or PDF.
 
 mod axis;
 mod bitmap;
 mod canvas;
 mod geometry;
 mod overlaps;
+mod pdf;
 mod plot_area;
 mod style;
 
@@ -12,6 +13,7 @@ use plotters::prelude::{BitMapBackend, IntoDrawingArea, SVGBackend};
 
 pub use axis::{Axis, Scaling, Unit};
 pub use geometry::PageLayout;
+pub use pdf::PDF_MARK;
 pub use style::{Dash, Shape, Style};
 
 use shardlab_core::error::Result;
@@ -133,6 +135,14 @@ impl Point {
 }
 
 impl Figure {
+    /// Changes each entry of the legend, and the name of each row.
+    pub fn edit_names(&mut self, edit: &mut dyn FnMut(&mut String)) {
+        self.panels.iter_mut().flat_map(|panel| &mut panel.series).for_each(|series| edit(&mut series.label));
+        if self.y.row_count().is_some() {
+            self.y.ticks.iter_mut().for_each(|tick| edit(&mut tick.text));
+        }
+    }
+
     pub fn svg(&self) -> Result<String> {
         self.svg_in(&PageLayout::PAGE)
     }

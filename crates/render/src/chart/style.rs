@@ -6,10 +6,10 @@ pub(super) const INK: RGBColor = RGBColor(0x1a, 0x1a, 0x1a);
 pub(super) const MUTED: RGBColor = RGBColor(0x5c, 0x5c, 0x5c);
 pub(super) const GRID: RGBColor = RGBColor(0xe4, 0xe4, 0xe4);
 
-const PALETTE_SIZE: usize = 8;
+const PALETTE_SIZE: usize = 12;
 
-/// These are for series that are no schemes: Okabe and Ito's colours, then two of Tol's;
-/// all stay apart under common colour blindness.
+/// These are for series that are no schemes: Okabe and Ito's colours, then others of Tol's;
+/// the first eight stay apart under common colour blindness.
 const PALETTE: [RGBColor; PALETTE_SIZE] = [
     RGBColor(0xd5, 0x5e, 0x00),
     RGBColor(0x00, 0x72, 0xb2),
@@ -19,6 +19,10 @@ const PALETTE: [RGBColor; PALETTE_SIZE] = [
     RGBColor(0x56, 0xb4, 0xe9),
     RGBColor(0x33, 0x22, 0x88),
     RGBColor(0x88, 0x22, 0x55),
+    RGBColor(0x99, 0x99, 0x33),
+    RGBColor(0x11, 0x77, 0x33),
+    RGBColor(0xaa, 0x44, 0x99),
+    RGBColor(0x55, 0x55, 0x55),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -68,10 +72,12 @@ pub enum Shape {
     Star,
     Left,
     Right,
+    Hourglass,
+    BowTie,
 }
 
 impl Shape {
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 12] = [
         Self::Square,
         Self::Circle,
         Self::Up,
@@ -82,6 +88,8 @@ impl Shape {
         Self::Star,
         Self::Left,
         Self::Right,
+        Self::Hourglass,
+        Self::BowTie,
     ];
 
     #[rustfmt::skip]
@@ -108,6 +116,8 @@ impl Shape {
                 (0.0, 0.65), (-0.88, 1.21), (-0.62, 0.2), (-1.43, -0.46), (-0.38, -0.53),
             ],
             Self::Left => &[(-1.25, 0.0), (0.8, 1.15), (0.8, -1.15)],
+            Self::Hourglass => &[(-1.1, -1.1), (1.1, -1.1), (0.2, 0.0), (1.1, 1.1), (-1.1, 1.1), (-0.2, 0.0)],
+            Self::BowTie => &[(-1.1, -1.1), (0.0, -0.2), (1.1, -1.1), (1.1, 1.1), (0.0, 0.2), (-1.1, 1.1)],
             Self::Right => &[(1.25, 0.0), (-0.8, 1.15), (-0.8, -1.15)],
         }
     }
@@ -142,6 +152,35 @@ impl Style {
             colour: PALETTE[number % PALETTE_SIZE],
             ..Self::measured(0, Shape::ALL[number % Shape::ALL.len()])
         }
+    }
+
+    /// Changes the colour and the marker where they could be taken for those of `others`. The marker alone tells
+    /// series apart in grey.
+    pub fn apart_from(mut self, others: &[Self]) -> Self {
+        /// Colours that are nearer than this look alike in a thin line.
+        const LEAST_DISTANCE: i32 = 120;
+        let distance = |colour: RGBColor| {
+            let to = |other: &Self| {
+                let pairs =
+                    [(colour.0, other.colour.0), (colour.1, other.colour.1), (colour.2, other.colour.2)];
+                pairs.map(|(own, other)| i32::from(own.abs_diff(other))).iter().sum()
+            };
+            others.iter().map(to).min().unwrap_or(i32::MAX)
+        };
+        if distance(self.colour) < LEAST_DISTANCE {
+            self.colour = PALETTE
+                .into_iter()
+                .chain([self.colour])
+                .max_by_key(|&colour| distance(colour))
+                .unwrap_or(self.colour);
+        }
+        let is_free = |marker: &Option<&[(f64, f64)]>| others.iter().all(|other| other.marker != *marker);
+        self.marker = [self.marker]
+            .into_iter()
+            .chain(Shape::ALL.map(|shape| Some(shape.corners())))
+            .find(is_free)
+            .unwrap_or(self.marker);
+        self
     }
 
     /// Beside a dot, theory or a bound is a short upright stroke.
