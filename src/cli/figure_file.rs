@@ -4,7 +4,7 @@ use std::path::Path;
 
 use shardlab_core::error::{Context, Result, bail};
 use shardlab_lab::report::{Report, Request};
-use shardlab_render::chart::{PNG_SOFTWARE, PageLayout};
+use shardlab_render::chart::{PDF_MARK, PNG_SOFTWARE, PageLayout};
 use shardlab_render::{Block, Document, Layout, TextWriter};
 
 use super::own_file;
@@ -17,6 +17,7 @@ const LATEX_MARK: &str = "% Made by shardlab plot.";
 enum Format {
     Svg,
     Png,
+    Pdf,
     Markdown,
     Latex,
 }
@@ -32,17 +33,18 @@ impl<'a> FigureFile<'a> {
         let format = match &*path.extension().unwrap_or_default().to_string_lossy().to_lowercase() {
             "svg" => Format::Svg,
             "png" => Format::Png,
+            "pdf" => Format::Pdf,
             "md" => Format::Markdown,
             "tex" => Format::Latex,
             _ => bail!(
-                "{}: --to must end in .svg or .png for a chart, or .md or .tex for a table. \
-                 For a PDF, write an SVG and run: rsvg-convert -f pdf -o FILE.pdf FILE.svg",
+                "{}: --to must end in .pdf, .svg or .png for a chart, or .md or .tex for a table",
                 path.display()
             ),
         };
         let is_own = |start: &str| match format {
             Format::Svg | Format::Markdown => start.starts_with(XML_MARK),
             Format::Latex => start.starts_with(LATEX_MARK),
+            Format::Pdf => start.lines().nth(1) == Some(PDF_MARK),
             Format::Png => start.contains(&format!("Software\0{PNG_SOFTWARE}")),
         };
         own_file::check_replaceable(path, "figure", "--to", is_own).in_file(path)?;
@@ -53,10 +55,11 @@ impl<'a> FigureFile<'a> {
     pub fn write(&self, report: &Report, request: &Request, is_bare: bool) -> Result<String> {
         let layout = if is_bare { &PageLayout::COLUMN } else { &PageLayout::PAGE };
         let (contents, caption) = match self.format {
-            Format::Svg | Format::Png => {
+            Format::Svg | Format::Png | Format::Pdf => {
                 let figure = report.asked_chart(request)?;
                 let contents = match self.format {
                     Format::Png => figure.png_in(layout)?,
+                    Format::Pdf => figure.pdf_in(layout)?,
                     _ => format!("{XML_MARK}\n{}", figure.svg_in(layout)?).into_bytes(),
                 };
                 (contents, format!("{}. {}", figure.title, figure.subtitle))

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use shardlab_core::error::{Result, bail};
 use shardlab_core::notice::Notices;
-use shardlab_lab::report::{Condition, Report, Request};
+use shardlab_lab::report::{AxisRequest, Condition, Rename, Report, Request};
 use shardlab_lab::run::{open_report, redraw};
 
 use super::figure_file::FigureFile;
@@ -15,7 +15,8 @@ use super::output;
 #[derive(Args)]
 #[command(after_help = "Examples:
   shardlab plot results/vnodes --png
-  shardlab plot results/vnodes --metric max_mean --x vnodes --where nodes=10 --bare --to balance.svg
+  shardlab plot results/vnodes --metric max_mean --x vnodes --where nodes=10 --bare --to balance.pdf
+  shardlab plot results/hot-keys --metric max_mean --x miss_ratio --where nodes=32 --to trade-off.svg
   shardlab plot results/growth --metric moved_total --x live_nodes --measure space --to moved.tex")]
 pub(super) struct Plot {
     /// Folders that hold a manifest.toml and a summary.csv
@@ -37,7 +38,7 @@ struct OneFigure {
     #[arg(long, value_name = "M", requires_all = ["x", "to"])]
     metric: Option<String>,
 
-    /// What it is drawn against: any option, nodes, step, live_nodes, scheme, cluster, workload or change
+    /// What it is drawn against: any option or other metric; or nodes, step, live_nodes, scheme, cluster, workload, change, route, cache, front or start
     #[arg(long, value_name = "X", requires = "metric")]
     x: Option<String>,
 
@@ -49,11 +50,27 @@ struct OneFigure {
     #[arg(long = "where", value_name = "COLUMN=VALUE", value_parser = parse_condition, requires = "metric")]
     conditions: Vec<Condition>,
 
+    /// Show TEXT in place of this scheme, route or cache; may be repeated
+    #[arg(long = "rename", value_name = "SPEC=TEXT", requires = "metric")]
+    renames: Vec<Rename>,
+
+    /// The label of the horizontal axis
+    #[arg(long, value_name = "TEXT", requires = "metric")]
+    x_label: Option<String>,
+
+    /// The label of the vertical axis
+    #[arg(long, value_name = "TEXT", requires = "metric")]
+    y_label: Option<String>,
+
+    /// Make an axis logarithmic; may be repeated
+    #[arg(long, value_name = "x|y", value_parser = ["x", "y"], value_delimiter = ',', hide_possible_values = true, requires = "metric")]
+    log: Vec<String>,
+
     /// Leave out the title and the notes, and fit a paper's column of 3.33 inches
     #[arg(long, requires = "metric")]
     bare: bool,
 
-    /// A chart (.svg, .png), or a table of the same numbers (.md, .tex)
+    /// A chart (.pdf, .svg, .png), or a table of the same numbers (.md, .tex)
     #[arg(long, value_name = "FILE", requires = "metric")]
     to: Option<PathBuf>,
 }
@@ -72,6 +89,9 @@ impl OneFigure {
             metric: self.metric.unwrap_or_default(),
             x: self.x.unwrap_or_default(),
             conditions: of_measure.into_iter().chain(self.conditions).collect(),
+            renames: self.renames,
+            x_axis: AxisRequest { label: self.x_label, is_log: self.log.iter().any(|axis| axis == "x") },
+            y_axis: AxisRequest { label: self.y_label, is_log: self.log.iter().any(|axis| axis == "y") },
         };
         let mut notices = Notices::default();
         let report = open_report(folder, &mut notices)?;

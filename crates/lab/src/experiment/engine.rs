@@ -12,8 +12,9 @@ use shardlab_core::group;
 use shardlab_core::hash::KeyHash;
 use shardlab_core::measure::{HashedKeys, MeasureId, Measurement, measure_scheme, measure_vnode_sweep};
 use shardlab_core::scheme::{LabelledPoints, Scheme};
-use shardlab_core::workload::{KeySource, TrialKeys};
+use shardlab_core::workload::{KeySource, Measure, TrialKeys, Workload};
 
+use super::one_draw::{self, ONE_DRAW};
 use super::plan::Plan;
 use super::trial_rows::{RowKey, TrialRow};
 use crate::study::balance::AT_START;
@@ -24,6 +25,8 @@ pub(super) struct Engine<'a> {
     plan: &'a Plan,
     key_sets: Vec<SharedKeys<'a>>,
     hash_groups: Vec<HashGroup<'a>>,
+    /// For each planned scheme, whether it places keys alike in every trial.
+    is_fixed: Vec<bool>,
 }
 
 /// The workloads that have the same keys, and differ only in how they weigh them.
@@ -55,6 +58,7 @@ struct Pass<'a> {
     shared: &'a SharedKeys<'a>,
     hashed: &'a HashedKeys<'a>,
     clusters: &'a [Cluster],
+    is_fixed: &'a [bool],
     on_cells_done: &'a (dyn Fn(u64) + Sync),
 }
 
@@ -75,7 +79,7 @@ impl<'a> Engine<'a> {
         for (key_hash, schemes) in group::by_key(schemes, |&scheme| plan.schemes[scheme].scheme.key_hash()) {
             hash_groups.push(HashGroup { key_hash, jobs: jobs_of(plan, &schemes) });
         }
-        Self { plan, key_sets, hash_groups }
+        Self { plan, key_sets, hash_groups, is_fixed: one_draw::fixed_placements(plan) }
     }
 
     /// Returns every row of one trial, in order. `on_cells_done` is told of cells as they finish.
@@ -90,7 +94,14 @@ impl<'a> Engine<'a> {
             let keys = TrialKeys::new(shared.source, weightings, trial);
             for group in &self.hash_groups {
                 let hashed = self.hash(&keys, group);
-                let pass = Pass { plan, shared, hashed: &hashed, clusters: &clusters, on_cells_done };
+                let pass = Pass {
+                    plan,
+                    shared,
+                    hashed: &hashed,
+                    clusters: &clusters,
+                    is_fixed: &self.is_fixed,
+                    on_cells_done,
+                };
                 let by_job: Vec<Vec<TrialRow>> =
                     group.jobs.par_iter().with_max_len(1).map(|job| pass.run(job)).collect::<Result<_>>()?;
                 rows.extend(by_job.into_iter().flatten());
@@ -168,8 +179,15 @@ impl Pass<'_> {
         };
         let planned = &self.plan.schemes[scheme];
         let cluster = &self.clusters[planned.cluster];
-        let cell =
-            CellInTrial { scheme: &planned.scheme, cluster, hashed: self.hashed, measurement: &measurement };
+        let workloads: Vec<&Workload> =
+            self.shared.workloads.iter().map(|&index| &self.plan.workloads[index]).collect();
+        let cell = CellInTrial {
+            scheme: &planned.scheme,
+            cluster,
+            hashed: self.hashed,
+            workloads: &workloads,
+            measurement: &measurement,
+        };
         for (index, planned_study) in self.plan.studies.iter().enumerate() {
             let mut rows = Rows::new(&planned_study.outline.columns);
             planned_study.study.measure(&cell, &mut rows)?;
@@ -180,14 +198,22 @@ impl Pass<'_> {
 
     /// A row of requests or bytes belongs to one workload. Any other holds for all that share the keys.
     fn add_to_workloads(&self, scheme: usize, study: usize, rows: Vec<Row>, found: &mut Vec<TrialRow>) {
-        for row in rows {
-            let workloads = match row.measure {
-                Some(MeasureId::Weighted(weighting)) => {
+        let is_one_draw = self.is_fixed[scheme] && self.shared.source.is_same_in_every_trial();
+        for mut row in rows {
+            let workloads = match (row.workload, row.measure) {
+                (Some(workload), _) => &self.shared.workloads[workload..=workload],
+                (None, Some(MeasureId::Weighted(weighting))) => {
                     &self.shared.workload_of_weighting[weighting..=weighting]
                 }
                 _ => &self.shared.workloads[..],
             };
-            let measure = row.measure.map(|id| id.measure(self.hashed.keys));
+            let measure = row.measure.map(|id| {
+                if row.workload.is_some() { Measure::Requests } else { id.measure(self.hashed.keys) }
+            });
+            if is_one_draw && measure.is_some_and(|measure| measure != Measure::Space) {
+                row.note =
+                    Some(row.note.map_or(ONE_DRAW.into(), |note| format!("{note}; {ONE_DRAW}").into()));
+            }
             for &workload in workloads {
                 let key =
                     RowKey { cell: self.plan.cell_index(scheme, workload), study, event: row.event, measure };

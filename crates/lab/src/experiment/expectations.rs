@@ -67,12 +67,13 @@ impl<'a> FirstTrial<'a> {
     }
 
     /// Returns `None` for a row that marks something unsupported.
-    fn cell_of<'s>(&self, key: RowKey, scheme: &'s SchemeInTheory) -> Option<CellInTheory<'s>> {
+    fn cell_of<'s>(&'s self, key: RowKey, scheme: &'s SchemeInTheory) -> Option<CellInTheory<'s>> {
         let workload = self.plan.workload_of(key.cell);
         let &(measure, skew) =
             self.skews[workload].iter().find(|(measure, _)| Some(*measure) == key.measure)?;
         Some(CellInTheory {
             scheme,
+            workload: &self.plan.workloads[workload],
             measure,
             skew,
             has_real_keys: self.plan.workloads[workload].keys().is_stored(),
@@ -89,5 +90,9 @@ fn skews(workload: &Workload) -> Vec<(Measure, Skew)> {
     skews.extend(
         workload.weightings().iter().filter_map(|weighting| Some((weighting.measure(), weighting.skew()?))),
     );
+    // A replay counts the requests of a workload whose keys are all alike too.
+    if workload.odds().is_none() {
+        skews.push((Measure::Requests, skews[1].1));
+    }
     skews
 }

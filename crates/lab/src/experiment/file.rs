@@ -14,9 +14,9 @@ use shardlab_core::{limits, memory};
 use shardlab_import::Config;
 use toml::Spanned;
 
-use super::footprint;
 use super::plan::{Plan, PlannedCluster, PlannedScheme, PlannedStudy, check_row_count};
 use super::specs::{self, Block};
+use super::{footprint, published};
 use crate::results::{Published, Recipe, check_format, check_name};
 use crate::study::{
     FieldValues, Fields, STUDIES, Setting, check_cell_count, expand, first_mention, read_scenarios,
@@ -67,15 +67,17 @@ pub fn parse(text: &str, default_name: &str, files: Files, trials: Trials) -> Re
         Trials::Exactly(count) => count,
     };
     // The size is checked before the schemes are built, so this takes them to keep no copies of their own.
-    if let Ok(studies) = read_studies(&fields, &Setting { changes: &changes, own_copies: None }) {
+    if let Ok(studies) =
+        read_studies(&fields, &Setting { changes: &changes, workloads: &[], own_copies: None })
+    {
         check_size(&fields, &typed, &studies, trials)?;
     }
     let snapshot = fields.each("snapshot", |text| Scheme::from_spec_in(&text.parse()?, &files))?;
     let mut warnings = Vec::new();
-    let workloads = read_workloads(text, &typed.workload, &files, &mut warnings)?;
+    let workloads = read_workloads(&fields, &typed.workload, &files, &mut warnings)?;
     let (clusters, schemes) = read_schemes(&fields, &typed.scheme, workloads.len(), &files, &mut warnings)?;
     let own_copies = schemes.iter().find_map(|each| each.scheme.properties().own_copies).map(|own| own.count);
-    let studies = read_studies(&fields, &Setting { changes: &changes, own_copies })?;
+    let studies = read_studies(&fields, &Setting { changes: &changes, workloads: &workloads, own_copies })?;
 
     let plan = Plan {
         recipe,
@@ -94,7 +96,7 @@ pub fn parse(text: &str, default_name: &str, files: Files, trials: Trials) -> Re
     fields.blame("baseline", plan.check_baseline())?;
     fields.blame("snapshot", plan.snapshot_schemes())?;
     for (given, figure) in typed.published.iter().zip(&plan.recipe.published) {
-        plan.check_published(figure).at_line(fields.line_of(given))?;
+        published::check(&plan, figure).at_line(fields.line_of(given))?;
     }
     Ok(plan)
 }
@@ -164,10 +166,7 @@ fn read_recipe(fields: &Fields, typed: &TypedFields, default_name: &str, files: 
     check_name(name).at_line(fields.line("name"))?;
     let mut published = Vec::new();
     for given in &typed.published {
-        let figure = given.get_ref();
-        let scheme = figure.scheme.parse().and_then(|spec| Scheme::from_spec_in(&spec, files));
-        published
-            .push(Published { scheme: scheme.at_line(fields.line_of(given))?.to_string(), ..figure.clone() });
+        published.push(published::canonical(given.get_ref(), files).at_line(fields.line_of(given))?);
     }
     let baseline = fields.one("baseline", |text| Scheme::from_spec_in(&text.parse()?, files))?;
     // The table is parsed again, since this form keeps the fields in their order.
@@ -185,17 +184,24 @@ fn read_recipe(fields: &Fields, typed: &TypedFields, default_name: &str, files: 
 }
 
 fn read_workloads(
-    text: &str,
+    fields: &Fields,
     blocks: &[Block],
     files: &Files,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Workload>> {
-    let listed = specs::build_all(text, "workload", blocks, |spec| Workload::from_spec_in(spec, files))?;
+    let has_replay = fields.has("replay");
+    let listed =
+        specs::build_all(fields.text, "workload", blocks, |spec| Workload::from_spec_in(spec, files))?;
     let mut workloads: Vec<Workload> = listed.into_iter().map(|listed| listed.item).collect();
     if workloads.is_empty() {
         workloads.push("uniform".parse()?);
     }
     for workload in &workloads {
+        if workload.drifts() && !has_replay {
+            warnings.push(format!(
+                "{workload}: only a [replay] follows a drift; the counts are of the popularity before it"
+            ));
+        }
         warnings.extend(workload.warnings().iter().map(|warning| format!("{workload}: {warning}")));
     }
     Ok(workloads)

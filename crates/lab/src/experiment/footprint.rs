@@ -81,12 +81,18 @@ impl Footprint {
         let hashes = bytes_if(keeps_hashes, 8);
         let sorted_keys = bytes_if(sorts, 8 + bytes_if(weighted > 0, 16 + 8 * weighted));
         let text = bytes_if(largest.holds_keys, 2 * (source.key_bytes() + 8));
-        self.per_trial = self.per_trial.max(keys * (weights + hashes + sorted_keys + text));
+        // Salt makes each word of a key 19 digits long.
+        let salted =
+            bytes_if(source.is_stored() && !source.is_same_in_every_trial(), 8 * source.key_bytes() + 48);
+        self.per_trial = self.per_trial.max(keys * (salted + weights + hashes + sorted_keys + text));
 
         let copies = plan.needs().copies as u64;
         let owners_per_key = bytes_if(keeps_hashes && largest.has_lookups, 8)
             + bytes_if(largest.holds_keys, 56)
             + bytes_if(copies > 0 && largest.has_lookups, 12 + 8 * copies);
+        // A replay holds the text of the keys twice, and the table that draws them.
+        let replayed = plan.needs().replayed_bytes_per_key;
+        let owners_per_key = owners_per_key + bytes_if(replayed > 0, replayed + 2 * source.key_bytes() + 64);
         let measures = 2 + weighted;
         let has_steps = !plan.scenarios.is_empty();
         let is_changed = has_steps || !plan.changes.is_empty();

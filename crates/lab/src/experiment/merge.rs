@@ -76,7 +76,7 @@ impl Shards {
         let outline = ShardFile::open(first_folder, &manifest.version)?.outline;
         let all_trials = manifest.experiment.trials.min(*limits::TRIALS.end());
         out.check_free(manifest.experiment.baseline.as_ref().map(|_| COMPARISON))?;
-        let mut files = TrialFiles::create(out, &outline, all_trials)?;
+        let mut files = TrialFiles::create(out, &outline, manifest, all_trials)?;
         let mut expectations = Expectations::new();
         for folder in &self.folders {
             let mut shard = ShardFile::open(folder, &manifest.version)?;
@@ -91,7 +91,7 @@ impl Shards {
                 if results.trial >= all_trials {
                     return Err(damaged(folder, SHARD_FILE));
                 }
-                files.add(FormattedTrial::new(results, &outline))?;
+                files.add(FormattedTrial::new(results, &outline, manifest))?;
             }
             expectations.append(&mut shard.expectations()?);
         }
@@ -99,7 +99,7 @@ impl Shards {
         if results.summary.is_empty() {
             return Err(damaged(first_folder, SHARD_FILE));
         }
-        write_summaries(out, &results)?;
+        write_summaries(out, manifest, &results)?;
         for name in Snapshot::FILES.into_iter().chain([TIMES]).filter(|name| manifest.files.contains(*name)) {
             let path = first_folder.join(name);
             out.write(name, &fs::read(&path).in_file(&path)?)?;
@@ -218,7 +218,7 @@ fn fits(row: &TrialRow, outline: &Outline) -> bool {
     row.key.cell < outline.cells.len()
         && row.key.event < study.events.len()
         && row.values.len() <= study.columns.len()
-        && row.values.iter().flatten().all(|&value| value == 0.0 || (1e-100..1e100).contains(&value))
+        && row.values.iter().flatten().all(|&value| value == 0.0 || (1e-100..1e100).contains(&value.abs()))
 }
 
 fn damaged(folder: &Path, name: &str) -> Error {

@@ -5,12 +5,15 @@ mod compare;
 mod engine;
 mod expectations;
 mod file;
+mod fingerprint;
 mod first_shards;
 mod footprint;
 mod journal;
 mod merge;
+mod one_draw;
 mod part_work;
 mod plan;
+mod published;
 mod runner;
 mod samples;
 mod snapshot;
@@ -33,3 +36,4 @@ pub fn description_in(text: &str) -> shardlab_core::Result<String> {
     let fields: toml::Table = crate::toml_text::parse_toml(text)?;
     Ok(fields.get("description").and_then(toml::Value::as_str).unwrap_or_default().to_owned())
 }
+pub(crate) use one_draw::is_one_draw;

@@ -5,15 +5,19 @@ use std::fmt::{self, Display};
 
 use shardlab_core::cluster::{Change, Cluster, ClusterTemplate, Scenario, Step, Transition};
 use shardlab_core::error::{Context, Error, Result, bail, unknown};
-use shardlab_core::limits;
+use shardlab_core::replay::RouteSpec;
 use shardlab_core::scheme::{Kind, Scheme};
 use shardlab_core::spec::OptionInfo;
 use shardlab_core::text::{grouped, shortened};
 use shardlab_core::trial::Trial;
-use shardlab_core::workload::{self, Measure, Workload};
+use shardlab_core::workload::{self, Workload};
+use shardlab_core::{group, limits};
 
 use super::trial_rows::{Outline, StudyOutline};
-use crate::results::{Cell, FORMAT, Manifest, Published, Recipe, RunPart};
+use crate::results::{
+    Cell, ComparisonRow, Defaults, FORMAT, Manifest, Part, Recipe, ReplayRow, RunLabel, RunPart, StepRow,
+    Swept, TimeRow,
+};
 use crate::study::{Needs, Study, StudyKind};
 
 /// A plan is all that an experiment will measure. Its cells are every planned scheme under every workload.
@@ -114,9 +118,37 @@ impl Plan {
         let mut most = Needs::default();
         for needs in self.studies.iter().map(|planned| planned.study.needs()) {
             most.reads_keys_again |= needs.reads_keys_again;
+            most.replayed_bytes_per_key += needs.replayed_bytes_per_key;
             most.copies = most.copies.max(needs.copies);
         }
         most
+    }
+
+    /// Returns the runs of its replay, if it has one.
+    fn runs(&self) -> Vec<RunLabel> {
+        let events = self.studies.iter().flat_map(|planned| planned.outline.replay_events());
+        events.filter(|event| event.start.is_none()).map(|event| event.run).collect()
+    }
+
+    pub(super) fn routes(&self) -> impl Iterator<Item = RouteSpec> {
+        group::distinct(self.runs().into_iter().map(|run| run.route))
+            .into_iter()
+            .filter_map(|route| route.parse().ok())
+    }
+
+    fn swept(&self, defaults: &Defaults) -> Vec<Swept> {
+        let mut specs: Vec<_> =
+            self.schemes.iter().map(|planned| (Part::Scheme, planned.scheme.spec().clone())).collect();
+        specs.extend(self.workloads.iter().map(|workload| (Part::Workload, workload.spec().clone())));
+        for run in self.runs() {
+            specs.extend(Part::OF_RUN.into_iter().filter_map(|part| Some((part, part.of_run(&run)?))));
+        }
+        let mut headers =
+            vec![StepRow::header(), ReplayRow::header(true), ComparisonRow::header(true), TimeRow::header()];
+        headers.extend(self.studies.iter().map(|planned| planned.outline.header()));
+        let taken =
+            String::from_utf8_lossy(&headers.concat()).split([',', '\n']).map(str::to_owned).collect();
+        Swept::find(&group::distinct(specs), defaults, &taken)
     }
 
     pub(super) fn outline(&self) -> Outline {
@@ -234,29 +266,6 @@ impl Plan {
         Ok(())
     }
 
-    /// Refuses a published figure that would have nothing beside it.
-    pub(super) fn check_published(&self, figure: &Published) -> Result<()> {
-        let is_its_cell = |planned: &PlannedScheme| {
-            planned.scheme.to_string() == figure.scheme
-                && self.clusters[planned.cluster].label == figure.nodes.to_string()
-        };
-        if !self.schemes.iter().any(is_its_cell) {
-            bail!("the experiment does not run `{}` on {} nodes; add it", figure.scheme, figure.nodes);
-        }
-        if !(0.0..1e100).contains(&figure.value) {
-            bail!("{} is not a possible figure; use a number from 0", figure.value);
-        }
-        let measures = Measure::ALL.map(Measure::name);
-        if !measures.contains(&figure.measure.as_str()) {
-            return Err(unknown("measure", &figure.measure, measures));
-        }
-        let of_balance: Vec<&str> = self.studies[0].outline.columns.iter().map(|name| &**name).collect();
-        if !of_balance.contains(&figure.metric.as_str()) {
-            return Err(unknown("metric", &figure.metric, of_balance));
-        }
-        Ok(())
-    }
-
     /// A cluster with very many different weights is left out, to keep the manifest short.
     fn weights_from_files(&self) -> BTreeMap<String, BTreeMap<String, u64>> {
         const MOST_WEIGHTS: usize = 200;
@@ -291,7 +300,9 @@ impl Plan {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             files: Default::default(),
             experiment: self.recipe.clone(),
+            swept: self.swept(&defaults),
             defaults,
+            code: super::fingerprint::of_registered_code(self),
             weights: self.weights_from_files(),
             keys: of_files.map(|workload| (workload.spec().to_string(), workload.keys().count())).collect(),
             inputs: self.inputs.clone(),

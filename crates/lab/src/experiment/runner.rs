@@ -49,7 +49,7 @@ impl Runner<'_> {
         let Self { plan, manifest, folder, .. } = *self;
         let outline = plan.outline();
         let work = PartWork::new(plan, manifest.shard);
-        let mut writer = OrderedWriter::create(folder, &outline, &work, manifest.shard.is_some())?;
+        let mut writer = OrderedWriter::create(folder, &outline, &work, manifest)?;
         let checkpoint = if self.resumes {
             self.resume(&outline, &work, &mut writer)?
         } else {
@@ -69,7 +69,7 @@ impl Runner<'_> {
         let expectations = expectations(plan, &samples.keys());
         let times = if does_timing { timing::take(plan, &outline.cells, self.progress)? } else { Vec::new() };
         if !times.is_empty() {
-            folder.write(TIMES, &TimeRow::file_of(&times))?;
+            folder.write(TIMES, &TimeRow::file_of(&times, manifest))?;
         }
         if let Some(mut shard_file) = shard_file {
             Record::of(&expectations)?.append_to(&mut shard_file).at(SHARD_FILE)?;
@@ -77,7 +77,7 @@ impl Runner<'_> {
         }
         let results =
             Results { times, snapshot, ..summarise(samples, &outline, &expectations, &plan.recipe) };
-        write_summaries(folder, &results)?;
+        write_summaries(folder, manifest, &results)?;
         Ok(results)
     }
 
@@ -88,7 +88,7 @@ impl Runner<'_> {
             let cells = work.schemes_in(results.trial).len() * self.plan.workloads.len();
             (self.progress)(ProgressEvent::Cells(cells as u64));
             replayed += 1;
-            writer.accept(FinishedTrial::new(results, outline)?)
+            writer.accept(FinishedTrial::new(results, outline, self.manifest)?)
         })?;
         if replayed > 0 {
             (self.progress)(ProgressEvent::Resumed(replayed));
@@ -123,7 +123,7 @@ impl Runner<'_> {
                 schemes if schemes == all_schemes => whole_trial_engine.run(trial, &on_cells_done)?,
                 schemes => Engine::new(plan, schemes).run(trial, &on_cells_done)?,
             };
-            let finished = FinishedTrial::new(TrialResults { trial, rows }, outline)?;
+            let finished = FinishedTrial::new(TrialResults { trial, rows }, outline, self.manifest)?;
             checkpoint.add(&finished.record)?;
             locked(&writer).accept(finished)
         };
@@ -147,11 +147,11 @@ struct FinishedTrial {
 }
 
 impl FinishedTrial {
-    fn new(results: TrialResults, outline: &Outline) -> Result<Self> {
+    fn new(results: TrialResults, outline: &Outline, manifest: &Manifest) -> Result<Self> {
         Ok(Self {
             trial: results.trial,
             record: Record::of(&results)?,
-            formatted: FormattedTrial::new(results, outline),
+            formatted: FormattedTrial::new(results, outline, manifest),
         })
     }
 }
@@ -166,10 +166,10 @@ struct OrderedWriter {
 }
 
 impl OrderedWriter {
-    fn create(folder: &Folder, outline: &Outline, work: &PartWork, is_shard: bool) -> Result<Self> {
-        let files = TrialFiles::create(folder, outline, work.trial_count())?;
+    fn create(folder: &Folder, outline: &Outline, work: &PartWork, manifest: &Manifest) -> Result<Self> {
+        let files = TrialFiles::create(folder, outline, manifest, work.trial_count())?;
         let mut shard_file = None;
-        if is_shard {
+        if manifest.shard.is_some() {
             let file = shard_file.insert(folder.create(SHARD_FILE)?);
             Record::of(&(outline, work.trial_count()))?.append_to(file).at(SHARD_FILE)?;
         }

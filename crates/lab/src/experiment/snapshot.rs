@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use shardlab_core::error::{Result, bail};
-use shardlab_core::measure::{HashedKeys, Loads, PlacedKeys};
+use shardlab_core::measure::{HashedKeys, Loads, PerMeasure, PlacedKeys};
 use shardlab_core::placement::Shape;
 use shardlab_core::scheme::Deployment;
 use shardlab_core::text::rounded;
-use shardlab_core::workload::TrialKeys;
+use shardlab_core::workload::{Measure, TrialKeys};
 
 use super::plan::{Plan, PlannedScheme};
-use crate::results::{ArcRow, Cell, LoadRow, Snapshot, SummaryRow};
+use crate::results::{ArcRow, Cell, LoadRow, Snapshot, SummaryRow, TRIAL_DIGITS};
 
 const MOST_SCHEMES: usize = 6;
 /// Only this many nodes can have colours of their own.
@@ -41,11 +41,11 @@ impl Plan {
     }
 }
 
-/// Counts the keys of the first workload. What is unsupported is left out; the summary marks it.
+/// Counts the first workload. What is unsupported is left out; the summary marks it.
 pub(super) fn take(plan: &Plan, cells: &[Arc<Cell>]) -> Result<Snapshot> {
     let mut snapshot = Snapshot::default();
     let trial = plan.trial(0);
-    let keys = TrialKeys::new(plan.workloads[0].keys(), [], trial);
+    let keys = plan.workloads[0].trial_keys(trial);
     for index in plan.snapshot_schemes()? {
         let (PlannedScheme { scheme, cluster, .. }, cell) =
             (&plan.schemes[index], &cells[plan.cell_index(index, 0)]);
@@ -53,28 +53,41 @@ pub(super) fn take(plan: &Plan, cells: &[Arc<Cell>]) -> Result<Snapshot> {
             continue;
         };
         let hashed = HashedKeys::new(&keys, scheme.key_hash());
-        let loads = PlacedKeys::new(&hashed, &before).loads().keys;
+        let loads = PlacedKeys::new(&hashed, &before).loads();
         snapshot.arcs.extend(arc_rows(cell, &before));
-        snapshot.loads.extend(load_rows(cell, "", &before, &loads));
+        snapshot.loads.extend(load_rows(cell, "", &before, &keys, &loads));
         for change in &plan.changes {
-            let Ok(changed) = before.change(change, Some(loads.busiest()), trial) else { continue };
-            let loads = PlacedKeys::new(&hashed, &changed.after).loads().keys;
-            snapshot.loads.extend(load_rows(cell, &change.to_string(), &changed.after, &loads));
+            let Ok(changed) = before.change(change, Some(loads.keys.busiest()), trial) else { continue };
+            let loads = PlacedKeys::new(&hashed, &changed.after).loads();
+            snapshot.loads.extend(load_rows(cell, &change.to_string(), &changed.after, &keys, &loads));
         }
     }
     Ok(snapshot)
 }
 
-fn load_rows(cell: &Arc<Cell>, change: &str, deployment: &Deployment, loads: &Loads) -> Vec<LoadRow> {
+fn load_rows(
+    cell: &Arc<Cell>,
+    change: &str,
+    deployment: &Deployment,
+    keys: &TrialKeys,
+    loads: &PerMeasure<Loads>,
+) -> Vec<LoadRow> {
     let cluster = deployment.cluster();
+    let amount_on = |node: usize, measure: Measure| {
+        let (id, loads) = loads.iter().find(|(id, _)| id.measure(keys) == measure)?;
+        let amount = loads.of_nodes()[node] as f64;
+        Some(if id.is_shares(keys) { rounded(amount / loads.total() as f64, TRIAL_DIGITS) } else { amount })
+    };
     let mut rows = Vec::new();
-    for ((node, &keys), fair) in cluster.nodes().iter().zip(loads.of_nodes()).zip(cluster.fair_shares()) {
+    for (index, (node, fair)) in cluster.nodes().iter().zip(cluster.fair_shares()).enumerate() {
         rows.push(LoadRow {
             cell: cell.clone(),
             change: change.to_owned(),
             node: node.name.clone(),
             fair_share: rounded(fair, SummaryRow::DIGITS),
-            keys: keys as u64,
+            keys: loads.keys.of_nodes()[index] as u64,
+            requests: amount_on(index, Measure::Requests),
+            bytes: amount_on(index, Measure::Bytes),
         });
     }
     rows

@@ -1,5 +1,6 @@
 //! From each trial's values to the rows of the summary.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -7,9 +8,10 @@ use shardlab_core::text::rounded;
 use shardlab_core::theory::statistics::{mean, mean_interval, quantile, wilson_interval};
 
 use super::compare::compare;
+use super::is_one_draw;
 use super::samples::{Samples, Series};
 use super::trial_rows::{Expectations, Outline, RowKey};
-use crate::results::{Recipe, Results, Statistics, StepRow, SummaryRow, Unit};
+use crate::results::{Recipe, ReplayEvent, ReplayRow, Results, Statistics, StepRow, SummaryRow, Unit};
 use crate::study;
 
 /// Returns the rows of both summaries and of the comparisons, and no others.
@@ -19,14 +21,21 @@ pub(super) fn summarise(
     expectations: &Expectations,
     recipe: &Recipe,
 ) -> Results {
-    let comparisons =
-        recipe.baseline.as_ref().map_or(Vec::new(), |baseline| compare(&samples, outline, baseline));
-    let yes_or_no = study::metrics().into_iter().filter(|metric| metric.unit == Unit::YesOrNo);
-    let summariser =
-        Summariser { outline, expectations, yes_or_no: yes_or_no.map(|metric| metric.name).collect() };
+    let comparisons = compare(&samples, outline, recipe.baseline.as_deref());
+    let units = study::metrics().into_iter().map(|metric| (metric.name, metric.unit)).collect();
+    let summariser = Summariser { outline, expectations, units };
     let (of_steps, others): (Vec<_>, Vec<_>) =
         samples.series.into_iter().partition(|(key, _)| !outline.studies[key.study].steps.is_empty());
+    let is_replay: Vec<bool> = outline.studies.iter().map(|study| study.is_replay()).collect();
+    let (of_replays, others): (Vec<_>, Vec<_>) =
+        others.into_iter().partition(|(key, _)| is_replay[key.study]);
+    let (windows, replays) = of_replays
+        .into_par_iter()
+        .flat_map_iter(|(key, series)| summariser.replay_rows(key, series))
+        .partition(|row| row.start.is_some());
     Results {
+        replays,
+        windows,
         summary: others.into_par_iter().flat_map_iter(|(key, series)| summariser.rows(key, series)).collect(),
         steps: of_steps
             .into_par_iter()
@@ -40,8 +49,7 @@ pub(super) fn summarise(
 struct Summariser<'a> {
     outline: &'a Outline,
     expectations: &'a Expectations,
-    /// The names of the metrics that are 0 or 1 in each trial.
-    yes_or_no: Vec<&'static str>,
+    units: HashMap<&'static str, Unit>,
 }
 
 impl Summariser<'_> {
@@ -56,12 +64,25 @@ impl Summariser<'_> {
         rows.map(|summary| StepRow { label: label.clone(), live_nodes, summary }).collect()
     }
 
+    fn replay_rows(&self, key: RowKey, series: Series) -> Vec<ReplayRow> {
+        let Some(ReplayEvent { run, start, .. }) = self.outline.studies[key.study].replay_event(key.event)
+        else {
+            return Vec::new();
+        };
+        self.rows(key, series)
+            .into_iter()
+            .map(|summary| ReplayRow { run: run.clone(), start, summary })
+            .collect()
+    }
+
     /// Returns a row for each metric that has values, or the one row that marks something unsupported.
     fn rows(&self, key: RowKey, series: Series) -> Vec<SummaryRow> {
         let study = &self.outline.studies[key.study];
+        let change = study.change_of(key.event);
+        let is_one_draw = is_one_draw(series.note.as_deref());
         let without_figures = |metric: Arc<str>| SummaryRow {
             cell: self.outline.cells[key.cell].clone(),
-            change: study.events[key.event].clone(),
+            change: change.clone(),
             measure: key.measure.map_or("", |measure| measure.name()).into(),
             metric,
             trials: 0,
@@ -81,9 +102,11 @@ impl Summariser<'_> {
                 continue;
             }
             let expected = expected.get(column).copied().unwrap_or_default();
+            let mut statistics = statistics(&mut values, self.units.get(&**metric).copied());
+            statistics.interval = statistics.interval.filter(|_| !is_one_draw);
             rows.push(SummaryRow {
                 trials: values.len() as u64,
-                statistics: Some(statistics(&mut values, self.yes_or_no.contains(&&**metric))),
+                statistics: Some(statistics),
                 theory: expected.theory.map(as_printed),
                 floor: expected.floor.map(as_printed),
                 ..without_figures(metric.clone())
@@ -97,10 +120,13 @@ pub(super) fn as_printed(value: f64) -> f64 {
     rounded(value, SummaryRow::DIGITS)
 }
 
-fn statistics(values: &mut [f64], is_proportion: bool) -> Statistics {
+fn statistics(values: &mut [f64], unit: Option<Unit>) -> Statistics {
     let mean = as_printed(mean(values));
-    let interval = if is_proportion { Some(wilson_interval(values)) } else { mean_interval(values) };
-    let interval = interval.map(|(low, high)| (as_printed(low), as_printed(high)));
+    let interval =
+        if unit == Some(Unit::YesOrNo) { Some(wilson_interval(values)) } else { mean_interval(values) };
+    // Student's interval can reach below 0, where no share lies.
+    let least = if unit == Some(Unit::Share) { 0.0 } else { f64::NEG_INFINITY };
+    let interval = interval.map(|(low, high)| (as_printed(low.max(least)), as_printed(high)));
     values.sort_unstable_by(f64::total_cmp);
     let [p05, p50, p95] = [0.05, 0.5, 0.95].map(|level| as_printed(quantile(values, level)));
     Statistics { mean, interval, p05, p50, p95 }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use shardlab_core::workload::Measure;
 
-use crate::results::{Cell, Line, StepLabel};
+use crate::results::{Cell, Line, ReplayEvent, RunLabel, StepLabel, SweptColumns};
 use crate::study::Expected;
 
 /// A shard's journal: its outline and count of trials, then each trial's results, then their theory.
@@ -42,12 +42,31 @@ impl StudyOutline {
         !matches!(&self.events[..], [only] if only.is_empty())
     }
 
+    pub fn is_replay(&self) -> bool {
+        self.replay_event(0).is_some()
+    }
+
+    pub fn replay_event(&self, event: usize) -> Option<ReplayEvent> {
+        ReplayEvent::from_text(self.events.get(event)?)
+    }
+
+    pub fn replay_events(&self) -> impl Iterator<Item = ReplayEvent> {
+        (0..self.events.len()).map_while(|event| self.replay_event(event))
+    }
+
+    /// Returns what the `change` column says of an event.
+    pub fn change_of(&self, event: usize) -> Arc<str> {
+        if self.is_replay() { "".into() } else { self.events[event].clone() }
+    }
+
     pub fn header(&self) -> Vec<u8> {
         let mut names = vec!["trial"];
         let mut columns = self.columns.iter().map(|name| &**name);
         if !self.steps.is_empty() {
             names.extend(["scenario", "step", "change"]);
             names.extend(columns.next());
+        } else if self.is_replay() {
+            names.splice(..0, RunLabel::COLUMNS);
         } else if self.has_change_column() {
             names.push("change");
         }
@@ -99,10 +118,23 @@ pub(super) struct TrialRow<Event = usize> {
 pub(super) type Expectations<Event = usize> = BTreeMap<RowKey<Event>, Vec<Expected>>;
 
 impl TrialRow {
-    pub fn write(&self, out: &mut Vec<u8>, trial: u64, outline: &Outline) {
-        let Some(measure) = self.key.measure else { return };
-        let study = &outline.studies[self.key.study];
-        let mut line = Line::start(out, &outline.cells[self.key.cell]).integer(trial);
+    /// `replay` is its event, if it is of a replay. A window is only summarised, and has no line.
+    pub fn write(
+        &self,
+        out: &mut Vec<u8>,
+        trial: u64,
+        outline: &Outline,
+        replay: Option<&ReplayEvent>,
+        swept: SweptColumns,
+    ) {
+        let Some(measure) = self.key.measure.filter(|_| replay.is_none_or(|event| event.start.is_none()))
+        else {
+            return;
+        };
+        let (study, cell) = (&outline.studies[self.key.study], &outline.cells[self.key.cell]);
+        let run = replay.map(|event| &event.run);
+        let mut line =
+            run.into_iter().fold(Line::start(out, cell), |line, run| run.write(line)).integer(trial);
         let mut values = self.values.iter().copied();
         if let Some(label) = study.steps.get(self.key.event) {
             line = line
@@ -110,9 +142,10 @@ impl TrialRow {
                 .integer(label.step)
                 .text(&study.events[self.key.event])
                 .numbers(values.next());
-        } else if study.has_change_column() {
+        } else if run.is_none() && study.has_change_column() {
             line = line.text(&study.events[self.key.event]);
         }
         line.text(measure.name()).numbers(values).end();
+        swept.append(out, cell, run);
     }
 }

@@ -23,7 +23,7 @@ const MOST_NAMED: usize = 5;
 pub(super) fn sentences(data: &Data) -> Vec<String> {
     let events = &data.events;
     let verdicts = &Verdicts::new(data);
-    let mut sentences = Vec::new();
+    let mut sentences = super::replays::Replays::new(data).map_or(Vec::new(), |replays| replays.sentences());
     if data.has_stores() {
         sentences.extend(
             data.figures_of_stores(4).into_iter().filter_map(|query| of_copies(data, verdicts, query)),

@@ -10,6 +10,7 @@ use super::verdicts::Verdicts;
 use crate::results::{Metric, SummaryRow, TimeRow, Timed};
 use crate::study::balance::{CV, MAX_MEAN, UNSERVED};
 use crate::study::movement::{MOVED, NEEDLESS};
+use crate::study::replicas::{COPIES_MAX_MEAN, LOSS_CHANCE};
 
 /// These settings say how much a table has room for.
 struct Detail {
@@ -138,15 +139,17 @@ fn table(data: &Data, cluster: usize, detail: &Detail) -> TextTable {
     table
 }
 
-/// A table has room for one weighted load. Of a sweep, the middle one is the most typical.
+/// A table has room for one weighted load, which must be of the same keys as its other columns. Of a sweep, the
+/// middle one is the most typical.
 fn middle_weighted_load(data: &Data) -> Option<LoadKind> {
-    let loads = data.weighted_loads();
+    let mut loads = data.weighted_loads();
+    loads.retain(|load| data.key_set(load.workload) == data.key_set(data.keys().workload));
     loads.get(loads.len().saturating_sub(1) / 2).copied()
 }
 
 fn columns<'a>(data: &Data<'a>, weighted: Option<LoadKind>, detail: &Detail) -> Vec<Query<'a>> {
     if data.has_stores() {
-        return data.figures_of_stores(detail.most_changes);
+        return data.figures_of_stores(detail.most_changes).into_iter().chain(chance_of_loss(data)).collect();
     }
     let keys = data.keys();
     let mut columns = vec![keys.at_start(CV), keys.at_start(MAX_MEAN)];
@@ -162,7 +165,16 @@ fn columns<'a>(data: &Data<'a>, weighted: Option<LoadKind>, detail: &Detail) -> 
             columns.push(keys.after(change.label, UNSERVED));
         }
     }
+    columns.extend(data.events.replications.first().map(|copies| keys.after(copies.label, COPIES_MAX_MEAN)));
+    columns.extend(chance_of_loss(data));
     columns
+}
+
+/// A store's first count of failures takes a quorum, and is too small to take every copy.
+fn chance_of_loss<'a>(data: &Data<'a>) -> Option<Query<'a>> {
+    let failures = &data.events.random_failures;
+    let shown = if data.has_stores() { failures.last() } else { failures.first() };
+    Some(data.keys().after(shown?.label, LOSS_CHANCE))
 }
 
 struct Entry {
@@ -175,7 +187,9 @@ fn entry(row: &SummaryRow, metric: Metric, detail: &Detail) -> Option<Entry> {
     let mut text = metric::format(metric, statistics.mean);
     if let Some((low, high)) = statistics.interval {
         let half_width = (high - low) / 2.0;
-        if detail.shows_intervals && half_width > 0.0 {
+        if detail.shows_intervals && half_width > 0.0 && low == 0.0 {
+            text += &format!(" [0, {}]", metric::format(metric, high));
+        } else if detail.shows_intervals && half_width > 0.0 {
             text += &format!(" ± {}", metric::format(metric, half_width));
         }
     }

@@ -25,12 +25,17 @@ impl<'a> Data<'a> {
         chosen
     }
 
+    /// Workloads for which this is equal have the same keys.
+    pub fn key_set(&self, workload: usize) -> [Option<&'a str>; 4] {
+        ["key", "keys", "path", "salt"].map(|option| self.workload_option(workload, option))
+    }
+
     /// Returns one load for each distinct set of keys. Workloads that differ only in popularity share one.
     pub fn key_loads(&self) -> Vec<LoadKind> {
         let mut key_sets = Vec::new();
         let mut loads = Vec::new();
         for &workload in &self.workloads.representatives {
-            let key_set = ["key", "keys", "path"].map(|option| self.workload_option(workload, option));
+            let key_set = self.key_set(workload);
             if !key_sets.contains(&key_set) {
                 key_sets.push(key_set);
                 loads.push(LoadKind { measure: Measure::Keys, workload });
@@ -104,7 +109,8 @@ impl<'a> Data<'a> {
     fn keys_name(&self, workload: usize) -> String {
         let Some(keys) = self.counted_option(workload, "keys", "key") else {
             let source = self.workload_option(workload, "path").unwrap_or(&self.workloads.labels[workload]);
-            return format!("the keys of {source}");
+            let salted = if self.workload_option(workload, "salt").is_some() { "salted " } else { "" };
+            return format!("the {salted}keys of {source}");
         };
         // The template is worth naming only if some workload departs from the default.
         let any_has_template = self.workloads.specs.iter().any(|spec| spec.options.contains_key("key"));

@@ -6,10 +6,12 @@ mod data;
 mod events;
 mod findings;
 mod headline;
+mod legends;
 mod load_kinds;
 mod off_theory;
 mod page;
 mod published;
+mod replays;
 mod sampling_floor;
 mod scenarios;
 mod scheme_styles;
@@ -23,15 +25,19 @@ use shardlab_core::text::counted;
 use shardlab_render::chart::{Figure, PageLayout};
 use shardlab_render::{Block, Document};
 
-pub use self::asked::{Condition, Request};
+pub use self::asked::{AxisRequest, Condition, Rename, Request};
 use self::data::Data;
-use crate::results::{ComparisonRow, Manifest, Results, Snapshot, StepRow, SummaryRow, TimeRow};
+use crate::results::{ComparisonRow, Manifest, ReplayRow, Results, Snapshot, StepRow, SummaryRow, TimeRow};
+
+const MOST_RUNS_ON_A_TERMINAL: usize = 24;
 
 /// A report holds what the charts, tables and sentences of one results folder are made from.
 pub struct Report {
     pub manifest: Manifest,
     rows: Vec<SummaryRow>,
     steps: Vec<StepRow>,
+    replays: Vec<ReplayRow>,
+    windows: Vec<ReplayRow>,
     comparisons: Vec<ComparisonRow>,
     times: Vec<TimeRow>,
     snapshot: Snapshot,
@@ -42,8 +48,8 @@ impl Report {
 
     /// The summary must not be empty.
     pub fn new(manifest: Manifest, results: Results) -> Self {
-        let Results { summary, steps, comparisons, times, snapshot, .. } = results;
-        Self { manifest, rows: summary, steps, comparisons, times, snapshot }
+        let Results { summary, steps, replays, windows, comparisons, times, snapshot, .. } = results;
+        Self { manifest, rows: summary, steps, replays, windows, comparisons, times, snapshot }
     }
 
     /// Says whether a file of a results folder is one that [`Report::draw`] makes.
@@ -56,14 +62,23 @@ impl Report {
         let data = Data::new(self);
         let mut table = headline::short(&data);
         table.caption = format!("{}: {}", self.manifest.experiment.name, table.caption);
-        let footnote = table.has_starred_figures.then(|| "* see the `note` column of summary.csv".to_owned());
+        let has_notes = table.has_starred_figures || table.rows.iter().flatten().any(|entry| entry == "n/a");
         let mut document = Document::default();
         document.push(Block::Table(table));
-        document.push_each(Block::Line, footnote);
+        if has_notes {
+            document.push(Block::List("Marked with * or n/a", page::notes(&data)));
+        }
         document.push_each(Block::Table, headline::short_differences(&data));
         document.push_each(Block::Table, scenarios::Scenarios::new(&data).tables(&data, data.main_cluster()));
         document.push_each(Block::Table, headline::times(&data, data.main_cluster()));
         document.push_each(Block::Line, headline::left_out(&data));
+        if let Some(replays) = replays::Replays::new(&data) {
+            document.push(Block::Table(replays.main_table(MOST_RUNS_ON_A_TERMINAL)));
+            document.push(Block::List("", replays.sentences()));
+        }
+        document.push_each(Block::Table, published::table(&data));
+        document.push(Block::List("", published::notes(&data)));
+        document.push(Block::List("Far from theory", off_theory::sentences(&data)));
         document
     }
 
@@ -75,6 +90,13 @@ impl Report {
             let cells = counted(unsupported as u64, "cell");
             notices
                 .warn(format_args!("{cells} marked unsupported; the `note` column of summary.csv says why"));
+        }
+        let unsupported = self.replays.iter().filter(|row| row.summary.statistics.is_none()).count();
+        if unsupported > 0 {
+            let runs = counted(unsupported as u64, "run");
+            notices.warn(format_args!(
+                "{runs} marked unsupported; the `note` column of replay-summary.csv says why"
+            ));
         }
         if self.steps.iter().any(|row| row.summary.statistics.is_none()) {
             notices.warn(

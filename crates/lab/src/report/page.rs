@@ -9,8 +9,11 @@ use shardlab_render::{Block, Document};
 
 use super::choose::Place;
 use super::data::Data;
+use super::replays::Replays;
 use super::scenarios::Scenarios;
 use super::{findings, headline, published};
+
+const MOST_RUNS: usize = 200;
 
 /// The method section defines these terms.
 const TERMS: &[(&str, &str)] = &[
@@ -74,8 +77,10 @@ pub(super) fn document(data: &Data, figures: &[Figure], places: &[Place], svgs: 
 
     page.push(Block::Section("Tables"));
     page.push_each(Block::Table, published::table(data));
+    page.push(Block::List("", published::notes(data)));
     let scenarios = Scenarios::new(data);
     for cluster in data.shown_clusters() {
+        page.push_each(Block::Table, Replays::new(data).map(|replays| replays.table(cluster, MOST_RUNS)));
         page.push(Block::Table(headline::full(data, cluster)));
         page.push_each(Block::Table, headline::full_differences(data, cluster));
         page.push_each(Block::Table, scenarios.tables(data, cluster));
@@ -116,9 +121,14 @@ fn charts(figures: &[Figure], places: &[Place], svgs: &[String]) -> Vec<Block> {
 }
 
 /// Lists what was unsupported or modelled in a special way, with the schemes and changes that it concerns.
-fn notes(data: &Data) -> Vec<String> {
+pub(super) fn notes(data: &Data) -> Vec<String> {
     let mut notes: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-    let of_steps = data.report.steps.iter().map(|row| &row.summary);
+    let of_steps = data
+        .report
+        .steps
+        .iter()
+        .map(|row| &row.summary)
+        .chain(data.report.replays.iter().map(|row| &row.summary));
     for row in data.report.rows.iter().chain(of_steps).filter(|row| !row.note.is_empty()) {
         let subject = format!("{} {}", row.cell.scheme, row.change).trim_end().to_owned();
         let subjects = notes.entry(&row.note).or_default();

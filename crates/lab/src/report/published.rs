@@ -5,8 +5,12 @@ use shardlab_core::text::{counted, grouped, rounded};
 use shardlab_render::TextTable;
 use shardlab_render::chart::{Axis, Figure, Marks, Panel, Point, Scaling, Series, Shape, Style, Unit};
 
-use super::data::{Data, LoadKind, parse_measure};
-use crate::results::{Published, Statistics};
+use super::data::Data;
+use super::legends::{BETWEEN_SPECS, IN_FRONT};
+use crate::results::{Bound, Published, Statistics, SummaryRow};
+
+/// Ours agrees with a figure that is within this part of it, whatever the spread of the trials.
+const TOLERANCE: f64 = 0.05;
 
 /// A comparison holds a published figure and our statistics for the same thing.
 struct Comparison<'a> {
@@ -24,23 +28,88 @@ impl<'a> Comparison<'a> {
             return None;
         }
         let scheme = data.schemes.specs.iter().position(|spec| spec.to_string() == theirs.scheme)?;
-        let cluster = data.clusters.iter().position(|cluster| cluster.label == theirs.nodes.to_string())?;
-        let load = LoadKind { measure: parse_measure(&theirs.measure)?, workload: 0 };
-        let ours = data.row_by_name(scheme, cluster, load, "", &theirs.metric)?.statistics?;
-        let median = if theirs.median { "median " } else { "" };
-        let subject = format!(
-            "{median}{}, {}, {} nodes",
-            theirs.metric,
-            data.schemes.labels[scheme],
-            grouped(theirs.nodes)
+        let row = our_row(data, theirs)?;
+        let mut ours = row.statistics?;
+        if theirs.inverse {
+            ours = Statistics {
+                mean: 1.0 / ours.mean,
+                interval: None,
+                p05: 1.0 / ours.p95,
+                p50: 1.0 / ours.p50,
+                p95: 1.0 / ours.p05,
+            };
+        }
+        let figure = format!(
+            "{}{}{}",
+            if theirs.median { "median " } else { "" },
+            if theirs.inverse { "1 / " } else { "" },
+            theirs.metric
         );
-        Some(Self { theirs, scheme, ours, subject })
+        let mut pieces =
+            vec![figure, data.schemes.labels[scheme].clone(), format!("{} nodes", grouped(theirs.nodes))];
+        if theirs.workload.is_some() || theirs.bound.is_some() && data.workloads.specs.len() > 1 {
+            pieces.push(data.workloads.labels[data.indices_of(&row.cell)?.workload].clone());
+        }
+        let has_routes = data.report.replays.iter().any(|row| *row.run.route != *theirs.route);
+        pieces.extend(
+            [&theirs.route, &theirs.cache]
+                .into_iter()
+                .skip(usize::from(!has_routes))
+                .filter(|spec| !spec.is_empty())
+                .cloned(),
+        );
+        pieces.extend((!theirs.front.is_empty()).then(|| format!("{IN_FRONT}{}", theirs.front)));
+        ours.p95.is_finite().then(|| Self { theirs, scheme, ours, subject: pieces.join(BETWEEN_SPECS) })
     }
 
     /// Returns our median or our mean, whichever they published.
     fn our_value(&self) -> f64 {
         if self.theirs.median { self.ours.p50 } else { self.ours.mean }
     }
+
+    fn verdict(&self) -> &'static str {
+        let (ours, theirs) = (self.our_value(), self.theirs.value);
+        let is_near =
+            (ours - theirs).abs() <= TOLERANCE * theirs || (self.ours.p05..=self.ours.p95).contains(&theirs);
+        // A figure that sits on its bound falls to either side of it by chance.
+        let (low, high) = self.ours.interval.unwrap_or((ours, ours));
+        match self.theirs.bound {
+            None if is_near => "agrees",
+            Some(Bound::Upper) if low <= theirs => "is below",
+            Some(Bound::Lower) if high >= theirs => "is above",
+            _ => "MISSES",
+        }
+    }
+}
+
+fn our_row<'a>(data: &Data<'a>, theirs: &Published) -> Option<&'a SummaryRow> {
+    let of_run = data
+        .report
+        .replays
+        .iter()
+        .filter(|row| row.run.specs() == [&theirs.route, &theirs.cache, &theirs.front]);
+    let counted = data.report.rows.iter().filter(|_| !theirs.is_of_replay());
+    let mut rows = counted.chain(of_run.map(|row| &row.summary)).filter(|row| {
+        [&*row.metric, &*row.measure, &*row.change] == [&theirs.metric, &theirs.measure, &theirs.change]
+            && row.cell.cluster == theirs.nodes.to_string()
+            && row.cell.scheme.to_string() == theirs.scheme
+    });
+    let by_mean = |a: &&SummaryRow, b: &&SummaryRow| {
+        let [a, b] = [a, b].map(|row| row.statistics.map_or(0.0, |statistics| statistics.mean));
+        a.total_cmp(&b)
+    };
+    match (&theirs.workload, theirs.bound) {
+        (Some(workload), _) => rows.find(|row| row.cell.workload.to_string() == *workload),
+        (None, Some(Bound::Upper)) => rows.max_by(by_mean),
+        (None, Some(Bound::Lower)) => rows.min_by(by_mean),
+        (None, None) => rows.find(|row| row.cell.workload == *data.workloads.specs[0]),
+    }
+}
+
+/// Returns what had to be guessed, each thing once.
+pub(super) fn notes(data: &Data) -> Vec<String> {
+    let noted = data.report.manifest.experiment.published.iter().filter(|theirs| !theirs.note.is_empty());
+    group::distinct(noted.map(|theirs| format!("{}: {}", theirs.source, theirs.note)))
 }
 
 fn comparisons<'a>(data: &Data<'a>) -> Vec<Comparison<'a>> {
@@ -64,13 +133,15 @@ pub(super) fn table(data: &Data) -> Option<TextTable> {
             theirs.value.to_string(),
             rounded(ours, 4).to_string(),
             difference,
+            comparison.verdict().to_owned(),
         ]);
     }
     if rows.is_empty() {
         return None;
     }
-    let headings = ["figure", "measure", "theirs", "ours", "difference"];
-    Some(TextTable::new("Published figures, and ours", &headings, 1, rows))
+    let headings = ["figure", "measure", "theirs", "ours", "difference", "so ours"];
+    let caption = "Published figures, and ours. They agree if they are within 5%, or theirs is within the middle 90% of our trials";
+    Some(TextTable::new(caption, &headings, 1, rows))
 }
 
 /// Returns a chart of our figures over theirs, which puts figures of any size on one scale.

@@ -1,7 +1,8 @@
-//! Each scheme's colour and marker. They follow from its spec alone, so they are the same in every chart.
+//! Each scheme's colour and marker. They follow from its spec, so they are the same in every chart unless another
+//! curve there looks too much alike.
 
 use shardlab_core::spec::Spec;
-use shardlab_render::chart::{Dash, Shape, Style};
+use shardlab_render::chart::{Shape, Style};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::data::Data;
@@ -43,42 +44,23 @@ const LOOKS: [(&str, u32, Shape); 27] = [
 /// Any other kind, such as a registered one, gets one of these by the hash of its name.
 const OTHER_COLOURS: [u32; 5] = [0x111111, 0xff1493, 0x00696f, 0x6a5acd, 0x7f5500];
 
-/// Schemes of one chart that share a kind's colour take these in turn.
-const DASHES: [Dash; MOST_CURVES] = [
-    Dash::Solid,
-    Dash::broken(16.0, 4.0),
-    Dash::broken(7.0, 4.0),
-    Dash::broken(26.0, 9.0),
-    Dash::broken(3.0, 5.0),
-    Dash::broken(12.0, 10.0),
-    Dash::broken(36.0, 4.0),
-    Dash::broken(6.0, 9.0),
-    Dash::broken(11.0, 2.5),
-    Dash::broken(3.0, 10.0),
-    Dash::broken(20.0, 15.0),
-    Dash::broken(4.0, 2.5),
-];
-
 impl Data<'_> {
     /// Returns the style of each of the schemes that share a chart.
     pub fn styles_of_specs<'s>(&self, specs: impl IntoIterator<Item = &'s Spec>) -> Vec<Style> {
         let specs: Vec<_> = specs.into_iter().collect();
-        let mut styles = Vec::new();
-        for (index, spec) in specs.iter().enumerate() {
-            let (colour, shape) = look_of(&spec.kind);
-            // A scheme at its defaults comes first, and so has a solid line.
-            let turn = |index: usize| (!specs[index].options.is_empty(), index);
-            let goes_before =
-                |&other: &usize| look_of(&specs[other].kind).0 == colour && turn(other) < turn(index);
-            let earlier = (0..specs.len()).filter(goes_before).count();
-            let style = Style::measured(colour, variant_shape(spec, shape));
-            styles.push(
-                style
-                    .shaded(shade(spec, &self.report.manifest.defaults))
-                    .dashed(DASHES[earlier % DASHES.len()]),
-            );
+        // A scheme at its defaults has the first right to its look.
+        let mut order: Vec<usize> = (0..specs.len()).collect();
+        order.sort_by_key(|&index| !specs[index].options.is_empty());
+        let mut chosen: Vec<Style> = Vec::new();
+        for &index in &order {
+            let (colour, shape) = look_of(&specs[index].kind);
+            let own =
+                Style::measured(colour, shape).shaded(shade(specs[index], &self.report.manifest.defaults));
+            chosen.push(if specs.len() <= MOST_CURVES { own.apart_from(&chosen) } else { own });
         }
-        styles
+        let mut styles: Vec<_> = order.into_iter().zip(chosen).collect();
+        styles.sort_by_key(|&(index, _)| index);
+        styles.into_iter().map(|(_, style)| style).collect()
     }
 
     pub fn styles_of(&self, schemes: &[usize]) -> Vec<Style> {
@@ -95,14 +77,6 @@ fn look_of(kind: &str) -> (u32, Shape) {
         Some(&(_, colour, shape)) => (colour, shape),
         None => (pick(&OTHER_COLOURS, kind), pick(&Shape::ALL, &format!("the marker of {kind}"))),
     }
-}
-
-/// A scheme with options set has another marker than the one at its defaults.
-fn variant_shape(spec: &Spec, of_kind: Shape) -> Shape {
-    if spec.options.is_empty() {
-        return of_kind;
-    }
-    pick(&Shape::ALL.into_iter().filter(|&shape| shape != of_kind).collect::<Vec<_>>(), &spec.to_string())
 }
 
 /// A number below its default makes the colour paler, and one above it darker. Any other option does either.

@@ -4,13 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use shardlab_core::spec::Spec;
 
+pub(super) use crate::results::{Defaults, option_value};
+
 /// Fewer values than this make a comparison, not a curve.
 pub(super) const CURVE_POINTS: usize = 3;
 /// A family of up to this many specs is shown whole in tables and legends.
 const SHORT_FAMILY: usize = 5;
-
-/// For each kind of scheme or workload, this holds the values of the options that canonical specs leave out.
-pub(super) type Defaults = BTreeMap<String, BTreeMap<String, String>>;
 
 /// A sweep is one option that takes enough values to be an axis.
 pub(super) struct Sweep {
@@ -32,14 +31,6 @@ pub(super) struct Family {
 pub(super) struct Member {
     pub value: f64,
     pub index: usize,
-}
-
-/// Returns the value that `spec` gives the option, or else its default.
-pub(super) fn option_value<'a>(spec: &'a Spec, option: &str, defaults: &'a Defaults) -> Option<&'a str> {
-    if let Some(value) = spec.options.get(option) {
-        return Some(value);
-    }
-    Some(defaults.get(&spec.kind)?.get(option)?)
 }
 
 pub(super) fn find(specs: &[&Spec], defaults: &Defaults) -> Vec<Sweep> {

@@ -9,6 +9,7 @@ use shardlab_render::TextTable;
 use super::choose::metric;
 use super::data::{CellIndex, Data, Query};
 use super::sweep::evenly_spaced;
+use crate::experiment::is_one_draw;
 use crate::results::{ComparisonRow, Metric, StepLabel};
 
 /// A difference counts if its adjusted p-value is at most this.
@@ -22,7 +23,7 @@ pub(super) struct Verdicts<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Verdict {
+pub(super) enum Verdict {
     Lower,
     Higher,
     /// Every trial gave the baseline's own figure.
@@ -31,7 +32,7 @@ enum Verdict {
 }
 
 impl Verdict {
-    fn of(row: &ComparisonRow) -> Self {
+    pub fn of(row: &ComparisonRow) -> Self {
         match row.p_adjusted {
             _ if row.interval == Some((0.0, 0.0)) => Self::Same,
             Some(p) if p <= LEVEL && row.difference < 0.0 => Self::Lower,
@@ -40,7 +41,7 @@ impl Verdict {
         }
     }
 
-    fn word(self) -> &'static str {
+    pub fn word(self) -> &'static str {
         match self {
             Self::Lower => "lower",
             Self::Higher => "higher",
@@ -71,7 +72,9 @@ impl<'a> Verdicts<'a> {
     ) -> Option<&'a ComparisonRow> {
         let rows = self.rows.get(&CellIndex { scheme, cluster, workload: query.load.workload })?;
         rows.iter().find(|row| {
-            let is_of_event = row.step.as_ref() == step && (step.is_some() || *row.change == *query.event);
+            let is_of_event = row.run.is_none()
+                && row.step.as_ref() == step
+                && (step.is_some() || *row.change == *query.event);
             is_of_event && *row.metric == *query.metric.name && *row.measure == *query.load.measure.name()
         })
     }
@@ -102,7 +105,14 @@ impl<'a> Verdicts<'a> {
     pub fn explanation(&self) -> Option<String> {
         let is_tested = self.data.report.comparisons.iter().any(|row| row.p_adjusted.is_some());
         let has_baseline = self.data.report.manifest.experiment.baseline.is_some();
-        Some(if is_tested {
+        let has_one_draw = self.data.report.rows.iter().any(|row| is_one_draw(Some(&row.note)));
+        let untested = if has_one_draw {
+            " Where a file's keys fall on the same placement in every trial, the figure is one draw of the hash, and is not \
+             tested; `salt=true` in the workload makes the trials independent."
+        } else {
+            ""
+        };
+        let explanation = if is_tested {
             format!(
                 "“Lower” and “higher” rest on paired tests over {}, at a Holm-adjusted p of at most {LEVEL}. \
                  They say nothing of two schemes neither of which is the baseline.",
@@ -115,7 +125,8 @@ impl<'a> Verdicts<'a> {
             "These figures are means, and small gaps between them may be chance. To test them, give the experiment a `baseline`.".to_owned()
         } else {
             return None;
-        })
+        };
+        Some(explanation + untested)
     }
 
     /// Returns each scheme's differences from the baseline on one cluster, if any were found.

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use serde::Deserialize;
 use shardlab_core::error::{Result, bail};
 
-use super::reader::{check_figures, original_text, read_rows};
-use super::{Cell, Line, StepLabel};
+use super::reader::{check_figures, original_text, read_rows_in_two_parts};
+use super::replay::StoredRun;
+use super::{Cell, Line, RunLabel, StepLabel};
 
 pub(crate) const COMPARISON: &str = "comparison.csv";
 
@@ -16,6 +17,8 @@ pub struct ComparisonRow {
     pub cell: Arc<Cell>,
     /// It is set for a step of a scenario.
     pub step: Option<StepLabel>,
+    /// It is set for a run of a replay. The `baseline` is then a scheme or a route.
+    pub run: Option<RunLabel>,
     pub change: Arc<str>,
     pub measure: Arc<str>,
     pub metric: Arc<str>,
@@ -43,14 +46,13 @@ struct StoredComparison {
 }
 
 impl ComparisonRow {
-    pub fn header() -> Vec<u8> {
-        Line::header(
-            "scenario,step,change,measure,metric,baseline,difference,ci_low,ci_high,p_value,p_adjusted"
-                .split(','),
-        )
+    /// Only the comparisons of an experiment with a replay have the columns of runs.
+    pub fn header(has_runs: bool) -> Vec<u8> {
+        let own = "scenario,step,change,measure,metric,baseline,difference,ci_low,ci_high,p_value,p_adjusted";
+        Line::header(own.split(',').chain(RunLabel::COLUMNS.into_iter().filter(|_| has_runs)))
     }
 
-    pub fn write(&self, out: &mut Vec<u8>) {
+    pub fn write(&self, out: &mut Vec<u8>, has_runs: bool) {
         let line = Line::start(out, &self.cell);
         let line = match &self.step {
             Some(label) => line.text(&label.scenario).integer(label.step),
@@ -58,11 +60,16 @@ impl ComparisonRow {
         };
         let (low, high) = self.interval.unzip();
         let line = line.text(&self.change).text(&self.measure).text(&self.metric).text(&self.baseline);
-        line.numbers([Some(self.difference), low, high, self.p_value, self.p_adjusted]).end();
+        let line = line.numbers([Some(self.difference), low, high, self.p_value, self.p_adjusted]);
+        match &self.run {
+            Some(run) => run.write(line).end(),
+            None if has_runs => line.text("").text("").text("").end(),
+            None => line.end(),
+        }
     }
 
     pub(super) fn read_all(path: &Path) -> Result<Vec<Self>> {
-        read_rows(path, |cell, row: StoredComparison| {
+        read_rows_in_two_parts(path, |cell, row: StoredComparison, run: StoredRun| {
             check_figures(
                 [Some(row.difference), row.ci_low, row.ci_high].into_iter().flatten().map(f64::abs),
             )?;
@@ -72,6 +79,7 @@ impl ComparisonRow {
             Ok(Self {
                 cell,
                 step: row.step.map(|step| StepLabel { scenario: original_text(&row.scenario).into(), step }),
+                run: Some(run.label()).filter(|run| !run.route.is_empty()),
                 change: row.change.into(),
                 measure: row.measure.into(),
                 metric: row.metric.into(),

@@ -9,8 +9,8 @@ use shardlab_core::files::digest_of_file;
 use shardlab_core::input::read_file;
 use shardlab_core::text::counted;
 
-use super::RunPart;
 use super::reader::damaged;
+use super::{Defaults, Published, RunPart, Swept};
 use crate::toml_text::parse_toml;
 
 /// The version of experiment files and results folders that this release writes.
@@ -36,7 +36,13 @@ pub struct Manifest {
     pub experiment: Recipe,
     /// For each scheme or workload, this holds the values of the options that canonical specs leave out.
     #[serde(default)]
-    pub defaults: BTreeMap<String, BTreeMap<String, String>>,
+    pub defaults: Defaults,
+    /// These options have a column each, at the end of the rows.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub swept: Vec<Swept>,
+    /// For each scheme and route that the program registered, this holds a digest of what it does.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub code: BTreeMap<String, String>,
     /// For each cluster from a file, this holds how many live nodes have each weight.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub weights: BTreeMap<String, BTreeMap<String, u64>>,
@@ -67,21 +73,6 @@ pub struct Recipe {
     pub rest: toml::Table,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub published: Vec<Published>,
-}
-
-/// A published figure is someone else's result, to set beside a balance row of the first workload.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Published {
-    pub source: String,
-    pub scheme: String,
-    pub nodes: u64,
-    pub measure: String,
-    pub metric: String,
-    pub value: f64,
-    /// This is set if the value is the median over trials, rather than the mean.
-    #[serde(default)]
-    pub median: bool,
 }
 
 impl Manifest {
@@ -149,7 +140,9 @@ impl Manifest {
                 return Some(format!("other contents in {name}"));
             }
         }
-        None
+        let mut names = self.code.keys().chain(other.code.keys());
+        let name = names.find(|&name| self.code.get(name) != other.code.get(name))?;
+        Some(format!("other code behind the {name}, which sends some keys elsewhere"))
     }
 
     /// Says which part of the experiment this run did, if `other` did another. Only the command line

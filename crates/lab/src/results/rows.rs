@@ -47,6 +47,12 @@ impl<'a> Line<'a> {
         Self(out)
     }
 
+    /// Carries on the row that `out` ends with.
+    pub fn reopen(out: &'a mut Vec<u8>) -> Self {
+        out.pop();
+        Self(out).next_field()
+    }
+
     /// Returns the header of a file whose rows start with a cell.
     pub fn header<'c>(further_columns: impl IntoIterator<Item = &'c str>) -> Vec<u8> {
         let columns: Vec<&str> = Cell::COLUMNS.into_iter().chain(further_columns).collect();

@@ -19,7 +19,7 @@ pub struct Snapshot {
     pub arcs: Vec<ArcRow>,
 }
 
-/// A load row gives the keys on one node, at the start or after a change.
+/// A load row gives the load on one node, at the start or after a change.
 pub struct LoadRow {
     pub cell: Arc<Cell>,
     /// This is empty for the cluster as it starts.
@@ -27,6 +27,9 @@ pub struct LoadRow {
     pub node: String,
     pub fair_share: f64,
     pub keys: u64,
+    /// These are known where the workload has them. Requests that are not sampled are shares of 1.
+    pub requests: Option<f64>,
+    pub bytes: Option<f64>,
 }
 
 /// An arc runs from the end of the one before; the first wraps round from the last.
@@ -43,6 +46,10 @@ struct StoredLoad {
     node: String,
     fair_share: f64,
     keys: u64,
+    #[serde(default)]
+    requests: Option<f64>,
+    #[serde(default)]
+    bytes: Option<f64>,
 }
 
 #[derive(Deserialize)]
@@ -57,10 +64,13 @@ impl Snapshot {
     /// Writes each of the two files, unless it would have no rows.
     pub fn write(&self, folder: &Folder) -> Result<()> {
         if !self.loads.is_empty() {
-            let mut csv = Line::header(["change", "node", "fair_share", "keys"]);
+            let mut csv = Line::header(["change", "node", "fair_share", "keys", "requests", "bytes"]);
             for row in &self.loads {
                 let line = Line::start(&mut csv, &row.cell).text(&row.change).text(&row.node);
-                line.numbers([Some(row.fair_share)]).integer(row.keys).end();
+                line.numbers([Some(row.fair_share)])
+                    .integer(row.keys)
+                    .numbers([row.requests, row.bytes])
+                    .end();
             }
             folder.write(LOADS, &csv)?;
         }
@@ -90,9 +100,9 @@ impl Snapshot {
 }
 
 fn load_row(cell: Arc<Cell>, stored: StoredLoad) -> Result<LoadRow> {
-    let StoredLoad { change, node, fair_share, keys } = stored;
+    let StoredLoad { change, node, fair_share, keys, requests, bytes } = stored;
     check_figures([fair_share])?;
-    Ok(LoadRow { cell, change, node: original_text(&node), fair_share, keys })
+    Ok(LoadRow { cell, change, node: original_text(&node), fair_share, keys, requests, bytes })
 }
 
 fn arc_row(cell: Arc<Cell>, stored: StoredArc) -> Result<ArcRow> {

@@ -11,8 +11,8 @@ use shardlab_core::input::decoded;
 
 use super::reader::damaged;
 use super::{
-    COMPARISON, ComparisonRow, Manifest, STEPS_SUMMARY, SUMMARY, Snapshot, StepRow, SummaryRow, TIMES,
-    TimeRow, read_summary,
+    COMPARISON, ComparisonRow, Manifest, REPLAY_SUMMARY, REPLAY_WINDOWS, ReplayRow, STEPS_SUMMARY, SUMMARY,
+    Snapshot, StepRow, SummaryRow, TIMES, TimeRow, read_summary,
 };
 
 /// Results are all the rows that charts and pages are drawn from.
@@ -20,6 +20,8 @@ use super::{
 pub struct Results {
     pub summary: Vec<SummaryRow>,
     pub steps: Vec<StepRow>,
+    pub replays: Vec<ReplayRow>,
+    pub windows: Vec<ReplayRow>,
     pub comparisons: Vec<ComparisonRow>,
     pub times: Vec<TimeRow>,
     pub snapshot: Snapshot,
@@ -32,7 +34,8 @@ pub(crate) fn read_results(folder: &Path, manifest: &Manifest) -> Result<Results
     // The files are parsed first, since that can name the line that is damaged.
     let snapshot = Snapshot::read(folder, manifest)?;
     let rows = read_summary(&folder.join(SUMMARY))?;
-    let drawn_from = Snapshot::FILES.into_iter().chain([STEPS_SUMMARY, COMPARISON, TIMES]);
+    let drawn_from =
+        Snapshot::FILES.into_iter().chain([STEPS_SUMMARY, REPLAY_SUMMARY, REPLAY_WINDOWS, COMPARISON, TIMES]);
     let listed = drawn_from.filter(|&name| manifest.files.contains(name));
     let (present, missing): (Vec<_>, Vec<_>) = listed.partition(|name| folder.join(name).exists());
     let (mut steps, mut comparisons, mut times) = (Vec::new(), Vec::new(), Vec::new());
@@ -45,6 +48,9 @@ pub(crate) fn read_results(folder: &Path, manifest: &Manifest) -> Result<Results
     if present.contains(&TIMES) {
         times = TimeRow::read_all(&folder.join(TIMES))?;
     }
+    let replay_rows =
+        |name| if present.contains(&name) { ReplayRow::read_all(&folder.join(name)) } else { Ok(Vec::new()) };
+    let (replays, windows) = (replay_rows(REPLAY_SUMMARY)?, replay_rows(REPLAY_WINDOWS)?);
     manifest.check_whole(folder)?;
     for (name, digest) in &manifest.digests {
         let path = folder.join(name);
@@ -53,7 +59,7 @@ pub(crate) fn read_results(folder: &Path, manifest: &Manifest) -> Result<Results
             return Err(damaged(cause)).in_file(&path);
         }
     }
-    Ok(Results { summary: rows, steps, comparisons, times, snapshot, missing })
+    Ok(Results { summary: rows, steps, replays, windows, comparisons, times, snapshot, missing })
 }
 
 /// Says whether a folder, of a whole run or of a shard, still has all its files as they were written.

@@ -105,10 +105,14 @@ pub(crate) fn read_summary(path: &Path) -> Result<Vec<SummaryRow>> {
 
 impl StoredRow {
     pub(super) fn checked(self, cell: Arc<Cell>) -> Result<SummaryRow> {
-        check_figures(
-            [self.mean, self.p05, self.p50, self.p95, self.theory, self.floor].into_iter().flatten(),
-        )?;
-        check_figures([self.ci_low, self.ci_high].into_iter().flatten().map(f64::abs))?;
+        check_figures([self.mean, self.p05, self.p50, self.p95].into_iter().flatten())?;
+        self.checked_with_any_sign(cell)
+    }
+
+    /// A change in a replay can save misses.
+    pub(super) fn checked_with_any_sign(self, cell: Arc<Cell>) -> Result<SummaryRow> {
+        let figures = [self.mean, self.ci_low, self.ci_high, self.p05, self.p50, self.p95];
+        check_figures(figures.into_iter().flatten().map(f64::abs).chain(self.theory).chain(self.floor))?;
         let statistics = match (self.mean, self.p05, self.p50, self.p95) {
             (Some(mean), Some(p05), Some(p50), Some(p95)) => {
                 Some(Statistics { mean, interval: self.ci_low.zip(self.ci_high), p05, p50, p95 })

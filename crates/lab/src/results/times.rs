@@ -8,7 +8,7 @@ use shardlab_core::error::Result;
 use shardlab_core::text::rounded;
 
 use super::reader::{check_figures, original_text, read_rows};
-use super::{Cell, Line, StepLabel};
+use super::{Cell, Line, Manifest, StepLabel, SweptColumns};
 
 pub(crate) const TIMES: &str = "times.csv";
 
@@ -76,13 +76,18 @@ impl Time {
 }
 
 impl TimeRow {
-    pub fn file_of(rows: &[Self]) -> Vec<u8> {
-        let mut csv =
-            Line::header(["scenario", "step", "live_nodes", "operation", "ns", "ns_low", "ns_high"]);
+    pub fn header() -> Vec<u8> {
+        Line::header(["scenario", "step", "live_nodes", "operation", "ns", "ns_low", "ns_high"])
+    }
+
+    pub fn file_of(rows: &[Self], manifest: &Manifest) -> Vec<u8> {
+        let swept = SweptColumns::new(manifest, false);
+        let mut csv = swept.header(Self::header());
         for Self { cell, label, live_nodes, operation, time } in rows {
             let line =
                 Line::start(&mut csv, cell).text(&label.scenario).integer(label.step).integer(*live_nodes);
             line.text(operation.name()).numbers([time.median, time.low, time.high].map(Some)).end();
+            swept.append(&mut csv, cell, None);
         }
         csv
     }

@@ -5,7 +5,7 @@ use shardlab_core::error::Result;
 use shardlab_core::measure::{HashedKeys, Measurement, Movement, PlacedKeys, SteppedKeys};
 use shardlab_core::scheme::{Deployment, MovementLaw, Scheme};
 use shardlab_core::trial::Trial;
-use shardlab_core::workload::{Measure, Skew, TrialKeys};
+use shardlab_core::workload::{Measure, Skew, TrialKeys, Workload};
 
 use super::share_theory::ShareTheory;
 use super::{ExpectedRow, Typical};
@@ -16,6 +16,8 @@ pub struct CellInTrial<'a> {
     pub scheme: &'a Scheme,
     pub cluster: &'a Cluster,
     pub hashed: &'a HashedKeys<'a>,
+    /// The workloads that share those keys.
+    pub workloads: &'a [&'a Workload],
     /// The loads, and what each of the experiment's changes did.
     pub measurement: &'a Measurement,
 }
@@ -35,6 +37,7 @@ impl CellInTrial<'_> {
 /// One measure of a cell, as theory sees it.
 pub struct CellInTheory<'a> {
     pub scheme: &'a SchemeInTheory<'a>,
+    pub workload: &'a Workload,
     pub measure: Measure,
     /// How the measure falls on the keys.
     pub skew: Skew,

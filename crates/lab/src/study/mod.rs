@@ -7,11 +7,13 @@
 pub mod balance;
 pub(crate) mod cascade;
 pub(crate) mod movement;
+pub(crate) mod replay;
 pub mod replicas;
 pub(crate) mod scenario;
 
 mod cell;
 mod fields;
+mod replay_table;
 mod rows;
 mod scenario_blocks;
 mod share_theory;
@@ -21,6 +23,7 @@ mod values;
 pub use cell::{CellInTheory, CellInTrial, RowInTheory, SchemeInTheory};
 pub(crate) use fields::first_mention;
 pub use fields::{FieldValues, Fields};
+pub(crate) use replay_table::changes_in;
 pub use rows::{Expected, ExpectedRow, Row, Rows};
 pub(crate) use scenario_blocks::read_scenarios;
 pub use typical::Typical;
@@ -29,12 +32,13 @@ pub(crate) use values::{check_cell_count, count_values, expand};
 use shardlab_core::cluster::{Change, Cluster};
 use shardlab_core::error::Result;
 use shardlab_core::trial::Trial;
+use shardlab_core::workload::Workload;
 
 use crate::results::{Metric, StepLabel};
 
 /// The one list of studies. Their rows come in this order in the summary.
 pub(crate) const STUDIES: &[StudyKind] =
-    &[balance::KIND, movement::KIND, replicas::KIND, cascade::KIND, scenario::KIND];
+    &[balance::KIND, movement::KIND, replicas::KIND, cascade::KIND, scenario::KIND, replay::KIND];
 
 /// A study kind is a study before its fields are read.
 pub struct StudyKind {
@@ -53,6 +57,7 @@ type ReadStudy = fn(&Fields, &Setting) -> Result<Option<Box<dyn Study>>>;
 /// A setting is what the rest of an experiment tells its studies.
 pub struct Setting<'a> {
     pub changes: &'a [Change],
+    pub workloads: &'a [Workload],
     /// The count of copies of the first scheme that keeps any by itself.
     pub own_copies: Option<usize>,
 }
@@ -102,6 +107,8 @@ pub struct Needs {
     pub reads_keys_again: bool,
     /// How many copies of each key it keeps track of.
     pub copies: usize,
+    /// The memory that it takes for each key, if it replays requests.
+    pub replayed_bytes_per_key: u64,
 }
 
 /// Returns the table of metrics: those of every study, each once.

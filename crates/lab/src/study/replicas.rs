@@ -102,7 +102,7 @@ impl Study for ReplicaStudy {
     }
 
     fn needs(&self) -> Needs {
-        Needs { reads_keys_again: true, copies: self.rule.copies }
+        Needs { reads_keys_again: true, copies: self.rule.copies, ..Needs::default() }
     }
 
     fn further_columns(&self) -> Vec<String> {

@@ -22,6 +22,8 @@ pub struct Row<'a> {
     pub event: usize,
     /// It is `None` in a row that marks the event as unsupported.
     pub measure: Option<MeasureId>,
+    /// It is set in a row about the requests of just one of the cell's workloads, and is an index into those.
+    pub workload: Option<usize>,
     /// One for each column, as it will be printed. A metric that was not set is left empty.
     pub values: Vec<Option<f64>>,
     /// What the summary says of how the event was modelled.
@@ -36,7 +38,35 @@ impl<'a> Rows<'a> {
     /// Adds an empty row, and returns it to be filled in.
     pub fn add(&mut self, event: usize, measure: MeasureId) -> &mut Row<'a> {
         let values = vec![None; self.columns.len()];
-        self.rows.push_mut(Row { columns: self.columns, event, measure: Some(measure), values, note: None })
+        self.rows.push_mut(Row {
+            columns: self.columns,
+            event,
+            measure: Some(measure),
+            workload: None,
+            values,
+            note: None,
+        })
+    }
+
+    /// Does the same for the requests of one workload.
+    pub fn add_under(&mut self, workload: usize, event: usize) -> &mut Row<'a> {
+        let row = self.add(event, MeasureId::Keys);
+        row.workload = Some(workload);
+        row
+    }
+
+    /// Does what [`Rows::if_supported`] does, for one workload.
+    pub fn if_supported_under<T>(
+        &mut self,
+        workload: usize,
+        event: usize,
+        outcome: Result<T>,
+    ) -> Result<Option<T>> {
+        let value = self.if_supported(event, outcome)?;
+        if let Some(mark) = self.rows.last_mut().filter(|_| value.is_none()) {
+            mark.workload = Some(workload);
+        }
+        Ok(value)
     }
 
     /// Returns the outcome's value. If the scheme cannot express the event, this marks it as
@@ -45,7 +75,14 @@ impl<'a> Rows<'a> {
         match outcome {
             Err(error) if error.is_unsupported() => {
                 let note = Some(format!("unsupported: {error}").into());
-                self.rows.push(Row { columns: self.columns, event, measure: None, values: Vec::new(), note });
+                self.rows.push(Row {
+                    columns: self.columns,
+                    event,
+                    measure: None,
+                    workload: None,
+                    values: Vec::new(),
+                    note,
+                });
                 Ok(None)
             }
             outcome => outcome.map(Some),

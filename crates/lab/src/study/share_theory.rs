@@ -69,6 +69,11 @@ impl<'a> ShareTheory<'a> {
         self.law.is_some()
     }
 
+    /// Whether the shares of the space are known to have no higher a `cv`.
+    pub fn is_even_within(&self, cv: f64) -> bool {
+        self.has_law() && self.cv_squared(0.0) <= cv * cv
+    }
+
     pub fn variance(&self, skew: Skew) -> Option<f64> {
         self.law.as_ref()?;
         Some(self.mean_over_nodes(|node| node.squared_error(skew.collision)) * skew.total.powi(2))

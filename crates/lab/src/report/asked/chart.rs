@@ -2,16 +2,19 @@
 
 use shardlab_core::error::{Result, bail};
 use shardlab_core::group;
-use shardlab_render::chart::{Axis, Figure, Marks, Panel, Point, Scaling, Series, Style, Unit};
+use shardlab_render::chart::{Axis, Dash, Figure, Marks, Panel, Point, Scaling, Series, Style, Unit};
 
 use super::columns::Column;
-use super::grid::{Entry, Grid, GridPanel, number};
+use super::curves::Entry;
+use super::grid::{Grid, GridPanel, number};
 use super::records::Record;
 use super::selection::choices;
+use super::{AxisRequest, Request, trade_off};
 use crate::report::choose::metric;
 use crate::report::data::Data;
 use crate::report::sampling_floor::SAMPLING_FLOOR;
 use crate::report::scheme_styles::MOST_CURVES;
+use crate::study::changes_in;
 
 const MOST_PANELS: usize = 6;
 const MOST_ROWS: usize = 60;
@@ -26,28 +29,74 @@ struct Drawing<'a> {
     rows: Vec<String>,
 }
 
-pub(super) fn figure(data: &Data, grid: &Grid) -> Result<Figure> {
+pub(super) fn figure(data: &Data, grid: &Grid, request: &Request) -> Result<Figure> {
     let curves = group::by_key(grid.curves(), |curve| curve.label.as_str());
-    let styles = data.styles_of_specs(curves.iter().map(|(_, same)| &same[0].spec));
+    let specs: Vec<_> = curves.iter().map(|(_, same)| &same[0].spec).collect();
+    let is_by_scheme = group::distinct(&specs).len() == specs.len();
+    let styles = if is_by_scheme {
+        data.styles_of_specs(specs)
+    } else {
+        (0..specs.len()).map(Style::numbered).collect()
+    };
     let rows = group::distinct(grid.entries().filter_map(|entry| grid.x_text(data, entry)));
     let drawing =
         Drawing { data, grid, styles: curves.iter().map(|(label, _)| *label).zip(styles).collect(), rows };
     drawing.check_size()?;
 
-    let panels: Vec<_> = grid.panels.iter().map(|panel| drawing.panel(panel)).collect();
-    let of_metric = metric::labelled_axis(&grid.label, grid.metric, &panels);
-    let (x, y, intervals) = if grid.is_numeric {
-        let values: Vec<_> = drawing.rows.iter().filter_map(|text| number(text)).collect();
-        (Axis::fit(grid.x_label(), Unit::Plain, Scaling::Sweep, &values, &[]), of_metric, "A band is")
-    } else {
-        (of_metric, Axis::rows("", drawing.rows), "A whisker is")
+    let panels: Vec<_> = grid.panels.iter().map(|panel| drawing.panel(panel, request)).collect();
+    let (x, y) = drawing.axes(&panels, request)?;
+    let intervals = match grid.x_metric {
+        Some(_) => "",
+        None if grid.is_numeric => "A band is",
+        None => "A whisker is",
     };
     let title =
-        format!("{}, {} {}", grid.title, if grid.is_numeric { "against" } else { "by" }, grid.x_label());
+        format!("{}, {} {}", grid.title, if grid.is_numeric { "against" } else { "by" }, grid.x_label);
     Ok(Figure { name: String::new(), title, subtitle: grid.caption(intervals), x, y, panels })
 }
 
+fn label_of<'a>(asked: &'a AxisRequest, own: &'a str) -> &'a str {
+    asked.label.as_deref().unwrap_or(own)
+}
+
 impl Drawing<'_> {
+    fn axes(&self, panels: &[Panel], Request { x_axis, y_axis, .. }: &Request) -> Result<(Axis, Axis)> {
+        let grid = self.grid;
+        let has_negatives = |values: &[f64]| values.iter().any(|&value| value < 0.0);
+        let values: Vec<f64> = grid.entries().map(|entry| entry.record.value).collect();
+        let others: Vec<f64> = grid.entries().filter_map(|entry| Some(entry.record.other?.0)).collect();
+        let (of_values, of_others) = if grid.is_numeric { (y_axis, x_axis) } else { (x_axis, y_axis) };
+        if of_values.is_log && has_negatives(&values) || of_others.is_log && has_negatives(&others) {
+            bail!("some of these figures are below 0, where a log axis has no place; leave --log out");
+        }
+        if let Some(x) = grid.x_metric {
+            let x = metric::axis_of(label_of(x_axis, &grid.x_label), x, &others, &[], x_axis.is_log);
+            return Ok((
+                x,
+                metric::axis_of(label_of(y_axis, &grid.label), grid.metric, &values, &[], y_axis.is_log),
+            ));
+        }
+        let of_metric =
+            metric::labelled_axis(label_of(of_values, &grid.label), grid.metric, panels, of_values.is_log);
+        if grid.is_numeric {
+            let places: Vec<_> = self.rows.iter().filter_map(|text| number(text)).collect();
+            return Ok((self.x_axis(&places, x_axis), of_metric));
+        }
+        if y_axis.is_log {
+            bail!("this figure has names along y, and its figures along x; use --log x");
+        }
+        Ok((of_metric, Axis::rows(label_of(y_axis, ""), self.rows.clone())))
+    }
+
+    fn x_axis(&self, places: &[f64], asked: &AxisRequest) -> Axis {
+        let scaling = match self.grid.x {
+            _ if asked.is_log => Scaling::Log,
+            Column::Start => Scaling::Linear,
+            _ => Scaling::Sweep,
+        };
+        Axis::fit(label_of(asked, &self.grid.x_label), Unit::Plain, scaling, places, &[])
+    }
+
     fn check_size(&self) -> Result<()> {
         let Self { grid, styles, rows, .. } = self;
         if grid.panels.len() > MOST_PANELS {
@@ -65,7 +114,7 @@ impl Drawing<'_> {
                 );
             }
         }
-        if styles.len() > MOST_CURVES && grid.x != Column::Scheme {
+        if styles.len() > MOST_CURVES && !grid.rows_are_curves() {
             let labels: Vec<_> = styles.iter().map(|&(label, _)| label.to_owned()).collect();
             bail!(
                 "that makes {} curves, over the limit of {MOST_CURVES}; pick some with --where kind=NAME, scheme=SPEC or OPTION=VALUE, where {}",
@@ -82,11 +131,15 @@ impl Drawing<'_> {
         Ok(())
     }
 
-    fn panel(&self, panel: &GridPanel) -> Panel {
+    fn panel(&self, panel: &GridPanel, request: &Request) -> Panel {
         let mut series = Vec::new();
         for (number, &(label, style)) in self.styles.iter().enumerate() {
             let Some(curve) = panel.curves.iter().find(|curve| curve.label == label) else { continue };
-            let is_named_by_row = self.grid.x == Column::Scheme;
+            if self.grid.x_metric.is_some() {
+                series.extend(trade_off::series(self.grid, curve, style));
+                continue;
+            }
+            let is_named_by_row = self.grid.rows_are_curves();
             // The markers of a row are spread over its height, so that equal values all show.
             let offset = if is_named_by_row {
                 0.0
@@ -94,7 +147,9 @@ impl Drawing<'_> {
                 0.75 * ((number as f64 + 0.5) / self.styles.len() as f64 - 0.5)
             };
             let point_at = |place: &Entry, record: &Record| {
-                let spread = record.interval.map(|(low, high)| (low.max(0.0), high));
+                let spread = record
+                    .interval
+                    .map(|(low, high)| (if record.value < 0.0 { low } else { low.max(0.0) }, high));
                 Some(Point { spread, ..self.point(place, record.value, offset)? })
             };
             let mut points: Vec<_> =
@@ -113,11 +168,20 @@ impl Drawing<'_> {
             series.push(Series::new(if is_named_by_row { "" } else { label }, style, marks));
         }
         series.extend(self.bound(panel));
+        if self.grid.x == Column::Start {
+            let style = Style::BOUND.dashed(Dash::broken(4.0, 3.0));
+            let changes = changes_in(&self.data.report.manifest.experiment.rest);
+            series.extend(
+                changes
+                    .iter()
+                    .map(|(at, change)| Series::new(&change.to_string(), style, Marks::Rule(*at as f64))),
+            );
+        }
         let mut drawn = Panel::new(&panel.title, series);
         // Clusters of different sizes pass through different counts of live nodes.
         if self.grid.x == Column::LiveNodes {
             let counts: Vec<_> = drawn.points_of_curves().map(|point| point.x).collect();
-            drawn.own_x = Some(Axis::fit(self.grid.x_label(), Unit::Plain, Scaling::Sweep, &counts, &[]));
+            drawn.own_x = Some(self.x_axis(&counts, &request.x_axis));
         }
         drawn
     }

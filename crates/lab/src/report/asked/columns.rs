@@ -2,11 +2,12 @@
 
 use shardlab_core::error::{Result, bail, unknown};
 use shardlab_core::group;
-use shardlab_core::spec::Spec;
+use shardlab_core::spec::{Spec, byte_size};
 
 use super::records::Record;
 use crate::report::data::Data;
 use crate::report::sweep::{Defaults, option_value};
+use crate::results::{Part, Swept};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Column<'a> {
@@ -23,9 +24,15 @@ pub(super) enum Column<'a> {
     Operation,
     SchemeOption(&'a str),
     WorkloadOption(&'a str),
+    /// The spec of a replay's route, cache or front cache.
+    Run(Part),
+    RunOption(Part, &'a str),
+    Start,
+    /// Only x can be this.
+    Metric(&'a str),
 }
 
-const OF_RESULTS: [(&str, Column); 11] = [
+const OF_RESULTS: [(&str, Column); 15] = [
     ("scheme", Column::Scheme),
     ("kind", Column::Kind),
     ("cluster", Column::Cluster),
@@ -37,6 +44,10 @@ const OF_RESULTS: [(&str, Column); 11] = [
     ("step", Column::Step),
     ("live_nodes", Column::LiveNodes),
     ("operation", Column::Operation),
+    ("route", Column::Run(Part::Route)),
+    ("cache", Column::Run(Part::Cache)),
+    ("front", Column::Run(Part::Front)),
+    ("start", Column::Start),
 ];
 
 impl<'a> Column<'a> {
@@ -50,6 +61,13 @@ impl<'a> Column<'a> {
     ) -> Result<Self> {
         let defaults = &data.report.manifest.defaults;
         let mut columns = OF_RESULTS.to_vec();
+        for Swept { column, of, option } in &data.report.manifest.swept {
+            columns.push(match of {
+                Part::Scheme => (column, Self::SchemeOption(option)),
+                Part::Workload => (column, Self::WorkloadOption(option)),
+                _ => (column, Self::RunOption(*of, option)),
+            });
+        }
         columns.extend(
             options_of(&data.schemes.specs, defaults).map(|option| (option, Self::SchemeOption(option))),
         );
@@ -76,13 +94,21 @@ impl<'a> Column<'a> {
 
     pub fn name(self) -> &'a str {
         match self {
-            Self::SchemeOption(option) | Self::WorkloadOption(option) => option,
+            Self::SchemeOption(name)
+            | Self::WorkloadOption(name)
+            | Self::RunOption(_, name)
+            | Self::Metric(name) => name,
             _ => OF_RESULTS.iter().find(|(_, column)| *column == self).map_or("", |(name, _)| name),
         }
     }
 
     pub fn is_of_scheme(self) -> bool {
         matches!(self, Self::Scheme | Self::Kind | Self::SchemeOption(_))
+    }
+
+    /// Whether a record without it is still shown, as a level line.
+    pub fn is_of_curve(self) -> bool {
+        self.is_of_scheme() || matches!(self, Self::RunOption(..))
     }
 
     /// Returns a scheme's value, for a column that is about the scheme alone.
@@ -105,13 +131,21 @@ impl<'a> Column<'a> {
             Self::Cluster => cell.cluster.clone(),
             Self::Nodes => cell.nodes.to_string(),
             Self::Workload => cell.workload.to_string(),
-            Self::Change if record.step.is_some() || record.operation.is_some() => return None,
+            Self::Change if record.step.is_some() || record.operation.is_some() && record.other.is_none() => {
+                return None;
+            }
             Self::Change => record.change.to_owned(),
             Self::Measure => record.measure?.name().to_owned(),
             Self::Scenario => record.step?.scenario.to_owned(),
             Self::Step => record.step?.number.to_string(),
             Self::LiveNodes => record.step?.live_nodes.to_string(),
             Self::Operation => record.operation?.name().to_owned(),
+            Self::Run(part) => {
+                record.run?.specs()[Part::OF_RUN.iter().position(|&other| other == part)?].to_owned()
+            }
+            Self::RunOption(part, option) => part.of_run(record.run?)?.options.remove(option)?,
+            Self::Start => record.start?.to_string(),
+            Self::Metric(_) => record.other?.0.to_string(),
             Self::WorkloadOption(option) => {
                 option_value(&cell.workload, option, &data.report.manifest.defaults)?.to_owned()
             }
@@ -120,7 +154,6 @@ impl<'a> Column<'a> {
 
     /// Whether the user's text means `value`. A number may be written in any way, and a spec may spell out defaults.
     pub fn means(self, data: &Data, typed: &str, value: &str) -> bool {
-        let number = |text: &str| text.replace('_', "").parse::<f64>().ok();
         match self {
             _ if typed == value => true,
             Self::Scheme | Self::Workload => {
@@ -131,7 +164,7 @@ impl<'a> Column<'a> {
                 let agrees = |option: &String| {
                     let both =
                         option_value(&typed, option, defaults).zip(option_value(&value, option, defaults));
-                    both.is_some_and(|(typed, value)| Self::SchemeOption("").means(data, typed, value))
+                    both.is_some_and(|(typed, value)| is_same_value(typed, value))
                 };
                 // A workload is often named by its kind alone.
                 let is_only_a_kind = self == Self::Workload
@@ -140,9 +173,25 @@ impl<'a> Column<'a> {
                 typed.kind == value.kind
                     && (is_only_a_kind || typed.options.keys().chain(value.options.keys()).all(agrees))
             }
-            _ => number(typed).is_some_and(|typed| Some(typed) == number(value)),
+            Self::Run(_) if value.is_empty() => typed == "none",
+            // The options that are not typed may have any value.
+            Self::Run(_) => {
+                typed.parse::<Spec>().ok().zip(value.parse::<Spec>().ok()).is_some_and(|(typed, value)| {
+                    let agrees = |(option, own): (&String, &String)| {
+                        value.options.get(option).is_some_and(|other| is_same_value(own, other))
+                    };
+                    typed.kind == value.kind && typed.options.iter().all(agrees)
+                })
+            }
+            _ => is_same_value(typed, value),
         }
     }
+}
+
+pub(super) fn is_same_value(typed: &str, value: &str) -> bool {
+    let number =
+        |text: &str| text.replace('_', "").parse::<f64>().ok().or_else(|| Some(byte_size(text).ok()? as f64));
+    typed == value || number(typed).is_some_and(|typed| Some(typed) == number(value))
 }
 
 fn options_of<'a>(specs: &[&'a Spec], defaults: &'a Defaults) -> impl Iterator<Item = &'a str> {

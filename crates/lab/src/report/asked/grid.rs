@@ -1,20 +1,20 @@
 //! Arranges the selected records in panels and curves. No two records are ever averaged.
 
 use std::cmp::Ordering;
-use std::collections::BTreeSet;
 
-use shardlab_core::error::{Result, bail};
+use shardlab_core::error::Result;
 use shardlab_core::group;
-use shardlab_core::spec::Spec;
 use shardlab_core::text::{counted, listed};
 
 use super::Request;
 use super::columns::Column;
+use super::curves::{Curve, Entry, Sorter};
 use super::records::{self, Record};
 use super::selection::Selection;
+use super::trade_off;
 use crate::report::choose::{metric, times};
 use crate::report::data::Data;
-use crate::results::Metric;
+use crate::results::{Metric, Part};
 
 /// A grid holds the numbers of one figure, from which both its chart and its table are made.
 pub(super) struct Grid<'a> {
@@ -23,6 +23,10 @@ pub(super) struct Grid<'a> {
     /// What the figures are called, as on an axis.
     pub label: String,
     pub x: Column<'a>,
+    pub x_label: String,
+    /// It is set where x is another metric.
+    pub x_metric: Option<Metric>,
+    pub sorter: Sorter<'a>,
     /// Whether every value of x is a number.
     pub is_numeric: bool,
     /// What all the panels have in common, and what the figures are.
@@ -47,26 +51,29 @@ pub(super) struct Fact {
     phrase: String,
 }
 
-/// A curve is one scheme along x. If x is its option, that is left out of its spec.
-pub(super) struct Curve<'a> {
-    pub spec: Spec,
-    pub label: String,
-    pub entries: Vec<Entry<'a>>,
-}
-
-pub(super) struct Entry<'a> {
-    /// It is `None` for a scheme that lacks the option along x.
-    pub x: Option<String>,
-    pub record: Record<'a>,
-}
-
 impl<'a> Grid<'a> {
-    pub fn new(data: &Data<'a>, request: &Request) -> Result<Self> {
-        let (metric, records) = records::of(data, request)?;
-        let Selection { x, records, mut notes } = Selection::new(data, request, records)?;
+    pub fn new(data: &'a Data<'a>, request: &Request) -> Result<Self> {
+        let (metric, mut records) = records::of(data, &request.metric, request)?;
+        // An option wins over a metric of its name, such as `requests`.
+        let is_column = Column::named(data, &records, &request.x, "", |_| true).is_ok();
+        let x_name = records::metric_names(data).into_iter().find(|&name| name == request.x && !is_column);
+        let (mut x_metric, mut x_label) = (None, None);
+        if let Some(name) = x_name {
+            let (own, xs) = records::of(data, name, request)?;
+            records = trade_off::join(records, &xs)?;
+            (x_metric, x_label) = (Some(own), xs[0].operation.map(|_| names(name, own, &xs).1));
+        }
+        let Selection { x, records, mut notes } = Selection::new(data, request, x_name, records)?;
+        let x_label = x_label.unwrap_or_else(|| match (x, x_metric) {
+            (_, Some(own)) if own.name == request.x => metric::axis_label(records[0].load().at_start(own)),
+            (Column::RunOption(Part::Cache, unit), _) => format!("{unit} in each cache"),
+            (Column::RunOption(Part::Front, unit), _) => format!("{unit} in the front cache"),
+            _ => metric::option_name(x.name()).to_owned(),
+        });
         notes.extend(caveats(data, &records));
-        let is_numeric = !matches!(x, Column::Scheme | Column::Cluster | Column::Workload | Column::Change)
-            && records.iter().filter_map(|record| x.of(data, record)).all(|text| number(&text).is_some());
+        let is_numeric = x_metric.is_some()
+            || !matches!(x, Column::Scheme | Column::Cluster | Column::Workload | Column::Change)
+                && records.iter().filter_map(|record| x.of(data, record)).all(|text| number(&text).is_some());
         let (title, label) = names(&request.metric, metric, &records);
         let method = match records[0].operation {
             Some(_) => format!(
@@ -76,10 +83,11 @@ impl<'a> Grid<'a> {
             None => format!("Means of {}", counted(data.trials(), "trial")),
         };
 
+        let sorter = Sorter::new(data, x, &records);
         let mut panels = Vec::new();
         for (setting, records) in group::by_key(records, |record| setting(data, x, record)) {
             let panel =
-                GridPanel { title: String::new(), setting, curves: curves(data, x, is_numeric, records)? };
+                GridPanel { title: String::new(), setting, curves: sorter.curves(is_numeric, records)? };
             if !panels.iter().any(|earlier| panel.repeats(earlier)) {
                 panels.push(panel);
             }
@@ -89,9 +97,27 @@ impl<'a> Grid<'a> {
         for panel in &mut panels {
             panel.title = phrases(panel.setting.iter().filter(|fact| !common.contains(fact)));
         }
-        let setting = phrases(common.iter());
+        let setting = sorter
+            .held_still
+            .iter()
+            .cloned()
+            .chain(Some(phrases(common.iter())).filter(|text| !text.is_empty()))
+            .collect::<Vec<_>>()
+            .join(", ");
         let description = if setting.is_empty() { method } else { format!("{method}: {setting}") };
-        let mut grid = Self { metric, title, label, x, is_numeric, description, notes, panels };
+        let mut grid = Self {
+            metric,
+            title,
+            label,
+            x,
+            x_label,
+            x_metric,
+            sorter,
+            is_numeric,
+            description,
+            notes,
+            panels,
+        };
         grid.notes.extend(grid.note_on_gaps());
         Ok(grid)
     }
@@ -99,7 +125,7 @@ impl<'a> Grid<'a> {
     /// Explains the curves that lack a figure where others have one.
     fn note_on_gaps(&self) -> Option<String> {
         // A scheme has only the values of its own options that the experiment gave it.
-        if self.x.is_of_scheme() {
+        if self.x.is_of_curve() || self.x_metric.is_some() {
             return None;
         }
         let mut labels = Vec::new();
@@ -110,6 +136,12 @@ impl<'a> Grid<'a> {
         }
         let labels = listed(&group::distinct(labels));
         (!labels.is_empty()).then(|| format!("The results lack some of these figures for {labels}."))
+    }
+
+    /// Whether each row has one curve, and so needs no legend.
+    pub fn rows_are_curves(&self) -> bool {
+        self.x == Column::Scheme
+            && self.panels.iter().all(|panel| panel.curves.len() == self.places(panel).len())
     }
 
     pub fn curves(&self) -> impl Iterator<Item = &Curve<'a>> {
@@ -140,23 +172,20 @@ impl<'a> Grid<'a> {
         places
     }
 
-    pub fn x_label(&self) -> &str {
-        metric::option_name(self.x.name())
-    }
-
     /// Returns what a row or a tick calls an entry's x.
     pub fn x_text(&self, data: &Data, entry: &Entry) -> Option<String> {
         match self.x {
             Column::Scheme => Some(data.schemes.labels[entry.record.index.scheme].clone()),
             Column::Change if entry.record.change.is_empty() => Some("none".to_owned()),
+            Column::Run(_) if entry.x.as_deref() == Some("") => Some("none".to_owned()),
             _ => entry.x.clone(),
         }
     }
 
     /// Returns the description and the notes as one text. `intervals` says how those are shown.
     pub fn caption(&self, intervals: &str) -> String {
-        let has_intervals =
-            self.entries().any(|entry| entry.record.interval.is_some_and(|(low, high)| low < high));
+        let has_intervals = !intervals.is_empty()
+            && self.entries().any(|entry| entry.record.interval.is_some_and(|(low, high)| low < high));
         let mut sentences = vec![format!("{}.", self.description)];
         sentences.extend(has_intervals.then(|| format!("{intervals} the 95% interval.")));
         sentences.extend(self.notes.iter().cloned());
@@ -217,13 +246,17 @@ fn setting(data: &Data, x: Column, record: &Record) -> Vec<Fact> {
         add(Column::Cluster, data.clusters[record.index.cluster].name());
     }
     add(Column::Change, format!("after {}", record.change));
+    if !matches!(x, Column::RunOption(Part::Cache, _)) {
+        add(Column::Run(Part::Cache), format!("with {}", record.run.map_or("", |run| &run.cache)));
+    }
+    add(Column::Start, format!("from request {}", record.start.unwrap_or(0)));
     if let Some(step) = record.step {
         add(Column::Scenario, format!("scenario {}", step.scenario));
         if x != Column::LiveNodes {
             add(Column::Step, format!("step {}", step.number));
         }
     }
-    if let Some(operation) = record.operation {
+    if let Some(operation) = record.operation.filter(|_| record.other.is_none()) {
         add(Column::Operation, format!("operation {}", operation.name()));
         return facts;
     }
@@ -240,39 +273,6 @@ fn setting(data: &Data, x: Column, record: &Record) -> Vec<Fact> {
         add(Column::Workload, format!("counted over {}", data.load_name(record.load())));
     }
     facts
-}
-
-fn curves<'a>(data: &Data, x: Column, is_numeric: bool, records: Vec<Record<'a>>) -> Result<Vec<Curve<'a>>> {
-    let spec_of = |record: &Record| match x {
-        Column::SchemeOption(option) => record.cell.scheme.without(option),
-        _ => record.cell.scheme.clone(),
-    };
-    let mut curves = Vec::new();
-    for (spec, records) in group::by_key(records, spec_of) {
-        let mut entries: Vec<_> =
-            records.into_iter().map(|record| Entry { x: x.of(data, &record), record }).collect();
-        let has_option =
-            matches!(x, Column::SchemeOption(_)) && entries.iter().any(|entry| entry.x.is_some());
-        let label = if has_option {
-            spec.to_string()
-        } else {
-            data.schemes.labels[entries[0].record.index.scheme].clone()
-        };
-        // The live nodes may go up and down, and stay in the order of the steps.
-        if x != Column::LiveNodes {
-            if BTreeSet::from_iter(entries.iter().map(|entry| &entry.x)).len() < entries.len() {
-                bail!(
-                    "two clusters have the same count of nodes; pick some with --where cluster=FILE, or use --x cluster"
-                );
-            }
-            if is_numeric {
-                let position = |entry: &Entry| entry.x.as_deref().and_then(number).unwrap_or(0.0);
-                entries.sort_by(|a, b| position(a).total_cmp(&position(b)));
-            }
-        }
-        curves.push(Curve { spec, label, entries });
-    }
-    Ok(curves)
 }
 
 /// Returns what the rows' own notes say, with the schemes that each concerns.

@@ -1,4 +1,4 @@
-//! The rows of one metric, from the summary, the steps or the times, in one form.
+//! The rows of one metric, from the summary, the steps, the replays or the times, in one form.
 
 use std::sync::Arc;
 
@@ -6,15 +6,16 @@ use shardlab_core::error::{Result, bail, unknown};
 use shardlab_core::group;
 use shardlab_core::workload::Measure;
 
-use super::Request;
+use super::{Condition, Request};
 use crate::report::choose::HOTTEST_KEY_FLOOR;
 use crate::report::data::{CellIndex, Data, LoadKind, parse_measure};
 use crate::report::sampling_floor::SAMPLING_FLOOR;
 use crate::report::scenarios::Scenarios;
-use crate::results::{Cell, Metric, StepRow, SummaryRow, Timed, Unit};
+use crate::results::{Cell, Metric, ReplayRow, RunLabel, StepRow, SummaryRow, Timed, Unit};
 use crate::study;
 use crate::study::balance::UNSERVED;
 use crate::study::movement::{IDEAL, MOVED};
+use crate::study::replay::metric_of_later_change;
 use crate::study::scenario::{IDEAL_TOTAL, MOVED_TOTAL};
 
 /// This is the column of `times.csv`. It names the times of all operations.
@@ -29,6 +30,11 @@ pub(super) struct Record<'a> {
     pub cell: &'a Cell,
     pub index: CellIndex,
     pub step: Option<Step<'a>>,
+    pub run: Option<&'a RunLabel>,
+    /// For a window of a replay, this is how many requests come before it.
+    pub start: Option<u64>,
+    /// Where x is a metric, this is its value and its interval.
+    pub other: Option<(f64, Option<(f64, f64)>)>,
     /// A step's own change is not kept, since its number says more.
     pub change: &'a str,
     pub measure: Option<Measure>,
@@ -60,10 +66,9 @@ impl Record<'_> {
     }
 }
 
-/// Returns the metric that a request names, and all its records.
-pub(super) fn of<'a>(data: &Data<'a>, request: &Request) -> Result<(Metric, Vec<Record<'a>>)> {
+/// Returns the metric of this `name`, and all its records that suit the request.
+pub(super) fn of<'a>(data: &Data<'a>, name: &str, request: &Request) -> Result<(Metric, Vec<Record<'a>>)> {
     let report = data.report;
-    let name = request.metric.as_str();
     let names = metric_names(data);
     if !names.contains(&name) {
         return Err(unknown("metric of these results", name, names));
@@ -78,7 +83,24 @@ pub(super) fn of<'a>(data: &Data<'a>, request: &Request) -> Result<(Metric, Vec<
     if name == NANOSECONDS || Timed::ALL.iter().any(|operation| operation.name() == name) {
         return Ok((TIME, of_times(data, name, names_a_step)));
     }
-    let metric = study::metrics().into_iter().find(|metric| metric.name == name).unwrap_or(PERCENTILE);
+    let metric = study::metrics().into_iter().find(|metric| metric.name == name);
+    let metric = metric.or(metric_of_later_change(name)).unwrap_or(PERCENTILE);
+    // Balance is both counted and replayed. The replay is meant, unless the request names what only a count has.
+    let is_counted =
+        |condition: &Condition| condition.column == "measure" && condition.value != Measure::Requests.name();
+    let names_a_count = names_a_step
+        || columns().any(|column| column == "change")
+        || request.conditions.iter().any(is_counted);
+    let replays = if columns().any(|column| column == "start") { &report.windows } else { &report.replays };
+    let is_only_replayed = !report.rows.iter().any(|row| *row.metric == *name) && !names_a_step;
+    if replays.iter().any(|row| *row.summary.metric == *name) && (!names_a_count || is_only_replayed) {
+        return Ok((metric, of_replays(data, replays, name, metric)));
+    }
+    if is_only_replayed && report.replays.iter().any(|row| *row.summary.metric == *name) {
+        bail!(
+            "the windows of a replay have only `miss_ratio` and `max_mean`; use one of those, or leave `start` out"
+        );
+    }
     if !names_a_step && report.rows.iter().any(|row| *row.metric == *name) {
         return Ok((metric, of_summary(data, name, metric)));
     }
@@ -97,9 +119,11 @@ fn distinct_metrics<'a>(rows: impl Iterator<Item = &'a SummaryRow>) -> Vec<&'a s
     group::distinct(rows.filter(|row| row.statistics.is_some()).map(|row| &*row.metric))
 }
 
-fn metric_names<'a>(data: &Data<'a>) -> Vec<&'a str> {
+pub(super) fn metric_names<'a>(data: &Data<'a>) -> Vec<&'a str> {
     let report = data.report;
-    let mut names = distinct_metrics(report.rows.iter().chain(report.steps.iter().map(|row| &row.summary)));
+    let others =
+        report.steps.iter().map(|row| &row.summary).chain(report.replays.iter().map(|row| &row.summary));
+    let mut names = distinct_metrics(report.rows.iter().chain(others));
     names.extend(group::distinct(report.times.iter().map(|row| row.operation.name())));
     names.extend((!report.times.is_empty()).then_some(NANOSECONDS));
     names
@@ -120,6 +144,9 @@ fn record_of<'a>(data: &Data, siblings: &[&'a SummaryRow], name: &str, metric: M
         cell: &row.cell,
         index: data.indices_of(&row.cell)?,
         step: None,
+        run: None,
+        start: None,
+        other: None,
         change: &row.change,
         measure: parse_measure(&row.measure),
         operation: None,
@@ -149,6 +176,17 @@ fn of_summary<'a>(data: &Data<'a>, name: &str, metric: Metric) -> Vec<Record<'a>
         records.push(Record { bound: record.bound.or(sampling_bound(floor)), ..record });
     }
     records
+}
+
+fn of_replays<'a>(data: &Data<'a>, rows: &'a [ReplayRow], name: &str, metric: Metric) -> Vec<Record<'a>> {
+    let is_same = |a: &ReplayRow, b: &ReplayRow| {
+        (&a.run, a.start) == (&b.run, b.start) && are_siblings(&a.summary, &b.summary)
+    };
+    let record_of_run = |rows: &'a [ReplayRow]| {
+        let record = record_of(data, &rows.iter().map(|row| &row.summary).collect::<Vec<_>>(), name, metric)?;
+        Some(Record { run: Some(&rows[0].run), start: rows[0].start, ..record })
+    };
+    rows.chunk_by(is_same).filter_map(record_of_run).collect()
 }
 
 fn of_steps<'a>(data: &Data<'a>, name: &str, metric: Metric) -> Vec<Record<'a>> {
@@ -183,6 +221,9 @@ fn of_times<'a>(data: &Data<'a>, name: &str, through_steps: bool) -> Vec<Record<
             cell: &row.cell,
             index,
             step: None,
+            run: None,
+            start: None,
+            other: None,
             change: "",
             measure: None,
             operation: Some(row.operation),

@@ -35,10 +35,18 @@ impl Filter<'_> {
 }
 
 impl<'a> Selection<'a> {
-    pub fn new(data: &Data<'a>, request: &Request, records: Vec<Record<'a>>) -> Result<Self> {
+    pub fn new(
+        data: &Data<'a>,
+        request: &Request,
+        x_metric: Option<&'a str>,
+        records: Vec<Record<'a>>,
+    ) -> Result<Self> {
         let is_axis =
             |column| !matches!(column, Column::Kind | Column::Measure | Column::Scenario | Column::Operation);
-        let x = Column::named(data, &records, &request.x, "--x", is_axis)?;
+        let x = match x_metric {
+            Some(name) => Column::Metric(name),
+            None => Column::named(data, &records, &request.x, "--x", is_axis)?,
+        };
         let mut wanted = Vec::new();
         for (name, conditions) in group::by_key(&request.conditions, |condition| &condition.column) {
             let column = Column::named(data, &records, name, "column", |_| true)?;
@@ -135,7 +143,7 @@ impl<'a> Selection<'a> {
         if self.records.iter().all(|record| x.of(data, record).is_none()) {
             bail!("none of the rows that were picked has `{}`; pick others, or another --x", x.name());
         }
-        if !x.is_of_scheme() {
+        if !x.is_of_curve() {
             self.records.retain(|record| x.of(data, record).is_some());
         }
         Ok(())

@@ -4,18 +4,18 @@ use shardlab_core::group;
 use shardlab_core::text;
 use shardlab_render::TextTable;
 
-use super::columns::Column;
-use super::grid::{Entry, Grid, GridPanel};
+use super::curves::Entry;
+use super::grid::{Grid, GridPanel};
 use super::records::Record;
 use crate::report::choose::metric;
 use crate::report::data::Data;
-use crate::results::Unit;
+use crate::results::{Metric, Unit};
 
 const ABSENT: &str = "n/a";
 
 pub(super) fn table(data: &Data, grid: &Grid) -> TextTable {
     // If the rows are the schemes, one column holds the figures of them all.
-    let labels = if grid.x == Column::Scheme {
+    let labels = if grid.rows_are_curves() {
         vec![&*grid.label]
     } else {
         group::distinct(grid.curves().map(|curve| &*curve.label))
@@ -31,7 +31,7 @@ pub(super) fn table(data: &Data, grid: &Grid) -> TextTable {
             for label in &labels {
                 row.push(
                     entry_at(grid, panel, label, place)
-                        .map_or(ABSENT.to_owned(), |entry| figure(grid, &entry.record)),
+                        .map_or(ABSENT.to_owned(), |entry| figure(grid.metric, &entry.record)),
                 );
             }
             for &label in &bounds {
@@ -42,10 +42,10 @@ pub(super) fn table(data: &Data, grid: &Grid) -> TextTable {
         }
     }
     let mut headings: Vec<_> = has_panels.then_some("setting").into_iter().collect();
-    headings.push(grid.x_label());
+    headings.push(&grid.x_label);
     let text_columns = headings.len() - usize::from(grid.is_numeric);
     headings.extend(labels.into_iter().chain(bounds));
-    let intervals = if is_lopsided(grid, &grid.panels[0].curves[0].entries[0].record) {
+    let intervals = if is_lopsided(grid.metric, &grid.panels[0].curves[0].entries[0].record) {
         "Brackets hold"
     } else {
         "± gives"
@@ -57,7 +57,7 @@ pub(super) fn table(data: &Data, grid: &Grid) -> TextTable {
 
 /// A scheme that lacks the option along x has the same figure in every row.
 fn entry_at<'g>(grid: &Grid, panel: &'g GridPanel, label: &str, place: &'g Entry) -> Option<&'g Entry<'g>> {
-    if grid.x == Column::Scheme {
+    if grid.rows_are_curves() {
         return Some(place);
     }
     let curve = panel.curves.iter().find(|curve| curve.label == label)?;
@@ -65,18 +65,18 @@ fn entry_at<'g>(grid: &Grid, panel: &'g GridPanel, label: &str, place: &'g Entry
 }
 
 /// The intervals of a time and of a chance do not have the figure in their middle.
-fn is_lopsided(grid: &Grid, record: &Record) -> bool {
-    record.operation.is_some() || grid.metric.unit == Unit::YesOrNo
+fn is_lopsided(metric: Metric, record: &Record) -> bool {
+    record.operation.is_some() || metric.unit == Unit::YesOrNo
 }
 
-fn figure(grid: &Grid, record: &Record) -> String {
-    let shown = |value| metric::format(grid.metric, value);
+pub(super) fn figure(metric: Metric, record: &Record) -> String {
+    let shown = |value| metric::format(metric, value);
     match record.interval.filter(|(low, high)| low < high) {
-        Some((low, high)) if is_lopsided(grid, record) => {
+        Some((low, high)) if is_lopsided(metric, record) || low == 0.0 => {
             format!("{} [{}, {}]", shown(record.value), shown(low), shown(high))
         }
         // A ratio's three decimals would show this as 0.
-        Some((low, high)) if grid.metric.unit == Unit::Ratio && high - low < 0.001 => {
+        Some((low, high)) if metric.unit == Unit::Ratio && high - low < 0.001 => {
             format!("{} ± {}", shown(record.value), text::figure((high - low) / 2.0))
         }
         Some((low, high)) => format!("{} ± {}", shown(record.value), shown((high - low) / 2.0)),

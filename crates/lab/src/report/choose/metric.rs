@@ -76,10 +76,10 @@ fn whole_percent(chance: f64) -> String {
 
 /// Returns an axis for the metric that shows every value in `panels`.
 pub(super) fn axis(query: Query, panels: &[Panel]) -> Axis {
-    labelled_axis(&axis_label(query), query.metric, panels)
+    labelled_axis(&axis_label(query), query.metric, panels, false)
 }
 
-pub(in crate::report) fn labelled_axis(label: &str, metric: Metric, panels: &[Panel]) -> Axis {
+pub(in crate::report) fn labelled_axis(label: &str, metric: Metric, panels: &[Panel], is_log: bool) -> Axis {
     let (mut values, mut extras) = (Vec::new(), Vec::new());
     for series in panels.iter().flat_map(|panel| &panel.series) {
         match &series.marks {
@@ -97,7 +97,17 @@ pub(in crate::report) fn labelled_axis(label: &str, metric: Metric, panels: &[Pa
             Marks::Bars(..) | Marks::Notes(_) | Marks::HeatMap(_) | Marks::Arcs(_) => {}
         }
     }
-    Axis::fit(label, unit(metric), scaling(metric), &values, &extras)
+    axis_of(label, metric, &values, &extras, is_log)
+}
+
+pub(in crate::report) fn axis_of(
+    label: &str,
+    metric: Metric,
+    values: &[f64],
+    extras: &[f64],
+    is_log: bool,
+) -> Axis {
+    Axis::fit(label, unit(metric), if is_log { Scaling::Log } else { scaling(metric) }, values, extras)
 }
 
 /// Returns what an axis calls an option of a scheme or a workload.
@@ -106,6 +116,7 @@ pub(in crate::report) fn option_name(option: &str) -> &str {
         "vnodes" => "virtual nodes",
         "exponent" => "Zipf exponent",
         "live_nodes" => "live nodes",
+        "start" => "requests so far",
         other => other,
     }
 }

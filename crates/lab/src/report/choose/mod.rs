@@ -18,6 +18,8 @@ pub(super) use query::HOTTEST_KEY_FLOOR;
 use shardlab_render::chart::Figure;
 
 use super::data::Data;
+use super::legends;
+use super::replays::Replays;
 use super::scenarios::Scenarios;
 
 /// The page leads with at most this many charts.
@@ -42,7 +44,7 @@ pub(super) fn figures<'a>(data: &'a Data<'a>) -> (Vec<Figure>, Vec<Place>) {
     let scenarios = Scenarios::new(data);
     let topic = |heading, figures| Topic { heading, figures };
     // What an experiment goes out of its way to vary or to measure is its question.
-    let asked = [
+    let mut asked = vec![
         topic("Published figures", super::published::figure(data).into_iter().collect::<Vec<_>>()),
         topic("Time in the scenarios", times::through_scenarios(data, &scenarios)),
         topic("Time", times::at_start(data)),
@@ -54,6 +56,8 @@ pub(super) fn figures<'a>(data: &'a Data<'a>) -> (Vec<Figure>, Vec<Place>) {
         topic("Against the schemes' options", curves::against_scheme_options(data)),
         topic("Cascades", cascades::heat_maps(data)),
     ];
+    let of_replays = Replays::new(data).map_or(Vec::new(), |replays| replays.figures());
+    asked.splice(1..1, of_replays.into_iter().map(|(heading, figures)| topic(heading, figures)));
     let general = [
         topic("Balance, movement and memory", comparisons::of_costs(data)),
         topic("Changes", comparisons::of_changes(data)),
@@ -75,7 +79,7 @@ pub(super) fn figures<'a>(data: &'a Data<'a>) -> (Vec<Figure>, Vec<Place>) {
             figures.push(figure);
         }
     }
-    give_file_names(&mut figures);
+    finish(data, &mut figures);
     (figures, places)
 }
 
@@ -90,14 +94,15 @@ fn of_stores(data: &Data, others: impl Iterator<Item = Topic>) -> (Vec<Figure>, 
             places.push(Place::Folded(topic.heading));
         }
     }
-    give_file_names(&mut figures);
+    finish(data, &mut figures);
     (figures, places)
 }
 
-/// Turns each figure's name into a safe file name that no other has.
-fn give_file_names(figures: &mut [Figure]) {
+/// Shortens each figure's legend, and turns its name into a safe file name that no other has.
+fn finish(data: &Data, figures: &mut [Figure]) {
     let mut taken = HashSet::new();
     for figure in figures {
+        legends::shorten(data, figure);
         let stem = slug(&figure.name);
         figure.name = stem.clone();
         let mut number = 1;
