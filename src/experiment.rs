@@ -17,7 +17,7 @@ macro_rules! embed {
 }
 
 /// Each experiment's name and text.
-pub(crate) const BUILT_IN: &[(&str, &str)] = embed!(".toml": "quick", "vnodes", "scaling", "skew", "weights", "systems", "algorithms", "growth", "removals", "disruption", "failure", "tokens", "hashes", "published", "claims");
+pub(crate) const BUILT_IN: &[(&str, &str)] = embed!(".toml": "quick", "vnodes", "scaling", "skew", "weights", "systems", "algorithms", "growth", "removals", "disruption", "failure", "tokens", "hashes", "hot-keys", "resize", "claims", "published", "dynamo", "copysets", "random-jumps", "small-cache", "load-imbalance", "two-choices");
 
 /// The files that they read.
 const INPUTS: &[(&str, &str)] = embed!("": "nodes/mixed.csv", "nodes/zones.csv", "nodes/racks-12.csv", "nodes/racks-48.csv", "nodes/adjacent-ports.txt");
