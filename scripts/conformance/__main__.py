@@ -15,6 +15,7 @@ from pathlib import Path
 
 from . import (
     apply,
+    bounded,
     cassandra_driver,
     clients,
     collector,
@@ -43,6 +44,8 @@ SYSTEMS = {
     "haproxy": (web.check_haproxy, ["haproxy", "nginx"], "haproxy nginx"),
     "logs": (logs.check, ["haproxy", "nginx"], "haproxy nginx"),
     "envoy": (envoy.check, ["envoy", "nginx", "redis-server", "redis-cli"], "nginx redis-server"),
+    "haproxy-bound": (bounded.check_haproxy, ["haproxy"], "haproxy"),
+    "envoy-bound": (bounded.check_envoy, ["envoy"], ""),
     "libmemcached": (libraries.check_libmemcached, ["libmemcached"], "libmemcached11"),
     "kafka": (libraries.check_kafka, ["librdkafka"], "librdkafka1"),
     "pymemcache": (clients.check_pymemcache, ["python:pymemcache"], "python3-pymemcache"),
@@ -82,7 +85,7 @@ def main() -> int:
     missing = [SYSTEMS[name][2] for name in names if not all(map(is_installed, SYSTEMS[name][1]))]
     if missing:
         print(f"programs are missing; on Debian: apt-get install {' '.join(missing)}", file=sys.stderr)
-        if "envoy" in names and not is_installed("envoy"):
+        if {"envoy", "envoy-bound"} & set(names) and not is_installed("envoy"):
             print("Debian has no Envoy; put an `envoy` on the PATH, or leave it out with --only", file=sys.stderr)
         if "opensearch" in names and not is_installed("opensearch"):
             print("Debian has no OpenSearch; put the `bin` of its archive on the PATH", file=sys.stderr)

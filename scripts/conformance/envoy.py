@@ -45,7 +45,7 @@ def draw_policy(lab: Lab, scheme: str) -> tuple[Json, list[str]]:
 
 def http_filter() -> Json:
     route = {"cluster": "pool", "hash_policy": [{"header": {"header_name": "x-key"}}]}
-    site = {"name": "all", "domains": ["*"], "routes": [{"match": {"prefix": "/"}, "route": route}]}
+    site = {"name": "all", "domains": ["*"], "routes": [{"match": {"prefix": "/"}, "route": {**route, "timeout": "90s"}}]}
     return {
         "@type": f"{EXTENSIONS}.network.http_connection_manager.v3.HttpConnectionManager",
         "stat_prefix": "http",
@@ -64,13 +64,16 @@ def redis_filter(hashes_tags: bool) -> Json:
 
 
 def running(
-    lab: Lab, proxy: Address, protocol: Json, policy: Json, hosts: list[Host]
+    lab: Lab, proxy: Address, protocol: Json, policy: Json, hosts: list[Host], admin: Address | None = None
 ) -> AbstractContextManager[object]:
     chain = {"filters": [{"name": "filter", "typed_config": protocol}]}
     listener = {"address": socket_address(proxy), "filter_chains": [chain]}
     assignment = {"cluster_name": "pool", "endpoints": [{"lb_endpoints": [endpoint(host) for host in hosts]}]}
     cluster = {"name": "pool", "connect_timeout": "30s", "load_assignment": assignment, **policy}
-    config = lab.write("envoy.json", json.dumps({"static_resources": {"listeners": [listener], "clusters": [cluster]}}))
+    whole: Json = {"static_resources": {"listeners": [listener], "clusters": [cluster]}}
+    if admin:
+        whole["admin"] = {"address": socket_address(admin)}
+    config = lab.write("envoy.json", json.dumps(whole))
     return lab.running(["envoy", "-c", config, "--disable-hot-restart", "--concurrency", "1"], proxy)
 
 

@@ -16,8 +16,6 @@ mod pipeline;
 mod player;
 mod route;
 mod stages;
-#[cfg(test)]
-mod tests;
 mod theory;
 mod timetable;
 

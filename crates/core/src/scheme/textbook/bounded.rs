@@ -5,8 +5,6 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::ring::{OPTIONS, Ring};
 use crate::cluster::{Cluster, Transition};
 use crate::error::Result;
