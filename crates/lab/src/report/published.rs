@@ -69,12 +69,12 @@ impl<'a> Comparison<'a> {
 
     fn verdict(&self) -> &'static str {
         let (ours, theirs) = (self.our_value(), self.theirs.value);
-        let is_near =
-            (ours - theirs).abs() <= TOLERANCE * theirs || (self.ours.p05..=self.ours.p95).contains(&theirs);
+        let is_near = (ours - theirs).abs() <= TOLERANCE * theirs;
         // A figure that sits on its bound falls to either side of it by chance.
         let (low, high) = self.ours.interval.unwrap_or((ours, ours));
         match self.theirs.bound {
             None if is_near => "agrees",
+            None if (self.ours.p05..=self.ours.p95).contains(&theirs) => "overlaps",
             Some(Bound::Upper) if low <= theirs => "is below",
             Some(Bound::Lower) if high >= theirs => "is above",
             _ => "MISSES",
@@ -140,7 +140,7 @@ pub(super) fn table(data: &Data) -> Option<TextTable> {
         return None;
     }
     let headings = ["figure", "measure", "theirs", "ours", "difference", "so ours"];
-    let caption = "Published figures, and ours. They agree if they are within 5%, or theirs is within the middle 90% of our trials";
+    let caption = "Published figures, and ours. They agree if they are within 5%, and overlap if theirs is within the middle 90% of our trials";
     Some(TextTable::new(caption, &headings, 1, rows))
 }
 
