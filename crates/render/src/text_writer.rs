@@ -59,7 +59,9 @@ impl<'a> TextWriter<'a> {
                 Block::Table(table) => self.captioned(table)?,
                 Block::List(heading, items) if !items.is_empty() => {
                     self.line("")?;
-                    self.line(heading)?;
+                    if !heading.is_empty() {
+                        self.line(heading)?;
+                    }
                     items.iter().try_for_each(|item| self.paragraph("- ", item))?;
                 }
                 Block::Ranking(heading, items) if !items.is_empty() => {
