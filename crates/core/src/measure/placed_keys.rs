@@ -87,6 +87,19 @@ impl<'a> PlacedKeys<'a> {
             return listed.into();
         }
         if let Shape::Assigned(assign) = placement.shape() {
+            if self.deployment.scheme().properties().weighs_keys {
+                let own_hashes =
+                    || self.hashed.keys.map(|keys, hashes| placement.key_hash().of_all(keys, hashes)).into();
+                let hashes = if placement.key_hash() == self.hashed.key_hash {
+                    self.hashed.hashes()
+                } else {
+                    own_hashes()
+                };
+                return assign
+                    .owners_by_load(&self.hashed.keys.with_hashes(&hashes))
+                    .unwrap_or_default()
+                    .into();
+            }
             let keys: Vec<_> = self.hashed.listing().iter().collect();
             if placement.key_hash() == self.hashed.key_hash {
                 return assign.owners(&keys, &self.hashed.hashes()).into();

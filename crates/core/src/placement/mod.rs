@@ -1,5 +1,6 @@
 //! Placements, which name the owner of any key, and the shapes that they come in.
 
+mod all_keys;
 mod arcs;
 mod holders;
 mod partitions;
@@ -11,6 +12,7 @@ use std::ops::ControlFlow;
 
 use rayon::prelude::*;
 
+pub use all_keys::AllKeys;
 pub use arcs::{Arcs, PointIndex};
 pub use holders::Holders;
 use partitions::Partitions;
@@ -73,6 +75,11 @@ pub(crate) fn visit_attempts(nodes: usize, node_at: impl Fn(u32) -> Option<u32>,
 pub trait Assign: Send + Sync {
     /// Returns each key's owner. Repeats of a key count once, and get the same owner.
     fn owners(&self, keys: &[&[u8]], hashes: &[u64]) -> Vec<u32>;
+
+    /// Returns the same for distinct keys, if the rule goes by their load and not by their text.
+    fn owners_by_load(&self, _keys: &AllKeys) -> Option<Vec<u32>> {
+        None
+    }
 
     fn bytes(&self, keys: usize) -> usize;
 }

@@ -7,8 +7,10 @@ use rayon::prelude::*;
 
 use crate::cluster::NO_OWNER;
 use crate::error::Result;
+use crate::measure::{HashedKeys, PlacedKeys};
 use crate::placement::Holders;
 use crate::scheme::Deployment;
+use crate::workload::Stream;
 use crate::workload::file::KeySet;
 
 const KEYS_IN_A_TASK: usize = 4096;
@@ -27,15 +29,19 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    pub fn new(deployment: &Deployment, keys: &Arc<KeySet>) -> Result<Self> {
-        let placement = deployment.placement();
+    pub fn new(deployment: &Deployment, stream: &Stream) -> Result<Self> {
+        let (placement, keys) = (deployment.placement(), &stream.keys);
         let mut owners = vec![NO_OWNER; keys.len()];
-        let task_len = if placement.needs_all_keys() { keys.len() } else { KEYS_IN_A_TASK };
-        owners.par_chunks_mut(task_len).enumerate().for_each(|(task, owners)| {
-            let texts: Vec<&[u8]> =
-                (0..owners.len()).map(|index| keys.key(task * task_len + index)).collect();
-            placement.owners_of_keys(&texts, owners);
-        });
+        if placement.needs_all_keys() {
+            let hashed = HashedKeys::unstored(&stream.weighted, placement.key_hash());
+            owners = PlacedKeys::new(&hashed, deployment).owners().into_owned();
+        } else {
+            owners.par_chunks_mut(KEYS_IN_A_TASK).enumerate().for_each(|(task, owners)| {
+                let texts: Vec<&[u8]> =
+                    (0..owners.len()).map(|index| keys.key(task * KEYS_IN_A_TASK + index)).collect();
+                placement.owners_of_keys(&texts, owners);
+            });
+        }
         deployment.scheme().check_unowned(owners.iter().filter(|&&owner| owner == NO_OWNER).count() as u64)?;
 
         let is_up: Vec<bool> = deployment.cluster().nodes().iter().map(|node| node.up).collect();

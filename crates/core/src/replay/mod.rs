@@ -25,7 +25,9 @@ use rayon::prelude::*;
 
 pub use cache::{CACHE_KINDS, CacheSpec, Capacity};
 pub use figures::{ChangeFigures, Figures, NodeFigures, WindowFigures};
-pub use route::{Route, RouteKind, RouteOptions, RouteSpec, View, register_route, route_kinds};
+pub use route::{
+    Route, RouteKind, RouteOptions, RouteSpec, View, register_route, route_kinds, unregister_route,
+};
 pub use theory::{Theory, pooled_theory, skew_behind_front};
 pub use timetable::{Moment, Schedule};
 
@@ -81,7 +83,7 @@ impl<'a> Replay<'a> {
     pub fn new(start: &Deployment, stream: &'a Stream, schedule: &Schedule, trial: Trial) -> Result<Self> {
         start.placement().check_places_keys()?;
         let timetable = Timetable::new(schedule, stream, start.cluster().len())?;
-        let stages = Stages::new(start, &timetable.changes, &stream.keys, trial)?;
+        let stages = Stages::new(start, &timetable.changes, stream, trial)?;
         Ok(Self { stream, stages, timetable })
     }
 

@@ -96,7 +96,7 @@ impl Pipeline {
             store.fill(0, &spec.perfect_items().map_or(Vec::new(), |count| stream.hottest_keys(count)));
         }
         let mut pipeline = Self {
-            layout: Arc::new(Layout::new(&start.deployment, keys)?),
+            layout: Arc::new(Layout::new(&start.deployment, stream)?),
             ids: start.ids.clone(),
             front,
             traffic: Traffic::new(start.ids.len(), router.in_flight()),
@@ -112,8 +112,8 @@ impl Pipeline {
         Ok(pipeline)
     }
 
-    pub fn change_to(&mut self, stage: &Stage) -> Result<()> {
-        self.layout = Arc::new(Layout::new(&stage.deployment, &self.layout.keys)?);
+    pub fn change_to(&mut self, stage: &Stage, stream: &Stream) -> Result<()> {
+        self.layout = Arc::new(Layout::new(&stage.deployment, stream)?);
         self.ids.clone_from(&stage.ids);
         if let Some(arrival) = &stage.arrival {
             self.traffic.follow(arrival);

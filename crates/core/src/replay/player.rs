@@ -127,7 +127,7 @@ impl<'a> Player<'a> {
             self.settle_dues();
             self.last_change = Some(ExtraMisses::new(&self.pipeline, *position, change.to_string()));
             self.changes_made += 1;
-            self.pipeline.change_to(&stages.all[self.changes_made])?;
+            self.pipeline.change_to(&stages.all[self.changes_made], self.replay.stream)?;
         }
         Ok(())
     }

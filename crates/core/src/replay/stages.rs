@@ -1,7 +1,5 @@
 //! The cluster from one change to the next.
 
-use std::sync::Arc;
-
 use super::layout::Layout;
 use crate::cluster::{Change, NO_OWNER, Transition};
 use crate::error::{Context, Result};
@@ -9,7 +7,7 @@ use crate::measure::Loads;
 use crate::scheme::Deployment;
 use crate::text::grouped;
 use crate::trial::Trial;
-use crate::workload::file::KeySet;
+use crate::workload::Stream;
 
 pub(super) struct Stages {
     /// The start, and then one for each change.
@@ -32,30 +30,25 @@ pub(super) struct Arrival {
 }
 
 impl Stages {
-    pub fn new(
-        start: &Deployment,
-        changes: &[(u64, Change)],
-        keys: &Arc<KeySet>,
-        trial: Trial,
-    ) -> Result<Self> {
+    pub fn new(start: &Deployment, changes: &[(u64, Change)], stream: &Stream, trial: Trial) -> Result<Self> {
         let names: Vec<String> = start.cluster().nodes().iter().map(|node| node.name.clone()).collect();
         let first =
             Stage { deployment: start.clone(), ids: (0..names.len() as u32).collect(), arrival: None };
         let mut stages = Self { all: vec![first], names };
         for (position, change) in changes {
             stages
-                .add(change, keys, trial)
+                .add(change, stream, trial)
                 .at(format_args!("`{change}` at request {}", grouped(*position)))?;
         }
         Ok(stages)
     }
 
-    fn add(&mut self, change: &Change, keys: &Arc<KeySet>, trial: Trial) -> Result<()> {
+    fn add(&mut self, change: &Change, stream: &Stream, trial: Trial) -> Result<()> {
         let before = &self.all[self.all.len() - 1];
         let cluster = before.deployment.cluster();
         let mut busiest = None;
         if change.names_the_busiest(cluster) {
-            let owners = Layout::new(&before.deployment, keys)?.owners;
+            let owners = Layout::new(&before.deployment, stream)?.owners;
             busiest = Some(Loads::sum(cluster.len(), &owners, std::iter::repeat(1)).busiest());
         }
         let changed = before.deployment.change(change, busiest, trial)?;

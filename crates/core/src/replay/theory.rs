@@ -75,7 +75,7 @@ impl Replay<'_> {
         let mut chances_at = vec![Vec::new(); start.cluster().len()];
         let has_forms = self.stages.all.len() == 1 && runs.iter().any(|run| cache_with_a_form(run).is_some());
         if has_forms {
-            let layout = Layout::new(start, &self.stream.keys)?;
+            let layout = Layout::new(start, self.stream)?;
             for (&owner, &chance) in layout.owners.iter().zip(&chances) {
                 if let Some(node) = layout.if_up(owner) {
                     chances_at[node].push(chance);

@@ -24,6 +24,8 @@ pub struct Properties {
     pub uses_alias: bool,
     /// Whether it is a program's own, which is given the whole of each node.
     pub reads_any_column: bool,
+    /// Whether it goes by the keys' requests and sizes, so that each workload has a placement of its own.
+    pub weighs_keys: bool,
     /// Whether unequal weights are accepted, but play no part.
     pub ignores_weights: bool,
     /// How the real system's user sets each option, or a node's `alias`, as an imperative clause in which `{value}` stands for the value.

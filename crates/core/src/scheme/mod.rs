@@ -39,7 +39,7 @@ use crate::text::counted;
 use algorithm::{Algorithm, HASH, check_equal_weights, check_no_zero_weight, check_size};
 pub use buckets::Buckets;
 pub use contract::check_contract;
-pub use custom::{Setup, register, register_buckets, register_stateful};
+pub use custom::{Setup, register, register_buckets, register_load_aware, register_stateful, unregister};
 pub use deployment::{Changed, Deployment};
 use facts::setting;
 pub use facts::{

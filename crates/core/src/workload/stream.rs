@@ -8,7 +8,7 @@ use rand_distr::weighted::WeightedAliasIndex;
 use super::drift::Drift;
 use super::file::{KeySet, RequestLog};
 use super::request::{BLOCK, Request};
-use super::{KeySource, Measure, Weighting, Workload};
+use super::{KeySource, Measure, TrialKeys, Weighting, Workload};
 use crate::error::{Result, bail, error};
 use crate::limits;
 use crate::text::grouped;
@@ -23,6 +23,8 @@ const MOST_DRAWN_FROM_COUNTS: u64 = 100_000_000;
 pub struct Stream {
     /// A request names its key by its index here.
     pub keys: Arc<KeySet>,
+    /// The same keys, with their weights.
+    pub weighted: TrialKeys,
     /// How many requests there are.
     pub len: u64,
     /// Each key's size, for the requests that bring none.
@@ -56,7 +58,14 @@ impl Workload {
             None => Source::Drawn(self.draws(trial)?),
         };
         let sizes = sizes.map(|sizes| sizes.amounts.clone());
-        Ok(Stream { keys: trial_keys.listing(), len, sizes, odds: self.odds().cloned(), source })
+        Ok(Stream {
+            keys: trial_keys.listing(),
+            weighted: trial_keys,
+            len,
+            sizes,
+            odds: self.odds().cloned(),
+            source,
+        })
     }
 
     /// Returns how many requests a stream has, or refuses one that is past a limit.

@@ -12,6 +12,7 @@ use super::popularity::{Popularity, Skew, Weights, shuffle_into_ranks};
 use super::sizes::Sizes;
 use crate::error::Result;
 use crate::memory;
+use crate::placement::AllKeys;
 use crate::trial::Trial;
 
 /// A weighting says how one measure falls on the keys, in every trial.
@@ -135,6 +136,19 @@ impl TrialKeys {
     pub fn has_one_request_each(&self) -> bool {
         let has_weighting = self.weightings.iter().any(|weights| weights.measure == Measure::Requests);
         !has_weighting && matches!(&self.keys, KeySource::Stored(keys) if keys.requests.is_some())
+    }
+
+    /// Returns the keys as a scheme that goes by load sees them.
+    pub fn with_hashes<'a>(&'a self, hashes: &'a [u64]) -> AllKeys<'a> {
+        let [requests, bytes] = [Measure::Requests, Measure::Bytes]
+            .map(|measure| self.weightings.iter().find(|weights| weights.measure == measure));
+        let are_shares = requests.is_some_and(|weights| weights.are_shares);
+        AllKeys {
+            hashes,
+            requests: requests.map(|weights| &weights.amounts),
+            are_shares,
+            bytes: bytes.map(|weights| &weights.amounts),
+        }
     }
 
     pub fn trial(&self) -> Trial {

@@ -23,8 +23,8 @@ use crate::study::{CellInTrial, Row, Rows};
 /// An engine measures some of a plan's schemes, in any trial.
 pub(super) struct Engine<'a> {
     plan: &'a Plan,
-    key_sets: Vec<SharedKeys<'a>>,
-    hash_groups: Vec<HashGroup<'a>>,
+    /// Each set of keys, with the schemes that are measured on it.
+    key_sets: Vec<(SharedKeys<'a>, Vec<HashGroup<'a>>)>,
     /// For each planned scheme, whether it places keys alike in every trial.
     is_fixed: Vec<bool>,
 }
@@ -65,21 +65,22 @@ struct Pass<'a> {
 impl<'a> Engine<'a> {
     /// Prepares to measure the plan's schemes at `schemes`.
     pub fn new(plan: &'a Plan, schemes: Range<usize>) -> Self {
+        let (weighing, others): (Vec<usize>, Vec<usize>) =
+            schemes.partition(|&scheme| plan.schemes[scheme].scheme.properties().weighs_keys);
         let mut key_sets = Vec::new();
-        for (source, workloads) in
+        for (_, workloads) in
             group::by_key(0..plan.workloads.len(), |&workload| plan.workloads[workload].keys())
         {
-            let mut workload_of_weighting = Vec::new();
-            for &workload in &workloads {
-                workload_of_weighting.extend(plan.workloads[workload].weightings().iter().map(|_| workload));
-            }
-            key_sets.push(SharedKeys { source, workloads, workload_of_weighting });
+            // A scheme that goes by load must see one workload's weights at a time.
+            key_sets.extend(
+                workloads
+                    .iter()
+                    .map(|&workload| (SharedKeys::new(plan, vec![workload]), hash_groups(plan, &weighing))),
+            );
+            key_sets.push((SharedKeys::new(plan, workloads), hash_groups(plan, &others)));
         }
-        let mut hash_groups = Vec::new();
-        for (key_hash, schemes) in group::by_key(schemes, |&scheme| plan.schemes[scheme].scheme.key_hash()) {
-            hash_groups.push(HashGroup { key_hash, jobs: jobs_of(plan, &schemes) });
-        }
-        Self { plan, key_sets, hash_groups, is_fixed: one_draw::fixed_placements(plan) }
+        key_sets.retain(|(_, groups)| !groups.is_empty());
+        Self { plan, key_sets, is_fixed: one_draw::fixed_placements(plan) }
     }
 
     /// Returns every row of one trial, in order. `on_cells_done` is told of cells as they finish.
@@ -88,11 +89,11 @@ impl<'a> Engine<'a> {
         let trial = self.plan.trial(trial_index);
         let clusters = plan.draw_clusters(trial);
         let mut rows = Vec::new();
-        for shared in &self.key_sets {
+        for (shared, groups) in &self.key_sets {
             let weightings =
                 shared.workloads.iter().flat_map(|&workload| plan.workloads[workload].weightings());
             let keys = TrialKeys::new(shared.source, weightings, trial);
-            for group in &self.hash_groups {
+            for group in groups {
                 let hashed = self.hash(&keys, group);
                 let pass = Pass {
                     plan,
@@ -120,6 +121,24 @@ impl<'a> Engine<'a> {
             HashedKeys::new(keys, group.key_hash)
         }
     }
+}
+
+impl<'a> SharedKeys<'a> {
+    fn new(plan: &'a Plan, workloads: Vec<usize>) -> Self {
+        let mut workload_of_weighting = Vec::new();
+        for &workload in &workloads {
+            workload_of_weighting.extend(plan.workloads[workload].weightings().iter().map(|_| workload));
+        }
+        Self { source: plan.workloads[workloads[0]].keys(), workloads, workload_of_weighting }
+    }
+}
+
+fn hash_groups<'a>(plan: &'a Plan, schemes: &[usize]) -> Vec<HashGroup<'a>> {
+    let by_hash = group::by_key(schemes.iter().copied(), |&scheme| plan.schemes[scheme].scheme.key_hash());
+    by_hash
+        .into_iter()
+        .map(|(key_hash, schemes)| HashGroup { key_hash, jobs: jobs_of(plan, &schemes) })
+        .collect()
 }
 
 fn jobs_of<'a>(plan: &'a Plan, schemes: &[usize]) -> Vec<Job<'a>> {

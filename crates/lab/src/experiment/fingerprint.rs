@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use sha2::{Digest, Sha256};
 use shardlab_core::cluster::Cluster;
 use shardlab_core::error::Result;
-use shardlab_core::measure::WindowSize;
+use shardlab_core::measure::{HashedKeys, PlacedKeys, WindowSize};
 use shardlab_core::replay::{Replay, RouteSpec, Run, Schedule};
 use shardlab_core::scheme::{Deployment, Scheme};
 use shardlab_core::trial::Trial;
@@ -17,11 +17,27 @@ use super::plan::Plan;
 const PROBES: usize = 1000;
 
 /// Returns the owners of some keys, or `None` where the scheme cannot be placed.
-pub(super) fn owners_of_probes(scheme: &Scheme, cluster: &Cluster) -> Option<Vec<Option<usize>>> {
-    Some(owners_under(&Deployment::new(scheme.clone(), cluster.clone()).ok()?))
+pub(super) fn owners_of_probes(
+    plan: &Plan,
+    scheme: &Scheme,
+    cluster: &Cluster,
+) -> Option<Vec<Option<usize>>> {
+    Some(owners_under(plan, &Deployment::new(scheme.clone(), cluster.clone()).ok()?))
 }
 
-fn owners_under(deployment: &Deployment) -> Vec<Option<usize>> {
+/// A scheme that goes by load shows what it does only on keys that have some, so it gets those of the first trial.
+fn owners_under(plan: &Plan, deployment: &Deployment) -> Vec<Option<usize>> {
+    if deployment.scheme().properties().weighs_keys {
+        let keys = plan.workloads[0].trial_keys(plan.trial(0));
+        let hashed = HashedKeys::unstored(&keys, deployment.placement().key_hash());
+        let placed = PlacedKeys::new(&hashed, deployment);
+        return placed
+            .owners()
+            .iter()
+            .step_by(keys.len().div_ceil(10 * PROBES))
+            .map(|&owner| Some(owner as usize))
+            .collect();
+    }
     let keys: Vec<String> = (0..PROBES).map(|number| number.to_string()).collect();
     deployment.placement().locate_all(&keys)
 }
@@ -41,7 +57,7 @@ pub(super) fn of_registered_code(plan: &Plan) -> BTreeMap<String, String> {
         };
         let changed = changes().filter_map(|change| Some(start.change(change, Some(0), trial).ok()?.after));
         for deployment in [start.clone()].into_iter().chain(changed) {
-            digest.update(format!("{:?}", owners_under(&deployment)));
+            digest.update(format!("{:?}", owners_under(plan, &deployment)));
         }
     }
     for route in plan.routes().filter(RouteSpec::is_registered) {

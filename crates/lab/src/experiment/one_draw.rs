@@ -25,9 +25,9 @@ pub(super) fn fixed_placements(plan: &Plan) -> Vec<bool> {
     // Two nodes with other names may well keep their order, so several trials are tried.
     let clusters: Vec<Vec<Cluster>> = (0..8).map(|index| plan.draw_clusters(plan.trial(index))).collect();
     let is_fixed = |scheme: &Scheme, cluster: usize| {
-        let first = owners_of_probes(scheme, &clusters[0][cluster]);
+        let first = owners_of_probes(plan, scheme, &clusters[0][cluster]);
         clusters[1..].iter().all(|later| {
-            later[cluster] == clusters[0][cluster] || owners_of_probes(scheme, &later[cluster]) == first
+            later[cluster] == clusters[0][cluster] || owners_of_probes(plan, scheme, &later[cluster]) == first
         })
     };
     plan.schemes.iter().map(|planned| is_fixed(&planned.scheme, planned.cluster)).collect()

@@ -89,6 +89,11 @@ pub fn register_route<R: Route + Clone + Send + 'static>(
     Ok(())
 }
 
+/// Frees a name, so that another route can be registered under it.
+pub fn unregister_route(name: &str) {
+    locked(&REGISTERED).retain(|(kind, _)| kind.name != name);
+}
+
 fn build_registered(options: &mut Options) -> Result<Box<dyn AnyRouter>> {
     let found = locked(&REGISTERED).iter().find(|(kind, _)| kind.name == options.kind()).cloned();
     let Some((kind, build)) = found else { bail!("`{}` is not registered", options.kind()) };

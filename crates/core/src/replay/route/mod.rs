@@ -16,7 +16,7 @@ use std::fmt::{self, Display};
 use std::str::FromStr;
 use std::sync::Arc;
 
-pub use custom::{Route, RouteOptions, register_route};
+pub use custom::{Route, RouteOptions, register_route, unregister_route};
 pub(super) use router::{AnyRouter, Routed};
 pub(super) use view::Traffic;
 pub use view::View;

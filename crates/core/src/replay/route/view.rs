@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
-use crate::cluster::{NO_OWNER, Node};
+use crate::cluster::{Cluster, NO_OWNER, Node};
 use crate::replay::layout::Layout;
 use crate::replay::stages::Arrival;
 use crate::workload::Request;
@@ -70,6 +70,11 @@ impl<'a> View<'a> {
     /// All the nodes, with those that are down.
     pub fn nodes(&self) -> &'a [Node] {
         self.layout.deployment.cluster().nodes()
+    }
+
+    /// The cluster as it is now.
+    pub fn cluster(&self) -> &'a Cluster {
+        self.layout.deployment.cluster()
     }
 
     /// The key that is asked for.

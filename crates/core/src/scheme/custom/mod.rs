@@ -1,5 +1,6 @@
 //! Schemes registered from outside the crate.
 
+mod of_all_keys;
 mod of_buckets;
 mod of_function;
 mod setup;
@@ -12,8 +13,9 @@ pub use setup::Setup;
 use super::{Algorithm, Buckets, HASH, Kind, contiguous};
 use crate::error::{Result, bail};
 use crate::hash::{HashFunction, KeyHash};
-use crate::placement::Placement;
+use crate::placement::{AllKeys, Placement};
 use crate::spec::{OptionInfo, Options, check_word, option};
+use of_all_keys::AllKeysScheme;
 use of_buckets::BucketScheme;
 use of_function::FunctionScheme;
 use setup::Settings;
@@ -145,6 +147,40 @@ pub fn register_stateful<State: Clone + Default + Send + Sync + 'static>(
     add(name, options, &[], move |settings, _| {
         Ok(Arc::new(FunctionScheme { settings, place: place.clone(), has_state: true }))
     })
+}
+
+/// Adds a scheme that places all keys together, and may go by their requests and sizes. `name` and `options` are as
+/// for [`register`]. `place` returns the index of a node for each key, and is called again after each change.
+///
+/// ```
+/// # use shardlab_core::{self as shardlab, scheme::register_load_aware};
+/// register_load_aware("hot-apart", &[], |setup, keys| {
+///     let others = setup.cluster().nodes().len() as u64 - 1;
+///     let node_of = |(hash, requests)| if requests > 1.0 { 0 } else { 1 + (hash % others) as usize };
+///     keys.hashes.iter().copied().zip(keys.requests()).map(node_of).collect()
+/// })?;
+/// let cluster = shardlab::Cluster::generated(2, Default::default())?;
+/// let placement = "hot-apart".parse::<shardlab::Scheme>()?.place(&cluster)?;
+/// assert_eq!(placement.locate_all(&["a", "b", "a"]), [Some(0), Some(1), Some(0)]);
+/// # Ok::<(), shardlab::Error>(())
+/// ```
+pub fn register_load_aware(
+    name: &'static str,
+    options: &[(&'static str, &'static str)],
+    place: impl Fn(&Setup, &AllKeys) -> Vec<usize> + Send + Sync + 'static,
+) -> Result<()> {
+    let place = Arc::new(place);
+    add(name, options, &[], move |settings, _| {
+        Ok(Arc::new(AllKeysScheme { settings: Arc::new(settings), place: place.clone() }))
+    })
+}
+
+/// Frees a name, so that another scheme can be registered under it.
+pub fn unregister(name: &str) {
+    REGISTERED
+        .write()
+        .unwrap_or_else(PoisonError::into_inner)
+        .retain(|registration| registration.kind.name != name);
 }
 
 fn add(
