@@ -49,15 +49,19 @@ mod experiment;
 
 #[cfg(feature = "cli")]
 pub use cli::command_line;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use cli::embedded;
 pub use shardlab_core::alert::{Alert, AlertKind};
 pub use shardlab_core::cluster::{Change, Cluster, Node};
 pub use shardlab_core::error::{Error, Result};
 pub use shardlab_core::hash::HashFunction;
 pub use shardlab_core::measure::Balance;
-pub use shardlab_core::placement::Placement;
+pub use shardlab_core::placement::{AllKeys, Placement};
 pub use shardlab_core::replay::{Route, RouteOptions, View, register_route};
 pub use shardlab_core::scheme::{
-    Buckets, Claims, Deployment, Scheme, Setup, check_contract, register, register_buckets, register_stateful,
+    Buckets, Claims, Deployment, Scheme, Setup, check_contract, register, register_buckets,
+    register_load_aware, register_stateful,
 };
 pub use shardlab_core::trial::Trial;
 pub use shardlab_core::workload::{Measure, Request, Workload};

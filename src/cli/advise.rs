@@ -7,9 +7,9 @@ use shardlab_core::error::Result;
 use shardlab_diagnose::ask;
 
 use super::flags::{ClusterFlags, CopyFlags, KeyFlags};
+use super::front::Front;
 use super::output::FormatFlag;
-use super::progress::Work;
-use super::{answer, values};
+use super::values;
 
 /// Find the fewest virtual nodes that meet a target, and the other schemes that would
 #[derive(Args)]
@@ -35,14 +35,14 @@ pub(super) struct Advise {
 }
 
 impl Advise {
-    pub fn execute(self) -> Result<ExitCode> {
-        let work = Work::new("simulating");
+    pub fn execute(self, front: &Front) -> Result<ExitCode> {
+        let work = front.work("simulating");
         let request = ask::Advise {
             subject: self.copies.of(self.cluster),
             keys: self.keys.keys(&work)?,
             max_mean: self.max_mean,
             confidence: self.confidence,
         };
-        answer::print(&work.run(|| request.answer())?, self.output, None)
+        front.give(&work.run(|| request.answer())?, self.output, None)
     }
 }

@@ -34,21 +34,29 @@ pub(super) fn print_with(
     page: Option<&Path>,
     print_body: impl FnOnce() -> Result<()>,
 ) -> Result<ExitCode> {
-    let mut notices = Notices(answer.notices.clone());
-    match flags.format {
-        Format::Csv => answer.body.tell_beside(DataFormat::Csv, &mut notices),
-        Format::Json => answer.body.tell_beside(DataFormat::Json, &mut notices),
-        Format::Table | Format::Markdown => {}
-    }
-    output::tell_all(&notices.0);
-    if let Some(path) = page {
-        own_file::replace(path, answer.document(flags.show_keys).html()?.as_bytes()).in_file(path)?;
-    }
+    output::tell_all(&notices(answer, flags.format).0);
+    write_page(answer, flags, page)?;
     match while_printing(print_body) {
         Err(error) if !error.is_closed_pipe() => Err(error),
         // The gate decides even if the reader of the output has gone.
         _ => answer.gate.as_ref().map_or(Ok(ExitCode::SUCCESS), status_of),
     }
+}
+
+/// Returns what must be said beside the answer in this `format`.
+pub(super) fn notices(answer: &Answer<impl Shown>, format: Format) -> Notices {
+    let mut notices = Notices(answer.notices.clone());
+    match format {
+        Format::Csv => answer.body.tell_beside(DataFormat::Csv, &mut notices),
+        Format::Json => answer.body.tell_beside(DataFormat::Json, &mut notices),
+        Format::Table | Format::Markdown => {}
+    }
+    notices
+}
+
+pub(super) fn write_page(answer: &Answer<impl Shown>, flags: FormatFlag, page: Option<&Path>) -> Result<()> {
+    let Some(path) = page else { return Ok(()) };
+    own_file::replace(path, answer.document(flags.show_keys).html()?.as_bytes()).in_file(path)
 }
 
 fn status_of(gate: &GateOutcome) -> Result<ExitCode> {

@@ -8,8 +8,8 @@ use shardlab_core::error::{Context, Result};
 use shardlab_diagnose::ask::{self, WindowSize};
 
 use super::flags::{ClusterFlags, CopyFlags, KeyFlags, make_room_for_typing};
+use super::front::Front;
 use super::output::FormatFlag;
-use super::progress::Work;
 use super::{answer, values};
 
 /// Show the load on each node, why it is uneven, and what would help
@@ -61,11 +61,11 @@ pub(super) struct Check {
 }
 
 impl Check {
-    pub fn execute(self) -> Result<ExitCode> {
+    pub fn execute(self, front: &Front) -> Result<ExitCode> {
         let Self { loads, name_column, window, changes, plan, by, max_mean, max_unserved, .. } = self;
         let page = self.html.as_deref();
         answer::check_page(page)?;
-        let work = Work::new("checking");
+        let work = front.work("checking");
         let subject = self.copies.of(self.cluster);
         let keys = self.keys.keys(&work)?;
         if !loads.is_empty() {
@@ -80,10 +80,10 @@ impl Check {
                 max_mean,
                 max_unserved,
             };
-            return answer::print(&work.run(|| request.answer())?, self.output, page);
+            return front.give(&work.run(|| request.answer())?, self.output, page);
         }
         let by = by.iter().map(|name| values::measure(name).at("--by")).collect::<Result<_>>()?;
         let request = ask::Check { subject, keys, changes, plan, by, window, max_mean, max_unserved };
-        answer::print(&work.run(|| request.answer())?, self.output, page)
+        front.give(&work.run(|| request.answer())?, self.output, page)
     }
 }

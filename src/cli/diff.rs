@@ -10,8 +10,8 @@ use shardlab_diagnose::ask::{self, Match};
 use shardlab_diagnose::show::owner_name;
 
 use super::flags::{ClusterFlags, CopyFlags, KeyFlags};
+use super::front::Front;
 use super::output::{self, Format, FormatFlag};
-use super::progress::Work;
 use super::{answer, values};
 
 /// Show what a change moves, between which nodes, and why if that is more than it must
@@ -72,10 +72,10 @@ pub(super) struct Diff {
 }
 
 impl Diff {
-    pub fn execute(self) -> Result<ExitCode> {
+    pub fn execute(self, front: &Front) -> Result<ExitCode> {
         let page = self.html.as_deref();
         answer::check_page(page)?;
-        let work = Work::new("comparing");
+        let work = front.work("comparing");
         let request = ask::Diff {
             subject: self.copies.of(self.cluster),
             keys: self.keys.keys(&work)?,
@@ -96,7 +96,7 @@ impl Diff {
                 print_keys(&compared.body.difference, self.output)
             });
         }
-        answer::print(&compared, self.output, page)
+        front.give(&compared, self.output, page)
     }
 }
 

@@ -15,7 +15,8 @@ const GROUPS: [(&str, &[&str]); 2] = [
 
 /// clap can put flags under headings but not commands, so their list is laid out here.
 pub(super) fn with_grouped_commands(program: Command) -> Command {
-    let names: Vec<_> = program.get_subcommands().map(Command::get_name).collect();
+    let names: Vec<_> =
+        program.get_subcommands().filter(|command| !command.is_hide_set()).map(Command::get_name).collect();
     let is_ungrouped = |name: &&str| GROUPS.iter().all(|(_, members)| !members.contains(name));
     let others: Vec<_> = names.iter().copied().filter(is_ungrouped).collect();
     let name_width = names.iter().map(|name| name.len()).max().unwrap_or(0);

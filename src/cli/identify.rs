@@ -7,10 +7,9 @@ use clap::Args;
 use shardlab_core::error::Result;
 use shardlab_diagnose::ask;
 
-use super::answer;
 use super::flags::make_room_for_typing;
+use super::front::Front;
 use super::output::FormatFlag;
-use super::progress::Work;
 
 /// Find the rule that puts some keys on the nodes where they really are
 #[derive(Args)]
@@ -32,10 +31,10 @@ pub(super) struct Identify {
 }
 
 impl Identify {
-    pub fn execute(self) -> Result<ExitCode> {
-        let work = Work::new("trying rules");
+    pub fn execute(self, front: &Front) -> Result<ExitCode> {
+        let work = front.work("trying rules");
         make_room_for_typing(std::slice::from_ref(&self.observed), &work);
         let request = ask::Identify { observed: self.observed, nodes: self.nodes, schemes: self.schemes };
-        answer::print(&work.run(|| request.answer())?, self.output, None)
+        front.give(&work.run(|| request.answer())?, self.output, None)
     }
 }

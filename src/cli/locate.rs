@@ -44,21 +44,26 @@ pub(super) struct Locate {
 }
 
 impl Locate {
+    pub fn request(self, work: &Work) -> Result<ask::Locate> {
+        Ok(ask::Locate {
+            subject: self.copies.of(self.cluster),
+            listed: self.listed.into_iter().map(OsString::into_encoded_bytes).collect(),
+            keys: self.keys.keys(work)?,
+            changes: self.changes,
+            all: self.all,
+        })
+    }
+
     pub fn execute(self) -> Result<()> {
         let work = Work::new("locating");
         if io::stdout().is_terminal() {
             work.hide();
         }
-        let request = ask::Locate {
-            subject: self.copies.of(self.cluster),
-            listed: self.listed.into_iter().map(OsString::into_encoded_bytes).collect(),
-            keys: self.keys.keys(&work)?,
-            changes: self.changes,
-            all: self.all,
-        };
+        let flags = self.output;
+        let request = self.request(&work)?;
         let answer = request.answer()?;
         output::tell_all(&answer.notices);
-        output::tell_all(&work.run(|| print(&answer.body, self.output))?);
+        output::tell_all(&work.run(|| print(&answer.body, flags))?);
         Ok(())
     }
 }

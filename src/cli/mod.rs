@@ -5,14 +5,17 @@ mod answer;
 mod check;
 mod completions;
 mod diff;
+pub mod embedded;
 mod figure_file;
 mod flags;
+mod front;
 mod help;
 mod identify;
 mod json;
 mod keys;
 mod list;
 mod locate;
+mod man;
 mod merge;
 mod output;
 mod own_file;
@@ -24,9 +27,12 @@ mod replay;
 mod run;
 mod values;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use front::Front;
 
 /// Measure how evenly sharding schemes spread keys, and how much a resize moves.
 #[derive(Parser)]
@@ -63,6 +69,9 @@ enum Command {
     Redis(redis::Redis),
     Keys(keys::Keys),
     Completions(completions::Completions),
+    /// Print the manual page
+    #[command(hide = true)]
+    Man,
 }
 
 /// Runs the whole `shardlab` command line on the process's arguments, with any schemes that were registered.
@@ -74,17 +83,23 @@ enum Command {
 /// }
 /// ```
 pub fn command_line() -> ExitCode {
+    run_with(std::env::args_os().collect())
+}
+
+/// The first argument is the program's name.
+#[doc(hidden)]
+pub fn run_with(arguments: Vec<OsString>) -> ExitCode {
     shardlab_core::memory::limit_thread_heaps();
-    let matches = help::with_grouped_commands(Arguments::command()).get_matches();
+    let matches = help::with_grouped_commands(Arguments::command()).get_matches_from(arguments);
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let success = |()| ExitCode::SUCCESS;
     let outcome = match arguments.command {
-        Command::Check(command) => command.execute(),
-        Command::Diff(command) => command.execute(),
-        Command::Replay(command) => command.execute(),
-        Command::Identify(command) => command.execute(),
-        Command::Advise(command) => command.execute(),
-        Command::Rebalance(command) => command.execute(),
+        Command::Check(command) => command.execute(&Front::Terminal),
+        Command::Diff(command) => command.execute(&Front::Terminal),
+        Command::Replay(command) => command.execute(&Front::Terminal),
+        Command::Identify(command) => command.execute(&Front::Terminal),
+        Command::Advise(command) => command.execute(&Front::Terminal),
+        Command::Rebalance(command) => command.execute(&Front::Terminal),
         Command::Redis(command) => command.execute(),
         Command::Run(command) => command.execute().map(success),
         Command::Merge(command) => command.execute().map(success),
@@ -93,6 +108,7 @@ pub fn command_line() -> ExitCode {
         Command::Locate(command) => command.execute().map(success),
         Command::Keys(command) => command.execute().map(success),
         Command::Completions(command) => command.execute(Arguments::command()).map(success),
+        Command::Man => man::print(Arguments::command()).map(success),
     };
     match outcome {
         Ok(status) => status,

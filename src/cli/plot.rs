@@ -81,7 +81,7 @@ fn parse_condition(text: &str) -> Result<Condition> {
 }
 
 impl OneFigure {
-    fn write(self, folders: &[PathBuf], path: &Path) -> Result<()> {
+    fn write(self, folders: &[PathBuf], path: &Path, notices: &mut Notices) -> Result<String> {
         let [folder] = folders else { bail!("one figure is drawn from one results folder; name only one") };
         let file = FigureFile::new(path)?;
         let of_measure = self.measure.map(|value| Condition { column: "measure".to_owned(), value });
@@ -93,22 +93,25 @@ impl OneFigure {
             x_axis: AxisRequest { label: self.x_label, is_log: self.log.iter().any(|axis| axis == "x") },
             y_axis: AxisRequest { label: self.y_label, is_log: self.log.iter().any(|axis| axis == "y") },
         };
-        let mut notices = Notices::default();
-        let report = open_report(folder, &mut notices)?;
-        output::tell_all(&notices.0);
-        let caption = file.write(&report, &request, self.bare)?;
-        // A bare figure has no room for its caption, which its author still needs.
-        if self.bare {
-            output::paragraph(caption)?;
-        }
-        output::say(format_args!("Figure: {}", path.display()))
+        file.write(&open_report(folder, notices)?, &request, self.bare)
     }
 }
 
 impl Plot {
+    /// Writes the one figure that is asked for, and returns its caption.
+    pub fn write_figure(self, notices: &mut Notices) -> Result<String> {
+        let path = self.figure.to.clone().unwrap_or_default();
+        self.figure.write(&self.folders, &path, notices)
+    }
+
     pub fn execute(self) -> Result<()> {
         if let Some(path) = self.figure.to.clone() {
-            return self.figure.write(&self.folders, &path);
+            let (is_bare, mut notices) = (self.figure.bare, Notices::default());
+            let caption = self.write_figure(&mut notices);
+            output::tell_all(&notices.0);
+            // A bare figure has no room for its caption, which its author still needs.
+            Some(caption?).filter(|_| is_bare).map_or(Ok(()), output::paragraph)?;
+            return output::say(format_args!("Figure: {}", path.display()));
         }
         // Nothing is printed until all is drawn, so that a closed pipe cannot leave a folder undrawn.
         let mut lines = Vec::new();

@@ -15,19 +15,36 @@ const SPINNER: &str = "{spinner} {msg}, {elapsed}";
 
 /// Work shows on a terminal's standard error once it takes a while: as a bar while files are read, and else as a spinner.
 #[derive(Clone)]
-pub(super) struct Work(ProgressBar);
+pub(super) struct Work {
+    bar: ProgressBar,
+    watch: Option<Watch>,
+}
+
+/// This is told what is being done, and the share of that which is done.
+pub type Watch = Arc<dyn Fn(&'static str, f64) + Send + Sync>;
 
 impl Work {
     pub fn new(what: &'static str) -> Self {
-        Self(ProgressBar::hidden().with_style(style(SPINNER)).with_message(what))
+        Self { bar: ProgressBar::hidden().with_style(style(SPINNER)).with_message(what), watch: None }
+    }
+
+    /// Makes work that shows nothing, and tells `watch` in place of that.
+    pub fn watched(what: &'static str, watch: Watch) -> Self {
+        watch(what, 0.0);
+        let work = Self { bar: ProgressBar::hidden(), watch: Some(watch) };
+        work.hide();
+        work
     }
 
     pub fn hide(&self) {
-        self.0.finish_and_clear();
+        self.bar.finish_and_clear();
     }
 
     pub fn of_reading(&self) -> OnProgress {
-        let bar = self.0.clone();
+        if let Some(watch) = self.watch.clone() {
+            return Arc::new(move |done, size| watch("reading", done as f64 / size.max(done).max(1) as f64));
+        }
+        let bar = self.bar.clone();
         Arc::new(move |done, size| {
             if bar.length().is_none() {
                 bar.set_length(size);
@@ -46,7 +63,10 @@ impl Work {
 
     /// Returns what is told the share of a later step that is done.
     pub fn of_step(&self, what: &'static str) -> Arc<dyn Fn(f64) + Send + Sync> {
-        let bar = self.0.clone();
+        if let Some(watch) = self.watch.clone() {
+            return Arc::new(move |share_done| watch(what, share_done));
+        }
+        let bar = self.bar.clone();
         let started = std::sync::Once::new();
         Arc::new(move |share_done| {
             started.call_once(|| {
@@ -61,7 +81,7 @@ impl Work {
     }
 
     pub fn run<T>(&self, work: impl FnOnce() -> T) -> T {
-        if self.0.is_finished() || !io::stderr().is_terminal() {
+        if self.bar.is_finished() || !io::stderr().is_terminal() {
             return work();
         }
         // The channel closes when the work ends, however it ends.
@@ -70,12 +90,12 @@ impl Work {
             scope.spawn(move || {
                 let goes_on_for = |time| ended.recv_timeout(time) == Err(RecvTimeoutError::Timeout);
                 if goes_on_for(DELAY) {
-                    self.0.set_draw_target(ProgressDrawTarget::stderr());
+                    self.bar.set_draw_target(ProgressDrawTarget::stderr());
                     while goes_on_for(TICK) {
-                        self.0.tick();
+                        self.bar.tick();
                     }
                 }
-                self.0.finish_and_clear();
+                self.bar.finish_and_clear();
             });
             let _working = working;
             work()

@@ -8,8 +8,8 @@ use shardlab_core::workload::Measure;
 use shardlab_diagnose::ask;
 
 use super::flags::{ClusterFlags, KeyFlags};
+use super::front::Front;
 use super::output::{self, Format, FormatFlag};
-use super::progress::Work;
 use super::{answer, json, values};
 
 /// Plan the moves of slots, or of Kafka's replicas, that even out the measured load; it only prints
@@ -59,9 +59,9 @@ enum PlanFormat {
 }
 
 impl Rebalance {
-    pub fn execute(self) -> Result<ExitCode> {
+    pub fn execute(self, front: &Front) -> Result<ExitCode> {
         let Self { by, max_mean, max_slots, max_key_bytes, weights, .. } = self;
-        let work = Work::new("planning");
+        let work = front.work("planning");
         let subject = self.cluster.subject();
         let request = ask::Rebalance {
             subject,
@@ -87,6 +87,6 @@ impl Rebalance {
                 });
             }
         };
-        answer::print(&planned, with(format), None)
+        front.give(&planned, with(format), None)
     }
 }

@@ -8,8 +8,8 @@ use shardlab_core::error::Result;
 use shardlab_diagnose::ask::{self, WindowSize};
 
 use super::flags::{ClusterFlags, CopyFlags, KeyFlags};
+use super::front::Front;
 use super::output::FormatFlag;
-use super::progress::Work;
 use super::{answer, values};
 
 /// Send requests in order through routes and caches, and show what each remedy for hot keys buys and costs
@@ -67,11 +67,11 @@ pub(super) struct Replay {
 }
 
 impl Replay {
-    pub fn execute(self) -> Result<ExitCode> {
+    pub fn execute(self, front: &Front) -> Result<ExitCode> {
         let Self { routes, caches, fronts, at, warmup, window, max_mean, max_miss, max_unserved, .. } = self;
         let page = self.html.as_deref();
         answer::check_page(page)?;
-        let work = Work::new("preparing");
+        let work = front.work("preparing");
         let request = ask::Replay {
             subject: self.copies.of(self.cluster),
             keys: self.keys.keys(&work)?,
@@ -86,6 +86,6 @@ impl Replay {
             max_unserved,
             on_progress: Some(work.of_step("replaying")),
         };
-        answer::print(&work.run(|| request.answer())?, self.output, page)
+        front.give(&work.run(|| request.answer())?, self.output, page)
     }
 }

@@ -59,11 +59,27 @@ pub(super) struct Run {
 }
 
 impl Run {
-    pub fn execute(self) -> Result<()> {
+    pub fn options(&self) -> RunOptions {
         let mut options = RunOptions::default();
         options.out.clone_from(&self.out);
         options.threads = self.threads.unwrap_or(0).into();
         options.charts = !self.no_charts;
+        options
+    }
+
+    /// Returns the experiment in `text`, or else the first that is named.
+    pub fn only_experiment(&self, text: Option<&str>) -> Result<Experiment> {
+        if self.dry_run {
+            bail!("only the command line has --dry-run");
+        }
+        text.map_or_else(
+            || self.load(&self.experiments[0]),
+            |text| self.adjusted(Experiment::from_toml(text)?),
+        )
+    }
+
+    pub fn execute(self) -> Result<()> {
+        let options = self.options();
         let mut experiments: Vec<Experiment> = Vec::new();
         for source in &self.experiments {
             let experiment = self.load(source)?;
@@ -88,7 +104,7 @@ impl Run {
 
     fn load(&self, source: &Path) -> Result<Experiment> {
         let is_bare_name = source.extension().is_none() && source.components().count() == 1;
-        let mut experiment = if is_bare_name && !source.is_file() {
+        let experiment = if is_bare_name && !source.is_file() {
             Experiment::built_in(&source.to_string_lossy()).map_err(|cause| {
                 match source.with_extension("toml") {
                     file if file.is_file() => error!(
@@ -106,6 +122,10 @@ impl Run {
             });
             while_working("planning", || Experiment::from_file_for(source, trials))?
         };
+        self.adjusted(experiment)
+    }
+
+    fn adjusted(&self, mut experiment: Experiment) -> Result<Experiment> {
         if let Some(seed) = self.seed {
             experiment = experiment.with_seed(seed)?;
         }
@@ -115,7 +135,7 @@ impl Run {
         Ok(experiment)
     }
 
-    fn job<'a>(&self, experiment: &'a Experiment, options: &'a RunOptions) -> Job<'a> {
+    pub fn job<'a>(&self, experiment: &'a Experiment, options: &'a RunOptions) -> Job<'a> {
         Job { plan: &experiment.plan, options, shard: self.shard, resumes: self.resume }
     }
 
