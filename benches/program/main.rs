@@ -5,6 +5,7 @@ mod access_log;
 mod check;
 #[path = "../common/mod.rs"]
 mod common;
+mod replay;
 mod scale;
 mod steps;
 mod sweep;
@@ -32,12 +33,13 @@ struct Part {
     run: fn(&Path),
 }
 
-const PARTS: [Part; 7] = [
+const PARTS: [Part; 8] = [
     Part { name: "sweep", run: sweep::run },
     Part { name: "growth", run: steps::growth },
     Part { name: "million", run: steps::million },
     Part { name: "check", run: check::run },
     Part { name: "log", run: access_log::run },
+    Part { name: "replay", run: replay::run },
     Part { name: "threads", run: scale::threads },
     Part { name: "size", run: scale::size },
 ];
