@@ -45,7 +45,11 @@ def draw_policy(lab: Lab, scheme: str) -> tuple[Json, list[str]]:
 
 def http_filter() -> Json:
     route = {"cluster": "pool", "hash_policy": [{"header": {"header_name": "x-key"}}]}
-    site = {"name": "all", "domains": ["*"], "routes": [{"match": {"prefix": "/"}, "route": {**route, "timeout": "90s"}}]}
+    site = {
+        "name": "all",
+        "domains": ["*"],
+        "routes": [{"match": {"prefix": "/"}, "route": {**route, "timeout": "90s"}}],
+    }
     return {
         "@type": f"{EXTENSIONS}.network.http_connection_manager.v3.HttpConnectionManager",
         "stat_prefix": "http",
