@@ -124,9 +124,7 @@ fn statistics(values: &mut [f64], unit: Option<Unit>) -> Statistics {
     let mean = as_printed(mean(values));
     let interval =
         if unit == Some(Unit::YesOrNo) { Some(wilson_interval(values)) } else { mean_interval(values) };
-    // Student's interval can reach below 0, where no share lies.
-    let least = if unit == Some(Unit::Share) { 0.0 } else { f64::NEG_INFINITY };
-    let interval = interval.map(|(low, high)| (as_printed(low.max(least)), as_printed(high)));
+    let interval = interval.map(|(low, high)| (as_printed(low), as_printed(high)));
     values.sort_unstable_by(f64::total_cmp);
     let [p05, p50, p95] = [0.05, 0.5, 0.95].map(|level| as_printed(quantile(values, level)));
     Statistics { mean, interval, p05, p50, p95 }

@@ -185,7 +185,7 @@ struct Entry {
 fn entry(row: &SummaryRow, metric: Metric, detail: &Detail) -> Option<Entry> {
     let statistics = row.statistics?;
     let mut text = metric::format(metric, statistics.mean);
-    if let Some((low, high)) = statistics.interval {
+    if let Some((low, high)) = statistics.possible_interval(metric.unit) {
         let half_width = (high - low) / 2.0;
         if detail.shows_intervals && half_width > 0.0 && low == 0.0 {
             text += &format!(" [0, {}]", metric::format(metric, high));

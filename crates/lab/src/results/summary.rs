@@ -9,7 +9,7 @@ use serde::Deserialize;
 use shardlab_core::error::{Result, bail};
 
 use super::reader::{check_figures, read_rows};
-use super::{Cell, Line};
+use super::{Cell, Line, Unit};
 
 pub(crate) const SUMMARY: &str = "summary.csv";
 
@@ -96,7 +96,10 @@ pub(super) struct StoredRow {
 pub(crate) fn read_summary(path: &Path) -> Result<Vec<SummaryRow>> {
     let mut seen = HashSet::new();
     read_rows(path, |cell, row: StoredRow| {
-        if !seen.insert((Arc::as_ptr(&cell), row.change.clone(), row.measure.clone(), row.metric.clone())) {
+        let is_new =
+            seen.insert((Arc::as_ptr(&cell), row.change.clone(), row.measure.clone(), row.metric.clone()));
+        // Each study that cannot make a change marks it, in a row with no metric.
+        if !is_new && !row.metric.is_empty() {
             bail!("this row repeats an earlier one");
         }
         row.checked(cell)
@@ -131,5 +134,12 @@ impl StoredRow {
             floor: self.floor,
             note: self.note.into(),
         })
+    }
+}
+
+impl Statistics {
+    /// Returns the interval to show. Student's can reach below 0, where no share lies.
+    pub(crate) fn possible_interval(&self, unit: Unit) -> Option<(f64, f64)> {
+        self.interval.map(|(low, high)| (if unit == Unit::Share { low.max(0.0) } else { low }, high))
     }
 }

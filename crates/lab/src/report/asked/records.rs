@@ -151,7 +151,7 @@ fn record_of<'a>(data: &Data, siblings: &[&'a SummaryRow], name: &str, metric: M
         measure: parse_measure(&row.measure),
         operation: None,
         value: statistics.mean,
-        interval: statistics.interval,
+        interval: statistics.possible_interval(metric.unit),
         bound,
         note: &row.note,
         has_unserved: metric != UNSERVED && mean_of(UNSERVED).is_some_and(|share| share > 0.0),
