@@ -171,6 +171,14 @@ pub(super) fn figure(data: &Data) -> Option<Figure> {
         "At 1 the two agree. Ours are over {}; a whisker holds the middle 90% of them.",
         counted(data.trials(), "trial")
     );
+    let mut names: Vec<Vec<&str>> =
+        shown.iter().map(|comparison| comparison.subject.split(BETWEEN_SPECS).collect()).collect();
+    let mut common = names[0].clone();
+    common.retain(|piece| names.iter().all(|name| name.contains(piece)));
+    if !common.is_empty() && names.iter().all(|name| name.len() > common.len()) {
+        names.iter_mut().for_each(|name| name.retain(|piece| !common.contains(piece)));
+        subtitle += &format!(" All are of {}.", common.join(BETWEEN_SPECS));
+    }
     if shown.len() < all.len() {
         subtitle += " A published 0 gives no ratio, and is only in the table.";
     }
@@ -179,7 +187,7 @@ pub(super) fn figure(data: &Data) -> Option<Figure> {
         title: "Our figures over the published ones".to_owned(),
         subtitle,
         x: Axis::fit("ours / theirs", Unit::Plain, Scaling::AroundOne, &ratios, &[]),
-        y: Axis::rows("", shown.iter().map(|comparison| comparison.subject.clone()).collect()),
+        y: Axis::rows("", names.iter().map(|name| name.join(BETWEEN_SPECS)).collect()),
         panels: vec![Panel::new("", series)],
     })
 }

@@ -74,7 +74,8 @@ impl<'a> Replays<'a> {
             both.into_iter().filter_map(|metric| self.figure(metric, x, along)).collect::<Vec<_>>()
         };
         let has_remedies = self.specs(0).len() > 1 || self.specs(2).len() > 1;
-        let mut over_time = of_both("start", "");
+        let starts = group::distinct(self.data.report.windows.iter().map(|row| row.start));
+        let mut over_time = if starts.len() > 1 { of_both("start", "") } else { Vec::new() };
         over_time.reverse();
         let mut topics = vec![
             (

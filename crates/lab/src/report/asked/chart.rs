@@ -2,6 +2,7 @@
 
 use shardlab_core::error::{Result, bail};
 use shardlab_core::group;
+use shardlab_core::spec::Spec;
 use shardlab_render::chart::{Axis, Dash, Figure, Marks, Panel, Point, Scaling, Series, Style, Unit};
 
 use super::columns::Column;
@@ -14,6 +15,7 @@ use crate::report::choose::metric;
 use crate::report::data::Data;
 use crate::report::sampling_floor::SAMPLING_FLOOR;
 use crate::report::scheme_styles::MOST_CURVES;
+use crate::results::option_value;
 use crate::study::changes_in;
 
 const MOST_PANELS: usize = 6;
@@ -43,7 +45,7 @@ pub(super) fn figure(data: &Data, grid: &Grid, request: &Request) -> Result<Figu
         Drawing { data, grid, styles: curves.iter().map(|(label, _)| *label).zip(styles).collect(), rows };
     drawing.check_size()?;
 
-    let panels: Vec<_> = grid.panels.iter().map(|panel| drawing.panel(panel, request)).collect();
+    let mut panels: Vec<_> = grid.panels.iter().map(|panel| drawing.panel(panel, request)).collect();
     let (x, y) = drawing.axes(&panels, request)?;
     let intervals = match grid.x_metric {
         Some(_) => "",
@@ -52,7 +54,36 @@ pub(super) fn figure(data: &Data, grid: &Grid, request: &Request) -> Result<Figu
     };
     let title =
         format!("{}, {} {}", grid.title, if grid.is_numeric { "against" } else { "by" }, grid.x_label);
-    Ok(Figure { name: String::new(), title, subtitle: grid.caption(intervals), x, y, panels })
+    let mut subtitle = grid.caption(intervals);
+    if let Some((option, workloads)) = workloads_of_panels(data, grid) {
+        for (panel, workload) in panels.iter_mut().zip(&workloads) {
+            let value = option_value(workload, option, &data.report.manifest.defaults).unwrap_or_default();
+            panel.title = format!("{} {value}", metric::option_name(option));
+        }
+        subtitle += &format!(" The workload is {}.", workloads[0].without(option));
+    }
+    Ok(Figure { name: String::new(), title, subtitle, x, y, panels })
+}
+
+/// Returns each panel's workload, if the panels differ only in one option of that. Its whole name would not fit.
+fn workloads_of_panels<'a>(data: &'a Data, grid: &Grid) -> Option<(&'a str, Vec<&'a Spec>)> {
+    let first = &grid.panels[0].setting;
+    let mut workloads = Vec::new();
+    for panel in &grid.panels {
+        if panel.setting.iter().any(|fact| fact.column != Column::Workload && !first.contains(fact)) {
+            return None;
+        }
+        let record = &panel.curves.first()?.entries.first()?.record;
+        workloads.push(data.workloads.specs[record.index.workload]);
+    }
+    if workloads.len() < 2 || group::distinct(&workloads).len() < workloads.len() {
+        return None;
+    }
+    let differs_only_in = |option: &&String| {
+        workloads.iter().all(|workload| workload.without(option) == workloads[0].without(option))
+    };
+    let option = workloads.iter().flat_map(|workload| workload.options.keys()).find(differs_only_in)?;
+    Some((option, workloads))
 }
 
 fn label_of<'a>(asked: &'a AxisRequest, own: &'a str) -> &'a str {
@@ -89,9 +120,11 @@ impl Drawing<'_> {
     }
 
     fn x_axis(&self, places: &[f64], asked: &AxisRequest) -> Axis {
+        let last = places.iter().copied().fold(0.0, f64::max);
         let scaling = match self.grid.x {
             _ if asked.is_log => Scaling::Log,
-            Column::Start => Scaling::Linear,
+            // After a long warm-up, an axis from 0 would be mostly empty.
+            Column::Start if places.iter().any(|&start| start < last / 4.0) => Scaling::Linear,
             _ => Scaling::Sweep,
         };
         Axis::fit(label_of(asked, &self.grid.x_label), Unit::Plain, scaling, places, &[])

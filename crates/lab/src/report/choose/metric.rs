@@ -81,8 +81,12 @@ pub(super) fn axis(query: Query, panels: &[Panel]) -> Axis {
 
 pub(in crate::report) fn labelled_axis(label: &str, metric: Metric, panels: &[Panel], is_log: bool) -> Axis {
     let (mut values, mut extras) = (Vec::new(), Vec::new());
-    for series in panels.iter().flat_map(|panel| &panel.series) {
+    let all_series = || panels.iter().flat_map(|panel| &panel.series);
+    let has_curves = all_series().any(|series| matches!(series.marks, Marks::Curve(_)));
+    for series in all_series() {
         match &series.marks {
+            // Among curves, a vertical line marks a moment, and no value of the metric.
+            Marks::Rule(_) if has_curves => {}
             Marks::Curve(points) | Marks::Dots(points) => {
                 // A curve has the metric on its y axis, and a row of dots has it on x.
                 let is_along_x = matches!(series.marks, Marks::Dots(_));
