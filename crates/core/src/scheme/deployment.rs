@@ -280,7 +280,7 @@ fn next_placement(
     let next = scheme.after(&transition.step)?;
     check_memory(&next, &transition.after)?;
     let has_listed_copies = scheme.properties().own_copies.is_some() && !before.bucket_owners().is_empty();
-    let is_dealt = scheme.has_movable_slots() || has_listed_copies;
+    let is_dealt = scheme.has_movable_slots() || has_listed_copies || scheme.properties().deals_node_by_node;
     match &transition.step {
         Step::Set { .. } if !scheme.hands_history_to(&next) => next.algorithm.place(&transition.after),
         Step::Remove(nodes) | Step::Replace(nodes) if nodes.len() > 1 && is_dealt => {

@@ -12,6 +12,8 @@ use crate::placement::Holders;
 pub struct Properties {
     pub claims: Claims,
     pub history: History,
+    /// The scheme deals its partitions anew after each node that goes, as slots do.
+    pub deals_node_by_node: bool,
     pub tuning: Tuning,
     /// The points of a node of weight 1, where that is one of the scheme's options.
     pub vnodes: Option<u64>,

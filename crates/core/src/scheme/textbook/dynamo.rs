@@ -117,6 +117,7 @@ impl Algorithm for Dynamo {
         Properties {
             claims: Claims { minimal: true, weighted: false, order_free: !is_dealt },
             history: if is_dealt { History::Buckets } else { History::None },
+            deals_node_by_node: is_dealt,
             tuning: Tuning::TEXTBOOK,
             has_replica_order: true,
             ..Properties::default()
