@@ -105,7 +105,7 @@ fn a_choice_that_matches_nothing_lists_what_there_is() {
     for (flags, phrases) in cases {
         sandbox.refuse(&format!("plot results/e {flags} --to f.svg"), phrases);
     }
-    sandbox.refuse("plot results/e --metric cv --x vnodes --to f.pdf", &[".tex", "rsvg-convert"]);
+    sandbox.refuse("plot results/e --metric cv --x vnodes --to f.eps", &[".tex", ".pdf"]);
     assert!(!sandbox.path("f.svg").exists());
 }
 
@@ -144,7 +144,7 @@ fn a_bare_figure_fits_a_column_in_type_of_nearly_8_points() {
 fn users_text_stays_text_in_a_figure() {
     let sandbox = after_running(&SMALL.replace("vnodes =", "label = '<b>|$%\\x&{node}_{i}'\nvnodes ="));
     for (file, escaped) in [
-        ("f.svg", r"&lt;b&gt;|$%\\x&amp;{node}_{i}"),
+        ("f.svg", r"&lt;b&gt;|$%\x&amp;{node}_{i}"),
         ("f.md", r"\<b\>\|\$%\\\\x\&{node}\_{i}"),
         (
             "f.tex",
@@ -172,9 +172,10 @@ fn twelve_schemes_share_a_chart_and_keep_their_looks_in_another_experiment() {
     let [twelve, memory] = charts_of(&format!("{{ kind = {kinds:?} }}"));
     assert_eq!(BTreeSet::from_iter(kinds.iter().map(|kind| legend_marker(&twelve, kind).0)).len(), 12);
     let [three, _] = charts_of("{ kind = 'maglev' }, { kind = 'ring', vnodes = [7, 160] }");
-    assert_eq!(legend_marker(&three, "maglev"), legend_marker(&twelve, "maglev"));
-    assert_eq!(legend_marker(&three, "ring:vnodes=160"), legend_marker(&memory, "ring"));
-    assert_ne!(legend_marker(&three, "ring:vnodes=7").0, legend_marker(&memory, "ring").0);
+    // A marker gives way where another curve of the chart has it, but a colour stays.
+    assert_eq!(legend_marker(&three, "maglev").0, legend_marker(&twelve, "maglev").0);
+    assert_eq!(legend_marker(&three, "ring (vnodes=160)").0, legend_marker(&memory, "ring").0);
+    assert_ne!(legend_marker(&three, "ring (vnodes=7)").0, legend_marker(&memory, "ring").0);
 }
 
 /// The largest of 1,000 Poisson counts of mean 100 has a mean of 134.0, by summing the law term by term.

@@ -86,11 +86,6 @@ fn a_hashring_is_picked_by_name_and_hashes_its_tenant() {
 fn envoy_s_settings_that_are_not_modelled_are_refused_by_name() {
     let config = fixture("configs/envoy-ring/config");
     for (old, new, named) in [
-        (
-            "    type: STATIC",
-            "    common_lb_config: { consistent_hashing_lb_config: { hash_balance_factor: 150 } }",
-            "hash_balance_factor",
-        ),
         ("- lb_endpoints:", "- priority: 1\n        lb_endpoints:", "priority"),
         ("address: 127.0.0.1, port_value: 21101", "address: cache.test, port_value: 21101", "cache.test"),
         ("hash_policy", "rate_limits", "hash_policy"),

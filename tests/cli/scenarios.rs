@@ -164,7 +164,8 @@ fn every_step_equals_making_the_changes_one_by_one_and_looking_each_key_up() {
 #[test]
 fn several_nodes_go_as_they_would_one_after_another() {
     let (keys, trial) = ((0..KEYS).map(|number| format!("k{number}")).collect::<Vec<_>>(), Trial::default());
-    for spec in built_in_schemes().into_iter().filter(|&name| name != "table").chain(["jump:gap=close"]) {
+    let can_lose_nodes = |name: &&str| !["table", "copyset"].contains(name);
+    for spec in built_in_schemes().into_iter().filter(can_lose_nodes).chain(["jump:gap=close"]) {
         let start = Deployment::new(spec.parse().unwrap(), Cluster::generated(12, trial).unwrap()).unwrap();
         let after = |changes: &[&str]| {
             changes.iter().try_fold(start.clone(), |before, change| before.after(&change.parse()?, trial))

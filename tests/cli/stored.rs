@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::sandbox::{Sandbox, parse_csv, repository};
+use crate::sandbox::{Row, Sandbox, parse_csv, repository};
 
 const FIXTURES: [&str; 2] = ["format-1", "format-1-scenarios"];
 
@@ -53,7 +53,9 @@ fn an_experiment_of_format_1_gives_the_numbers_that_it_gave() {
         let is_repeatable = |name: &str| name.ends_with(".csv") && name != "times.csv";
         for (name, bytes) in sandbox.files("study").into_iter().filter(|(name, _)| is_repeatable(name)) {
             let mut rows = sandbox.rows(&format!("results/study/{name}")).into_iter();
-            for old in parse_csv(&bytes) {
+            // What a scheme could not do has no figures, and a later release may learn to do it.
+            let has_figures = |row: &Row| row.get("trials").is_none_or(|trials| trials != "0");
+            for old in parse_csv(&bytes).into_iter().filter(has_figures) {
                 assert!(
                     rows.any(|new| old.iter().all(|(column, cell)| new[column] == *cell)),
                     "{name}: {old:?}"

@@ -43,7 +43,9 @@ fn output_fits_a_narrow_terminal() {
         "advise --nodes 5 --max-mean 1.2".to_owned(),
     ] {
         let output = sandbox.shell(&format!("COLUMNS=60 shardlab {command}"));
-        assert!(output.lines().all(|line| line.chars().count() <= 60), "{output}");
+        // A command stays on one line, so that it can be copied.
+        let mut prose = output.lines().filter(|line| !line.starts_with("    shardlab "));
+        assert!(prose.all(|line| line.chars().count() <= 60), "{output}");
     }
 }
 
