@@ -117,6 +117,9 @@ class Arguments(ExitStack):
         lowered = [heading.lower() for heading in headings]
         if name == "keys" and "key" not in lowered:
             raise _native.Error(f"`keys` has the columns {headings}; name that of the keys `key`")
+        if name == "keys" and len(headings) == 1:
+            # Without a second column, the key `key` would be taken for the header of a joined file.
+            headings, rows = [*headings, "unread"], ((*row, None) for row in rows)
         path = os.path.join(self.folder, name)
         _native.write_table(path, headings, lowered.index("key") if name == "keys" else None, rows)
         return path

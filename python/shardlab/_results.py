@@ -63,9 +63,7 @@ class Results(os.PathLike[str]):
             choices = ", ".join(sorted(file.stem for file in self.path.glob("*.csv")))
             raise _native.Error(f"{self.path} has no table `{name}`; the choices are {choices}")
         types = dict.fromkeys(TEXT, "str") | dict.fromkeys(COUNTS, "Int64")
-        frame: pandas.DataFrame = import_pandas().read_csv(
-            path, dtype=types, keep_default_na=False, na_values=[""], float_precision="round_trip"
-        )
+        frame: pandas.DataFrame = import_pandas().read_csv(path, dtype=types, keep_default_na=False, na_values=[""])
         return frame.fillna({column: "" for column in TEXT if column in frame})
 
     def figure(
