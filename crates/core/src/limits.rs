@@ -1,4 +1,4 @@
-//! Sizes past which input is refused. `docs/experiments.md` lists them for users.
+//! Sizes past which input is refused. `docs/experiments.md` lists the main ones for users.
 
 use std::ops::RangeInclusive;
 

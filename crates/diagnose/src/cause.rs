@@ -1,8 +1,25 @@
-//! Names the cause of the load on the busiest node, in one measure. `docs/method.md` gives the rule.
+//! Names the cause of the load on the busiest node, in one measure. `docs/method.md` outlines the rule.
 //!
 //! That node's excess over its fair load has three sources, which `terms.rs` finds. They are taken
 //! from the largest down, and each either names the cause or passes. The luck of a ring or of the keys
 //! is named only if it alone would give the node's whole max/mean at least once in 1,000.
+//!
+//! The node has fair share f, share s of the space, share c of the keys and share l of the measure.
+//!
+//! | term | is | cause |
+//! |---|---|---|
+//! | layout | (s − f) / f | `assignment` on a table, or where the scheme ignores the weights; `points` for a random layout that is no ring, such as multi-probe's. On a ring, `defect` if the hash fails and has a cure; else `points`, if a sound ring is that uneven at least once in 1,000 |
+//! | sampling | (c − s) / f | `defect` if the hash fails and has a cure; `workload` if tags double the variance; `assignment` if a plan has changed what the node holds; `chance`, if as many equal, untagged keys fall that unevenly at least once in 1,000; else `workload` if any keys share a tag |
+//! | popularity | (l − c) / f | `workload` |
+//!
+//! If no row applies, the cause is `defect` where a sound hash cures it, and `workload` otherwise. An even measure
+//! has no excess to speak of, so its `cause` in the JSON comes from the like split of cv². If it is exactly even,
+//! that is `assignment` for the space of a table and `chance` otherwise; if 0.1% or more has no live owner, it is
+//! `assignment`.
+//!
+//! The cause `input` takes precedence over all of these. It is named if some nodes have no keys, or under a quarter
+//! of the hundred or more that are due, while the rest fit the layout; or if a file reads like something other than
+//! keys.
 
 use std::fmt::{self, Display};
 

@@ -2,6 +2,10 @@
 //!
 //! Rings are drawn outright up to some count. Beyond it, those same draws are narrowed, since the spread
 //! of a share falls with the root of the count.
+//!
+//! `advise` with copies draws rings of up to about 1,500 points, or 16 a node if that is more. For a ring with k
+//! times as many points, it takes the cube root of each drawn share and brings it closer to the mean by a factor of
+//! √k.
 
 use std::collections::HashMap;
 

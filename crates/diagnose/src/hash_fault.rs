@@ -1,4 +1,14 @@
 //! Tests whether the hash does worse than a sound one, which would place points and keys at random.
+//!
+//! The hash has four tests. A **cure** is a sound hash under which the same names and keys pass. A failed test with
+//! a cure is always reported.
+//!
+//! | test | of | level |
+//! |---|---|---|
+//! | the Beta law of each share and of the largest, and Bartlett's statistic | the ring | 0.1% each |
+//! | the same, with ten and twenty times the points | a fault that a coarse ring hides | 0.01% |
+//! | the binomial law of each count, and Pearson's statistic | the keys | 0.1% each |
+//! | how many hashes lie side by side | keys too few for the counts to fail | 0.01% |
 
 use shardlab_core::placement::Shape;
 use shardlab_core::scheme::Deployment;

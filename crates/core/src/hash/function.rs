@@ -1,4 +1,17 @@
 //! The type of a hash function. `standard.rs` lists those that users can name.
+//!
+//! Each hash has the seed 0. A ring takes the low `bits` of its hash, or all of a narrower one.
+//!
+//! | hash | is |
+//! |---|---|
+//! | `md5`, `sha1`, `murmur3_128` | the first eight bytes of the digest, little-endian |
+//! | `md5_be32`, `md5_be64`, `sha1_be32`, `sha256_be32` | the first four or eight bytes, big-endian |
+//! | `md5_tail`, `sha256_tail` | the last eight bytes of MD5, big-endian; the last four of SHA-256, little-endian |
+//! | `murmur3_chars` | `murmur3_32` of the low byte of each code point |
+//! | `murmur3_pulsar` | the low 31 bits of `murmur3_32`, modulo 65,535, plus 1 |
+//! | `java` | Java's `hashCode` over the bytes, which is 31h + byte, unsigned |
+//! | `crc16` | the CRC that Redis Cluster uses |
+//! | `identity` | the whole number that the key spells, below 2⁶⁴, so `modulo:hash=identity` is `id % n`. Any other key is refused |
 
 use std::fmt;
 

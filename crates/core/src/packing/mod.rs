@@ -5,6 +5,17 @@
 //! list of limits, and every stage of every search is a candidate. Candidates that cost more than a better
 //! one are dropped, and the answer is the shortest of the rest that meets the target. The target plays no
 //! part until that last step, so a looser one never gives a longer plan.
+//!
+//! For each of 20 fixed limits from 1 to 3 the planner runs two greedy searches, which lower the summed squares of
+//! every node's excess in every measure. One may overload the node that takes a slot, and the other may not. Each
+//! stage of each search is a candidate, whose cost is its slots plus two for each 1% of the first measure that it
+//! moves. A candidate that costs more than a more even one is dropped, and the plan is the shortest of the rest
+//! that meets the target. The target enters only there, so a looser one never gives a longer plan.
+//!
+//! Where no candidate meets the target, the plan is the most even one. A measure that is within 0.5% of the lowest
+//! that it ever got then does not hold the others back. A search stops after a fixed amount of work, so the same
+//! input always gives the same plan. On Kafka the planner runs twice: on the replicas, and then on the leaders
+//! among them. A looser target is certain to give no longer a plan only in the first of these.
 
 mod first_items;
 mod search;

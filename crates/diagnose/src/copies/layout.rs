@@ -1,4 +1,15 @@
 //! Splits what the layout gives a node, beyond its fair share, among the levels that it can come from.
+//!
+//! | level | its part of the busiest node's excess | cause |
+//! |---|---|---|
+//! | `racks` | for a node in a smaller rack, what the rule for racks forces on it. On a table that is the most even deal which spreads every partition, if every one is spread. On a ring it is taken from one ring of half a million random points | `assignment` |
+//! | `too_few_partitions` | what the best deal of whole partitions would still leave | `assignment` |
+//! | `tokens` | on a ring, the rest of the layout term | `points` |
+//! | `dealing` | on a table, the rest of it. On a ring, what unequal counts of tokens or weights add, or all the rest if each node has one given token | `assignment` |
+//! | `keys` | the sampling and popularity terms | `workload`, `chance` or `defect`, as with one copy |
+//!
+//! With one copy an `assignment` is put down to too few partitions if the best deal would leave half of the layout
+//! term.
 
 use shardlab_core::measure::RandomRings;
 use shardlab_core::placement::Shape;

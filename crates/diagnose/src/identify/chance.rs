@@ -1,4 +1,11 @@
-//! How likely it is that some rule agrees with the keys by chance. `docs/method.md` gives the method.
+//! How likely it is that some rule agrees with the keys by chance.
+//!
+//! A rule's own chance is the binomial chance of agreeing on as many keys. Each key is taken to agree with the
+//! chance that its predicted node has in the file, or by the weights if that is greater. Keys that the rule cannot
+//! part, such as those of one hash tag, count once. The `p_value` is that chance times three, times the number of
+//! rules in its family. The three families are the listed variations, the counts of points, and all the orders of
+//! the nodes. A match needs a `p_value` under 0.001 and an agreement of at least 85%. Two rules are the same if
+//! they place 10,000 made-up keys alike, of which half have hash tags or other odd forms.
 
 use std::collections::HashSet;
 

@@ -1,4 +1,9 @@
 //! Tries every rule on some of the keys, and keeps those that are worth checking on all of them.
+//!
+//! `identify` tries each rule on up to 300 of the rows, and checks the best 400 on all of them. One walk along the
+//! finest ring gives a key's owner at every count of virtual nodes. Among counts that fit, the scheme's own comes
+//! first, and then the roundest. An unusual count must explain two rows more than a usual one, or else all of them,
+//! since among so many counts one often gains a wrong row by luck.
 
 use std::cmp::Reverse;
 use std::sync::Arc;

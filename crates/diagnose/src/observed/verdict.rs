@@ -1,4 +1,35 @@
-//! Names the cause of one observed quantity's spread. `docs/method.md` gives the rule.
+//! Names the cause of one observed quantity's spread.
+//!
+//! **Counts** of things that are placed independently can be tested against chance. Those are exact whole numbers
+//! that are headed `keys`, `docs`, `pgs` or the like, or that have no heading. The tests are Pearson's, and one of
+//! the fullest and the emptiest node, each at the 0.1% level.
+//!
+//! | what is known | the counts are tested against | if they pass |
+//! |---|---|---|
+//! | nothing, or an even scheme | the fair shares | `chance` |
+//! | the shares | those shares | the layout's cause, if it gives the busiest node at least half of its excess; or else `chance` |
+//! | only a ring's counts of points | up to 4,000 random rings with those points, racks and copies | `points`; or `chance` if there are fewer keys than points |
+//!
+//! Where they fail, such a layout is still the cause if every node is within 10% of its share, or if its hash is
+//! weak. Documents on nodes take the cause of their shards, since a replica is no new draw. On a ring, unequal
+//! counts of points or unequal racks give `assignment`. If the number of copies is not known, such a ring is tried
+//! with one, two and three. A ring of over 200,000 points is drawn with one copy. For bytes and rates, the drawing
+//! stops after 400 rings if a node is twice as far from its share as in any of them.
+//!
+//! **Bytes and rates** are not counts, so a tolerance of 10% takes the place of the test. They are `unexplained` if
+//! some node is further than that from its share and, on a ring, if they are also beyond the random rings.
+//! Otherwise they have the layout's cause if that makes most of the excess, or else none. Where a count stands
+//! beside the bytes and the items are of much the same size on every node, the bytes take the cause of the count.
+//!
+//! **Shards, replicas and leaders** are dealt out by a balancer or an operator, so their cause is always
+//! `assignment`. An index or topic with under 1% of the load of the largest is too small for its shards to be
+//! judged.
+//!
+//! With no layout, the answer says what would explain the spread: a ring of about 1/cv² points a node, or up to
+//! χ²/cv² equal pieces of load, where χ² is the 0.1% point for n − 1 degrees of freedom.
+//!
+//! Predicted counts of keys are compared with observed ones by Pearson's test of two samples. Other predictions
+//! must be within 10%, and a further 3.3/√k for a node that has k of the given keys.
 
 use shardlab_core::measure::Balance;
 use shardlab_core::theory::tails::test_counts;

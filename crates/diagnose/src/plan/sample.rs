@@ -1,4 +1,17 @@
 //! Counts that are only a sample of the traffic. A plan is fitted to a random half, and judged on the other.
+//!
+//! Counted requests are a sample, unless 99% of the keys have just one, as in an inventory. So are the keys of a
+//! log that has missed over a quarter as many as it shows, by Chao's estimate. Each slot's count is split at random
+//! into two halves. The plan is fitted to the first, after empirical Bayes has taken the luck out of its small
+//! counts, among slots with about as many keys. A node whose slots are all a little busier keeps that.
+//!
+//! | rule | with e the standard error of a node's load over its fair load, in half the sample |
+//! |---|---|
+//! | when to move | only if some node has more than chance gives it, at 1% over all nodes, and the second half does not show the plan to be worse. Otherwise the measure is only kept from getting worse |
+//! | how far | to 2e below the target, but no closer to even than e |
+//! | `requests_needed` | the sample for which 3e is the target less 1: 230,000 for six masters and 1.02 |
+//! | `expected` | the first half predicts each node's load, and the second measures it. They are weighted by their precision, and the figure is the mean of the highest load under what doubt is left |
+//! | `reached` | both `expected` and the whole sample meet the target |
 
 use rand::Rng;
 use rand_distr::{Binomial, Distribution};

@@ -1,5 +1,15 @@
 //! Why a change moves more than it must. The differences between its two sides are undone, alone and together,
 //! and the reasons are the fewest of them that make the excess go away.
+//!
+//! `diff` looks for a reason if over 0.2% moves needlessly, or over 0.2% more than the ideal. It lists the
+//! differences between the two sides that could be undone: each option, the ids, the names, the order and the
+//! scheme. It tries every combination of them on up to 20,000 of the keys, because one difference can hide another.
+//! The reasons are the smallest combination that moves about as little as any, provided that it saves a tenth of
+//! the excess. Whatever still moves needlessly is put down to the counts of points or to the scheme. The share that
+//! a fix would move is then counted on all the keys.
+//!
+//! Between two schemes on up to 1,000 nodes, it also tries the usual values of each side's options on 300 keys. A
+//! textbook scheme gets only one option changed, beside its count of points.
 
 mod agreeing;
 mod inherent;

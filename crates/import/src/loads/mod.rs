@@ -1,4 +1,4 @@
-//! Observed loads: the numbers for each node that tools print and that people type. `docs/loads.md` lists the formats.
+//! Observed loads: the numbers for each node that tools print and that people type. `docs/inputs.md` lists the formats.
 
 mod amounts;
 mod cat;

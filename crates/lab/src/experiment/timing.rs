@@ -1,6 +1,11 @@
 //! Times every scheme on every cluster, as it starts and after each step of each scenario.
 //!
 //! It uses the first trial's nodes and the first workload's keys, on one thread, while nothing else runs.
+//!
+//! Each operation is warmed up for 4 to 100 ms, longer for a larger structure, and then repeated in 15 samples of
+//! at least 0.3 ms, or in 6 if it takes over 5 ms. The interval lies between two of the sorted samples, and holds
+//! the median with a chance of over 95%. It tells how steady the machine was in those milliseconds; another run on
+//! a shared machine can differ by more.
 
 use std::hint::black_box;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! The files of a results folder. `docs/results.md` describes them for users.
+//! The files of a results folder. `docs/experiments.md` describes them for users.
 
 mod comparison;
 mod folder;

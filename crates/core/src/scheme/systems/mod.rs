@@ -1,4 +1,4 @@
-//! Exact models of real programs. `docs/systems.md` says what each was compared against.
+//! Exact models of real programs. `docs/schemes.md` says what each was compared against.
 
 mod assignment;
 mod ketama;

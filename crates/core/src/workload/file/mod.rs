@@ -1,4 +1,4 @@
-//! Real keys, read from lists, tables, logs and traces. `docs/keys.md` describes them for users.
+//! Real keys, read from lists, tables, logs and traces. `docs/inputs.md` describes them for users.
 
 mod batch;
 mod clock;
