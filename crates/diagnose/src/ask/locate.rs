@@ -207,6 +207,9 @@ impl Locations<'_> {
         let mut notices = Notices::default();
         if let Some(keys) = held {
             report_all(keys)?;
+        } else if matches!(request.keys, Keys::None) {
+            // Keys that are in memory already can be hashed side by side.
+            request.listed.chunks(BATCH).try_for_each(report_all)?;
         } else if deployment.has_copies() {
             let mut batch = Vec::new();
             request.each_key(proxy.as_ref(), &mut notices, |key| {
