@@ -92,3 +92,10 @@ def test_a_route_must_name_a_node(chosen: Any) -> None:
     shardlab.register_route("wrong", lambda request, view: chosen)
     with pytest.raises(shardlab.Error, match=str(chosen)):
         shardlab.replay(scheme="ring", nodes=3, keys=KEYS * 2, route="wrong")
+
+
+def test_a_route_is_refused_where_keys_have_no_candidates() -> None:
+    shardlab.register("remainder", remainder)
+    shardlab.register_route("last", lambda request, view: request.candidates[-1])
+    with pytest.raises(shardlab.Error, match="KEY#1"):
+        shardlab.replay(scheme="remainder", nodes=3, keys=KEYS * 2, route="last")

@@ -21,6 +21,15 @@ pub(super) const KIND: RouteKind = RouteKind {
     },
 };
 
+pub(super) fn check_has_candidates(deployment: &Deployment) -> Result<()> {
+    if deployment.placement().needs_all_keys() || deployment.scheme().properties().knows_only_listed_keys {
+        unsupported!(
+            "the scheme places only the keys that it was given, so `KEY#1` has no owner; use a scheme such as `ring`"
+        );
+    }
+    Ok(())
+}
+
 const NOT_LOOKED_UP: u32 = NO_OWNER - 1;
 
 #[derive(Clone)]
@@ -33,13 +42,7 @@ struct Choices {
 
 impl Router for Choices {
     fn check(&self, deployment: &Deployment) -> Result<()> {
-        if deployment.placement().needs_all_keys() || deployment.scheme().properties().knows_only_listed_keys
-        {
-            unsupported!(
-                "the scheme places only the keys that it was given, so `KEY#1` has no owner; use a scheme such as `ring`"
-            );
-        }
-        Ok(())
+        check_has_candidates(deployment)
     }
 
     fn begin(&mut self, layout: &Layout, _arrival: Option<&Arrival>) -> Result<()> {

@@ -4,9 +4,11 @@ use std::collections::HashMap;
 use std::str::FromStr;
 use std::sync::{Arc, Mutex};
 
+use super::choices::check_has_candidates;
 use super::{AnyRouter, IN_FLIGHT, RouteKind, Router, View, in_flight};
 use crate::error::{Result, bail};
 use crate::lock::locked;
+use crate::scheme::Deployment;
 use crate::spec::{Options, check_word, option, parse_registered};
 use crate::workload::Request;
 
@@ -111,6 +113,11 @@ struct Registered<R> {
 }
 
 impl<R: Route + Clone + Send + 'static> Router for Registered<R> {
+    /// With only the owner as a candidate, any route would seem to do just what `owner` does.
+    fn check(&self, deployment: &Deployment) -> Result<()> {
+        check_has_candidates(deployment)
+    }
+
     fn choose(&mut self, request: Request, view: &View) -> Option<usize> {
         self.route.choose(request, view)
     }
