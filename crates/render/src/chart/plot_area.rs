@@ -202,7 +202,9 @@ impl PlotArea<'_> {
                 let font = Font { colour: style.colour, ..TICK_FONT };
                 for note in notes {
                     let (x, y) = self.position(note.point.x, note.point.y);
-                    canvas.text(&note.text, (x + 3.0, y - 11.0), font, HPos::Left)?;
+                    // A note near the right edge would be cut off.
+                    let start = (x + 3.0).min(self.left + self.width - font.width(&note.text));
+                    canvas.text(&note.text, (start, y - 11.0), font, HPos::Left)?;
                 }
             }
             Marks::HeatMap(squares) => {
