@@ -41,7 +41,7 @@ fn compare(folder: &Path, sizes: &[&str]) {
     let mut ours =
         vec!["RAYON_NUM_THREADS=1", program(), "replay", "--scheme=modulo", "--nodes=1", "--keys", TRACE];
     ours.extend(caches.iter().map(String::as_str));
-    ours.push("--format=json");
+    ours.extend(["--keys-format=oracle-general", "--format=json"]);
     let theirs = [&["python3", "-c", PEER, TRACE], sizes].concat();
 
     let printed = |command: &[&str]| {
