@@ -1,5 +1,9 @@
 //! The trait that each scheme's file implements, and the checks that many schemes share.
 
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
 use super::{ChangeFacts, Facts, Properties};
 use crate::cluster::{Cluster, Node, Transition};
 use crate::error::{Result, bail, unsupported};
@@ -88,4 +92,10 @@ pub(super) fn check_size(per_node: impl IntoIterator<Item = u64>) -> Result<()> 
         );
     }
     Ok(())
+}
+
+/// Returns a generator that follows from the nodes' names, so that each trial has its own.
+pub(super) fn rng_of_names(cluster: &Cluster) -> ChaCha8Rng {
+    let seed = cluster.nodes().iter().fold(0, |seed, node| xxh3_64_with_seed(node.name.as_bytes(), seed));
+    ChaCha8Rng::seed_from_u64(seed)
 }

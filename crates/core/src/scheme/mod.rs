@@ -36,7 +36,7 @@ use std::sync::Arc;
 
 use crate::hash::KeyHash;
 use crate::text::counted;
-use algorithm::{Algorithm, HASH, check_equal_weights, check_no_zero_weight, check_size};
+use algorithm::{Algorithm, HASH, check_equal_weights, check_no_zero_weight, check_size, rng_of_names};
 pub use buckets::Buckets;
 pub use contract::check_contract;
 pub use custom::{Setup, register, register_buckets, register_load_aware, register_stateful, unregister};

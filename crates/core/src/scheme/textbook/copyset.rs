@@ -5,10 +5,7 @@
 
 use std::sync::Arc;
 
-use rand::SeedableRng;
 use rand::seq::SliceRandom;
-use rand_chacha::ChaCha8Rng;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::cluster::{Cluster, Transition};
 use crate::error::{Result, error, unsupported};
@@ -17,6 +14,7 @@ use crate::hash::{HashFunction, KeyHash};
 use crate::placement::{Holders, Lookup, Placement, Shape};
 use crate::scheme::{
     Algorithm, ChangeFacts, CopyRule, Deployment, Facts, HASH, Kind, Properties, Size, Tuning, check_size,
+    rng_of_names,
 };
 use crate::spec::option;
 use crate::{limits, memory};
@@ -142,13 +140,11 @@ struct Order {
 }
 
 impl Order {
-    /// The orders follow from the nodes' names, so each trial has its own.
     fn several(cluster: &Cluster, count: usize) -> Result<Vec<Self>> {
         let entries = (count * cluster.len()) as u64;
         check_size([entries])?;
         memory::check_if_large(8 * entries, "use a smaller scatter")?;
-        let seed = cluster.nodes().iter().fold(0, |seed, node| xxh3_64_with_seed(node.name.as_bytes(), seed));
-        let mut rng = ChaCha8Rng::seed_from_u64(seed);
+        let mut rng = rng_of_names(cluster);
         let mut orders = Vec::new();
         for _ in 0..count {
             let mut nodes: Vec<u32> = (0..cluster.len() as u32).collect();

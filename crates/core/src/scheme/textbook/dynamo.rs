@@ -4,9 +4,7 @@
 
 use std::sync::Arc;
 
-use rand::SeedableRng;
 use rand::seq::SliceRandom;
-use rand_chacha::ChaCha8Rng;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::slots::{ranges, restore_fair_shares};
@@ -17,7 +15,7 @@ use crate::limits;
 use crate::placement::{Arcs, Placement, Shape};
 use crate::scheme::{
     Algorithm, ChangeFacts, Claims, Facts, HASH, History, Kind, Properties, Size, Tuning,
-    check_equal_weights, check_size,
+    check_equal_weights, check_size, rng_of_names,
 };
 use crate::spec::option;
 
@@ -139,10 +137,8 @@ impl Algorithm for Dynamo {
         if self.strategy != Strategy::Partitions {
             return Ok(self.ring_of_tokens(cluster));
         }
-        // The order follows from the nodes' names, so each trial has its own.
-        let seed = cluster.nodes().iter().fold(0, |seed, node| xxh3_64_with_seed(node.name.as_bytes(), seed));
         let mut partitions: Vec<u64> = (0..self.partitions).collect();
-        partitions.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
+        partitions.shuffle(&mut rng_of_names(cluster));
         self.ring_of_deal(Deal { partitions, owners: ranges(cluster, self.partitions as u32) }, cluster)
     }
 
