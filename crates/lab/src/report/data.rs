@@ -1,9 +1,9 @@
 //! The summary, indexed by what the experiment varies.
 
 use std::collections::HashMap;
-use std::hash::Hash;
 use std::sync::Arc;
 
+use shardlab_core::group::Numbering;
 use shardlab_core::spec::Spec;
 use shardlab_core::text::counted;
 use shardlab_core::workload::Measure;
@@ -296,26 +296,5 @@ impl LoadKind {
     /// Asks for a metric of a change or a study.
     pub fn after(self, event: &str, metric: Metric) -> Query<'_> {
         Query { load: self, event, metric }
-    }
-}
-
-/// A numbering counts things from 0, in the order in which they first appear.
-struct Numbering<T> {
-    items: Vec<T>,
-    numbers: HashMap<T, usize>,
-}
-
-impl<T: Copy + Eq + Hash> Numbering<T> {
-    fn new() -> Self {
-        Self { items: Vec::new(), numbers: HashMap::new() }
-    }
-
-    fn number(&mut self, item: T) -> usize {
-        let next = self.items.len();
-        let number = *self.numbers.entry(item).or_insert(next);
-        if number == next {
-            self.items.push(item);
-        }
-        number
     }
 }

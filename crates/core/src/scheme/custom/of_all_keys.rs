@@ -1,11 +1,11 @@
 //! The algorithm of a registered function that places all keys together, and may go by their load.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::setup::{Settings, Setup};
 use crate::cluster::{Cluster, NO_OWNER, Transition};
 use crate::error::Result;
+use crate::group::Numbering;
 use crate::hash::KeyHash;
 use crate::placement::{AllKeys, Assign, Placement, Shape};
 use crate::scheme::{Algorithm, ChangeFacts, Facts, Properties, Size, Tuning};
@@ -62,17 +62,17 @@ impl Assign for Placer {
     /// A key that is listed again is another request for it.
     fn owners(&self, keys: &[&[u8]], hashes: &[u64]) -> Vec<u32> {
         let (mut distinct_hashes, mut requests) = (Vec::new(), Vec::new());
-        let mut numbers = HashMap::new();
-        let mut number_of = |(&key, &hash): (&&'_ [u8], &u64)| {
-            let number = *numbers.entry(key.to_vec()).or_insert(requests.len());
+        let mut numbering = Numbering::new();
+        let mut listed = Vec::with_capacity(keys.len());
+        for (&key, &hash) in keys.iter().zip(hashes) {
+            let number = numbering.number(key);
             if number == requests.len() {
                 distinct_hashes.push(hash);
                 requests.push(0);
             }
             requests[number] += 1;
-            number
-        };
-        let listed: Vec<usize> = keys.iter().zip(hashes).map(&mut number_of).collect();
+            listed.push(number);
+        }
         let all = AllKeys {
             hashes: &distinct_hashes,
             requests: Some(&Arc::new(requests)),
