@@ -1,4 +1,13 @@
 //! How uneven a perfectly even scheme looks, because it is measured with a finite number of keys.
+//!
+//! K keys that fall independently on a perfectly even layout still load the nodes unevenly. A node with share f has
+//! a variance of K f (1 − f), from which the cv follows. The mean max/mean is that of the largest of
+//! independent Poisson counts; a test holds its excess over 1 to within 5% of keys thrown at random. On 1,000 nodes
+//! with 100,000 keys it is 1.34, whatever the scheme.
+//!
+//! The floor is a mean, and not a bound: `bounded`, or a hash that happens to deal sequential keys evenly, goes
+//! below it. Charts leave it out where the weights are not known: after a change to a nodes file, in a scenario
+//! with unequal weights, past 200 different weights, and for files in a results folder of 0.1.
 
 use statrs::function::erf::erfc;
 use statrs::function::gamma::checked_gamma_ur;
