@@ -13,6 +13,7 @@ pub mod limits;
 pub mod lock;
 pub mod memory;
 pub mod notice;
+pub mod sort;
 pub mod template;
 pub mod trial;
 mod vector;

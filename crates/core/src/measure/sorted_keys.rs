@@ -6,32 +6,34 @@ use rayon::prelude::*;
 
 use super::per_measure::{Amount, Amounts, PerMeasure};
 use super::space::arcs_between;
+use crate::sort::Prefixes;
 use crate::workload::Weights;
 
-/// A search among so few keys reads one or two lines of the cache.
+/// A prefix has at most this many keys on average.
 const KEYS_PER_PREFIX: usize = 8;
+/// Up to this many keys are compared with a point all at once, so they need no order among themselves.
+const WINDOW: usize = 2 * KEYS_PER_PREFIX;
 
 /// Sorted keys count a ring in time that follows its points, not the keys.
 pub(super) struct SortedKeys {
+    /// They are in the order of their prefixes. Those of one prefix are sorted if there are weights, or
+    /// more of them than a window holds.
     hashes: Vec<u64>,
-    /// For each value of a hash's top bits, how many hashes have a smaller one.
+    /// For each prefix, how many hashes have a smaller one.
     starts: Vec<u32>,
-    shift: u32,
+    prefixes: Prefixes,
     /// For each weighting, the weight of the first 0, 1, 2, ... keys.
     running_totals: Vec<Vec<u64>>,
 }
 
 impl SortedKeys {
     pub fn new(hashes: Cow<[u64]>, weightings: &[Weights]) -> Self {
+        let greatest = hashes.iter().copied().max().unwrap_or(0);
+        let prefixes = Prefixes::new(hashes.len() / KEYS_PER_PREFIX, greatest);
+        let starts = prefixes.starts(hashes.iter().copied());
         if weightings.is_empty() {
-            let mut hashes = hashes.into_owned();
-            // The standard sort is a third quicker than the parallel one on a single thread.
-            if rayon::current_num_threads() == 1 {
-                hashes.sort_unstable();
-            } else {
-                hashes.par_sort_unstable();
-            }
-            return Self::with_index(hashes, Vec::new());
+            let hashes = in_order_of_prefixes(hashes, prefixes, &starts);
+            return Self { hashes, starts, prefixes, running_totals: Vec::new() };
         }
         let mut order: Vec<(u64, u32)> = hashes.iter().copied().zip(0..).collect();
         order.par_sort_unstable_by_key(|&(hash, _)| hash);
@@ -45,21 +47,7 @@ impl SortedKeys {
             totals
         };
         let running_totals = weightings.par_iter().map(running_totals_of).collect();
-        Self::with_index(order.iter().map(|&(hash, _)| hash).collect(), running_totals)
-    }
-
-    fn with_index(hashes: Vec<u64>, running_totals: Vec<Vec<u64>>) -> Self {
-        let prefixes = (hashes.len() / KEYS_PER_PREFIX).next_power_of_two().max(2);
-        let used_bits = u64::BITS - hashes.last().map_or(0, |last| last.leading_zeros());
-        let shift = used_bits.saturating_sub(prefixes.ilog2());
-        let mut starts = vec![0; prefixes + 1];
-        for hash in &hashes {
-            starts[(hash >> shift) as usize + 1] += 1;
-        }
-        for prefix in 1..starts.len() {
-            starts[prefix] += starts[prefix - 1];
-        }
-        Self { hashes, starts, shift, running_totals }
+        Self { hashes: order.iter().map(|&(hash, _)| hash).collect(), starts, prefixes, running_totals }
     }
 
     /// Returns the keys, and their weights, in the arc that ends at each point.
@@ -76,12 +64,55 @@ impl SortedKeys {
 
     /// Returns how many hashes are at or below each point.
     fn ranks(&self, points: &[u64]) -> Vec<usize> {
-        let rank_of = |&point: &u64| {
-            let prefix = (point >> self.shift).min(self.starts.len() as u64 - 2) as usize;
-            let start = self.starts[prefix] as usize;
-            let end = self.starts[prefix + 1] as usize;
-            start + self.hashes[start..end].partition_point(|&hash| hash <= point)
+        let bounds_of = |&point: &u64| {
+            let prefix = self.prefixes.of(point).min(self.starts.len() as u64 - 2) as usize;
+            self.starts[prefix] as usize..self.starts[prefix + 1] as usize
         };
-        points.iter().map(rank_of).collect()
+        // All the bounds are read first, so that the reads wait for memory together.
+        let bounds: Vec<_> = points.iter().map(bounds_of).collect();
+        let mut ranks = Vec::with_capacity(points.len());
+        for (&point, bounds) in points.iter().zip(bounds) {
+            let start = bounds.start;
+            let within_prefix = match self.hashes[start..].first_chunk::<WINDOW>() {
+                _ if bounds.len() > WINDOW => self.hashes[bounds].partition_point(|&hash| hash <= point),
+                // Hashes of later prefixes are above the point, so they add nothing.
+                Some(window) => count_up_to(point, window),
+                None => count_up_to(point, &self.hashes[bounds]),
+            };
+            ranks.push(start + within_prefix);
+        }
+        ranks
+    }
+}
+
+#[inline(always)]
+fn count_up_to(point: u64, hashes: &[u64]) -> usize {
+    hashes.iter().filter(|&&hash| hash <= point).count()
+}
+
+fn in_order_of_prefixes(hashes: Cow<[u64]>, prefixes: Prefixes, starts: &[u32]) -> Vec<u64> {
+    // Hashes that nobody else keeps may be too many to hold twice.
+    if let Cow::Owned(mut hashes) = hashes {
+        hashes.par_sort_unstable();
+        return hashes;
+    }
+    let mut dealt = prefixes.deal(&hashes, starts.to_vec(), |&hash| hash);
+    for bounds in starts.windows(2).filter(|bounds| (bounds[1] - bounds[0]) as usize > WINDOW) {
+        dealt[bounds[0] as usize..bounds[1] as usize].sort_unstable();
+    }
+    dealt
+}
+
+#[test]
+fn ranks_are_those_of_a_plain_count() {
+    use crate::hash::splitmix::draw;
+    for (count, bits) in [(1, 64), (5, 2), (300, 3), (3000, 8), (3000, 32), (4000, 64)] {
+        let hashes: Vec<u64> = (0..count).map(|index| draw(bits, index) >> (64 - bits)).collect();
+        let near = hashes.iter().step_by(7).flat_map(|&hash| [hash.wrapping_sub(1), hash]);
+        let points: Vec<u64> = near.chain([0, u64::MAX]).collect();
+        let plain: Vec<_> =
+            points.iter().map(|point| hashes.iter().filter(|&hash| hash <= point).count()).collect();
+        assert_eq!(SortedKeys::new((&hashes).into(), &[]).ranks(&points), plain);
+        assert_eq!(SortedKeys::new(hashes.into(), &[]).ranks(&points), plain);
     }
 }

@@ -1,5 +1,7 @@
 //! The arcs shape: sorted points that cut the hash space.
 
+use crate::sort::{self, Prefixes};
+
 /// Arcs are a ring of points, each with an owner.
 ///
 /// A hash belongs to the first point at or after it, wrapping. Of equal points the first
@@ -12,8 +14,11 @@ pub struct Arcs {
 impl Arcs {
     /// Takes at least one (position, owner). Equal positions keep the order in which they are given.
     pub fn new(mut points: Vec<(u64, u32)>) -> Self {
-        points.sort_by_key(|&(position, _)| position);
-        let (positions, owners) = points.into_iter().unzip();
+        sort::by_position(&mut points, |&(position, _)| position);
+        let owners = points.iter().map(|&(_, owner)| owner).collect();
+        // The index adds one more.
+        let mut positions = Vec::with_capacity(points.len() + 1);
+        positions.extend(points.into_iter().map(|(position, _)| position));
         Self { index: PointIndex::new(positions), owners }
     }
 
@@ -53,25 +58,17 @@ pub struct PointIndex {
     points: Vec<u64>,
     /// For each prefix, how many points have a smaller one.
     starts: Vec<u32>,
-    shift: u32,
+    prefixes: Prefixes,
 }
 
 impl PointIndex {
     /// Takes at least one point, in ascending order.
     pub fn new(mut points: Vec<u64>) -> Self {
-        let prefixes = Self::prefixes(points.len());
-        let used_bits = u64::BITS - points.last().map_or(0, |last| last.leading_zeros());
-        let shift = used_bits.saturating_sub(prefixes.ilog2());
-        let mut starts = vec![0; prefixes + 1];
-        for point in &points {
-            starts[(point >> shift) as usize + 1] += 1;
-        }
-        for prefix in 1..starts.len() {
-            starts[prefix] += starts[prefix - 1];
-        }
+        let prefixes = Prefixes::new(Self::prefixes(points.len()), points.last().copied().unwrap_or(0));
+        let starts = prefixes.starts(points.iter().copied());
         points.reserve_exact(1);
         points.push(u64::MAX);
-        Self { points, starts, shift }
+        Self { points, starts, prefixes }
     }
 
     /// There are two to four prefixes for each point, so most hold no point and few hold more than one.
@@ -91,7 +88,7 @@ impl PointIndex {
     /// The index of the first point at or after `hash`, wrapping.
     #[inline(always)]
     pub fn arc(&self, hash: u64) -> usize {
-        let prefix = (hash >> self.shift).min(self.starts.len() as u64 - 1);
+        let prefix = self.prefixes.of(hash).min(self.starts.len() as u64 - 1);
         let mut at = self.starts[prefix as usize] as usize;
         // Two steps without a branch settle all but about one lookup in 500.
         at += usize::from(self.points[at] < hash);
