@@ -34,7 +34,12 @@ impl Identify {
     pub fn execute(self, front: &Front) -> Result<ExitCode> {
         let work = front.work("trying rules");
         make_room_for_typing(std::slice::from_ref(&self.observed), &work);
-        let request = ask::Identify { observed: self.observed, nodes: self.nodes, schemes: self.schemes };
+        let request = ask::Identify {
+            observed: self.observed,
+            nodes: self.nodes,
+            schemes: self.schemes,
+            on_progress: Some(work.of_step("trying rules")),
+        };
         front.give(&work.run(|| request.answer())?, self.output, None)
     }
 }

@@ -4,6 +4,7 @@ use super::general_options::Down;
 use super::{LabelledPoints, points_for};
 use crate::cluster::{Cluster, Node};
 use crate::placement::{Arcs, NO_OWNER};
+use crate::sort;
 
 /// A ring rule is all that defines a ring, apart from its count of virtual nodes and the hash of its keys.
 #[derive(Clone, Debug, PartialEq)]
@@ -61,6 +62,12 @@ impl RingRule {
         }
     }
 
+    /// Rules for which this is equal give each node the same count of points.
+    pub fn counting(&self) -> (Weights, u64, bool) {
+        let counts_down_nodes = self.down.includes(&Node { up: false, ..Node::new("") });
+        (self.weights, self.points.points_per_label(), counts_down_nodes)
+    }
+
     /// Returns each node's count of points.
     pub fn counts(&self, cluster: &Cluster, vnodes: u64) -> Vec<u64> {
         let points_per_label = self.points.points_per_label();
@@ -102,7 +109,7 @@ impl RingRule {
             return self.points.ring(members);
         }
         let mut points = self.points.of_members(members);
-        points.sort_by_key(|&(position, _)| position);
+        sort::by_position(&mut points, |&(position, _)| position);
         if passes_keys_on {
             give_to_next_live(&mut points, nodes);
         }

@@ -1,6 +1,7 @@
 //! `identify`: the rule that put some keys where they are.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::Serialize;
 use shardlab_core::cluster::Node;
@@ -34,6 +35,8 @@ pub struct Identify {
     pub nodes: String,
     /// The specs whose variations are tried. With none, every scheme is.
     pub schemes: Vec<String>,
+    /// It is told the share of the rules that has been tried.
+    pub on_progress: Option<Arc<dyn Fn(f64) + Send + Sync>>,
 }
 
 /// This is what an [`Identify`] finds.
@@ -85,7 +88,8 @@ impl Identify {
         if cluster.has_drawn_names() && table.nodes.iter().all(|node| node.name.parse::<u32>().is_ok()) {
             cluster = numbered;
         }
-        let found = Identification::new(&specs, &cluster, &table).in_file(&self.observed)?;
+        let on_progress = |done| self.on_progress.iter().for_each(|show| show(done));
+        let found = Identification::new(&specs, &cluster, &table, &on_progress).in_file(&self.observed)?;
         Ok(Answer::new(Identified { found, nodes }, notices, None))
     }
 }

@@ -78,12 +78,17 @@ struct Checked {
 
 impl Identification {
     /// Tries the usual variations of each of the `specs`. An error is about a line of the table.
-    pub fn new(specs: &[Spec], cluster: &Cluster, table: &KeyOwners) -> Result<Self> {
+    pub fn new(
+        specs: &[Spec],
+        cluster: &Cluster,
+        table: &KeyOwners,
+        on_progress: &(dyn Fn(f64) + Sync),
+    ) -> Result<Self> {
         let known = known_owners(cluster, table)?;
         let searched = known.keys.len().min(MOST_SEARCHED_KEYS);
         let sample =
             KnownOwners { keys: known.keys[..searched].to_vec(), owners: known.owners[..searched].to_vec() };
-        let (mut rules, counts) = shortlist::find(specs, cluster, &sample);
+        let (mut rules, counts) = shortlist::find(specs, cluster, &sample, on_progress);
         rules.truncate(MOST_CHECKED);
 
         let made_up_keys = made_up_keys::all();

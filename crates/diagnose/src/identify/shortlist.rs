@@ -7,6 +7,7 @@
 
 use std::cmp::Reverse;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
 use shardlab_core::cluster::Cluster;
@@ -44,7 +45,13 @@ impl Rule {
 }
 
 /// Returns the rules that agree on every key or on more than chance would, the best first, and how many were tried.
-pub(super) fn find(specs: &[Spec], cluster: &Cluster, known: &KnownOwners) -> (Vec<Rule>, RuleCounts) {
+/// `on_progress` is told the share of them that is done.
+pub(super) fn find(
+    specs: &[Spec],
+    cluster: &Cluster,
+    known: &KnownOwners,
+    on_progress: &(dyn Fn(f64) + Sync),
+) -> (Vec<Rule>, RuleCounts) {
     let schemes: Vec<Scheme> =
         specs.par_iter().flat_map_iter(|spec| search::variations(spec, usize::MAX, cluster)).collect();
     // The general ring has too many variations to build each, and its scan covers them all.
@@ -64,14 +71,23 @@ pub(super) fn find(specs: &[Spec], cluster: &Cluster, known: &KnownOwners) -> (V
     }
     let sieve = Sieve::new(counts, known.keys.len());
 
+    // Building a scheme takes about as long as this many rings take in their shared scans.
+    const COST_OF_BUILDING: u64 = 4;
+    let all_work = COST_OF_BUILDING * counts.listed + counts.of_points / MOST_VNODES;
+    let work_done = AtomicU64::new(0);
+    let advance =
+        |work| on_progress((work_done.fetch_add(work, Ordering::Relaxed) + work) as f64 / all_work as f64);
+
     let mut rules = Vec::new();
     for list in &lists {
         let schemes: Vec<_> = schemes.iter().filter(|scheme| list.matters_to(scheme)).cloned().collect();
-        let built = schemes.par_iter().filter(is_built);
+        let built = schemes.par_iter().filter(is_built).inspect(|_| advance(COST_OF_BUILDING));
         rules.par_extend(built.flat_map_iter(|scheme| sieve.try_scheme(scheme, list, known)));
         let is_wanted = |agreed| sieve.passes(agreed, Family::AnyCountOfPoints);
+        let on_tried = |rings| advance(rings as u64);
         // Only the names of a list matter to a ring, so its indices are the user's own.
-        for Fit { scheme, agreed } in search::best_counts_of_points(&schemes, &list.cluster, known, is_wanted)
+        for Fit { scheme, agreed } in
+            search::best_counts_of_points(&schemes, &list.cluster, known, is_wanted, on_tried)
         {
             rules.push(Rule { scheme, list: list.clone(), family: Family::AnyCountOfPoints, agreed });
         }

@@ -30,7 +30,7 @@ pub(super) fn variation(own: &Deployment, other: &Deployment, keys: &TrialKeys) 
     };
     let mut fits: Vec<Fit> = schemes.par_iter().filter_map(fit).collect();
     let as_it_is = fits.first()?.agreed;
-    fits.extend(search::best_counts_of_points(&schemes, cluster, &known, |agreed| agreed > as_it_is));
+    fits.extend(search::best_counts_of_points(&schemes, cluster, &known, |agreed| agreed > as_it_is, |_| {}));
     // Of equal fits the first has the fewest changes.
     let best = fits.into_iter().rev().max_by_key(|fit| fit.agreed)?;
     (best.agreed > as_it_is).then_some(best.scheme)

@@ -3,9 +3,12 @@
 mod variations;
 mod vnode_scan;
 
+use std::collections::{HashMap, HashSet};
+
 use rayon::prelude::*;
 
 pub(super) use variations::variations;
+use vnode_scan::{Growth, Scan};
 pub(super) use vnode_scan::{MOST_VNODES, oddness};
 
 use shardlab_core::cluster::Cluster;
@@ -59,26 +62,73 @@ pub(super) fn settable_ring(scheme: &Scheme) -> Option<&RingRule> {
 
 /// Returns each ring among `schemes` at the counts of points that fit best, if `is_wanted` accepts how many keys agree.
 /// That number leaves out the rules for ties and for the ring's ends, so it may be off by a key or two.
+/// `is_wanted` must accept any number above one that it accepts. `on_tried` is told of rings as they are done.
 pub(super) fn best_counts_of_points(
     schemes: &[Scheme],
     cluster: &Cluster,
     known: &KnownOwners,
     is_wanted: impl Fn(usize) -> bool + Sync,
+    on_tried: impl Fn(usize) + Sync,
 ) -> Vec<Fit> {
     let rings = schemes.iter().filter_map(|scheme| Some((scheme, settable_ring(scheme)?)));
     let with_same_points = group::by_key(rings, |(_, rule)| (rule.weights, &rule.points));
-    let fits_of = |(_, rings): &(_, Vec<(&Scheme, &RingRule)>)| {
-        let mut scan = vnode_scan::Scan::new(rings[0].1, cluster, known);
-        let mut fits = Vec::new();
-        for (scheme, rule) in rings {
-            let own_vnodes = scheme.properties().vnodes.unwrap_or(1);
-            let best = scan.best_counts(scheme.key_hash(), rule.pick, own_vnodes);
-            for vnodes in best.counts.into_iter().filter(|_| is_wanted(best.agreed)) {
-                let scheme = scheme.with_option("vnodes", &vnodes.to_string());
-                fits.extend(scheme.map(|scheme| Fit { scheme, agreed: best.agreed }));
-            }
+    let mut growths = HashMap::new();
+    for (_, rings) in &with_same_points {
+        let rule = rings[0].1;
+        growths.entry(rule.counting()).or_insert_with(|| Growth::new(rule, cluster));
+    }
+    let all_nodes: Vec<_> = cluster.live().collect();
+    let known_owners: HashSet<_> = known.owners.iter().collect();
+    let owners: Vec<_> = cluster.live().filter(|(node, _)| known_owners.contains(node)).collect();
+
+    let fits_of = |rings: &[(&Scheme, &RingRule)]| {
+        let first_rule = rings[0].1;
+        let scan_of = |nodes| Scan::new(&first_rule.points, &growths[&first_rule.counting()], nodes, known);
+        let mut rings = rings.to_vec();
+        // The other nodes can only take keys from their known owners. So a ring of those alone agrees on at
+        // least as many keys, and rules most schemes out at a small part of the cost.
+        if owners.len() <= all_nodes.len() * 3 / 4 {
+            let mut scan = scan_of(&owners);
+            rings.retain(|(scheme, rule)| {
+                scan.agreements(scheme.key_hash(), rule.pick).iter().copied().max().is_some_and(&is_wanted)
+            });
         }
-        fits
+        if rings.is_empty() { Vec::new() } else { best_fits(scan_of(&all_nodes), &rings, &is_wanted) }
     };
-    with_same_points.par_iter().flat_map_iter(fits_of).collect()
+    let by_group = with_same_points.par_iter().flat_map_iter(|(_, rings)| {
+        let fits = fits_of(rings);
+        on_tried(rings.len());
+        fits
+    });
+    by_group.collect()
+}
+
+fn best_fits(mut scan: Scan, rings: &[(&Scheme, &RingRule)], is_wanted: impl Fn(usize) -> bool) -> Vec<Fit> {
+    let mut fits = Vec::new();
+    for (scheme, rule) in rings {
+        let own_vnodes = scheme.properties().vnodes.unwrap_or(1);
+        let best = scan.best_counts(scheme.key_hash(), rule.pick, own_vnodes);
+        for vnodes in best.counts.into_iter().filter(|_| is_wanted(best.agreed)) {
+            let scheme = scheme.with_option("vnodes", &vnodes.to_string());
+            fits.extend(scheme.map(|scheme| Fit { scheme, agreed: best.agreed }));
+        }
+    }
+    fits
+}
+
+#[test]
+fn a_ring_is_found_where_most_nodes_have_no_known_key() {
+    let cluster = Cluster::generated(60, shardlab_core::Trial::default()).unwrap();
+    let keys: Vec<_> = (0..30).map(|key| format!("key{key}")).collect();
+    let keys: Vec<_> = keys.iter().map(String::as_bytes).collect();
+    let schemes: Vec<Scheme> = ["ring", "ring:hash=md5", "ring:hash=md5,pick=at_or_before"]
+        .iter()
+        .map(|spec| spec.parse().unwrap())
+        .collect();
+    for scheme in &schemes {
+        let real = scheme.with_option("vnodes", "300").unwrap();
+        let known = KnownOwners { owners: owners_under(&real, &cluster, &keys).unwrap(), keys: keys.clone() };
+        let fits = best_counts_of_points(&schemes, &cluster, &known, |agreed| agreed == keys.len(), |_| {});
+        assert_eq!(fits[0].scheme.spec(), real.spec());
+    }
 }

@@ -5,9 +5,10 @@
 
 use std::collections::HashMap;
 
-use shardlab_core::cluster::Cluster;
+use shardlab_core::cluster::{Cluster, Node};
 use shardlab_core::hash::KeyHash;
-use shardlab_core::scheme::{Pick, RingRule};
+use shardlab_core::scheme::{LabelledPoints, Pick, RingRule};
+use shardlab_core::sort;
 
 use super::KnownOwners;
 
@@ -15,11 +16,37 @@ pub(crate) const MOST_VNODES: u64 = 1000;
 /// Under large weights, the counts stop where the average node would have more points than this.
 const MOST_POINTS_PER_NODE: u64 = 4000;
 
+#[derive(Clone, Copy)]
 struct Point {
     position: u64,
     node: u32,
     /// The least count of virtual nodes at which the ring has this point.
     least_vnodes: u32,
+}
+
+/// Growth says when each node gains each of its points, as the count of virtual nodes rises.
+pub(super) struct Growth {
+    /// For each node, the least count at which it has its first point, its second, and so on.
+    least_vnodes: Vec<Vec<u32>>,
+    most_vnodes: u64,
+}
+
+impl Growth {
+    pub fn new(rule: &RingRule, cluster: &Cluster) -> Self {
+        let mut growth = Self { least_vnodes: vec![Vec::new(); cluster.len()], most_vnodes: 0 };
+        for vnodes in 1..=MOST_VNODES {
+            let counts = rule.counts(cluster, vnodes);
+            let points: f64 = counts.iter().map(|&count| count as f64).sum();
+            if points > (MOST_POINTS_PER_NODE * cluster.len() as u64) as f64 {
+                break;
+            }
+            for (of_node, count) in growth.least_vnodes.iter_mut().zip(counts) {
+                of_node.resize(of_node.len().max(count as usize), vnodes as u32);
+            }
+            growth.most_vnodes = vnodes;
+        }
+        growth
+    }
 }
 
 /// A scan holds the finest ring of one sequence of points.
@@ -40,46 +67,41 @@ pub(super) struct BestCounts {
 }
 
 impl<'a> Scan<'a> {
-    pub fn new(rule: &RingRule, cluster: &Cluster, known: &'a KnownOwners) -> Self {
-        let mut least_vnodes = vec![Vec::new(); cluster.len()];
-        let mut most_vnodes = 0;
-        for vnodes in 1..=MOST_VNODES {
-            let counts = rule.counts(cluster, vnodes);
-            if counts.iter().map(|&count| count as f64).sum::<f64>()
-                > (MOST_POINTS_PER_NODE * cluster.len() as u64) as f64
-            {
-                break;
-            }
-            for (of_node, count) in least_vnodes.iter_mut().zip(counts) {
-                of_node.resize(of_node.len().max(count as usize), vnodes as u32);
-            }
-            most_vnodes = vnodes;
-        }
+    /// The ring has only the points of `nodes`, each of which comes with its index.
+    pub fn new(
+        source: &LabelledPoints,
+        growth: &Growth,
+        nodes: &[(u32, &Node)],
+        known: &'a KnownOwners,
+    ) -> Self {
         let mut points = Vec::new();
-        for (node, member) in cluster.live() {
-            let least_vnodes = &least_vnodes[node as usize];
-            let positions = rule.points.of(&member.name, least_vnodes.len() as u64);
-            points.extend(positions.zip(least_vnodes).map(|(position, &least_vnodes)| Point {
-                position,
-                node,
-                least_vnodes,
-            }));
+        for &(node, member) in nodes {
+            let least_vnodes = &growth.least_vnodes[node as usize];
+            let positions = source.of(&member.name, least_vnodes.len() as u64).into_iter();
+            let point = |(position, &least_vnodes)| Point { position, node, least_vnodes };
+            points.extend(positions.zip(least_vnodes).map(point));
         }
-        points.sort_unstable_by_key(|point| point.position);
-        let least_vnodes = points.iter().map(|point| point.least_vnodes as usize).min().unwrap_or(0);
-        Self { known, points, least_vnodes, most_vnodes, agreements: HashMap::new() }
+        sort::by_position(&mut points, |point| point.position);
+        let firsts = nodes.iter().filter_map(|&(node, _)| growth.least_vnodes[node as usize].first());
+        let least_vnodes = firsts.min().map_or(0, |&least| least as usize);
+        Self { known, points, least_vnodes, most_vnodes: growth.most_vnodes, agreements: HashMap::new() }
     }
 
-    /// Returns the scheme's own count if that is as good as any. Otherwise it returns the roundest of the
-    /// best, and the lowest and the highest of them.
-    pub fn best_counts(&mut self, key_hash: KeyHash, pick: Pick, own_vnodes: u64) -> BestCounts {
+    /// Returns how many keys are on their known node, indexed by the count of virtual nodes.
+    pub fn agreements(&mut self, key_hash: KeyHash, pick: Pick) -> &[usize] {
         let mut hashes = vec![0; self.known.keys.len()];
         key_hash.of_all(&self.known.keys, &mut hashes);
         let walk = (hashes, pick == Pick::AtOrBefore);
         if !self.agreements.contains_key(&walk) {
             self.agreements.insert(walk.clone(), self.agreement_at_each_count(&walk.0, walk.1));
         }
-        let agreements = &self.agreements[&walk];
+        &self.agreements[&walk]
+    }
+
+    /// Returns the scheme's own count if that is as good as any. Otherwise it returns the roundest of the
+    /// best, and the lowest and the highest of them.
+    pub fn best_counts(&mut self, key_hash: KeyHash, pick: Pick, own_vnodes: u64) -> BestCounts {
+        let agreements = self.agreements(key_hash, pick).to_vec();
         let agreed_at = |&vnodes: &u64| agreements[vnodes as usize];
         let is_usual =
             |vnodes: &u64| *vnodes == own_vnodes || vnodes.is_multiple_of(5) || vnodes.is_power_of_two();
@@ -104,7 +126,6 @@ impl<'a> Scan<'a> {
         }
     }
 
-    /// Returns how many keys are on their known node, indexed by the count of virtual nodes.
     fn agreement_at_each_count(&self, hashes: &[u64], goes_backwards: bool) -> Vec<usize> {
         let mut agreements = vec![0; self.most_vnodes as usize + 1];
         for (&hash, &known_owner) in hashes.iter().zip(&self.known.owners) {
@@ -141,7 +162,6 @@ pub(crate) fn oddness(count: u64) -> usize {
 
 #[test]
 fn the_scan_agrees_with_each_ring_built_by_itself() {
-    use shardlab_core::cluster::Node;
     let nodes =
         [("a", 1.0), ("b", 2.5), ("c", 0.4)].map(|(name, weight)| Node::new(name).with_weight(weight));
     let cluster = Cluster::new(nodes.to_vec()).unwrap();
@@ -151,9 +171,10 @@ fn the_scan_agrees_with_each_ring_built_by_itself() {
     for spec in ["ring", "ring:pick=at_or_before,weights=share", "ring:hash=md5,points=md5x4"] {
         let scheme: shardlab_core::Scheme = spec.parse().unwrap();
         let rule = super::settable_ring(&scheme).unwrap();
-        let hashes: Vec<_> = known.keys.iter().map(|key| scheme.key_hash().of(key)).collect();
-        let scanned =
-            Scan::new(rule, &cluster, &known).agreement_at_each_count(&hashes, rule.pick == Pick::AtOrBefore);
+        let nodes: Vec<_> = cluster.live().collect();
+        let growth = Growth::new(rule, &cluster);
+        let mut scan = Scan::new(&rule.points, &growth, &nodes, &known);
+        let scanned = scan.agreements(scheme.key_hash(), rule.pick);
         for vnodes in (4..40).chain([999, 1000]) {
             let ring = scheme.with_option("vnodes", &vnodes.to_string()).unwrap();
             let owners = super::owners_under(&ring, &cluster, &known.keys).unwrap();
