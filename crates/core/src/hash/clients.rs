@@ -7,24 +7,15 @@ use sha2::Sha256;
 use super::function::HashFunction;
 use super::standard::{little_endian, md5, md5_all};
 
-pub(super) const MD5_BE32: HashFunction =
-    HashFunction::new("md5_be32", 32, |key| md5(key).swap_bytes() >> 32).with_batch(|tag, keys, hashes| {
-        md5_all(tag, keys, hashes);
-        for hash in hashes {
-            *hash = hash.swap_bytes() >> 32;
-        }
-    });
-
+pub(super) const MD5_BE32: HashFunction = HashFunction::new("md5_be32", 32, |key| {
+    md5(key).swap_bytes() >> 32
+})
+.with_batch(|tag, keys, hashes| md5_all(tag, keys, hashes, |digest| (digest as u32).swap_bytes().into()));
 pub(super) const MD5_BE64: HashFunction = HashFunction::new("md5_be64", 64, |key| md5(key).swap_bytes())
-    .with_batch(|tag, keys, hashes| {
-        md5_all(tag, keys, hashes);
-        for hash in hashes {
-            *hash = hash.swap_bytes();
-        }
-    });
-
+    .with_batch(|tag, keys, hashes| md5_all(tag, keys, hashes, |digest| (digest as u64).swap_bytes()));
 pub(super) const MD5_TAIL: HashFunction =
-    HashFunction::new("md5_tail", 64, |key| big_endian(&Md5::digest(key)[8..]));
+    HashFunction::new("md5_tail", 64, |key| big_endian(&Md5::digest(key)[8..]))
+        .with_batch(|tag, keys, hashes| md5_all(tag, keys, hashes, |digest| digest.swap_bytes() as u64));
 pub(super) const SHA1_BE32: HashFunction =
     HashFunction::new("sha1_be32", 32, |key| big_endian(&Sha1::digest(key)[..4]));
 pub(super) const SHA256_BE32: HashFunction =

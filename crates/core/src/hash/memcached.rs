@@ -6,12 +6,7 @@ use super::function::HashFunction;
 use super::standard::{CRC32, FNV_32, FNV_64, crc32, little_endian, md5, md5_all};
 
 pub(crate) const MD5: HashFunction = HashFunction::new("md5 word", 32, |key| md5(key) & LOW_32_BITS)
-    .with_batch(|tag, keys, hashes| {
-        md5_all(tag, keys, hashes);
-        for hash in hashes {
-            *hash &= LOW_32_BITS;
-        }
-    });
+    .with_batch(|tag, keys, hashes| md5_all(tag, keys, hashes, |digest| digest as u64 & LOW_32_BITS));
 pub(crate) const CRC32_15: HashFunction =
     HashFunction::new("crc32 top", 15, |key| (crc32(key) >> 16 & 0x7fff).into());
 

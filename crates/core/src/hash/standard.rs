@@ -6,7 +6,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::function::{HashFunction, hash_each};
 use super::tag::Tag;
 use super::tuned::crc16::{self, crc16};
-pub(crate) use super::tuned::crc32::crc32;
+pub(crate) use super::tuned::crc32::{crc32, crc32_with_word};
 pub(super) use super::tuned::md5::md5;
 use super::{clients, tuned};
 use crate::error::{Result, unknown};
@@ -54,7 +54,8 @@ const ALL: &[HashFunction] = &[
     XXH64,
     HashFunction::new("murmur3_32", 32, |key| murmur3::murmur3_32_of_slice(key, 0).into()),
     HashFunction::new("murmur2", 32, |key| murmur2::murmur2(key, 0).into()),
-    HashFunction::new("md5", 64, md5).with_batch(md5_all),
+    HashFunction::new("md5", 64, md5)
+        .with_batch(|tag, keys, hashes| md5_all(tag, keys, hashes, |digest| digest as u64)),
     HashFunction::new("sha1", 64, |key| little_endian(&Sha1::digest(key)[..8])),
     CRC16,
     CRC32,
@@ -108,9 +109,17 @@ pub(super) fn xxh3_inlined(key: &[u8]) -> u64 {
     if key.len() <= 16 { xxh3_64(key) } else { long(key) }
 }
 
-pub(super) fn md5_all(tag: Tag, keys: &[&[u8]], hashes: &mut [u64]) {
+/// Returns the MD5 of each text, as a little-endian number.
+pub(crate) fn md5_digests(texts: &[&[u8]]) -> Vec<u128> {
+    tuned::md5::digests(Vectors::best(), texts)
+}
+
+/// Gives each key the hash that `cut` takes from its digest.
+pub(super) fn md5_all(tag: Tag, keys: &[&[u8]], hashes: &mut [u64], cut: impl Fn(u128) -> u64) {
     let parts: Vec<_> = keys.iter().map(|key| tag.hashed_part(key)).collect();
-    tuned::md5::hash_all(Vectors::best(), &parts, hashes);
+    for (hash, digest) in hashes.iter_mut().zip(md5_digests(&parts)) {
+        *hash = cut(digest);
+    }
 }
 
 /// Reads up to eight bytes as one number, the lowest byte first.

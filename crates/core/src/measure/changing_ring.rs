@@ -77,7 +77,7 @@ impl ChangingRing {
 
     fn points_of<'a>(&'a self, member: u32, node: &'a Node) -> impl Iterator<Item = Point> + 'a {
         let positions = self.source.of(&node.name, points_for(node, self.vnodes));
-        positions.zip(0..).map(move |(position, number)| Point { position, member, number })
+        positions.into_iter().zip(0..).map(move |(position, number)| Point { position, member, number })
     }
 
     fn changes_in(&self, transition: &Transition) -> PointChanges {

@@ -11,6 +11,7 @@ use super::per_measure::{Amounts, PerMeasure};
 use crate::cluster::Node;
 use crate::placement::PointIndex;
 use crate::scheme::{LabelledPoints, points_for};
+use crate::sort;
 
 /// Up to this many rings, walking round once for each beats unlinking points, which jumps about memory.
 const MOST_WALKS: usize = if cfg!(test) { 3 } else { 12 };
@@ -54,7 +55,12 @@ impl<'a> FinestRing<'a> {
                 *point = Point { position, label: PointLabel { owner: owner as u32, number } };
             }
         });
-        points.par_sort_unstable();
+        if rayon::current_num_threads() == 1 {
+            // The points were made in the order of their labels.
+            sort::by_position(&mut points, |point| point.position);
+        } else {
+            points.par_sort_unstable();
+        }
 
         let labels = points.par_iter().map(|point| point.label).collect();
         let positions = points.into_par_iter().map(|point| point.position).collect();

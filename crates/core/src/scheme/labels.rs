@@ -1,11 +1,13 @@
 //! Ring points that are hashes of numbered labels.
 
+use std::ops::Range;
+
 use md5::{Digest, Md5};
 
 use crate::cluster::Node;
 use crate::error::{Result, bail};
 use crate::hash::KeyHash;
-use crate::hash::standard::little_endian;
+use crate::hash::standard::md5_digests;
 use crate::placement::Arcs;
 use crate::template::{Template, push_number};
 use crate::text::excerpt;
@@ -28,6 +30,10 @@ const FIELDS: [(&str, Field); 5] = [
     ("{nul}", Field::Nul),
     ("{previous}", Field::Previous),
 ];
+
+/// Labels are hashed up to this many at a time, unless a node has too few to fill a vector.
+const BLOCK: u64 = 256;
+const FEWEST_IN_BLOCK: u64 = 10;
 
 /// A point hash turns a label into points.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -100,44 +106,103 @@ impl LabelledPoints {
     pub fn of_members<'a>(&self, members: impl Iterator<Item = (u32, &'a str, u64)>) -> Vec<(u64, u32)> {
         let mut points = Vec::new();
         for (index, name, count) in members {
-            points.extend(self.of(name, count).map(|point| (point, index)));
+            points.extend(self.of(name, count).into_iter().map(|point| (point, index)));
         }
         points
     }
 
     /// Returns the first `count` points of the node with this name.
-    pub fn of<'a>(&'a self, name: &'a str, count: u64) -> impl Iterator<Item = u64> + 'a {
-        let mut label = Vec::new();
-        let mut digest = [0; 16];
-        let mut point = 0;
-        (0..count).map(move |place| {
-            point = match self.hash {
-                PointHash::One(hash) => hash.of(self.render(&mut label, name, place, point)),
-                PointHash::Md5Words(words) => {
-                    let word = (place % words) as usize;
-                    if word == 0 {
-                        digest = Md5::digest(self.render(&mut label, name, place / words, point)).into();
-                    }
-                    little_endian(&digest[4 * word..][..4])
-                }
-            };
-            point
-        })
+    pub fn of(&self, name: &str, count: u64) -> Vec<u64> {
+        let labels = count.div_ceil(self.points_per_label());
+        let mut points = Vec::with_capacity((labels * self.points_per_label()) as usize);
+        if labels < FEWEST_IN_BLOCK || self.label.has(Field::Previous) {
+            self.push_one_by_one(name, labels, &mut points);
+        } else {
+            for start in (0..labels).step_by(BLOCK as usize) {
+                self.push_block(name, start..labels.min(start + BLOCK), &mut points);
+            }
+        }
+        points.truncate(count as usize);
+        points
     }
 
-    /// Writes the label that follows `earlier` others of its node.
+    /// This is the plain definition of the points of a node's first `labels`.
+    fn push_one_by_one(&self, name: &str, labels: u64, points: &mut Vec<u64>) {
+        let mut label = Vec::new();
+        for earlier in 0..labels {
+            label.clear();
+            let previous_point = points.last().copied().unwrap_or(0);
+            self.render(&mut label, name, self.first + earlier, previous_point, |_| {});
+            match self.hash {
+                PointHash::One(hash) => points.push(hash.of(&label)),
+                PointHash::Md5Words(words) => {
+                    points.extend(words_of(u128::from_le_bytes(Md5::digest(&label).into()), words));
+                }
+            }
+        }
+    }
+
+    /// Writes some labels and then hashes them together. Nine in ten are the one before with another last digit.
+    fn push_block(&self, name: &str, places: Range<u64>, points: &mut Vec<u64>) {
+        let count = (places.end - places.start) as usize;
+        let mut text = Vec::with_capacity(count * (self.label.text_len() + name.len()));
+        let mut ends = Vec::with_capacity(count);
+        let (mut label, mut last_digits) = (Vec::new(), Vec::new());
+        for number in self.first + places.start..self.first + places.end {
+            if text.is_empty() || number % 10 == 0 {
+                label.clear();
+                last_digits.clear();
+                self.render(&mut label, name, number, 0, |place| last_digits.push(place));
+            }
+            let start = text.len();
+            text.extend_from_slice(&label);
+            for place in &last_digits {
+                text[start + place] = b'0' + (number % 10) as u8;
+            }
+            ends.push(text.len());
+        }
+        let mut start = 0;
+        let labels: Vec<_> = ends.iter().map(|&end| &text[std::mem::replace(&mut start, end)..end]).collect();
+        match self.hash {
+            PointHash::One(hash) => {
+                let done = points.len();
+                points.resize(done + count, 0);
+                hash.of_all(&labels, &mut points[done..]);
+            }
+            PointHash::Md5Words(words) => {
+                for digest in md5_digests(&labels) {
+                    points.extend(words_of(digest, words));
+                }
+            }
+        }
+    }
+
+    /// Appends a label. `on_number` is told the place of each `{i}`'s last digit.
     #[inline]
-    fn render<'a>(&self, label: &'a mut Vec<u8>, name: &str, earlier: u64, previous_point: u64) -> &'a [u8] {
-        label.clear();
+    fn render(
+        &self,
+        label: &mut Vec<u8>,
+        name: &str,
+        number: u64,
+        previous_point: u64,
+        mut on_number: impl FnMut(usize),
+    ) {
         self.label.render(label, |field, out| match field {
             Field::Node => out.extend_from_slice(name.as_bytes()),
             Field::Host => out.extend_from_slice(without_memcached_port(name).as_bytes()),
-            Field::Number => push_number(out, self.first + earlier),
+            Field::Number => {
+                push_number(out, number);
+                on_number(out.len() - 1);
+            }
             Field::Nul => out.push(0),
             Field::Previous => out.extend_from_slice(&(previous_point as u32).to_le_bytes()),
         });
-        label
     }
+}
+
+/// Returns the first words of 32 bits of a digest.
+fn words_of(digest: u128, words: u64) -> impl Iterator<Item = u64> {
+    (0..words).map(move |word| u64::from((digest >> (32 * word)) as u32))
 }
 
 /// Returns a node's count of points: `vnodes` times its weight, rounded, and at least one if it is live.
@@ -147,4 +212,21 @@ pub fn points_for(node: &Node, vnodes: u64) -> u64 {
     }
     // Rounding is a call to the maths library, which most nodes can be spared.
     if node.weight == 1.0 { vnodes } else { ((vnodes as f64 * node.weight).round() as u64).max(1) }
+}
+
+#[test]
+fn labels_in_blocks_give_the_points_of_those_made_one_by_one() {
+    use crate::hash::HashFunction;
+    let functions = HashFunction::all().iter().map(|&function| PointHash::One(KeyHash::new(function)));
+    let long_name = "n".repeat(51);
+    for hash in functions.chain([PointHash::Md5Words(3), PointHash::Md5Words(4)]) {
+        for (label, first, name) in
+            [("{node}#{i}", 1, "a:1"), ("{i}{host}{nul}{i}", 887, "b:11211"), ("{node}-{i}", 0, &long_name)]
+        {
+            let source = LabelledPoints::new(label, first, hash).unwrap();
+            let mut plain = Vec::new();
+            source.push_one_by_one(name, 1003, &mut plain);
+            assert!(source.of(name, 1003) == plain[..1003], "{hash:?}, {label}");
+        }
+    }
 }

@@ -32,6 +32,13 @@ pub(crate) fn crc32(key: &[u8]) -> u32 {
     digest.finalize()
 }
 
+/// Returns the CRC of some bytes and then a little-endian `word`, given the CRC of those bytes.
+#[inline(always)]
+pub(crate) fn crc32_with_word(crc: u32, word: u32) -> u32 {
+    let register = (!crc ^ word).to_be_bytes();
+    !ZLIB.table().iter().zip(register).fold(0, |sum, (table, byte)| sum ^ table[usize::from(byte)])
+}
+
 #[inline(always)]
 fn of_short(bytes: &[u8]) -> u32 {
     let tables = ZLIB.table();
@@ -53,5 +60,8 @@ fn of_short(bytes: &[u8]) -> u32 {
 fn it_equals_the_crates_own() {
     for key in super::keys_of_every_length() {
         assert_eq!(crc32(&key), ZLIB.checksum(&key), "{key:?}");
+        if let Some((head, &word)) = key.split_last_chunk() {
+            assert_eq!(crc32_with_word(crc32(head), u32::from_le_bytes(word)), ZLIB.checksum(&key));
+        }
     }
 }

@@ -16,27 +16,33 @@ static SINES: LazyLock<[u32; 64]> =
 
 type Lanes = [u32; LANES];
 
-/// Returns the first eight bytes of one key's digest, little-endian. This is the crate's plain MD5.
-pub fn md5(key: &[u8]) -> u64 {
-    let digest: [u8; 16] = Md5::digest(key).into();
-    u128::from_le_bytes(digest) as u64
+/// Returns one key's digest, as a little-endian number. This is the crate's plain MD5.
+fn digest(key: &[u8]) -> u128 {
+    u128::from_le_bytes(Md5::digest(key).into())
 }
 
-/// The first eight bytes of each key's digest, little-endian.
-pub(crate) fn hash_all(vectors: Vectors, keys: &[&[u8]], hashes: &mut [u64]) {
+/// Returns the first eight bytes of one key's digest, little-endian.
+pub fn md5(key: &[u8]) -> u64 {
+    digest(key) as u64
+}
+
+/// Returns each key's digest, as a little-endian number.
+pub(crate) fn digests(vectors: Vectors, keys: &[&[u8]]) -> Vec<u128> {
+    let mut digests = Vec::with_capacity(keys.len());
     vectors.run(
         #[inline(always)]
         || {
-            for (keys, hashes) in keys.chunks(LANES).zip(hashes.chunks_mut(LANES)) {
-                let [low, high] = compress(&blocks(keys));
-                for (lane, (hash, key)) in hashes.iter_mut().zip(keys).enumerate() {
-                    let joined = u64::from(high[lane].wrapping_add(START[1])) << 32
-                        | u64::from(low[lane].wrapping_add(START[0]));
-                    *hash = if key.len() <= LONGEST { joined } else { md5(key) };
+            for keys in keys.chunks(LANES) {
+                let state = compress(&blocks(keys));
+                for (lane, key) in (0..LANES).zip(keys) {
+                    let word = |at: usize| u128::from(state[at][lane].wrapping_add(START[at])) << (32 * at);
+                    let joined = word(0) | word(1) | word(2) | word(3);
+                    digests.push(if key.len() <= LONGEST { joined } else { digest(key) });
                 }
             }
         },
     );
+    digests
 }
 
 /// Returns each key's padded block, word by word. The lane of a longer key stays empty.
@@ -54,16 +60,16 @@ fn blocks(keys: &[&[u8]]) -> [Lanes; 16] {
     words
 }
 
-/// The first two words of the state after all four rounds.
+/// Returns the state after all four rounds.
 #[inline(always)]
-fn compress(words: &[Lanes; 16]) -> [Lanes; 2] {
+fn compress(words: &[Lanes; 16]) -> [Lanes; 4] {
     let (sines, _) = SINES.as_chunks();
     let mut state = [[START[0]; LANES], [START[1]; LANES], [START[2]; LANES], [START[3]; LANES]];
     round(&mut state, words, &sines[0], (0, 1), [7, 12, 17, 22], |b, c, d| d ^ (b & (c ^ d)));
     round(&mut state, words, &sines[1], (1, 5), [5, 9, 14, 20], |b, c, d| c ^ (d & (b ^ c)));
     round(&mut state, words, &sines[2], (5, 3), [4, 11, 16, 23], |b, c, d| b ^ c ^ d);
     round(&mut state, words, &sines[3], (0, 7), [6, 10, 15, 21], |b, c, d| c ^ (b | !d));
-    [state[0], state[1]]
+    state
 }
 
 /// Sixteen steps, which read the words from `first` on, `stride` apart.
@@ -105,8 +111,10 @@ fn every_vector_path_equals_the_crates_digest() {
     let keys = super::keys_of_every_length();
     let keys: Vec<&[u8]> = keys.iter().map(Vec::as_slice).collect();
     for vectors in Vectors::available() {
-        let mut hashes = vec![0; keys.len()];
-        hash_all(vectors, &keys, &mut hashes);
-        assert_eq!(hashes, keys.iter().map(|key| md5(key)).collect::<Vec<_>>(), "{vectors:?}");
+        assert_eq!(
+            digests(vectors, &keys),
+            keys.iter().map(|key| digest(key)).collect::<Vec<_>>(),
+            "{vectors:?}"
+        );
     }
 }

@@ -13,6 +13,7 @@ use crate::scheme::{
     Algorithm, ChangeFacts, Claims, Facts, Kind, MorePoints, MovementLaw, Properties, Setting, Size, Tuning,
     check_size, setting,
 };
+use crate::sort;
 use crate::spec::option;
 
 pub(in crate::scheme) const KIND: Kind = Kind {
@@ -141,16 +142,18 @@ fn ring(listed: &Listed, up: &[bool]) -> Arcs {
     for ((index, weight), node) in listed_weights(listed).zip(listed.lines.nodes()) {
         let (host, port) = host_and_port(&node.name);
         // Each point is the CRC of the host, a zero, the port and the point before.
-        let mut input = [host.as_bytes(), &[0], port.as_bytes(), &[0; 4]].concat();
-        let previous = input.len() - 4;
-        for _ in 0..weight * POINTS_PER_WEIGHT {
-            let point = standard::crc32(&input);
-            input[previous..].copy_from_slice(&point.to_le_bytes());
-            points.push((u64::from(point), index));
-        }
+        let of_address = standard::crc32(&[host.as_bytes(), &[0], port.as_bytes()].concat());
+        let mut point = 0;
+        points.extend((0..weight * POINTS_PER_WEIGHT).map(|_| {
+            point = standard::crc32_with_word(of_address, point);
+            (u64::from(point), index)
+        }));
     }
-    points.sort_by_key(|&(position, _)| position);
+    sort::by_position(&mut points, |&(position, _)| position);
     points.dedup_by_key(|&mut (position, _)| position);
+    if up.iter().all(|&is_up| is_up) {
+        return Arcs::new(points);
+    }
     let mut served = Vec::with_capacity(points.len());
     for (start, &(position, _)) in points.iter().enumerate() {
         let mut picks =
