@@ -2,14 +2,17 @@
 //!
 //! Only the first token of a ring is random, so the ring is the same every time, up to rotation.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use super::replicated;
+use rustc_hash::FxHashSet;
+
+use super::linked_tokens::LinkedTokens;
+use super::replicated::GrowingRing;
 use crate::cluster::Racks;
 use crate::error::{Result, unsupported};
 use crate::text::grouped;
 
-/// Each node that joins looks at every range, so the work grows with the square of the tokens.
+/// Among several racks each node that joins looks at every range, so the work grows with the square of the tokens.
 const MOST_TOKENS: u64 = 100_000;
 
 pub(super) fn check_work(tokens: u64) -> Result<()> {
@@ -37,11 +40,24 @@ pub(super) struct Allocator<'a> {
     coinciding: Vec<(u64, u32)>,
     racks: &'a Racks,
     copies: usize,
+    /// Whether some tokens were given. They may be evenly spaced, and then the last bit of a gain decides
+    /// between equal ranges, so every gain is found afresh.
+    has_given_tokens: bool,
+    /// The ring that the last node joined, and that node, if its data centre has only one rack.
+    last_join: Option<(GrowingRing, u32)>,
 }
 
 impl<'a> Allocator<'a> {
     pub fn new(points: Vec<(u64, u32)>, racks: &'a Racks, copies: usize) -> Self {
-        let mut allocator = Self { ring: BTreeMap::new(), coinciding: Vec::new(), racks, copies };
+        let has_given_tokens = !points.is_empty();
+        let mut allocator = Self {
+            ring: BTreeMap::new(),
+            coinciding: Vec::new(),
+            racks,
+            copies,
+            has_given_tokens,
+            last_join: None,
+        };
         for (position, node) in points {
             if *allocator.ring.entry(position).or_insert(node) != node {
                 allocator.coinciding.push((position, node));
@@ -59,18 +75,26 @@ impl<'a> Allocator<'a> {
         for mut token in self.tokens_for(node, count, first_token)? {
             while self.ring.contains_key(&token) {
                 token = token.wrapping_add(1);
+                self.last_join = None;
             }
             self.ring.insert(token, node);
         }
         Ok(())
     }
 
-    fn tokens_for(&self, node: u32, count: usize, first_token: u64) -> Result<Vec<u64>> {
+    fn tokens_for(&mut self, node: u32, count: usize, first_token: u64) -> Result<Vec<u64>> {
+        if let Some((ring, last_node)) = &mut self.last_join
+            && ring.tokens_per_node() == count
+            && self.racks.share_a_rack(*last_node, node)
+        {
+            return Ok(ring.join(node));
+        }
+        self.last_join = None;
         let Racks { rack_of, datacenter_of } = self.racks;
         let all = self.ring.iter().map(|(&position, &owner)| (position, owner));
         let mut ring: Vec<_> =
             all.filter(|&(_, owner)| datacenter_of[owner as usize] == datacenter_of[node as usize]).collect();
-        let racks_so_far = BTreeSet::from_iter(ring.iter().map(|&(_, owner)| rack_of[owner as usize]));
+        let racks_so_far: FxHashSet<_> = ring.iter().map(|&(_, owner)| rack_of[owner as usize]).collect();
         // Cassandra counts one rack where the node's own is new.
         let racks = if racks_so_far.contains(&rack_of[node as usize]) { racks_so_far.len() } else { 1 };
         if racks > 1 && racks < self.copies {
@@ -86,11 +110,17 @@ impl<'a> Allocator<'a> {
             return Ok(if has_few { seeded(&ring, count, first_token) } else { unreplicated(&ring, count) });
         }
         let group_of = |owner: u32| if racks == 1 { owner } else { rack_of[owner as usize] };
-        let groups = BTreeSet::from_iter(ring.iter().map(|&(_, owner)| group_of(owner)));
+        let groups: FxHashSet<_> = ring.iter().map(|&(_, owner)| group_of(owner)).collect();
         if ring.len() < count || groups.len() < self.copies {
             return Ok(seeded(&ring, count, first_token));
         }
-        Ok(replicated::tokens(&ring, group_of, node, self.copies, count))
+        let mut growing = GrowingRing::new(LinkedTokens::new(&ring, group_of, self.copies), count);
+        let tokens = growing.join(group_of(node));
+        let has_one_rack = racks_so_far.iter().all(|&rack| rack == rack_of[node as usize]);
+        if has_one_rack && !self.has_given_tokens {
+            self.last_join = Some((growing, node));
+        }
+        Ok(tokens)
     }
 }
 
@@ -211,4 +241,21 @@ fn every_token_is_the_one_that_cassandra_allocated() {
         }
     }
     assert!(compared > 100);
+}
+
+#[test]
+fn kept_gains_give_the_tokens_that_fresh_ones_do() {
+    for (copies, count, nodes) in [(3, 16, 70), (2, 4, 150), (5, 8, 60), (3, 1, 200)] {
+        let racks = Racks::single(nodes);
+        let [kept, fresh] = [false, true].map(|has_given_tokens| {
+            let mut allocator = Allocator { has_given_tokens, ..Allocator::new(Vec::new(), &racks, copies) };
+            for node in 0..nodes as u32 {
+                // A node with more tokens starts the gains afresh.
+                allocator.join(node, if node == 40 { 2 * count } else { count }, 12_345).unwrap();
+            }
+            assert_eq!(allocator.last_join.is_none(), has_given_tokens);
+            allocator.into_points()
+        });
+        assert!(kept == fresh, "{copies} copies, {count} tokens");
+    }
 }

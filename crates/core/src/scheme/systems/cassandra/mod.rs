@@ -1,6 +1,7 @@
 //! Cassandra's token ring. Each token ends a range, and a walk round the ring names the range's replicas.
 
 mod allocator;
+mod linked_tokens;
 mod replicated;
 mod tokens;
 

@@ -1,193 +1,182 @@
 //! The allocator's rule where ranges have several copies: each token goes to the midpoint of the range
 //! where it most lowers the variance of ownership.
+//!
+//! Cassandra scores every range for each node that joins. A join changes few ranges and owners, so here
+//! only their scores are found again.
 
-use std::collections::{BinaryHeap, HashMap};
+use std::collections::BinaryHeap;
 
 use smallvec::SmallVec;
 
-use super::allocator::{cut, span};
+use super::linked_tokens::{Effect, LinkedTokens, Owner};
 
-/// A point is one token of the ring.
-#[derive(Clone, Copy)]
-struct Point {
-    position: u64,
-    /// An index into [`Ring::owners`].
-    owner: usize,
-    /// No range has two copies in one group. A group is a rack or a node.
-    group: u32,
-    /// The fraction of the ring that the owner holds a copy of through this token.
-    span: f64,
-}
-
+/// A gain is how far a token in one range would lower the squared errors of the spans and of the owners.
 #[derive(Clone, Copy, Default)]
-struct Owner {
-    tokens: f64,
-    /// The sum of its tokens' spans.
-    owned: f64,
+struct Gain {
+    value: f64,
+    /// The value is a quadratic in the ideal span. It was found at this span, where it has this slope.
+    ideal_span: f64,
+    slope: f64,
 }
 
-/// The node that joins is the first owner.
-const NEWCOMER: usize = 0;
+/// A growing ring is one that nodes join in turn, each with as many tokens as the last.
+pub(super) struct GrowingRing {
+    ring: LinkedTokens,
+    /// How many tokens a node takes.
+    count: usize,
+    /// For the range that ends at each point, the gain of a newcomer's first token.
+    first_gains: Vec<Gain>,
+    /// The ranges whose first gain is out of date.
+    stale: Vec<usize>,
+}
 
-struct Ring {
-    points: Vec<Point>,
-    owners: Vec<Owner>,
-    copies: usize,
-    new_group: u32,
-    /// The span that every token would have on a perfect ring.
+/// A newcomer is the node that is joining.
+struct Newcomer {
+    owner: usize,
+    group: u32,
+    /// The span that every token would have on a perfect ring, once it has joined.
     ideal_span: f64,
 }
 
-/// An effect is what a new token would do: its own span, and the new spans of the points after it.
-struct Effect {
-    place: usize,
-    own_span: f64,
-    new_spans: SmallVec<[(usize, f64); 4]>,
+impl GrowingRing {
+    /// The ring must have at least as many groups as copies, and `count` tokens.
+    pub fn new(ring: LinkedTokens, count: usize) -> Self {
+        let ranges = ring.len();
+        Self { ring, count, first_gains: vec![Gain::default(); ranges], stale: (0..ranges).collect() }
+    }
+
+    pub fn tokens_per_node(&self) -> usize {
+        self.count
+    }
+
+    /// Returns the tokens of a node of `group`. A ring serves again only if each node is a group of its own.
+    pub fn join(&mut self, group: u32) -> Vec<u64> {
+        let count = self.count;
+        let ideal_span = self.ring.copies() as f64 / (self.ring.len() + count) as f64;
+        // Each token that the newcomer has yet to place counts as an ideal one.
+        let owner = self.ring.add_owner(count as f64, count as f64 * ideal_span);
+        let newcomer = Newcomer { owner, group, ideal_span };
+        for range in std::mem::take(&mut self.stale) {
+            self.first_gains[range] = self.gain(range, &newcomer, 1);
+        }
+
+        let mut queue = Queue::new(self.first_gains_of(&newcomer));
+        let mut added = Vec::new();
+        while added.len() < count
+            && let Some(range) = queue.pop(&self.ring)
+        {
+            // Stored gains are out of date, so the best is placed only if it still is the best.
+            let gain = self.gain(range, &newcomer, added.len() + 1).value;
+            if queue.has_better_than(gain) {
+                queue.push(gain, range, &self.ring);
+            } else {
+                added.push(self.ring.add(range, owner, group, ideal_span));
+            }
+        }
+        self.stale = self.ring.take_changed_ranges();
+        self.first_gains.resize(self.ring.len(), Gain::default());
+        added.into_iter().map(|point| self.ring.position(point)).collect()
+    }
+
+    /// Returns the first gain of each range, at the newcomer's ideal span.
+    fn first_gains_of(&self, newcomer: &Newcomer) -> Vec<f64> {
+        let count = self.count as f64;
+        // Only the newcomer's own errors bend the curve, so all ranges have this in common.
+        let curvature = -(1.0 + 1.0 / count) / (count * count);
+        let at_new_span = |gain: &Gain| {
+            let shift = newcomer.ideal_span - gain.ideal_span;
+            gain.value + shift * (gain.slope + shift * curvature)
+        };
+        self.first_gains.iter().map(at_new_span).collect()
+    }
+
+    /// Returns the gain of the newcomer's token of this number, from 1, in the middle of `range`.
+    fn gain(&self, range: usize, newcomer: &Newcomer, number: usize) -> Gain {
+        let ideal_span = newcomer.ideal_span;
+        let Effect { own_span, new_spans } = self.ring.effect_of(range, newcomer.group);
+        let of_others = new_spans.iter().map(|&(point, new)| {
+            let (owner, old) = self.ring.owner_and_span(point);
+            (owner, old, new)
+        });
+        let mut value = 0.0;
+        let mut changes_by_owner = SmallVec::<[(usize, f64); 8]>::new();
+        for (owner, old, new) in [(newcomer.owner, ideal_span, own_span)].into_iter().chain(of_others) {
+            let error = |span: f64| ((span - ideal_span) / self.ring.owner(owner).tokens).powi(2);
+            value += error(old) - error(new);
+            match changes_by_owner.iter_mut().find(|(other, _)| *other == owner) {
+                Some((_, change)) => *change += new - old,
+                None => changes_by_owner.push((owner, new - old)),
+            }
+        }
+        // The newcomer's own error counts only as far as its progress.
+        let progress = number as f64 / self.count as f64;
+        let mut slope = 0.0;
+        for (owner, change) in changes_by_owner {
+            let &Owner { tokens, owned, .. } = self.ring.owner(owner);
+            let error = |owned: f64| (owned / tokens - ideal_span).powi(2);
+            let is_newcomer = owner == newcomer.owner;
+            value += (error(owned) - error(owned + change)) * if is_newcomer { progress } else { 1.0 };
+            slope += 2.0 * change * (1.0 + if is_newcomer { progress } else { tokens }) / (tokens * tokens);
+        }
+        Gain { value, ideal_span, slope }
+    }
 }
 
-/// Returns the `count` tokens of `node`. The ring must have at least `copies` groups, and `count` tokens.
-pub(super) fn tokens(
-    ring: &[(u64, u32)],
-    group_of: impl Fn(u32) -> u32,
-    node: u32,
-    copies: usize,
-    count: usize,
-) -> Vec<u64> {
-    let midpoint = |place: usize| cut(ring[(place + ring.len() - 1) % ring.len()].0, ring[place].0, 0.5);
-    let candidates: Vec<_> = (0..ring.len()).map(midpoint).collect();
-    let mut ring = Ring::new(ring, &group_of, group_of(node), copies, count);
+/// A queue gives ranges in the order of their gains. Few are ever taken, so the others wait in blocks.
+struct Queue {
+    first_gains: Vec<f64>,
+    entries: BinaryHeap<(i64, Entry)>,
+}
 
-    let score = |ring: &Ring, position, step: usize| ordered(ring.gain(position, step as f64 / count as f64));
-    let mut queue =
-        BinaryHeap::from_iter(candidates.iter().map(|&position| (score(&ring, position, 1), position)));
-    let mut tokens = Vec::new();
-    while tokens.len() < count
-        && let Some((_, position)) = queue.pop()
-    {
-        // Stored gains are out of date, so the best is placed only if it still is the best.
-        let gain = score(&ring, position, tokens.len() + 1);
-        if queue.peek().is_some_and(|&(next_best, _)| gain < next_best) {
-            queue.push((gain, position));
-        } else {
-            ring.add(position);
-            tokens.push(position);
+/// Of equal gains, the range at the higher position comes first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Entry {
+    Range {
+        midpoint: u64,
+        range: usize,
+    },
+    /// It has the gain of its best range.
+    Block {
+        first_range: usize,
+    },
+}
+
+impl Queue {
+    const BLOCK: usize = 16;
+
+    fn new(first_gains: Vec<f64>) -> Self {
+        let mut blocks = Vec::new();
+        for (block, gains) in first_gains.chunks(Self::BLOCK).enumerate() {
+            let best = gains.iter().fold(f64::MIN, |best, &gain| if gain > best { gain } else { best });
+            blocks.push((ordered(best), Entry::Block { first_range: block * Self::BLOCK }));
+        }
+        Self { first_gains, entries: blocks.into() }
+    }
+
+    fn pop(&mut self, ring: &LinkedTokens) -> Option<usize> {
+        loop {
+            match self.entries.pop()?.1 {
+                Entry::Range { range, .. } => return Some(range),
+                Entry::Block { first_range } => {
+                    for range in first_range..self.first_gains.len().min(first_range + Self::BLOCK) {
+                        self.push(self.first_gains[range], range, ring);
+                    }
+                }
+            }
         }
     }
-    tokens
+
+    fn push(&mut self, gain: f64, range: usize, ring: &LinkedTokens) {
+        self.entries.push((ordered(gain), Entry::Range { midpoint: ring.midpoint(range), range }));
+    }
+
+    fn has_better_than(&self, gain: f64) -> bool {
+        self.entries.peek().is_some_and(|&(best, _)| ordered(gain) < best)
+    }
 }
 
 /// Returns an integer that sorts as the float does.
 fn ordered(value: f64) -> i64 {
     let size = value.abs().to_bits() as i64;
     if value < 0.0 { -size } else { size }
-}
-
-impl Ring {
-    fn new(
-        ring: &[(u64, u32)],
-        group_of: impl Fn(u32) -> u32,
-        new_group: u32,
-        copies: usize,
-        count: usize,
-    ) -> Self {
-        let ideal_span = copies as f64 / (ring.len() + count) as f64;
-        // Each token that the newcomer has yet to place counts as an ideal one.
-        let mut owners = vec![Owner { tokens: count as f64, owned: count as f64 * ideal_span }];
-        let mut owner_of_node = HashMap::new();
-        let mut points = Vec::new();
-        for &(position, node) in ring {
-            let owner = *owner_of_node.entry(node).or_insert(owners.len());
-            owners.resize(owners.len().max(owner + 1), Owner::default());
-            points.push(Point { position, owner, group: group_of(node), span: 0.0 });
-        }
-        let mut ring = Self { points, owners, copies, new_group, ideal_span };
-        for place in 0..ring.points.len() {
-            let point = ring.points[place];
-            let span = ring.span_of(point, ring.before(place));
-            ring.points[place].span = span;
-            ring.owners[point.owner].tokens += 1.0;
-            ring.owners[point.owner].owned += span;
-        }
-        ring
-    }
-
-    /// Returns the points before `place`, nearest first, once round.
-    fn before(&self, place: usize) -> impl Iterator<Item = Point> {
-        let (earlier, later) = self.points.split_at(place);
-        earlier.iter().rev().chain(later.iter().rev()).copied()
-    }
-
-    /// A span reaches back to the nearest earlier point of the same group, or of the `copies`-th other group.
-    fn span_of(&self, point: Point, earlier_points: impl Iterator<Item = Point>) -> f64 {
-        let mut other_groups = SmallVec::<[u32; 8]>::new();
-        for earlier in earlier_points {
-            if !other_groups.contains(&earlier.group) {
-                other_groups.push(earlier.group);
-            }
-            if earlier.group == point.group || other_groups.len() == self.copies {
-                return span(earlier.position, point.position);
-            }
-        }
-        1.0
-    }
-
-    fn new_point(&self, position: u64, span: f64) -> Point {
-        Point { position, owner: NEWCOMER, group: self.new_group, span }
-    }
-
-    fn effect_of(&self, position: u64) -> Effect {
-        let place = self.points.partition_point(|point| point.position < position);
-        let new = self.new_point(position, 0.0);
-        let mut effect =
-            Effect { place, own_span: self.span_of(new, self.before(place)), new_spans: SmallVec::new() };
-        // Only the first point of each of the next groups reaches back as far as the new one.
-        let mut groups = SmallVec::<[u32; 8]>::new();
-        for (passed, next) in (place..self.points.len()).chain(0..place).enumerate() {
-            let point = self.points[next];
-            if groups.contains(&point.group) {
-                continue;
-            }
-            let earlier_points = self.before(next).take(passed).chain([new]).chain(self.before(place));
-            effect.new_spans.push((next, self.span_of(point, earlier_points)));
-            groups.push(point.group);
-            if groups.len() == self.copies {
-                break;
-            }
-        }
-        effect
-    }
-
-    /// Returns how far a token at `position` would lower the squared errors of the spans and of the owners.
-    /// The newcomer's own error counts only as far as its `progress`.
-    fn gain(&self, position: u64, progress: f64) -> f64 {
-        let Effect { own_span, new_spans, .. } = self.effect_of(position);
-        let of_others =
-            new_spans.iter().map(|&(place, new)| (self.points[place].owner, self.points[place].span, new));
-        let mut gain = 0.0;
-        let mut changes_by_owner = SmallVec::<[(usize, f64); 8]>::new();
-        for (owner, old, new) in [(NEWCOMER, self.ideal_span, own_span)].into_iter().chain(of_others) {
-            let error = |span: f64| ((span - self.ideal_span) / self.owners[owner].tokens).powi(2);
-            gain += error(old) - error(new);
-            match changes_by_owner.iter_mut().find(|(other, _)| *other == owner) {
-                Some((_, change)) => *change += new - old,
-                None => changes_by_owner.push((owner, new - old)),
-            }
-        }
-        for (owner, change) in changes_by_owner {
-            let Owner { tokens, owned } = self.owners[owner];
-            let error = |owned: f64| (owned / tokens - self.ideal_span).powi(2);
-            gain += (error(owned) - error(owned + change)) * if owner == NEWCOMER { progress } else { 1.0 };
-        }
-        gain
-    }
-
-    fn add(&mut self, position: u64) {
-        let Effect { place, own_span, new_spans } = self.effect_of(position);
-        for (other, new) in new_spans {
-            let point = &mut self.points[other];
-            self.owners[point.owner].owned += new - std::mem::replace(&mut point.span, new);
-        }
-        self.owners[NEWCOMER].owned += own_span - self.ideal_span;
-        self.points.insert(place, self.new_point(position, own_span));
-    }
 }
