@@ -120,6 +120,26 @@ impl<'a> Copies<'a> {
         self.loads().map(|loads| loads.ratios(&fair).fold(0.0, f64::max))
     }
 
+    /// Gives what [`Copies::max_means`] would. A ring that lists its holders is spared grouping them into sets.
+    pub fn max_means_under(hashed: &HashedKeys, deployment: &Deployment) -> Result<PerMeasure<f64>> {
+        let placement = deployment.placement();
+        let has_listed_holders = deployment.replication().is_none() && placement.partition_count() > 0;
+        let is_counted_by_shape = PlacedKeys::lazy(hashed, deployment).is_counted_by_shape();
+        let (Shape::Arcs(arcs), true) = (placement.shape(), has_listed_holders && is_counted_by_shape) else {
+            return Ok(Copies::new(hashed, deployment)?.max_means());
+        };
+        let fair = deployment.fair_shares_of_copies();
+        Ok(hashed.sum_into_arcs(arcs.index()).map(|amounts| {
+            let mut loads = Loads::empty(deployment.cluster().len());
+            for (holders, &amount) in placement.all_holders().zip(amounts) {
+                for &node in holders {
+                    loads.add(node, amount);
+                }
+            }
+            loads.ratios(&fair).fold(0.0, f64::max)
+        }))
+    }
+
     /// Returns the whole of each measure, with each key counted once.
     pub fn totals(&self) -> PerMeasure<Amount> {
         self.sets.map(|sets| sets.iter().map(|set| set.amount).sum())

@@ -105,7 +105,7 @@ impl<'a> SteppedKeys<'a> {
 
     pub fn max_mean_of_copies(&self) -> Result<Option<PerMeasure<f64>>> {
         self.counted_with_copies()
-            .map(|deployment| Ok(Copies::new(self.hashed, deployment)?.max_means()))
+            .map(|deployment| Copies::max_means_under(self.hashed, deployment))
             .transpose()
     }
 

@@ -177,7 +177,7 @@ fn layout_from_random_keys(deployment: &Deployment, keys: &TrialKeys) -> Result<
 /// Returns each measure's max/mean as it is judged: over all the copies, or over the leaders if that is higher.
 pub(super) fn max_means(deployment: &Deployment, keys: &TrialKeys) -> Option<ByMeasure<f64>> {
     let hashed = HashedKeys::unstored(keys, deployment.placement().key_hash());
-    let mut highest = Copies::new(&hashed, deployment).ok()?.max_means();
+    let mut highest = Copies::max_means_under(&hashed, deployment).ok()?;
     if are_leaders_judged(deployment) {
         let of_leaders = PlacedKeys::new(&hashed, deployment).loads();
         highest =
