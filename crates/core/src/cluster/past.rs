@@ -1,7 +1,6 @@
 //! What a cluster remembers of the changes that led to it.
 
-use std::sync::Arc;
-
+use super::departed::Departed;
 use crate::trial::Trial;
 
 /// A cluster's past settles what later changes mean: how many nodes a percentage is, which node is
@@ -10,8 +9,8 @@ use crate::trial::Trial;
 pub(super) struct Past {
     /// A percentage in a change is of this many nodes.
     pub nodes_at_start: usize,
-    /// The names that each earlier change took away. No newcomer is given one of them.
-    pub departed: Vec<Arc<[String]>>,
+    /// The names that earlier changes took away. No newcomer is given one of them.
+    pub departed: Departed,
     /// The nodes that `fail` took down and that are still down, in the order in which they failed.
     pub failures: Vec<u32>,
     /// How many nodes earlier changes have picked. Each `random` pick takes the draw of this number,

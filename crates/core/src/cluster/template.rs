@@ -99,7 +99,8 @@ pub(super) fn fresh_names(cluster: &Cluster, places: &[usize], trial: Trial, pas
     match cluster.naming {
         Naming::Numbers => number_names(cluster, places),
         Naming::Ids => {
-            let highest = names_in_use(cluster).filter_map(|name| name.parse::<u32>().ok()).max();
+            let ids = cluster.nodes.iter().filter_map(|node| node.name.parse::<u32>().ok());
+            let highest = ids.max().max(cluster.past.departed.highest_id);
             (highest.map_or(0, |id| u64::from(id) + 1)..)
                 .take(places.len())
                 .map(|id| id.to_string())
@@ -109,20 +110,27 @@ pub(super) fn fresh_names(cluster: &Cluster, places: &[usize], trial: Trial, pas
     }
 }
 
-/// Returns the names that `cluster` has or once had.
-fn names_in_use(cluster: &Cluster) -> impl Iterator<Item = &str> {
-    let present = cluster.nodes.iter().map(|node| &node.name);
-    let departed = cluster.past.departed.iter().flat_map(|names| names.iter());
-    present.chain(departed).map(String::as_str)
+/// Returns a test of whether `cluster` has a name, or once had it. It will be asked about `newcomers` times.
+fn is_in_use(cluster: &Cluster, newcomers: usize) -> impl Fn(&str) -> bool {
+    let names = || cluster.nodes.iter().map(|node| node.name.as_str()).filter(|name| !name.is_empty());
+    // For one name, a search is quicker than making a set.
+    let present: Option<FxHashSet<&str>> = (newcomers > 1).then(|| names().collect());
+    move |name| {
+        cluster.past.departed.contains(name)
+            || match &present {
+                Some(present) => present.contains(name),
+                None => names().any(|other| other == name),
+            }
+    }
 }
 
 /// Nodes are the same if their names are, so a number that is in use gets a mark, as in `3-new`.
 fn number_names(cluster: &Cluster, places: &[usize]) -> Vec<String> {
-    let used = FxHashSet::from_iter(names_in_use(cluster));
+    let is_used = is_in_use(cluster, places.len());
     let mut names = Vec::with_capacity(places.len());
     for place in places {
         let mut name = place.to_string();
-        while used.contains(name.as_str()) {
+        while is_used(&name) {
             name += "-new";
         }
         names.push(name);
@@ -133,13 +141,7 @@ fn number_names(cluster: &Cluster, places: &[usize]) -> Vec<String> {
 /// Returns the trial's next `count` distinct addresses that are not in use. All clusters of a trial draw
 /// from the same sequence, so 10 nodes and a newcomer are the trial's cluster of 11.
 fn fresh_addresses(cluster: &Cluster, count: usize, trial: Trial, past: &mut Past) -> Vec<String> {
-    // For one name, a search is quicker than making a set.
-    let used: Option<FxHashSet<&str>> =
-        (count > 1).then(|| names_in_use(cluster).filter(|name| !name.is_empty()).collect());
-    let is_used = |name: &str| match &used {
-        Some(used) => used.contains(name),
-        None => names_in_use(cluster).any(|other| other == name),
-    };
+    let is_used = is_in_use(cluster, count);
     let mut draws = match past.addresses_drawn {
         Some((earlier, draws)) if earlier == trial => draws,
         _ => 0,

@@ -96,10 +96,7 @@ impl Transition {
     fn remembered_in(&self, mut past: Past) -> Past {
         let leavers =
             self.before.nodes.iter().zip(&self.successors).filter(|(_, successor)| successor.is_none());
-        let departed: Vec<_> = leavers.map(|(node, _)| node.name.clone()).collect();
-        if !departed.is_empty() {
-            past.departed.push(departed.into());
-        }
+        past.departed.add(leavers.map(|(node, _)| node.name.as_str().into()).collect());
         if let Step::Fail(nodes) = &self.step {
             past.failures
                 .extend(nodes.iter().filter(|&&node| self.before.nodes[node].up).map(|&node| node as u32));

@@ -3,6 +3,7 @@
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
+use super::steps_taken::StepsTaken;
 use super::{ChangeFacts, History, Replication, Scheme, Size, slot_copies};
 use crate::cluster::{Change, Cluster, Step, Transition};
 use crate::error::{Result, error};
@@ -37,7 +38,7 @@ pub struct Deployment {
     /// The scheme and the cluster as they were first laid out, and the changes that were made since.
     scheme_at_start: Scheme,
     start: Cluster,
-    steps: Vec<(Step, Trial)>,
+    steps: StepsTaken,
     /// The copies that the user asked for, of a scheme that keeps none by itself.
     replication: Option<Replication>,
     /// The holders of each slot, where those copies are dealt.
@@ -68,7 +69,7 @@ impl Deployment {
             cluster,
             placement,
             caveats: Vec::new(),
-            steps: Vec::new(),
+            steps: StepsTaken::default(),
             replication: None,
             dealt_copies: None,
             before_failures: None,
@@ -164,7 +165,7 @@ impl Deployment {
     pub fn take_step(&self, step: Step, trial: Trial) -> Result<Changed> {
         let transition = Transition::of_step(&self.cluster, step.clone(), trial)?;
         let mut changed = self.follow(transition.with_failovers(self.placement.bucket_owners()), trial)?;
-        changed.after.steps.push((step, trial));
+        changed.after.steps.push(step, trial);
         Ok(changed)
     }
 
@@ -174,7 +175,7 @@ impl Deployment {
         if let Some(original) = self.before_plan() {
             return Some(original.clone());
         }
-        self.steps.first()?;
+        self.steps.iter().next()?;
         Self::new(self.scheme_at_start.clone(), self.start.clone()).ok()
     }
 
@@ -191,7 +192,7 @@ impl Deployment {
         let is_same_kind = scheme.spec().kind == self.scheme.spec().kind;
         let mut deployment = self
             .afresh(scheme, if is_same_kind { self.start.clone() } else { self.start.without_holdings() })?;
-        for (step, trial) in &self.steps {
+        for (step, trial) in self.steps.iter() {
             deployment = deployment.take_step(step.clone(), *trial)?.after;
         }
         Ok(deployment)

@@ -24,6 +24,7 @@ mod repeated;
 mod replication;
 mod ring_rule;
 mod slot_copies;
+mod steps_taken;
 mod systems;
 #[cfg(test)]
 pub mod tests;

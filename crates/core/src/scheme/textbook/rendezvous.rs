@@ -56,8 +56,7 @@ struct Rendezvous {
 
 impl Rendezvous {
     fn scorer(&self, cluster: &Cluster) -> Scorer {
-        let mut nodes = cluster.live_by_name();
-        nodes.shrink_to_fit();
+        let nodes = cluster.live_by_name();
         let members = || nodes.iter().map(|&index| &cluster.nodes()[index as usize]);
         let seeds = members().map(|node| mix(self.key_hash.function().hash(node.name.as_bytes()))).collect();
         let is_weighted = !self.ignores_weights && !cluster.has_equal_weights();
