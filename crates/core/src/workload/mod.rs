@@ -13,6 +13,7 @@ mod stream;
 #[cfg(test)]
 mod tests;
 mod trial_keys;
+mod zipf;
 
 use std::fmt::{self, Display};
 use std::fs::File;

@@ -5,9 +5,9 @@ use std::sync::{Arc, OnceLock};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 use rand_distr::{Binomial, Distribution};
-use rayon::prelude::*;
 
 use super::measure::Measure;
+use super::zipf;
 use crate::trial::{Purpose, Trial};
 
 /// Probabilities are whole parts of this, so that their sums are exact in any order.
@@ -56,7 +56,7 @@ impl Popularity {
         if let Some(odds) = self.odds.get() {
             return odds;
         }
-        let odds = zipf_odds(self.keys as usize, self.exponent);
+        let odds = zipf::odds(self.keys as usize, self.exponent, CERTAINTY);
         // Not computed inside this call: a thread that waits on parallel work may come here again.
         self.odds.get_or_init(|| Arc::new(odds))
     }
@@ -82,15 +82,6 @@ impl Popularity {
             total: requests.unwrap_or(1.0),
         }
     }
-}
-
-fn zipf_odds(keys: usize, exponent: f64) -> Vec<u64> {
-    // libm gives the same bits on every platform; the standard library need not.
-    let terms: Vec<f64> =
-        (0..keys).into_par_iter().map(|index| libm::pow(index as f64 + 1.0, -exponent)).collect();
-    // The smallest terms are added first, which loses least to rounding.
-    let scale = CERTAINTY / terms.iter().rev().sum::<f64>();
-    terms.into_iter().map(|term| (term * scale) as u64).collect()
 }
 
 /// Each key draws its count from the requests still left, so the work is in keys, not requests.
