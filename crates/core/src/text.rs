@@ -119,25 +119,55 @@ pub fn lower_first(action: &str) -> String {
 
 /// Rounds to `digits` significant digits, so that the value in memory is the value printed.
 pub fn rounded(value: f64, digits: i32) -> f64 {
-    /// Every power of ten that an `f64` holds exactly.
-    const POWERS: [f64; 23] = [
-        1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17,
-        1e18, 1e19, 1e20, 1e21, 1e22,
-    ];
     if value == 0.0 {
         return 0.0;
     }
-    let decimals = digits - 1 - libm::log10(value.abs()).floor() as i32;
+    let decimals = digits - 1 - decimal_exponent(value.abs());
     match POWERS.get(decimals.unsigned_abs() as usize) {
-        Some(power) if decimals >= 0 => (value * power).round() / power,
-        Some(power) => (value / power).round() * power,
+        Some(power) if decimals >= 0 => nearest_whole(value * power) / power,
+        Some(power) => nearest_whole(value / power) * power,
         None => format!("{value:.*e}", digits as usize - 1).parse().unwrap_or(value),
     }
+}
+
+/// Every power of ten that an `f64` holds exactly.
+const POWERS: [f64; 23] = [
+    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18,
+    1e19, 1e20, 1e21, 1e22,
+];
+
+/// Returns the whole part of a logarithm. Every figure of a run is rounded, so the usual sizes are spared the
+/// maths library. A size within a bit of a power of ten may get either exponent, and rounds alike under both.
+fn decimal_exponent(size: f64) -> i32 {
+    if !(1e-21..1e21).contains(&size) {
+        return libm::log10(size).floor() as i32;
+    }
+    let binary_exponent = (size.to_bits() >> 52) as i32 - 1023;
+    // The fraction 1233 / 4096 is the logarithm of 2, so the answer is this or one less.
+    let upper = ((binary_exponent * 1233) >> 12) + 1;
+    let power = POWERS[upper.unsigned_abs() as usize];
+    let is_below = if upper >= 0 { size < power } else { size * power < 1.0 };
+    upper - i32::from(is_below)
+}
+
+/// Does what `round` does for a size of at least 1, without a call to the maths library.
+fn nearest_whole(value: f64) -> f64 {
+    if value.abs() < 1e15 { (value + 0.5f64.copysign(value)) as i64 as f64 } else { value.round() }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn rounding_is_right_beside_every_power_of_ten_and_of_two() {
+        let of_ten = (-25..25).map(|exponent| format!("1e{exponent}").parse::<f64>().unwrap());
+        for power in of_ten.chain((-80..80).map(|exponent| 2f64.powi(exponent) * 1.000_000_1)) {
+            for value in [power.next_down(), power, power.next_up(), -power * 0.999_876_543] {
+                assert_eq!(Ok(rounded(value, 6)), format!("{value:.5e}").parse(), "{value:e}");
+            }
+        }
+    }
 
     #[test]
     fn figures_keep_three_digits() {

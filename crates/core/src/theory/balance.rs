@@ -2,6 +2,8 @@
 
 use statrs::function::gamma::{checked_gamma_ur, ln_gamma};
 
+use crate::vector::Vectors;
+
 /// A `Share` is one node's share of a measure, as a random variable with this mean and variance.
 #[derive(Clone, Copy, Debug)]
 pub struct Share {
@@ -101,14 +103,32 @@ fn gamma_tails(shape: u64, xs: &[f64]) -> Vec<f64> {
         return xs.iter().map(|&x| checked_gamma_ur(shape as f64, x).unwrap_or(1.0)).collect();
     }
     // For a whole shape it is a Poisson sum, which Horner's rule finds for every x at once.
-    let mut sums = vec![1.0; xs.len()];
-    for term in (1..shape).rev() {
-        let reciprocal = 1.0 / term as f64;
-        for (sum, x) in sums.iter_mut().zip(xs) {
-            *sum = 1.0 + *sum * x * reciprocal;
-        }
+    let mut sums = Vec::with_capacity(xs.len() + LANES);
+    for xs in xs.chunks(LANES) {
+        let mut lanes = [0.0; LANES];
+        lanes[..xs.len()].copy_from_slice(xs);
+        sums.extend(Vectors::best().run(
+            #[inline(always)]
+            || poisson_sums(shape, &lanes),
+        ));
     }
     sums.iter().zip(xs).map(|(sum, x)| (sum * (-x).exp()).min(1.0)).collect()
+}
+
+/// This many sums fit in the registers together.
+const LANES: usize = 56;
+
+/// Returns the first `terms` of the series of e^x, for each x.
+#[inline(always)]
+fn poisson_sums(terms: u64, xs: &[f64; LANES]) -> [f64; LANES] {
+    let mut sums = [1.0; LANES];
+    for term in (1..terms as i32).rev() {
+        let reciprocal = 1.0 / f64::from(term);
+        for lane in 0..LANES {
+            sums[lane] = 1.0 + sums[lane] * xs[lane] * reciprocal;
+        }
+    }
+    sums
 }
 
 #[cfg(test)]
