@@ -30,7 +30,7 @@
 //!
 //! A [`Deployment`] is a scheme laid out on a cluster, and a [`Probe`] measures it. A [`Config`] reads
 //! both from a real system's file, and [`register_buckets`] or [`register`] adds a scheme of your own.
-//! [`register_route`] adds a route for a replay.
+//! [`register_route`] adds a route for a replay. [`compiled`] has the quickest lookups of one key at a time.
 //!
 //! [`ask`] has a request and an answer for each of the program's commands, with its gates and warnings as data.
 //!
@@ -59,6 +59,8 @@ pub use shardlab_core::hash::HashFunction;
 pub use shardlab_core::measure::Balance;
 pub use shardlab_core::placement::{AllKeys, Placement};
 pub use shardlab_core::replay::{Route, RouteOptions, View, register_route};
+#[doc(inline)]
+pub use shardlab_core::scheme::compiled;
 pub use shardlab_core::scheme::{
     Buckets, Claims, Deployment, Scheme, Setup, check_contract, register, register_buckets,
     register_load_aware, register_stateful,

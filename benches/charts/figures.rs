@@ -25,7 +25,11 @@ const TOPICS: [Topic; 2] = [
     Topic {
         name: "lookup",
         task: "look up a key",
-        panels: &[(Operation::Key, "shardlab key by key"), (Operation::Batch, "shardlab in batches")],
+        panels: &[
+            (Operation::Key, "locate"),
+            (Operation::Compiled, "compiled"),
+            (Operation::Batch, "locate_all"),
+        ],
     },
     Topic { name: "build", task: "build a placement", panels: &[(Operation::Build, "")] },
 ];

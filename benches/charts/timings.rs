@@ -22,8 +22,10 @@ pub(crate) struct Timing {
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Operation {
-    /// Keys are looked up one at a time.
+    /// Keys are looked up one at a time, in shardlab by `locate`.
     Key,
+    /// The same, by a lookup that is compiled for the scheme.
+    Compiled,
     /// Many keys are looked up in one call.
     Batch,
     Build,

@@ -12,6 +12,7 @@ pub mod group;
 pub mod limits;
 pub mod lock;
 pub mod memory;
+mod modulus;
 pub mod notice;
 pub mod sort;
 pub mod template;
@@ -45,7 +46,7 @@ pub use error::{Error, Result};
 pub use hash::HashFunction;
 pub use placement::Placement;
 pub use scheme::{
-    Buckets, Deployment, Scheme, check_contract, register, register_buckets, register_stateful,
+    Buckets, Deployment, Scheme, check_contract, compiled, register, register_buckets, register_stateful,
 };
 pub use trial::Trial;
 pub use workload::{Measure, Workload};

@@ -23,7 +23,12 @@ impl Vectors {
         let sets = {
             use std::arch::is_x86_feature_detected as has;
             let avx2 = has!("avx2") && has!("bmi2");
-            let avx512 = avx2 && has!("avx512f") && has!("avx512dq") && has!("avx512vl");
+            let avx512 = avx2
+                && has!("avx512f")
+                && has!("avx512cd")
+                && has!("avx512bw")
+                && has!("avx512dq")
+                && has!("avx512vl");
             [(true, Set::Portable), (avx2, Set::Avx2), (avx512, Set::Avx512)]
         };
         #[cfg(not(target_arch = "x86_64"))]
@@ -67,7 +72,7 @@ fn with_avx2<T>(kernel: impl FnOnce() -> T) -> T {
 }
 
 #[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2,bmi2,avx512f,avx512dq,avx512vl")]
+#[target_feature(enable = "avx2,bmi2,avx512f,avx512cd,avx512bw,avx512dq,avx512vl")]
 fn with_avx512<T>(kernel: impl FnOnce() -> T) -> T {
     kernel()
 }

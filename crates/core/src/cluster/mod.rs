@@ -1,5 +1,6 @@
 //! Nodes, their weights, and changes to them.
 
+mod by_name;
 mod change;
 mod count;
 mod departed;
@@ -251,23 +252,7 @@ impl Cluster {
 
     /// The indices of the live nodes, sorted by name. Ties broken in this order do not depend on the list's.
     pub(crate) fn live_by_name(&self) -> Vec<u32> {
-        let name_of = |index: u32| self.nodes[index as usize].name.as_bytes();
-        // Numbers sort far sooner than text, so each name's first twelve bytes stand above its index.
-        let mut order = Vec::with_capacity(self.live_count());
-        for (index, node) in self.live() {
-            let name = node.name.as_bytes();
-            let mut bytes = [0; 16];
-            match name.first_chunk::<12>() {
-                Some(start) => bytes[..12].copy_from_slice(start),
-                None => bytes[..name.len()].copy_from_slice(name),
-            }
-            order.push(u128::from_be_bytes(bytes) | u128::from(index));
-        }
-        order.sort_unstable();
-        for alike in order.chunk_by_mut(|a, b| a >> 32 == b >> 32) {
-            alike.sort_unstable_by_key(|&number| name_of(number as u32));
-        }
-        order.iter().map(|&number| number as u32).collect()
+        by_name::sorted(self.nodes(), self.live().map(|(index, _)| index))
     }
 
     /// The index of a live node of the greatest weight.
@@ -348,15 +333,4 @@ fn check_nodes(nodes: &[Node]) -> Result<()> {
         bail!("no node is live; at least one must be up, with a weight above 0");
     }
     Ok(())
-}
-
-#[test]
-fn live_nodes_sort_as_their_names_do() {
-    let names =
-        ["cache-server-2", "b", "cache-server-10", "cache-server", "b\0", "é", "a", "cache-serve", "down"];
-    let nodes = names.map(|name| Node { up: name != "down", ..Node::new(name) });
-    let order = Cluster::new(nodes.to_vec()).unwrap().live_by_name();
-    let mut plain = names[..8].to_vec();
-    plain.sort_unstable();
-    assert_eq!(order.iter().map(|&node| names[node as usize]).collect::<Vec<_>>(), plain);
 }

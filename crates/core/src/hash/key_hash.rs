@@ -116,6 +116,17 @@ impl KeyHash {
         hash & self.mask
     }
 
+    #[inline(always)]
+    pub fn is_plain_xxh3(&self) -> bool {
+        self.inlined == Inlined::Xxh3
+    }
+
+    /// Returns the hash of a short key under plain xxh3, which takes so few instructions that they go in line.
+    #[inline(always)]
+    pub fn of_usual(&self, key: &[u8]) -> Option<u64> {
+        if self.is_plain_xxh3() { Some(tuned::xxh3::of_short(key)? & self.mask) } else { None }
+    }
+
     /// Adds up what `owner_of` makes of each key's hash. The way of hashing is chosen once, outside the loop.
     #[inline(always)]
     pub fn sum_over(self, keys: &[&[u8]], owner_of: impl Fn(u64) -> u32) -> u64 {

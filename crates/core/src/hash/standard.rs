@@ -99,14 +99,17 @@ impl HashFunction {
     }
 }
 
-/// Only short keys are hashed in line: the whole function is too large for the compiler to inline.
+/// Only short keys are hashed in line.
 #[inline(always)]
 pub(super) fn xxh3_inlined(key: &[u8]) -> u64 {
     #[inline(never)]
-    fn long(key: &[u8]) -> u64 {
+    fn of_any(key: &[u8]) -> u64 {
         xxh3_64(key)
     }
-    if key.len() <= 16 { xxh3_64(key) } else { long(key) }
+    match tuned::xxh3::of_short(key) {
+        Some(hash) => hash,
+        None => of_any(key),
+    }
 }
 
 /// Returns the MD5 of each text, as a little-endian number.

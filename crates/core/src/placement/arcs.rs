@@ -15,10 +15,15 @@ impl Arcs {
     /// Takes at least one (position, owner). Equal positions keep the order in which they are given.
     pub fn new(mut points: Vec<(u64, u32)>) -> Self {
         sort::by_position(&mut points, |&(position, _)| position);
-        let owners = points.iter().map(|&(_, owner)| owner).collect();
-        // The index adds one more.
-        let mut positions = Vec::with_capacity(points.len() + 1);
-        positions.extend(points.into_iter().map(|(position, _)| position));
+        Self::from_sorted(points.into_iter())
+    }
+
+    /// Does the same for points that are in order already.
+    pub fn from_sorted(points: impl ExactSizeIterator<Item = (u64, u32)>) -> Self {
+        // The index adds one more position.
+        let mut lists = (Vec::with_capacity(points.len() + 1), Vec::with_capacity(points.len()));
+        lists.extend(points);
+        let (positions, owners) = lists;
         Self { index: PointIndex::new(positions), owners }
     }
 
@@ -34,7 +39,7 @@ impl Arcs {
         &self.owners
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn owner(&self, hash: u64) -> u32 {
         self.owners[self.index.arc(hash)]
     }

@@ -46,6 +46,8 @@ pub struct Placement {
 
 /// A shape is all that the measuring code knows of a placement. That code picks its path by the
 /// shape, never by a scheme's name.
+// A plain tag is quicker to test than one that is packed into a field.
+#[repr(u8)]
 pub enum Shape {
     /// Sorted points cut the hash space into arcs, as on a ring.
     Arcs(Arcs),
@@ -210,6 +212,8 @@ impl Placement {
     /// The index in [`Cluster::nodes`](crate::Cluster::nodes) of the key's owner, which may be down
     /// if the scheme does not reroute. `None` if the key has no fixed owner, as in an unassigned
     /// slot, or under `bounded`, which needs [`Placement::locate_all`].
+    ///
+    /// A program that knows its scheme can save a little with [`compiled`](crate::compiled).
     #[inline(always)]
     pub fn locate(&self, key: impl AsRef<[u8]>) -> Option<usize> {
         index_of(self.owner_of_key(key.as_ref()))
@@ -218,6 +222,13 @@ impl Placement {
     /// The owner of each of `keys`, taken to be all the keys there are. For many keys this is
     /// faster than [`Placement::locate`], as it can use vector instructions.
     pub fn locate_all(&self, keys: &[impl AsRef<[u8]>]) -> Vec<Option<usize>> {
+        // A table gains nothing from vectors, and is quickest in one pass.
+        if let Shape::Table(table) = &self.shape
+            && self.key_hash.is_plain_xxh3()
+        {
+            let locate = self.compiled_with(|hash| table.owner(hash));
+            return keys.iter().map(|key| locate(key.as_ref())).collect();
+        }
         let batch = if self.needs_all_keys() { keys.len().max(1) } else { BATCH };
         let mut found = Vec::with_capacity(keys.len());
         let mut bytes = Vec::new();
@@ -230,6 +241,24 @@ impl Placement {
             found.extend(owners[..keys.len()].iter().copied().map(index_of));
         }
         found
+    }
+
+    /// Returns [`Placement::locate`], with `owner_of` in place of the shape.
+    #[inline(always)]
+    pub(crate) fn compiled_with(
+        &self,
+        owner_of: impl Fn(u64) -> u32 + Copy,
+    ) -> impl Fn(&[u8]) -> Option<usize> + Copy {
+        // Only an argument can be marked for inlining.
+        std::convert::identity(
+            #[inline(always)]
+            move |key: &[u8]| {
+                index_of(match self.usual_hash(key) {
+                    Some(hash) => owner_of(hash),
+                    None => self.owner_of_any_key(key),
+                })
+            },
+        )
     }
 
     /// Looks the keys up one by one, in a loop that is compiled for the scheme's own type, and adds up the
@@ -284,6 +313,22 @@ impl Placement {
 
     #[inline(always)]
     pub(crate) fn owner_of_key(&self, key: &[u8]) -> u32 {
+        match (self.usual_hash(key), &self.shape) {
+            (Some(hash), Shape::Table(table)) => table.owner(hash),
+            (Some(hash), Shape::Opaque(lookup)) => lookup.owner(&hash),
+            (Some(hash), Shape::Arcs(arcs)) => arcs.owner(hash),
+            _ => self.owner_of_any_key(key),
+        }
+    }
+
+    #[inline(always)]
+    fn usual_hash(&self, key: &[u8]) -> Option<u64> {
+        if self.least_key_length == 0 { self.key_hash.of_usual(key) } else { None }
+    }
+
+    /// It is kept out of line, so that a caller's loop has room for its own values in the registers.
+    #[inline(never)]
+    fn owner_of_any_key(&self, key: &[u8]) -> u32 {
         match &self.shape {
             _ if key.len() < self.least_key_length => NO_OWNER,
             Shape::OpaqueOnKeys(lookup) => lookup.owner(key),

@@ -1,21 +1,22 @@
 //! The table shape: the hash picks one of m buckets, and a table names the owner.
 
-use strength_reduce::StrengthReducedU64;
-
 use crate::hash::KeyHash;
+use crate::modulus::Modulus;
 
 /// A table lists the owner of each bucket. A hash falls in the bucket at its remainder.
 pub struct Table {
     owners: Vec<u32>,
-    /// This divides by multiplying, since a 64-bit `%` would cost more than the hash.
-    modulus: StrengthReducedU64,
+    modulus: Modulus,
+    /// Whether each bucket's owner is its own number, as under plain modulo. The table then need not be read.
+    is_in_list_order: bool,
 }
 
 impl Table {
     /// `owners` must not be empty. A hash goes to the entry at its remainder by their number.
     pub fn new(mut owners: Vec<u32>) -> Self {
         owners.shrink_to_fit();
-        Self { modulus: StrengthReducedU64::new(owners.len() as u64), owners }
+        let is_in_list_order = owners.iter().copied().eq(0..owners.len() as u32);
+        Self { modulus: Modulus::new(owners.len() as u64), is_in_list_order, owners }
     }
 
     /// Lists each node as many times as it says.
@@ -29,12 +30,13 @@ impl Table {
 
     #[inline]
     pub fn bucket(&self, hash: u64) -> usize {
-        (hash % self.modulus) as usize
+        self.modulus.remainder(hash) as usize
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn owner(&self, hash: u64) -> u32 {
-        self.owners[self.bucket(hash)]
+        let bucket = self.bucket(hash);
+        if self.is_in_list_order { bucket as u32 } else { self.owners[bucket] }
     }
 
     pub fn sum_of_owners(&self, key_hash: KeyHash, keys: &[&[u8]]) -> u64 {
@@ -44,16 +46,12 @@ impl Table {
         if size.is_power_of_two() {
             return key_hash.sum_over(keys, |hash| table[(hash & (size - 1)) as usize]);
         }
-        let modulus = self.modulus;
-        key_hash.sum_over(keys, |hash| table[(hash % modulus) as usize])
+        key_hash.sum_over(keys, |hash| self.owner(hash))
     }
 
     pub fn owners_of(&self, hashes: &[u64], owners: &mut [u32]) {
-        // The compiler can keep these copies in registers.
-        let table = &self.owners[..];
-        let modulus = self.modulus;
         for (owner, &hash) in owners.iter_mut().zip(hashes) {
-            *owner = table[(hash % modulus) as usize];
+            *owner = self.owner(hash);
         }
     }
 }

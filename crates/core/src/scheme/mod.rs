@@ -6,6 +6,7 @@ mod buckets;
 mod capacity;
 mod client_scores;
 mod clients;
+pub mod compiled;
 mod contiguous;
 mod contract;
 mod custom;

@@ -69,7 +69,9 @@ impl<B: BuiltInBuckets> Algorithm for Numbered<B> {
 
     fn place(&self, cluster: &Cluster) -> Result<Placement> {
         let empty = self.empty.sized_for(cluster.nodes_at_start())?;
-        Ok(Numbering::new(empty, self.empty.renumbering(), cluster)?.into_placement(self.key_hash))
+        Ok(Numbering::new(empty, self.empty.renumbering(), cluster)?
+            .trusting_its_buckets()
+            .into_placement(self.key_hash))
     }
 
     fn place_after(&self, before: &Placement, transition: &Transition) -> Result<Placement> {
@@ -79,7 +81,7 @@ impl<B: BuiltInBuckets> Algorithm for Numbered<B> {
         }
         let mut numbering = Numbering::<B>::after(before, renumbering, transition)?;
         numbering.buckets.take_options_of(&self.empty);
-        Ok(numbering.into_placement(self.key_hash))
+        Ok(numbering.trusting_its_buckets().into_placement(self.key_hash))
     }
 
     fn facts(&self, cluster: &Cluster) -> Facts {

@@ -21,12 +21,19 @@ pub(super) struct Numbering<B> {
     renumbering: Option<Renumbering>,
     /// The node of each bucket, or `NO_OWNER` for a bucket that was removed.
     nodes: Vec<u32>,
+    /// Whether each bucket is the node of its own number, so that a lookup need not read `nodes`.
+    is_in_list_order: bool,
 }
 
 impl<B: Buckets> Numbering<B> {
     /// Gives every node a bucket in list order, and then removes those that are not live, the last first.
     pub fn new(empty: B, renumbering: Option<Renumbering>, cluster: &Cluster) -> Result<Self> {
-        let mut numbering = Self { buckets: empty, renumbering, nodes: Vec::with_capacity(cluster.len()) };
+        let mut numbering = Self {
+            buckets: empty,
+            renumbering,
+            nodes: Vec::with_capacity(cluster.len()),
+            is_in_list_order: false,
+        };
         for (node, _) in cluster.numbered() {
             numbering.add(node)?;
         }
@@ -41,19 +48,28 @@ impl<B: Buckets> Numbering<B> {
         renumbering: Option<Renumbering>,
         transition: &Transition,
     ) -> Result<Self> {
-        if let Shape::Opaque(lookup) = before.shape()
-            && let Some(old) = (&**lookup as &dyn Any).downcast_ref::<Self>()
-        {
-            let mut numbering = Self { renumbering, ..old.clone() };
-            numbering.follow(transition)?;
-            return Ok(numbering);
-        }
-        bail!("the placement was made by another scheme; give one of this scheme's")
+        let Some(old) = Self::behind(before) else {
+            bail!("the placement was made by another scheme; give one of this scheme's");
+        };
+        let mut numbering = Self { renumbering, is_in_list_order: false, ..old.clone() };
+        numbering.follow(transition)?;
+        Ok(numbering)
+    }
+
+    /// Returns the numbering behind a placement, if that has buckets of this type.
+    pub fn behind(placement: &Placement) -> Option<&Self> {
+        let Shape::Opaque(lookup) = placement.shape() else { return None };
+        (&**lookup as &dyn Any).downcast_ref()
     }
 
     pub fn into_placement(self, key_hash: KeyHash) -> Placement {
         let has_copy_order = self.buckets.copy(0, 1).is_some();
         Placement::new(key_hash, Shape::Opaque(Box::new(self))).with_own_copy_order(has_copy_order)
+    }
+
+    /// Speeds lookups up. The buckets must never name one that is not live, which a registered scheme may do.
+    pub fn trusting_its_buckets(self) -> Self {
+        Self { is_in_list_order: self.nodes.iter().copied().eq(0..self.nodes.len() as u32), ..self }
     }
 
     /// A registered scheme may name a bucket that is not live, which then has no node.
@@ -159,13 +175,16 @@ impl<B: Buckets> Numbering<B> {
 impl<B: Buckets> Lookup<u64> for Numbering<B> {
     #[inline(always)]
     fn owner(&self, hash: &u64) -> u32 {
-        self.node_of(self.buckets.bucket(*hash))
+        let bucket = self.buckets.bucket(*hash);
+        if self.is_in_list_order { bucket } else { self.node_of(bucket) }
     }
 
     fn owners(&self, hashes: &[u64], owners: &mut [u32]) {
         self.buckets.buckets(hashes, owners);
-        for owner in owners.iter_mut() {
-            *owner = self.node_of(*owner);
+        if !self.is_in_list_order {
+            for owner in owners.iter_mut() {
+                *owner = self.node_of(*owner);
+            }
         }
     }
 

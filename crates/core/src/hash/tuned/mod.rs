@@ -3,6 +3,7 @@
 pub(super) mod crc16;
 pub(super) mod crc32;
 pub(super) mod md5;
+pub(super) mod xxh3;
 
 /// Keys of every length up to past two MD5 blocks.
 #[cfg(test)]

@@ -138,7 +138,8 @@ fn host_and_port(name: &str) -> (&str, &str) {
 
 /// Servers that are down keep their points, and pass the keys on to the next one that is up.
 fn ring(listed: &Listed, up: &[bool]) -> Arcs {
-    let mut points = Vec::new();
+    let total_weight: u64 = listed_weights(listed).map(|(_, weight)| weight).sum();
+    let mut points = Vec::with_capacity((total_weight * POINTS_PER_WEIGHT) as usize);
     for ((index, weight), node) in listed_weights(listed).zip(listed.lines.nodes()) {
         let (host, port) = host_and_port(&node.name);
         // Each point is the CRC of the host, a zero, the port and the point before.
@@ -146,21 +147,20 @@ fn ring(listed: &Listed, up: &[bool]) -> Arcs {
         let mut point = 0;
         points.extend((0..weight * POINTS_PER_WEIGHT).map(|_| {
             point = standard::crc32_with_word(of_address, point);
-            (u64::from(point), index)
+            (point, index)
         }));
     }
-    sort::by_position(&mut points, |&(position, _)| position);
+    sort::by_position(&mut points, |&(position, _)| position.into());
     points.dedup_by_key(|&mut (position, _)| position);
-    if up.iter().all(|&is_up| is_up) {
-        return Arcs::new(points);
-    }
-    let mut served = Vec::with_capacity(points.len());
-    for (start, &(position, _)) in points.iter().enumerate() {
+    let served = points.iter().enumerate().map(|(start, &(position, own_node))| {
+        if up[own_node as usize] {
+            return (position.into(), own_node);
+        }
         let mut picks =
             points[start..].iter().chain(points.iter().cycle()).take(MOST_PICKS).map(|&(_, node)| node);
-        served.push((position, picks.find(|&node| up[node as usize]).unwrap_or(NO_OWNER)));
-    }
-    Arcs::new(served)
+        (position.into(), picks.find(|&node| up[node as usize]).unwrap_or(NO_OWNER))
+    });
+    Arcs::from_sorted(served)
 }
 
 /// Plain `hash` with a server down: the key is hashed again, behind the number of the try.

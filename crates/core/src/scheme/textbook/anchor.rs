@@ -2,10 +2,9 @@
 //!
 //! A lookup takes about 1 + ln(capacity / n) draws. Memory is 20 bytes times the capacity.
 
-use strength_reduce::StrengthReducedU64;
-
 use crate::error::{Result, unsupported};
 use crate::hash::splitmix::draw;
+use crate::modulus::Modulus;
 use crate::scheme::capacity::{CAPACITY, Capacity};
 use crate::scheme::numbered::{self, BuiltInBuckets};
 use crate::scheme::{Buckets, HASH, Kind, tuned};
@@ -23,11 +22,10 @@ pub(in crate::scheme) const KIND: Kind = Kind {
 
 /// The paper's arrays A, K, W and L, and its stack R. They are filled at the first `add`.
 #[derive(Clone)]
-struct Anchor {
+pub(in crate::scheme) struct Anchor {
     option: Capacity,
     capacity: u32,
-    /// It divides by the capacity more quickly than the processor does.
-    modulus: StrengthReducedU64,
+    modulus: Modulus,
     /// For a removed bucket, how many were left just after it went. For a live one it is 0.
     left_after: Vec<u32>,
     /// For a removed bucket, the bucket that took its place in `working`.
@@ -45,7 +43,7 @@ impl Anchor {
         Self {
             option,
             capacity,
-            modulus: StrengthReducedU64::new(capacity.max(1).into()),
+            modulus: Modulus::new(capacity.max(1).into()),
             left_after: Vec::new(),
             stand_in: Vec::new(),
             working: Vec::new(),
@@ -63,7 +61,7 @@ impl Anchor {
 impl Buckets for Anchor {
     #[inline(always)]
     fn bucket(&self, hash: u64) -> u32 {
-        let mut bucket = (hash % self.modulus) as usize;
+        let mut bucket = self.modulus.remainder(hash) as usize;
         while let left @ 1.. = self.left_after[bucket] {
             bucket = ((draw(hash, bucket as u64) >> 1) % u64::from(left)) as usize;
             while self.left_after[bucket] >= left {

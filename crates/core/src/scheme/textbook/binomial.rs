@@ -3,7 +3,7 @@
 //! The bound has a price: just above a power of two, the newest buckets get up to 2^-tries too little.
 
 use crate::hash::splitmix::draw;
-use crate::scheme::contiguous::{self, GAP, Pick};
+use crate::scheme::contiguous::{self, Count, GAP, Pick};
 use crate::scheme::{HASH, Kind};
 use crate::spec::option;
 
@@ -24,8 +24,8 @@ struct Binomial {
 
 impl Pick for Binomial {
     #[inline(always)]
-    fn one(&self, hash: u64, count: u32) -> u32 {
-        let (count, range) = (u64::from(count), u64::from(count).next_power_of_two());
+    fn one(&self, hash: u64, count: Count) -> u32 {
+        let (count, range) = (u64::from(count.buckets), u64::from(count.range));
         let half = range / 2;
         let mut rehashed = hash;
         for _ in 0..self.tries {
@@ -80,7 +80,7 @@ fn the_stated_shares_are_those_of_counted_keys() {
     let binomial = Binomial { tries: 2 };
     let mut counts = [0.0; 9];
     for key in 0..1_000_000 {
-        counts[binomial.one(draw(7, key), 9) as usize] += 1e-6;
+        counts[binomial.one(draw(7, key), Count::new(9)) as usize] += 1e-6;
     }
     for (counted, stated) in counts.into_iter().zip(binomial.unequal_shares(9).unwrap()) {
         // The noise is 0.0003, and the last bucket is 0.02 short.

@@ -1,7 +1,10 @@
 //! FlipHash (Masson and Lee, arXiv:2402.17549): jump's guarantees, in under four hashes on average.
 
+use std::hint::select_unpredictable;
+
 use crate::scheme::Kind;
-use crate::scheme::contiguous::{self, OPTIONS, Pick};
+use crate::scheme::contiguous::{self, Count, OPTIONS};
+use crate::scheme::tuned::in_few_steps::InFewSteps;
 
 pub(in crate::scheme) const KIND: Kind = Kind {
     name: "flip",
@@ -13,12 +16,12 @@ pub(in crate::scheme) const KIND: Kind = Kind {
 const MOST_TRIES: u64 = 64;
 
 #[derive(Clone)]
-struct Flip;
+pub(in crate::scheme) struct Flip;
 
-impl Pick for Flip {
+impl InFewSteps for Flip {
     #[inline(always)]
-    fn one(&self, hash: u64, count: u32) -> u32 {
-        let (count, range) = (u64::from(count), u64::from(count).next_power_of_two());
+    fn plainly(hash: u64, count: Count) -> u32 {
+        let (count, range) = (u64::from(count.buckets), u64::from(count.range));
         let first_hash = rehash(hash, 0, 0);
         let bucket = in_power_of_two(hash, first_hash, range);
         if bucket < count {
@@ -36,6 +39,24 @@ impl Pick for Flip {
             }
         }
         in_power_of_two(hash, first_hash, half) as u32
+    }
+
+    #[inline(always)]
+    fn without_branches(hash: u64, count: Count) -> u32 {
+        let (count, range) = (u64::from(count.buckets), u64::from(count.range));
+        let half = range / 2;
+        let top_bit = half.trailing_zeros().into();
+        let first_hash = rehash(hash, 0, 0);
+        // It is right for a key in the upper half, and stays in the lower half for any other.
+        let mut candidate = (first_hash & (range - 1)) ^ (rehash(hash, top_bit, 0) & (half - 1));
+        for attempt in [1, 2] {
+            candidate = select_unpredictable(
+                candidate < count,
+                candidate,
+                rehash(hash, top_bit, attempt) & (range - 1),
+            );
+        }
+        select_unpredictable(candidate < half, in_power_of_two(hash, first_hash, half), candidate) as u32
     }
 }
 
@@ -64,4 +85,9 @@ fn matches_the_authors_crate() {
         "bucket",
         Flip,
     );
+}
+
+#[test]
+fn every_path_equals_the_plain_one() {
+    crate::scheme::tuned::in_few_steps::assert_every_path_is_the_plain_one::<Flip>();
 }

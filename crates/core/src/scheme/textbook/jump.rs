@@ -3,7 +3,7 @@
 //! Only the last bucket can go, so losing any other node forces a renumbering.
 
 use crate::scheme::Kind;
-use crate::scheme::contiguous::{self, OPTIONS, Pick};
+use crate::scheme::contiguous::{self, Count, OPTIONS, Pick};
 use crate::scheme::tuned::jump::MULTIPLIER;
 use crate::scheme::tuned::{self};
 use crate::vector::Vectors;
@@ -28,15 +28,16 @@ pub(super) fn jump(mut key: u64, buckets: u32) -> u32 {
 }
 
 #[derive(Clone)]
-pub(super) struct Jump;
+pub(in crate::scheme) struct Jump;
 
 impl Pick for Jump {
     #[inline]
-    fn one(&self, hash: u64, count: u32) -> u32 {
-        jump(hash, count)
+    fn one(&self, hash: u64, count: Count) -> u32 {
+        jump(hash, count.buckets)
     }
 
-    fn all(&self, hashes: &[u64], count: u32, buckets: &mut [u32]) {
+    fn all(&self, hashes: &[u64], count: Count, buckets: &mut [u32]) {
+        let count = count.buckets;
         match Vectors::best() {
             Vectors::PORTABLE => {
                 for (bucket, &hash) in buckets.iter_mut().zip(hashes) {

@@ -1,8 +1,11 @@
 //! JumpBackHash (Ertl, arXiv:2403.18682) with SplitMix64: jump's guarantees in constant expected time.
 
+use std::hint::select_unpredictable;
+
 use crate::hash::splitmix::draw;
 use crate::scheme::Kind;
-use crate::scheme::contiguous::{self, OPTIONS, Pick};
+use crate::scheme::contiguous::{self, Count, OPTIONS};
+use crate::scheme::tuned::in_few_steps::InFewSteps;
 
 pub(in crate::scheme) const KIND: Kind = Kind {
     name: "jumpback",
@@ -12,37 +15,57 @@ pub(in crate::scheme) const KIND: Kind = Kind {
 };
 
 #[derive(Clone)]
-struct JumpBack;
+pub(in crate::scheme) struct JumpBack;
 
-impl Pick for JumpBack {
+impl InFewSteps for JumpBack {
+    /// Each set bit of `ranges` says that the key jumps somewhere between that power of two and the next.
+    /// The answer is its last jump that is to a bucket.
     #[inline(always)]
-    fn one(&self, hash: u64, count: u32) -> u32 {
-        jump_back(hash, count)
+    fn plainly(hash: u64, Count { buckets, range, .. }: Count) -> u32 {
+        let words = two_words(hash, 0);
+        let ranges = (words[0] ^ words[1]) & (range - 1);
+        let mut candidate = last_jump(ranges, words);
+        if candidate < buckets {
+            return candidate;
+        }
+        // Only the upper half can reach past the last bucket.
+        let mut draws = 0;
+        while candidate >= buckets {
+            draws += 1;
+            let [first, second] = two_words(hash, draws).map(|word| word & (range - 1));
+            candidate = select_unpredictable(first < buckets, first, second);
+        }
+        let half = range / 2;
+        select_unpredictable(candidate < half, last_jump(ranges & (half - 1), words), candidate)
+    }
+
+    #[inline(always)]
+    fn without_branches(hash: u64, Count { buckets, range, .. }: Count) -> u32 {
+        let half = range / 2;
+        let words = two_words(hash, 0);
+        let ranges = words[0] ^ words[1];
+        let lower_ranges = ranges & (half - 1);
+        let offset = select_unpredictable(lower_ranges.count_ones() % 2 == 1, words[0], words[1]);
+        let mut candidate = (ranges & half) + (offset & (half - 1));
+        for word in two_words(hash, 1) {
+            candidate = select_unpredictable(candidate < buckets, candidate, word & (range - 1));
+        }
+        select_unpredictable(candidate < half, last_jump(lower_ranges, words), candidate)
     }
 }
 
-/// Each set bit of `ranges` says that the key jumps somewhere between that power of two and
-/// the next. The answer is its last jump below `buckets`.
+/// Returns the low and the high half of a draw.
 #[inline(always)]
-fn jump_back(key: u64, buckets: u32) -> u32 {
-    let word = |index: u64| (draw(key, index / 2) >> (index % 2 * 32)) as u32;
-    let low = word(0);
-    let high = word(1);
-    let mut ranges = (low ^ high) & (buckets.next_power_of_two() - 1);
-    let mut next_word = 2;
-    while ranges != 0 {
-        let start = 1 << ranges.ilog2();
-        let mut candidate = start + (if ranges.count_ones() % 2 == 1 { high } else { low } & (start - 1));
-        while candidate >= buckets {
-            candidate = word(next_word) & (2 * start - 1);
-            next_word += 1;
-        }
-        if candidate >= start {
-            return candidate;
-        }
-        ranges ^= start;
-    }
-    0
+fn two_words(hash: u64, index: u64) -> [u32; 2] {
+    let both = draw(hash, index);
+    [both as u32, (both >> 32) as u32]
+}
+
+/// Returns where the key jumps to in the highest of `ranges`, or 0 if there is none.
+#[inline(always)]
+fn last_jump(ranges: u32, [low, high]: [u32; 2]) -> u32 {
+    let start = 1 << (ranges | 1).ilog2();
+    (ranges & start) + (select_unpredictable(ranges.count_ones() % 2 == 1, high, low) & (start - 1))
 }
 
 #[test]
@@ -52,4 +75,9 @@ fn matches_hash4j() {
         "bucket",
         JumpBack,
     );
+}
+
+#[test]
+fn every_path_equals_the_plain_one() {
+    crate::scheme::tuned::in_few_steps::assert_every_path_is_the_plain_one::<JumpBack>();
 }

@@ -6,7 +6,7 @@ use super::jump::Jump;
 use crate::error::Result;
 use crate::hash::splitmix::draw;
 use crate::memory::hash_table_bytes;
-use crate::scheme::contiguous::Pick;
+use crate::scheme::contiguous::{Count, Pick};
 use crate::scheme::numbered::{self, BuiltInBuckets};
 use crate::scheme::{Buckets, HASH, Kind};
 
@@ -57,11 +57,11 @@ impl Memento {
 impl Buckets for Memento {
     #[inline(always)]
     fn bucket(&self, hash: u64) -> u32 {
-        self.past_holes(hash, Jump.one(hash, self.size))
+        self.past_holes(hash, Jump.one(hash, Count::new(self.size)))
     }
 
     fn buckets(&self, hashes: &[u64], buckets: &mut [u32]) {
-        Jump.all(hashes, self.size, buckets);
+        Jump.all(hashes, Count::new(self.size), buckets);
         for (bucket, &hash) in buckets.iter_mut().zip(hashes) {
             *bucket = self.past_holes(hash, *bucket);
         }

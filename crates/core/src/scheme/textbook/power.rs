@@ -4,7 +4,8 @@ use std::hint::select_unpredictable;
 
 use crate::hash::splitmix::draw;
 use crate::scheme::Kind;
-use crate::scheme::contiguous::{self, OPTIONS, Pick};
+use crate::scheme::contiguous::{self, Count, OPTIONS};
+use crate::scheme::tuned::in_few_steps::InFewSteps;
 
 pub(in crate::scheme) const KIND: Kind = Kind {
     name: "power",
@@ -14,12 +15,14 @@ pub(in crate::scheme) const KIND: Kind = Kind {
 };
 
 #[derive(Clone)]
-struct Power;
+pub(in crate::scheme) struct Power;
 
-impl Pick for Power {
+impl InFewSteps for Power {
+    const BREAK_EVEN_PERCENT: u32 = 35;
+
     #[inline(always)]
-    fn one(&self, hash: u64, count: u32) -> u32 {
-        let (count, range) = (u64::from(count), u64::from(count).next_power_of_two());
+    fn plainly(hash: u64, count: Count) -> u32 {
+        let (count, range) = (u64::from(count.buckets), u64::from(count.range));
         let bucket = in_power_of_two(hash, range);
         if bucket < count {
             return bucket as u32;
@@ -39,6 +42,18 @@ impl Pick for Power {
         }
         select_unpredictable(bucket >= half, bucket, in_power_of_two(hash, half)) as u32
     }
+
+    #[inline(always)]
+    fn without_branches(hash: u64, count: Count) -> u32 {
+        let (count, half) = (u64::from(count.buckets), u64::from(count.range / 2));
+        let top_bit = u64::from(half.trailing_zeros());
+        let in_upper_half = (hash & half) + (draw(hash, top_bit) & (half - 1));
+        let first_divisor = (draw(draw(hash, 32 + top_bit), 0) >> 32) + 1;
+        // A key past the last bucket falls back to the lower half if its first jump leaves at once.
+        let if_past = select_unpredictable(half << 32 >= count * first_divisor, 0, count);
+        let candidate = select_unpredictable(in_upper_half < count, in_upper_half, if_past);
+        select_unpredictable(candidate < half, in_power_of_two(hash, half), candidate) as u32
+    }
 }
 
 /// Picks one of `range` buckets, a power of two. The hash picks the highest bit, and a draw the rest.
@@ -57,4 +72,9 @@ fn matches_the_supsi_engine() {
         "bucket",
         Power,
     );
+}
+
+#[test]
+fn every_path_equals_the_plain_one() {
+    crate::scheme::tuned::in_few_steps::assert_every_path_is_the_plain_one::<Power>();
 }

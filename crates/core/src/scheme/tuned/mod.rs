@@ -2,6 +2,7 @@
 //! Each scheme's own file has the plain definition, which these are tested against.
 
 pub(super) mod anchor;
+pub(super) mod in_few_steps;
 pub(super) mod jump;
 pub(super) mod rendezvous;
 
