@@ -3,7 +3,7 @@
 //! Passes over the keys are parallel, and a thread that waits on one takes up other work. So
 //! nothing here may block on a cache that is being filled: it could be waiting for itself.
 
-use std::borrow::Cow;
+use std::borrow::{Borrow, Cow};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -34,6 +34,9 @@ const MOST_BUCKETS: usize = 1 << 21;
 
 /// The sums of one thread. Keys and their weights fit 64 bits, which is quicker to add.
 type Sums = PerMeasure<Vec<u64>>;
+
+/// Writes the cell of each hash.
+type FindCells<'a> = dyn Fn(&[u64], &mut [u32]) + Sync + 'a;
 
 /// Hashed keys are one trial's keys under one way of hashing. They can be summed into any cells,
 /// and all the schemes that hash alike share them.
@@ -110,19 +113,31 @@ impl<'a> HashedKeys<'a> {
 
     /// Returns what falls in the arc that ends at each point.
     pub(super) fn sum_into_arcs(&self, index: &PointIndex) -> Amounts {
+        self.sum_into_arcs_by(index.points(), || index)
+    }
+
+    /// Does the same for points in ascending order, which get an index only if the keys are not sorted.
+    pub(super) fn sum_up_to_points(&self, points: &[u64]) -> Amounts {
+        self.sum_into_arcs_by(points, || PointIndex::new(points.to_vec()))
+    }
+
+    fn sum_into_arcs_by<Index: Borrow<PointIndex>>(
+        &self,
+        points: &[u64],
+        index: impl FnOnce() -> Index,
+    ) -> Amounts {
         let is_time_to_sort = self.ring_passes.fetch_add(1, Ordering::Relaxed) == PASSES_BEFORE_SORTING;
         if is_time_to_sort && self.keys.len() as u64 <= MOST_SORTED {
             let sorted = SortedKeys::new(self.hashes(), &self.keys.weightings);
             self.sorted.get_or_init(|| sorted);
         }
-        let points = index.points();
         let counted = match self.sorted.get() {
             Some(sorted) => sorted.sum_into_arcs(points),
-            None => self.sum_by_hash(
-                points.len(),
-                #[inline(always)]
-                |hash| index.arc(hash),
-            ),
+            None => {
+                let index = index();
+                let index: &PointIndex = index.borrow();
+                self.sum_by_hash(points.len(), &|hashes, cells| index.arcs(hashes, cells))
+            }
         };
         PerMeasure { space: Some(space::of_arcs(points, self.key_hash.space())), ..counted }
     }
@@ -134,7 +149,10 @@ impl<'a> HashedKeys<'a> {
             return amounts.clone();
         }
         let space = Some(space::of_buckets(size, self.key_hash.space()).collect());
-        let amounts = Arc::new(PerMeasure { space, ..self.sum_by_hash(size, |hash| table.bucket(hash)) });
+        let amounts = Arc::new(PerMeasure {
+            space,
+            ..self.sum_by_hash(size, &|hashes, cells| table.buckets(hashes, cells))
+        });
         let mut known = locked(&self.by_table_size);
         if known.keys().sum::<usize>() + size <= MOST_BUCKETS {
             known.insert(size, amounts.clone());
@@ -142,12 +160,17 @@ impl<'a> HashedKeys<'a> {
         amounts
     }
 
-    fn sum_by_hash(&self, cells: usize, cell_of: impl Fn(u64) -> usize + Sync) -> Amounts {
-        self.sum_by_block(cells, |block, found| {
-            for (cell, &hash) in found.iter_mut().zip(block.hashes) {
-                *cell = cell_of(hash) as u32;
-            }
-        })
+    fn sum_by_hash(&self, cells: usize, find_cells: &FindCells) -> Amounts {
+        if self.hashes.is_some() || !self.keys.is_shuffled() {
+            return self.sum_by_block(cells, |block, found| find_cells(block.hashes, found));
+        }
+        // Cells take half the room of hashes, and so are the quicker to shuffle.
+        let cell_of_key = self.keys.map(|keys, found| {
+            let hashes = &mut [0; BLOCK][..keys.len()];
+            self.key_hash.of_all(keys, hashes);
+            find_cells(hashes, found);
+        });
+        self.sum_by_key(cells, &cell_of_key)
     }
 
     /// Sums each measure into `cells`, given the cell of every key. It needs no hashes.

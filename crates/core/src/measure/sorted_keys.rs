@@ -1,11 +1,13 @@
 //! Sorted hashes with running totals, so that any arc's load is the difference of two totals.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use rayon::prelude::*;
 
 use super::per_measure::{Amount, Amounts, PerMeasure};
 use super::space::arcs_between;
+use crate::memory::{FETCHED, fetch};
 use crate::sort::Prefixes;
 use crate::workload::Weights;
 
@@ -68,20 +70,28 @@ impl SortedKeys {
             let prefix = self.prefixes.of(point).min(self.starts.len() as u64 - 2) as usize;
             self.starts[prefix] as usize..self.starts[prefix + 1] as usize
         };
-        // All the bounds are read first, so that the reads wait for memory together.
-        let bounds: Vec<_> = points.iter().map(bounds_of).collect();
         let mut ranks = Vec::with_capacity(points.len());
-        for (&point, bounds) in points.iter().zip(bounds) {
-            let start = bounds.start;
-            let within_prefix = match self.hashes[start..].first_chunk::<WINDOW>() {
-                _ if bounds.len() > WINDOW => self.hashes[bounds].partition_point(|&hash| hash <= point),
-                // Hashes of later prefixes are above the point, so they add nothing.
-                Some(window) => count_up_to(point, window),
-                None => count_up_to(point, &self.hashes[bounds]),
-            };
-            ranks.push(start + within_prefix);
+        for points in points.chunks(FETCHED) {
+            let bounds: Vec<_> = points.iter().map(bounds_of).collect();
+            let fetched =
+                |bounds: &Range<usize>| [0, WINDOW / 2, WINDOW - 1].map(|offset| bounds.start + offset);
+            fetch(bounds.iter().flat_map(fetched).map(|place| self.hashes.get(place).copied().unwrap_or(0)));
+            ranks.extend(points.iter().zip(bounds).map(|(&point, bounds)| self.rank(point, bounds)));
         }
         ranks
+    }
+
+    /// `bounds` are the places of the hashes that have the point's prefix.
+    #[inline(always)]
+    fn rank(&self, point: u64, bounds: Range<usize>) -> usize {
+        let start = bounds.start;
+        let within_prefix = match self.hashes[start..].first_chunk::<WINDOW>() {
+            _ if bounds.len() > WINDOW => self.hashes[bounds].partition_point(|&hash| hash <= point),
+            // Hashes of later prefixes are above the point, so they add nothing.
+            Some(window) => count_up_to(point, window),
+            None => count_up_to(point, &self.hashes[bounds]),
+        };
+        start + within_prefix
     }
 }
 

@@ -44,6 +44,13 @@ impl Arcs {
         self.owners[self.index.arc(hash)]
     }
 
+    pub fn owners_of(&self, hashes: &[u64], owners: &mut [u32]) {
+        self.index.arcs(hashes, owners);
+        for owner in owners {
+            *owner = self.owners[*owner as usize];
+        }
+    }
+
     /// The owner of each point in turn, once round, from the one that `hash` belongs to.
     #[inline]
     pub fn clockwise(&self, hash: u64) -> impl Iterator<Item = u32> {
@@ -93,21 +100,41 @@ impl PointIndex {
     /// The index of the first point at or after `hash`, wrapping.
     #[inline(always)]
     pub fn arc(&self, hash: u64) -> usize {
-        let prefix = self.prefixes.of(hash).min(self.starts.len() as u64 - 1);
-        let mut at = self.starts[prefix as usize] as usize;
-        // Two steps without a branch settle all but about one lookup in 500.
-        at += usize::from(self.points[at] < hash);
-        at += usize::from(self.points[at] < hash);
-        if self.points[at] < hash {
-            at += search(&self.points[at..], hash);
+        arc_from(&self.points, self.first_candidate(hash) as usize, hash)
+    }
+
+    /// Does that for each hash. In two passes, the reads of many lookups wait for memory together.
+    pub fn arcs(&self, hashes: &[u64], arcs: &mut [u32]) {
+        for (arc, &hash) in arcs.iter_mut().zip(hashes) {
+            *arc = self.first_candidate(hash);
         }
-        if at == self.points.len() - 1 { 0 } else { at }
+        let points = &self.points[..];
+        for (arc, &hash) in arcs.iter_mut().zip(hashes) {
+            *arc = arc_from(points, *arc as usize, hash) as u32;
+        }
+    }
+
+    #[inline(always)]
+    fn first_candidate(&self, hash: u64) -> u32 {
+        self.starts[self.prefixes.of(hash).min(self.starts.len() as u64 - 1) as usize]
+    }
+}
+
+#[inline(always)]
+fn arc_from(points: &[u64], start: usize, hash: u64) -> usize {
+    // Two comparisons without a branch settle all but about one lookup in 500.
+    match points[start..] {
+        [first, second, third, _, ..] if hash <= third => {
+            start + usize::from(first < hash) + usize::from(second < hash)
+        }
+        _ => search(points, start, hash),
     }
 }
 
 #[cold]
-fn search(points: &[u64], hash: u64) -> usize {
-    points.partition_point(|&point| point < hash)
+fn search(points: &[u64], start: usize, hash: u64) -> usize {
+    let arc = start + points[start..].partition_point(|&point| point < hash);
+    if arc == points.len() - 1 { 0 } else { arc }
 }
 
 #[cfg(test)]

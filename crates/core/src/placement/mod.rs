@@ -377,11 +377,7 @@ impl Placement {
     /// As [`Placement::owner_of_hash`] on each.
     pub(crate) fn owners_of_hashes(&self, hashes: &[u64], owners: &mut [u32]) {
         match &self.shape {
-            Shape::Arcs(arcs) => {
-                for (owner, &hash) in owners.iter_mut().zip(hashes) {
-                    *owner = arcs.owner(hash);
-                }
-            }
+            Shape::Arcs(arcs) => arcs.owners_of(hashes, owners),
             Shape::Table(table) => table.owners_of(hashes, owners),
             Shape::Opaque(lookup) => lookup.owners(hashes, owners),
             Shape::OpaqueOnKeys(_) | Shape::Assigned(_) => owners.fill(NO_OWNER),

@@ -33,6 +33,12 @@ impl Table {
         self.modulus.remainder(hash) as usize
     }
 
+    pub fn buckets(&self, hashes: &[u64], buckets: &mut [u32]) {
+        for (bucket, &hash) in buckets.iter_mut().zip(hashes) {
+            *bucket = self.bucket(hash) as u32;
+        }
+    }
+
     #[inline(always)]
     pub fn owner(&self, hash: u64) -> u32 {
         let bucket = self.bucket(hash);
