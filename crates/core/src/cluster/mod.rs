@@ -116,6 +116,10 @@ impl Node {
         self.up && self.weight > 0.0
     }
 
+    fn has_zone_or_datacenter(&self) -> bool {
+        self.zone.is_some() || self.datacenter.is_some()
+    }
+
     /// Nodes of two lists are the same if this is.
     #[doc(hidden)]
     pub fn identity(&self) -> &str {

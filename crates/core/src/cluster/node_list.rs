@@ -16,6 +16,7 @@ pub(super) struct NodeList {
 }
 
 /// A summary holds what would otherwise take a pass over all the nodes each time.
+#[derive(Clone)]
 pub(super) struct Summary {
     pub fair_shares: Vec<f64>,
     pub live_count: usize,
@@ -24,48 +25,58 @@ pub(super) struct Summary {
     /// Whether no live node comes after one that is not live.
     pub are_live_first: bool,
     pub has_holdings: bool,
+    pub has_zones: bool,
+    /// Each node's weight if it is up, and else 0.
+    live_weights: Vec<f64>,
+    first_live_weight: Option<f64>,
+    total_weight: f64,
 }
 
 impl NodeList {
     pub fn summary(&self) -> &Summary {
-        self.summary.get_or_init(|| Summary::of(self))
+        self.summary.get_or_init(|| Summary::EMPTY.followed_by(self))
     }
 
     /// Returns a list of these nodes and then `newcomers`. Nothing is copied unless this list has clones.
     pub fn followed_by(&mut self, newcomers: Vec<Node>) -> Self {
+        let summary = self.summary().clone().followed_by(&newcomers);
         let nodes = Arc::make_mut(&mut self.shared);
         nodes.truncate(self.len);
         nodes.extend(newcomers);
-        Self { len: nodes.len(), shared: self.shared.clone(), summary: Arc::default() }
+        Self { len: nodes.len(), shared: self.shared.clone(), summary: Arc::new(summary.into()) }
     }
 }
 
 impl Summary {
-    fn of(nodes: &[Node]) -> Self {
-        let mut summary = Self {
-            fair_shares: Vec::with_capacity(nodes.len()),
-            live_count: 0,
-            has_equal_weights: true,
-            are_all_up: true,
-            are_live_first: true,
-            has_holdings: false,
-        };
-        let (mut total_weight, mut first_weight) = (0.0, None);
-        for (index, node) in nodes.iter().enumerate() {
-            summary.fair_shares.push(if node.up { node.weight } else { 0.0 });
-            summary.are_all_up &= node.up;
-            summary.has_holdings |= node.holdings.is_some();
+    const EMPTY: Self = Self {
+        fair_shares: Vec::new(),
+        live_count: 0,
+        has_equal_weights: true,
+        are_all_up: true,
+        are_live_first: true,
+        has_holdings: false,
+        has_zones: false,
+        live_weights: Vec::new(),
+        first_live_weight: None,
+        total_weight: 0.0,
+    };
+
+    fn followed_by(mut self, nodes: &[Node]) -> Self {
+        self.live_weights.reserve_exact(nodes.len());
+        for node in nodes {
+            self.are_all_up &= node.up;
+            self.has_holdings |= node.holdings.is_some();
+            self.has_zones |= node.has_zone_or_datacenter();
             if node.is_live() {
-                summary.are_live_first &= summary.live_count == index;
-                summary.has_equal_weights &= *first_weight.get_or_insert(node.weight) == node.weight;
-                summary.live_count += 1;
-                total_weight += node.weight;
+                self.are_live_first &= self.live_count == self.live_weights.len();
+                self.has_equal_weights &= *self.first_live_weight.get_or_insert(node.weight) == node.weight;
+                self.live_count += 1;
+                self.total_weight += node.weight;
             }
+            self.live_weights.push(if node.up { node.weight } else { 0.0 });
         }
-        for share in &mut summary.fair_shares {
-            *share /= total_weight;
-        }
-        summary
+        self.fair_shares = self.live_weights.iter().map(|weight| weight / self.total_weight).collect();
+        self
     }
 }
 

@@ -78,11 +78,16 @@ impl Transition {
         successors: Vec<Option<u32>>,
         past: Past,
     ) -> Self {
+        let (old_nodes, new_nodes) = (before.nodes(), after.nodes());
+        let only_adds = matches!(step, Step::Add { .. });
         let mut untouched = vec![false; after.len()];
         let mut gains = after.fair_shares();
-        for ((node, share), successor) in before.nodes.iter().zip(before.fair_shares()).zip(&successors) {
+        for ((old, share), successor) in
+            old_nodes.iter().zip(&before.nodes.summary().fair_shares).zip(&successors)
+        {
             let Some(index) = successor.map(|index| index as usize) else { continue };
-            untouched[index] = node.weight == after.nodes[index].weight && node.up == after.nodes[index].up;
+            untouched[index] =
+                only_adds || old.weight == new_nodes[index].weight && old.up == new_nodes[index].up;
             gains[index] -= share;
         }
         // Gains and losses balance, so the gains alone are half the summed change.
@@ -104,8 +109,10 @@ impl Transition {
         let still_there = past.failures.iter().filter_map(|&node| self.successors[node as usize]);
         past.failures = still_there.filter(|&node| !self.after.nodes[node as usize].up).collect();
         past.nodes_picked += self.step.nodes().len() as u64;
-        if self.step != Step::Relist {
-            past.has_had_gap = !self.before.has_never_had_gap() || !self.only_the_last_go();
+        match self.step {
+            Step::Relist => {}
+            Step::Add { .. } => past.has_had_gap = !self.before.has_never_had_gap(),
+            _ => past.has_had_gap = !self.before.has_never_had_gap() || !self.only_the_last_go(),
         }
         past
     }
@@ -220,8 +227,10 @@ fn nodes_after(
 fn newcomers(before: &Cluster, names: Vec<String>, weight: f64) -> Vec<Node> {
     let all_have_aliases = before.nodes.iter().all(|node| node.alias.is_some());
     let mut zone_sizes = BTreeMap::new();
-    for node in before.nodes.iter().filter(|node| node.zone.is_some() || node.datacenter.is_some()) {
-        *zone_sizes.entry((&node.zone, &node.datacenter)).or_insert(0) += 1;
+    if before.nodes.summary().has_zones {
+        for node in before.nodes.iter().filter(|node| node.has_zone_or_datacenter()) {
+            *zone_sizes.entry((&node.zone, &node.datacenter)).or_insert(0) += 1;
+        }
     }
     let mut newcomers = Vec::new();
     for name in names {

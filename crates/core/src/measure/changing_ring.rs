@@ -2,12 +2,11 @@
 
 use super::hashed_keys::HashedKeys;
 use super::loads::Loads;
-use super::movement::{MovedAmounts, Routes};
-use super::per_measure::PerMeasure;
+use super::per_measure::{Amount, PerMeasure};
 use super::sorted_points::{Point, SortedPoints};
 use crate::cluster::{Cluster, NO_OWNER, Node, Transition};
-use crate::placement::PointIndex;
 use crate::scheme::{LabelledPoints, points_for};
+use crate::sort;
 
 /// A changing ring is the points of a cluster's live nodes.
 #[derive(Clone)]
@@ -15,22 +14,30 @@ pub(super) struct ChangingRing {
     source: LabelledPoints,
     vnodes: u64,
     points: SortedPoints,
-    /// The index in the cluster of each member, or `NO_OWNER` once it has left.
-    node_of_member: Vec<u32>,
+    members: Members,
+}
+
+/// Each node is a member of the ring, and keeps that number while its index in the cluster shifts.
+#[derive(Clone)]
+struct Members {
+    /// The index in the cluster of each member, or `NO_OWNER` for a number that is free.
+    nodes: Vec<u32>,
+    /// The numbers of those that have left, which newcomers take, so that the list grows no longer than the cluster.
+    free: Vec<u32>,
 }
 
 /// What one change does to the ring.
 struct PointChanges {
     leaving: Vec<Point>,
     arriving: Vec<Point>,
-    node_of_member: Vec<u32>,
+    members: Members,
 }
 
 impl ChangingRing {
     pub fn new(source: &LabelledPoints, vnodes: u64, cluster: &Cluster) -> Self {
-        let node_of_member = (0..cluster.len() as u32).collect();
+        let members = Members { nodes: (0..cluster.len() as u32).collect(), free: Vec::new() };
         let mut ring =
-            Self { source: source.clone(), vnodes, points: SortedPoints::new(Vec::new()), node_of_member };
+            Self { source: source.clone(), vnodes, points: SortedPoints::new(Vec::new()), members };
         let mut points = Vec::new();
         for (member, node) in cluster.numbered() {
             points.extend(ring.points_of(member, node));
@@ -43,36 +50,39 @@ impl ChangingRing {
         self.points.len()
     }
 
-    /// Follows a transition, and returns what it moves. `loads` are those before it.
+    /// Follows a transition, brings `loads` up to date, and returns how much of each measure moved.
+    /// On such a ring keys move only to or from the nodes that a change touches.
     pub fn follow(
         &mut self,
         hashed: &HashedKeys,
-        loads: &PerMeasure<Loads>,
+        loads: &mut PerMeasure<Loads>,
         transition: &Transition,
-    ) -> PerMeasure<MovedAmounts> {
+    ) -> PerMeasure<Amount> {
         let changes = self.changes_in(transition);
         let mut ends: Vec<_> =
             changes.leaving.iter().chain(&changes.arriving).map(|point| point.position).collect();
-        ends.sort_unstable();
+        sort::by_position(&mut ends, |&end| end);
         ends.dedup();
+        self.points.fetch_near(&ends);
         // Only an arc that ends at a point which comes or goes can change its owner.
         let amounts = self.sum_into_arcs_ending_at(&ends, hashed);
-        let mut old_owners = self.owners_at(&ends, &transition.before);
+        let old_owners = self.owners_at(&ends, &transition.before);
         self.points.change(&changes.leaving, &changes.arriving);
-        self.node_of_member = changes.node_of_member;
-        let mut new_owners = self.owners_at(&ends, &transition.after);
+        self.members = changes.members;
+        let new_owners = self.owners_at(&ends, &transition.after);
 
-        // Whatever else a node holds stays with it, and counts as one more piece.
-        old_owners.extend(0..transition.before.len() as u32);
-        new_owners.extend(transition.successors.iter().map(|successor| successor.unwrap_or(NO_OWNER)));
-        let routes = Routes::new(transition);
-        amounts.zip(loads, |in_arcs, loads| {
-            let mut pieces = [in_arcs, loads.of_nodes()].concat();
-            for (&owner, amount) in old_owners.iter().zip(in_arcs) {
-                pieces[in_arcs.len() + owner as usize] -= amount;
+        for (loads, amounts) in loads.values_mut().zip(amounts.iter().map(|(_, amounts)| amounts)) {
+            for (&owner, &amount) in old_owners.iter().zip(amounts) {
+                loads.subtract(owner, amount);
             }
-            routes.sum(&old_owners, &new_owners, &pieces)
-        })
+            *loads = loads.carried_over(transition);
+            for (&owner, &amount) in new_owners.iter().zip(amounts) {
+                loads.add(owner, amount);
+            }
+        }
+        let has_moved =
+            |&arc: &usize| transition.successors[old_owners[arc] as usize] != Some(new_owners[arc]);
+        amounts.map(|amounts| (0..amounts.len()).filter(has_moved).map(|arc| amounts[arc]).sum())
     }
 
     fn points_of<'a>(&'a self, member: u32, node: &'a Node) -> impl Iterator<Item = Point> + 'a {
@@ -82,13 +92,15 @@ impl ChangingRing {
 
     fn changes_in(&self, transition: &Transition) -> PointChanges {
         let (mut leaving, mut arriving) = (Vec::new(), Vec::new());
-        let mut node_of_member = self.node_of_member.clone();
-        let mut is_member = vec![false; transition.after.len()];
-        for (member, index) in (0..).zip(&mut node_of_member).filter(|(_, index)| **index != NO_OWNER) {
-            let old = &transition.before.nodes()[*index as usize];
+        let (old_nodes, new_nodes) = (transition.before.nodes(), transition.after.nodes());
+        let mut members = self.members.clone();
+        let mut is_member = vec![false; new_nodes.len()];
+        for (member, index) in (0..).zip(&mut members.nodes).filter(|(_, index)| **index != NO_OWNER) {
+            let old = &old_nodes[*index as usize];
             *index = transition.successors[*index as usize].unwrap_or(NO_OWNER);
-            let Some(new) = transition.after.nodes().get(*index as usize) else {
+            let Some(new) = new_nodes.get(*index as usize) else {
                 leaving.extend(self.points_of(member, old));
+                members.free.push(member);
                 continue;
             };
             is_member[*index as usize] = true;
@@ -100,25 +112,31 @@ impl ChangingRing {
         }
         for (index, newcomer) in transition.after.numbered().filter(|&(index, _)| !is_member[index as usize])
         {
-            arriving.extend(self.points_of(node_of_member.len() as u32, newcomer));
-            node_of_member.push(index);
+            let member = members.free.pop().unwrap_or(members.nodes.len() as u32);
+            members.nodes.resize(members.nodes.len().max(member as usize + 1), NO_OWNER);
+            members.nodes[member as usize] = index;
+            arriving.extend(self.points_of(member, newcomer));
         }
-        PointChanges { leaving, arriving, node_of_member }
+        PointChanges { leaving, arriving, members }
     }
 
     /// Each arc starts after the nearest earlier point of the ring, or the nearest earlier of `ends`.
     fn sum_into_arcs_ending_at(&self, ends: &[u64], hashed: &HashedKeys) -> PerMeasure<Vec<u128>> {
-        let mut cuts = ends.to_vec();
-        cuts.extend(self.points.last().map(|last| last.position));
+        let mut cuts = Vec::with_capacity(2 * ends.len() + 1);
+        let cut_at = |cuts: &mut Vec<u64>, point: Option<&Point>| {
+            let position = point.map(|point| point.position);
+            if position > cuts.last().copied() {
+                cuts.extend(position);
+            }
+        };
+        let mut places = Vec::with_capacity(ends.len());
         for &end in ends {
-            cuts.extend(self.points.last_before(end).map(|point| point.position));
+            cut_at(&mut cuts, self.points.last_before(end));
+            places.push(cuts.len());
+            cuts.push(end);
         }
-        cuts.sort_unstable();
-        cuts.dedup();
-        let places: Vec<_> = ends.iter().map(|end| cuts.partition_point(|cut| cut < end)).collect();
-        hashed
-            .sum_into_arcs(&PointIndex::new(cuts))
-            .map(|arcs| places.iter().map(|&place| arcs[place]).collect())
+        cut_at(&mut cuts, self.points.last());
+        hashed.sum_up_to_points(&cuts).map(|arcs| places.iter().map(|&place| arcs[place]).collect())
     }
 
     fn owners_at(&self, positions: &[u64], cluster: &Cluster) -> Vec<u32> {
@@ -127,16 +145,11 @@ impl ChangingRing {
 
     /// Of equal points, the one whose node has the smaller name wins.
     fn owner_at(&self, position: u64, cluster: &Cluster) -> u32 {
-        let mut clockwise = self.points.clockwise(position);
-        let Some(nearest) = clockwise.next() else { return NO_OWNER };
+        let nodes =
+            self.points.nearest(position).iter().map(|point| self.members.nodes[point.member as usize]);
         let name_of = |node: u32| &cluster.nodes()[node as usize].name;
-        let mut owner = self.node_of_member[nearest.member as usize];
-        for tied in clockwise.take_while(|point| point.position == nearest.position) {
-            let rival = self.node_of_member[tied.member as usize];
-            if name_of(rival) < name_of(owner) {
-                owner = rival;
-            }
-        }
-        owner
+        nodes
+            .reduce(|owner, rival| if name_of(rival) < name_of(owner) { rival } else { owner })
+            .unwrap_or(NO_OWNER)
     }
 }

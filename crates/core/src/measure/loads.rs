@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::per_measure::{Amount, MeasureId};
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Transition};
 use crate::workload::{Measure, TrialKeys};
 
 /// A max/mean up to this is even, and needs no fix. It is also Redis's own threshold.
@@ -44,6 +44,17 @@ impl Loads {
     fn of_owner(&mut self, owner: u32) -> &mut Amount {
         let index = (owner as usize).min(self.by_owner.len() - 1);
         &mut self.by_owner[index]
+    }
+
+    /// Returns the loads by the index that each node has after a transition, without those of nodes that left.
+    pub fn carried_over(&self, transition: &Transition) -> Self {
+        let mut carried = Self::empty(transition.after.len());
+        for (successor, &load) in transition.successors.iter().zip(&self.by_owner) {
+            if let Some(node) = *successor {
+                carried.by_owner[node as usize] = load;
+            }
+        }
+        carried
     }
 
     pub fn of_nodes(&self) -> &[Amount] {
@@ -87,7 +98,7 @@ impl Loads {
     fn live_shares(&self, fair: &[f64]) -> impl Iterator<Item = (f64, f64)> {
         let total = self.total() as f64;
         let live = self.by_owner.iter().zip(fair).filter(|(_, fair)| **fair > 0.0);
-        live.map(move |(&load, &fair)| (load as f64 / total, fair))
+        live.map(move |(&load, &fair)| (to_float(load) / total, fair))
     }
 
     /// Returns each live node's load over its fair load.
@@ -101,6 +112,9 @@ impl Loads {
 
     /// Returns the share that has no owner, or an owner that is down.
     pub fn unserved(&self, cluster: &Cluster) -> f64 {
+        if cluster.is_whole() && self.unowned() == 0 && self.total() > 0 {
+            return 0.0;
+        }
         let held = self.by_owner.iter().zip(cluster.nodes());
         let served: Amount = held.filter(|(_, node)| node.up).map(|(load, _)| load).sum();
         (self.total() - served) as f64 / self.total() as f64
@@ -121,6 +135,16 @@ impl Loads {
             by_owner: loads.map(|(&load, fair)| ((load as f64 + spread * fair) * SCALE) as Amount).collect(),
         }
     }
+}
+
+/// Gives what `as` does. That is a call into a library for 128 bits, which most amounts do not need.
+#[inline]
+fn to_float(amount: Amount) -> f64 {
+    #[cold]
+    fn of_large(amount: Amount) -> f64 {
+        amount as f64
+    }
+    i64::try_from(amount).map_or_else(|_| of_large(amount), |small| small as f64)
 }
 
 /// Measured loads are [`Loads`] that know their measure, and how it is reported.

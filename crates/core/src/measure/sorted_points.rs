@@ -1,12 +1,15 @@
 //! The points of a ring in order, where adding or removing one is cheap.
 
+use crate::memory::fetch;
+use crate::sort;
+
 /// A list holds about this many points once they are dealt out, and at most four times as many on average.
 const POINTS_PER_LIST: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Point {
     pub position: u64,
-    /// A node keeps its number as a member, while its index in the cluster shifts.
+    /// The number of its node among the ring's members.
     pub member: u32,
     /// Which of the member's points this is.
     pub number: u32,
@@ -23,13 +26,17 @@ pub(super) struct SortedPoints {
 
 impl SortedPoints {
     pub fn new(mut points: Vec<Point>) -> Self {
-        points.sort_unstable();
+        sort::by_position(&mut points, |point| point.position);
         let count = (points.len() / POINTS_PER_LIST).next_power_of_two().max(2);
         let used_bits = u64::BITS - points.last().map_or(0, |last| last.position.leading_zeros());
         let shift = used_bits.saturating_sub(count.ilog2());
         let mut lists = vec![Vec::new(); count];
         for list in points.chunk_by(|a, b| a.position >> shift == b.position >> shift) {
-            lists[(list[0].position >> shift) as usize] = list.to_vec();
+            let own = &mut lists[(list[0].position >> shift) as usize];
+            own.extend_from_slice(list);
+            if !own.is_sorted() {
+                own.sort_unstable();
+            }
         }
         Self { lists, shift, len: points.len() }
     }
@@ -56,12 +63,24 @@ impl SortedPoints {
         }
     }
 
-    /// Returns every point once, from the first at or after `position`.
-    pub fn clockwise(&self, position: u64) -> impl Iterator<Item = &Point> {
+    /// Returns the first point at or after `position`, wrapping, with any that are equal to it.
+    pub fn nearest(&self, position: u64) -> &[Point] {
         let (list, place) = self.place_of(position);
-        let (earlier, later) = self.lists[list].split_at(place);
-        let other_lists = self.lists[list + 1..].iter().chain(&self.lists[..list]);
-        later.iter().chain(other_lists.flatten()).chain(earlier)
+        let mut onward = &self.lists[list][place..];
+        if onward.is_empty() {
+            let mut later_lists = self.lists[list + 1..].iter().chain(&self.lists[..=list]);
+            onward = later_lists.find(|list| !list.is_empty()).map_or(&[], Vec::as_slice);
+        }
+        onward.chunk_by(|a, b| a.position == b.position).next().unwrap_or(&[])
+    }
+
+    /// Brings the points near some positions into the processor's cache.
+    pub fn fetch_near(&self, positions: &[u64]) {
+        /// A line of the cache holds this many points.
+        const PER_LINE: usize = 4;
+        let lists = || positions.iter().map(|&position| &self.lists[self.list_of(position)]);
+        fetch(lists().map(Vec::len));
+        fetch(lists().flat_map(|list| list.iter().step_by(PER_LINE)).map(|point| point.position));
     }
 
     /// Returns the last point that is before `position`, without wrapping.
@@ -105,7 +124,10 @@ fn points_are_found_as_in_one_plain_list() {
             assert!(sorted.len() == plain.len() && sorted.last() == plain.last());
             for position in (0..20).map(position) {
                 let (before, from) = plain.split_at(plain.partition_point(|point| point.position < position));
-                assert!(sorted.clockwise(position).eq(from.iter().chain(before)));
+                let next = from.first().unwrap_or(&plain[0]).position;
+                assert!(
+                    sorted.nearest(position).iter().eq(plain.iter().filter(|point| point.position == next))
+                );
                 assert!(sorted.last_before(position) == before.last());
             }
         }

@@ -200,8 +200,11 @@ impl RingState {
         let transition = Transition::of_step_in_chain(&mut self.cluster, step, hashed.keys.trial())?;
         let facts = self.scheme.change_facts(&transition)?;
         let moved = self.ring.follow(hashed, loads, &transition);
-        let outcome = StepOutcome::new(&moved, &transition, facts);
-        *loads = moved.map(|moved| moved.after.clone());
+        let shares = moved.zip(loads, |&moved, loads| MovedShares {
+            moved: moved as f64 / loads.total() as f64,
+            needless: 0.0,
+        });
+        let outcome = StepOutcome { shares, ideal: transition.ideal, facts, copies_made: None };
         self.cluster = transition.after;
         Ok(outcome)
     }

@@ -110,13 +110,13 @@ fn moved_on_each(
         for (after, with_both) in afters.iter().zip(finest.loads_at(&both, &counts)) {
             moved.push(after.zip(&with_both, |after, with_both| {
                 let amount = movers.iter().map(|&node| with_both.by_owner[node]).sum();
-                moved_amounts(after, amount, &carried_over(with_both, transition), transition)
+                moved_amounts(after, amount, &with_both.carried_over(transition), transition)
             }));
         }
     } else {
         for (after, ring) in afters.iter().zip(rings) {
             moved.push(after.zip(&ring.measurement.loads, |after, before| {
-                let kept = carried_over(before, transition);
+                let kept = before.carried_over(transition);
                 let gains =
                     after.by_owner.iter().zip(&kept.by_owner).map(|(new, old)| new.saturating_sub(*old));
                 moved_amounts(after, gains.sum(), &kept, transition)
@@ -124,17 +124,6 @@ fn moved_on_each(
         }
     }
     moved
-}
-
-/// Returns the loads by the index that each node has after the transition.
-fn carried_over(before: &Loads, transition: &Transition) -> Loads {
-    let mut carried = Loads::empty(transition.after.len());
-    for (successor, &load) in transition.successors.iter().zip(&before.by_owner) {
-        if let Some(node) = *successor {
-            carried.add(node, load);
-        }
-    }
-    carried
 }
 
 /// An untouched node inherited whatever it has beyond what it `kept`, and nothing moved needlessly.
