@@ -1,6 +1,6 @@
 //! Which closed form of balance applies to a cluster, if any does.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 
 use shardlab_core::cluster::Cluster;
 use shardlab_core::scheme::ShareLaw;
@@ -12,10 +12,19 @@ use shardlab_core::workload::Skew;
 pub(super) struct ShareTheory<'a> {
     pub cluster: &'a Cluster,
     law: Option<ShareLaw>,
-    /// There is one for each live node, if there is a law.
-    nodes: OnceCell<Vec<NodeShare>>,
+    /// The live nodes in their order, if there is a law.
+    runs: OnceCell<Vec<Run>>,
+    points_of_each_node: OnceCell<Option<u64>>,
+    /// The expected square of the cv, under each collision that has been asked about.
+    cv_squares: RefCell<Vec<(f64, f64)>>,
     /// It takes an integration, so it is found once for all measures.
     ring_max_mean: OnceCell<f64>,
+}
+
+/// A run is some live nodes in a row that are alike. Most clusters are one run.
+struct Run {
+    node: NodeShare,
+    length: usize,
 }
 
 struct NodeShare {
@@ -36,33 +45,51 @@ impl NodeShare {
 impl<'a> ShareTheory<'a> {
     pub fn new(cluster: &'a Cluster, law: Option<ShareLaw>) -> Self {
         let law = law.filter(|law| !matches!(law, ShareLaw::Buckets(_)) || cluster.has_equal_weights());
-        Self { cluster, law, nodes: OnceCell::new(), ring_max_mean: OnceCell::new() }
+        Self {
+            cluster,
+            law,
+            runs: OnceCell::new(),
+            points_of_each_node: OnceCell::new(),
+            cv_squares: RefCell::default(),
+            ring_max_mean: OnceCell::new(),
+        }
     }
 
-    fn nodes(&self) -> &[NodeShare] {
-        self.nodes.get_or_init(|| self.share_of_each_node())
-    }
-
-    fn share_of_each_node(&self) -> Vec<NodeShare> {
-        let fair = self.cluster.fair_shares();
-        let live = || self.cluster.live().map(|(node, _)| node as usize);
-        let shares: Vec<Share> = match &self.law {
+    fn runs(&self) -> &[Run] {
+        self.runs.get_or_init(|| match &self.law {
             Some(ShareLaw::Points(points)) => {
                 let total = points.iter().sum();
-                live().map(|node| Share::on_ring(points[node], total)).collect()
+                let of_live = self.live().map(|(node, fair)| (points[node], fair));
+                runs_of(of_live, |own| Share::on_ring(own, total))
             }
             Some(ShareLaw::Buckets(buckets)) => {
-                dealt_shares(*buckets, self.cluster.live_count()).map(Share::fixed).collect()
+                let shares = dealt_shares(*buckets, self.cluster.live_count());
+                runs_of(shares.zip(self.live().map(|(_, fair)| fair)), Share::fixed)
             }
-            Some(ShareLaw::Fair) => live().map(|node| Share::fixed(fair[node])).collect(),
-            Some(ShareLaw::Unequal(shares)) => shares.iter().copied().map(Share::fixed).collect(),
+            Some(ShareLaw::Fair) => runs_of(self.live().map(|(_, fair)| (fair, fair)), Share::fixed),
+            Some(ShareLaw::Unequal(shares)) => {
+                runs_of(shares.iter().copied().zip(self.live().map(|(_, fair)| fair)), Share::fixed)
+            }
             None => Vec::new(),
-        };
-        shares
-            .into_iter()
-            .zip(live())
-            .map(|(of_space, node)| NodeShare { of_space, fair: fair[node] })
-            .collect()
+        })
+    }
+
+    /// Returns each live node's index and fair share.
+    fn live(&self) -> impl Iterator<Item = (usize, f64)> {
+        self.cluster.fair_shares().into_iter().enumerate().filter(|&(_, fair)| fair > 0.0)
+    }
+
+    fn node_count(&self) -> usize {
+        self.runs().iter().map(|run| run.length).sum()
+    }
+
+    /// Returns `term` of each node in turn.
+    fn of_each_node(&self, term: impl Fn(&NodeShare) -> f64) -> impl Iterator<Item = f64> {
+        self.runs().iter().flat_map(move |run| std::iter::repeat_n(term(&run.node), run.length))
+    }
+
+    fn mean_ratios(&self) -> impl Iterator<Item = f64> {
+        self.runs().iter().map(|run| run.node.mean_ratio())
     }
 
     pub fn has_law(&self) -> bool {
@@ -82,28 +109,28 @@ impl<'a> ShareTheory<'a> {
     pub fn cv(&self, skew: Skew) -> Option<f64> {
         self.law.as_ref()?;
         // Loads are near normal if each node has many keys, and no one key makes much of the noise.
-        let is_normal = skew.collision * self.nodes().len() as f64 <= 0.1
-            && skew.hottest.powi(2) <= 0.02 * skew.collision;
+        let is_normal =
+            skew.collision * self.node_count() as f64 <= 0.1 && skew.hottest.powi(2) <= 0.02 * skew.collision;
         let has_a_form = self.is_exact(skew) || self.has_equal_nodes() && is_normal;
         if !has_a_form {
             return None;
         }
         let fixed = self.mean_over_nodes(|node| (node.mean_ratio() - 1.0).powi(2));
-        Some(mean_cv(fixed, (self.cv_squared(skew.collision) - fixed).max(0.0), self.nodes().len()))
+        Some(mean_cv(fixed, (self.cv_squared(skew.collision) - fixed).max(0.0), self.node_count()))
     }
 
     pub fn max_mean(&self, skew: Skew) -> Option<f64> {
         if self.is_exact(skew) {
-            return self.nodes().iter().map(NodeShare::mean_ratio).reduce(f64::max);
+            return self.mean_ratios().reduce(f64::max);
         }
         let points = self.points_of_each_node().filter(|_| self.has_equal_nodes())?;
         // The form is for the space. It serves for keys too while they add under 1% to the cv.
         let keys_add_little = self.cv_squared(skew.collision) <= 1.02 * self.cv_squared(0.0);
-        keys_add_little.then(|| *self.ring_max_mean.get_or_init(|| ring_max_mean(self.nodes().len(), points)))
+        keys_add_little.then(|| *self.ring_max_mean.get_or_init(|| ring_max_mean(self.node_count(), points)))
     }
 
     pub fn min_mean(&self, skew: Skew) -> Option<f64> {
-        self.nodes().iter().map(NodeShare::mean_ratio).reduce(f64::min).filter(|_| self.is_exact(skew))
+        self.mean_ratios().reduce(f64::min).filter(|_| self.is_exact(skew))
     }
 
     /// The floor holds only while the hottest key is sure to be served.
@@ -123,14 +150,16 @@ impl<'a> ShareTheory<'a> {
     /// Returns the share of the buckets from `first` on, if theirs is known.
     pub fn share_of_buckets_from(&self, first: usize) -> Option<f64> {
         self.law.as_ref()?;
-        Some(self.nodes().iter().skip(first).map(|node| node.of_space.mean).sum())
+        Some(self.of_each_node(|node| node.of_space.mean).skip(first).sum())
     }
 
     /// Returns the points of each live node, if this is a ring on which all have the same.
     pub fn points_of_each_node(&self) -> Option<u64> {
         let Some(ShareLaw::Points(points)) = &self.law else { return None };
-        let mut counts = self.cluster.live().map(|(node, _)| points[node as usize]);
-        counts.next().filter(|&first| counts.all(|count| count == first))
+        *self.points_of_each_node.get_or_init(|| {
+            let mut counts = self.live().map(|(node, _)| points[node]);
+            counts.next().filter(|&first| counts.all(|count| count == first))
+        })
     }
 
     fn is_ring(&self) -> bool {
@@ -147,10 +176,33 @@ impl<'a> ShareTheory<'a> {
     }
 
     fn mean_over_nodes(&self, term: impl Fn(&NodeShare) -> f64) -> f64 {
-        self.nodes().iter().map(term).sum::<f64>() / self.nodes().len() as f64
+        self.of_each_node(term).sum::<f64>() / self.node_count() as f64
     }
 
     fn cv_squared(&self, collision: f64) -> f64 {
-        self.mean_over_nodes(|node| node.squared_error(collision) / (node.fair * node.fair))
+        let mut known = self.cv_squares.borrow_mut();
+        if let Some(&(_, square)) = known.iter().find(|(asked, _)| *asked == collision) {
+            return square;
+        }
+        let square = self.mean_over_nodes(|node| node.squared_error(collision) / (node.fair * node.fair));
+        known.push((collision, square));
+        square
     }
+}
+
+/// Each node is given as what settles its share of the space, and its fair share.
+fn runs_of<T: Copy + PartialEq>(
+    nodes: impl Iterator<Item = (T, f64)>,
+    share_of: impl Fn(T) -> Share,
+) -> Vec<Run> {
+    let mut runs: Vec<Run> = Vec::new();
+    let mut previous = None;
+    for node @ (own, fair) in nodes {
+        match runs.last_mut() {
+            Some(run) if previous == Some(node) => run.length += 1,
+            _ => runs.push(Run { node: NodeShare { of_space: share_of(own), fair }, length: 1 }),
+        }
+        previous = Some(node);
+    }
+    runs
 }
