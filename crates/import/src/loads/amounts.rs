@@ -63,7 +63,8 @@ pub(super) struct Amount {
 }
 
 pub(super) fn is_unknown(cell: &str) -> bool {
-    UNKNOWN.iter().any(|mark| mark.eq_ignore_ascii_case(cell.trim()))
+    let cell = cell.trim();
+    UNKNOWN.iter().any(|mark| mark.eq_ignore_ascii_case(cell))
 }
 
 /// Whether a cell is a number, with or without a unit.
@@ -73,8 +74,18 @@ pub(super) fn is_amount(cell: &str) -> bool {
 
 /// Returns the unit of a cell that is a number under either decimal mark. A plain number's is empty.
 pub(super) fn unit_of(cell: &str) -> Option<String> {
+    // Most cells are plain digits or names, and a name is spared the wording of an error.
+    if is_short_whole_number(cell) {
+        return Some(String::new());
+    }
+    split(cell)?;
     let under = |decimal_mark| read(cell, Style { decimal_mark, kilobyte: 1000.0 }).ok().flatten();
     under('.').or_else(|| under(',')).map(|amount| amount.unit)
+}
+
+/// Whether a cell is only digits, and so few that a float holds them exactly.
+fn is_short_whole_number(cell: &str) -> bool {
+    (1..=15).contains(&cell.len()) && cell.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// Returns how many of its base unit a unit is, such as 1,000 for `kB`.
