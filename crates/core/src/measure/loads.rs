@@ -198,7 +198,9 @@ impl Balance {
             nodes += 1.0;
             errors += (load - fair).powi(2);
             relative_errors += (ratio - 1.0).powi(2);
-            (max_mean, min_mean) = (ratio.max(max_mean), ratio.min(min_mean));
+            // A comparison is one instruction, where `max` and `min` take several.
+            max_mean = if ratio > max_mean { ratio } else { max_mean };
+            min_mean = if ratio < min_mean { ratio } else { min_mean };
         }
         Self { variance: errors / nodes, cv: (relative_errors / nodes).sqrt(), max_mean, min_mean }
     }

@@ -9,6 +9,7 @@ use super::per_measure::{Amount, Amounts, PerMeasure};
 use super::space::arcs_between;
 use crate::memory::{FETCHED, fetch};
 use crate::sort::Prefixes;
+use crate::vector::Vectors;
 use crate::workload::Weights;
 
 /// A prefix has at most this many keys on average.
@@ -73,10 +74,19 @@ impl SortedKeys {
         let mut ranks = Vec::with_capacity(points.len());
         for points in points.chunks(FETCHED) {
             let bounds: Vec<_> = points.iter().map(bounds_of).collect();
-            let fetched =
-                |bounds: &Range<usize>| [0, WINDOW / 2, WINDOW - 1].map(|offset| bounds.start + offset);
-            fetch(bounds.iter().flat_map(fetched).map(|place| self.hashes.get(place).copied().unwrap_or(0)));
-            ranks.extend(points.iter().zip(bounds).map(|(&point, bounds)| self.rank(point, bounds)));
+            for offset in [0, WINDOW / 2, WINDOW - 1] {
+                fetch(
+                    bounds.iter().map(|bounds| self.hashes.get(bounds.start + offset).copied().unwrap_or(0)),
+                );
+            }
+            Vectors::best().run(
+                #[inline(always)]
+                || {
+                    for (&point, bounds) in points.iter().zip(bounds) {
+                        ranks.push(self.rank(point, bounds));
+                    }
+                },
+            );
         }
         ranks
     }

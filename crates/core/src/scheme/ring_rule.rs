@@ -89,7 +89,11 @@ impl RingRule {
             Weights::Share => (labels as f64 * members * node.weight / total_weight) as u64,
             Weights::ShareF64 => (node.weight / total_weight * labels as f64 * members) as u64,
         };
-        cluster.nodes().iter().map(|node| labels_of(node).saturating_mul(points_per_label)).collect()
+        let points_of = |node: &Node| labels_of(node).saturating_mul(points_per_label);
+        if cluster.has_equal_weights() && cluster.live_count() == cluster.len() {
+            return vec![points_of(&cluster.nodes()[0]); cluster.len()];
+        }
+        cluster.nodes().iter().map(points_of).collect()
     }
 
     /// Builds the ring, given each node's count of points and the greatest hash that a key can have.

@@ -54,9 +54,10 @@ fn t_975(degrees: usize) -> Option<f64> {
 /// Interpolates between the nearest two of `sorted`, as NumPy and R do by default.
 pub fn quantile(sorted: &[f64], level: f64) -> f64 {
     let position = level * (sorted.len() - 1) as f64;
-    let below = sorted[position.floor() as usize];
-    let above = sorted[position.ceil() as usize];
-    below + (above - below) * position.fract()
+    let whole = position as usize;
+    let fraction = position - whole as f64;
+    let (below, above) = (sorted[whole], sorted[whole + usize::from(fraction > 0.0)]);
+    below + (above - below) * fraction
 }
 
 #[cfg(test)]

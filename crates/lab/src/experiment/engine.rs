@@ -233,10 +233,11 @@ impl Pass<'_> {
                 row.note =
                     Some(row.note.map_or(ONE_DRAW.into(), |note| format!("{note}; {ONE_DRAW}").into()));
             }
-            for &workload in workloads {
+            for (&workload, values) in workloads.iter().zip(std::iter::repeat_n(row.values, workloads.len()))
+            {
                 let key =
                     RowKey { cell: self.plan.cell_index(scheme, workload), study, event: row.event, measure };
-                found.push(TrialRow { key, values: row.values.clone(), note: row.note.clone() });
+                found.push(TrialRow { key, values, note: row.note.clone() });
             }
         }
     }

@@ -95,7 +95,7 @@ impl Summariser<'_> {
             return vec![without_figures("".into())];
         }
         let expected = self.expectations.get(&key).map_or(&[][..], Vec::as_slice);
-        let mut rows = Vec::new();
+        let mut rows = Vec::with_capacity(study.columns.len());
         for (column, (metric, values)) in study.columns.iter().zip(series.by_column).enumerate() {
             let mut values = values.into_values();
             if values.is_empty() {
@@ -126,6 +126,9 @@ fn statistics(values: &mut [f64], unit: Option<Unit>) -> Statistics {
         if unit == Some(Unit::YesOrNo) { Some(wilson_interval(values)) } else { mean_interval(values) };
     let interval = interval.map(|(low, high)| (as_printed(low), as_printed(high)));
     values.sort_unstable_by(f64::total_cmp);
-    let [p05, p50, p95] = [0.05, 0.5, 0.95].map(|level| as_printed(quantile(values, level)));
+    // Every percentile of equal values is their mean, which spares most rows of one trial three roundings.
+    let are_equal = values[0] == values[values.len() - 1];
+    let [p05, p50, p95] =
+        [0.05, 0.5, 0.95].map(|level| if are_equal { mean } else { as_printed(quantile(values, level)) });
     Statistics { mean, interval, p05, p50, p95 }
 }

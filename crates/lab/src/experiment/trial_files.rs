@@ -127,11 +127,12 @@ fn write_rows<Row: Sync>(
     write: impl Fn(&Row, &mut Vec<u8>) + Sync,
 ) -> Result<()> {
     const ROWS_PER_TASK: usize = 256;
+    const USUAL_ROW_BYTES: usize = 200;
     if rows.is_empty() {
         return Ok(());
     }
     let format_rows = |rows: &[Row]| {
-        let mut text = Vec::new();
+        let mut text = Vec::with_capacity(rows.len() * USUAL_ROW_BYTES);
         for row in rows {
             write(row, &mut text);
         }
