@@ -127,15 +127,21 @@ fn is_in_use(cluster: &Cluster, newcomers: usize) -> impl Fn(&str) -> bool {
 /// Nodes are the same if their names are, so a number that is in use gets a mark, as in `3-new`.
 fn number_names(cluster: &Cluster, places: &[usize]) -> Vec<String> {
     let is_used = is_in_use(cluster, places.len());
-    let mut names = Vec::with_capacity(places.len());
-    for place in places {
-        let mut name = place.to_string();
-        while is_used(&name) {
-            name += "-new";
+    let name_at = |place: &usize| {
+        let with_marks = |marks: usize| format!("{place}{}", "-new".repeat(marks));
+        // Each newcomer at this place took one mark more than the last, so the first free count is found by halving.
+        let mut free = 0;
+        while is_used(&with_marks(free)) {
+            free = 2 * free + 1;
         }
-        names.push(name);
-    }
-    names
+        let mut first_unknown = free.div_ceil(2);
+        while first_unknown < free {
+            let middle = first_unknown.midpoint(free);
+            if is_used(&with_marks(middle)) { first_unknown = middle + 1 } else { free = middle }
+        }
+        with_marks(free)
+    };
+    places.iter().map(name_at).collect()
 }
 
 /// Returns the trial's next `count` distinct addresses that are not in use. All clusters of a trial draw
@@ -160,4 +166,15 @@ fn fresh_addresses(cluster: &Cluster, count: usize, trial: Trial, past: &mut Pas
     }
     past.addresses_drawn = Some((trial, draws));
     names
+}
+
+#[test]
+fn each_replacement_of_a_numbered_node_takes_one_more_mark() {
+    let trial = Trial::default();
+    let mut cluster = Cluster::generated(2, trial).unwrap().named_by_number();
+    for marks in 1..20 {
+        cluster =
+            super::Transition::of_step(&cluster, super::Step::Replace([1].into()), trial).unwrap().after;
+        assert_eq!(cluster.nodes()[1].name, format!("1{}", "-new".repeat(marks)));
+    }
 }
