@@ -15,7 +15,7 @@ scripts/notices.py shardlab-python >"$notices"
 maturin sdist --out "$scratch"
 tar --touch -xzf "$scratch"/shardlab-*.tar.gz -C "$scratch"
 mv "$scratch"/shardlab-*.tar.gz "$out"
-(cd "$scratch"/shardlab-*/ && maturin build --release --out "$out")
+(cd "$scratch"/shardlab-*/ && maturin build --out "$out")
 
 if [[ -z ${SHARDLAB:-} ]]; then
     cargo build --release --locked --package shardlab

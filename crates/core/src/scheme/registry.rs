@@ -8,7 +8,7 @@ use crate::error::{Result, unknown};
 use crate::spec::{OptionInfo, Options};
 
 /// Schemes from the literature. `advise` offers each of these that meets its target.
-pub const TEXTBOOK: &[Kind] = &[
+pub static TEXTBOOK: &[Kind] = &[
     textbook::modulo::KIND,
     textbook::ring::KIND,
     textbook::slots::KIND,
