@@ -67,9 +67,9 @@ pub fn time(spec: &str, case: &mut Case) {
             });
         }
         "rendezvous" => {
-            let scorer =
-                case.build("hrw-hash", || hrw_hash::HrwNodes::with_build_hasher(XXH3(), 0..count as u64));
-            case.lookups("hrw-hash", |key| *scorer.sorted(&Bytes(key)).next().unwrap() as usize);
+            let named = || nodes.iter().map(|node| Named(Bytes(node.name.as_bytes())));
+            let scorer = case.build("hrw-hash", || hrw_hash::HrwNodes::with_build_hasher(XXH3(), named()));
+            case.lookups("hrw-hash", |key| scorer.sorted(&Bytes(key)).next().unwrap().0.0.len());
         }
         // Its build holds a permutation of the table for each node, which at 1,000 nodes is 500 MB.
         "maglev" if count <= 100 => {
@@ -90,6 +90,12 @@ pub fn time(spec: &str, case: &mut Case) {
         _ => {}
     }
 }
+
+/// A node that `hrw-hash` knows by its name, as shardlab does.
+#[derive(Hash, PartialEq, Eq)]
+struct Named<'a>(Bytes<'a>);
+
+impl hrw_hash::HrwNode for Named<'_> {}
 
 /// The generator that JumpBackHash is defined with.
 struct SplitMix(u64);

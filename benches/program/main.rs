@@ -1,5 +1,6 @@
 //! The whole program, timed from outside. Name the parts to run, as in
 //! `cargo bench --bench program -- sweep threads`. Only ratios within one run mean anything.
+//! `sweep` and `tenfold` also time the program that `SHARDLAB_EARLIER` names, such as a build of an earlier commit.
 
 mod access_log;
 mod check;
@@ -9,6 +10,7 @@ mod replay;
 mod scale;
 mod steps;
 mod sweep;
+mod tenfold;
 
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -27,13 +29,24 @@ fn program() -> &'static str {
     &PATH
 }
 
+fn earlier_program() -> Option<String> {
+    std::env::var("SHARDLAB_EARLIER").ok()
+}
+
+/// Returns a clause that compares our `seconds` with the earlier program's, if there is one.
+fn against_earlier(seconds: f64, time: impl FnOnce(&str) -> f64) -> String {
+    let clause =
+        |earlier: String| format!(", and {:.2}x as fast as the earlier program", time(&earlier) / seconds);
+    earlier_program().map(clause).unwrap_or_default()
+}
+
 /// A part is a benchmark that can be named on the command line. It runs in an empty folder.
 struct Part {
     name: &'static str,
     run: fn(&Path),
 }
 
-const PARTS: [Part; 8] = [
+const PARTS: [Part; 9] = [
     Part { name: "sweep", run: sweep::run },
     Part { name: "growth", run: steps::growth },
     Part { name: "million", run: steps::million },
@@ -41,6 +54,7 @@ const PARTS: [Part; 8] = [
     Part { name: "log", run: access_log::run },
     Part { name: "replay", run: replay::run },
     Part { name: "threads", run: scale::threads },
+    Part { name: "tenfold", run: tenfold::run },
     Part { name: "size", run: scale::size },
 ];
 

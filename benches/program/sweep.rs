@@ -7,7 +7,7 @@ use std::time::Instant;
 use shardlab::{Cluster, Trial};
 
 use crate::common::{Bytes, peer_ring};
-use crate::{program, seconds};
+use crate::{against_earlier, earlier_program, program, seconds};
 
 const TRIALS: usize = 4;
 const VNODE_COUNTS: usize = 400;
@@ -59,7 +59,7 @@ pub fn run(folder: &Path) {
     let keys: Vec<String> = (0..KEYS).map(|number| format!("user:{number}")).collect();
     let mut baseline = 0.0;
     let mut cells = Vec::new();
-    let mut ours = WORKLOADS.map(|_| Vec::new());
+    let mut totals = WORKLOADS.map(|_| Totals::default());
     // The two sides take turns, so that a busy neighbour slows both.
     for cell in 0..TIMED_CELLS {
         // Each timed cell is the middle of the stretch that it stands for.
@@ -67,20 +67,27 @@ pub fn run(folder: &Path) {
         let start = Instant::now();
         cells.push((vnodes, baseline_cell(&keys, vnodes)));
         baseline += start.elapsed().as_secs_f64() * (TRIALS * VNODE_COUNTS / TIMED_CELLS) as f64;
-        for (workload, times) in WORKLOADS.iter().zip(&mut ours) {
+        for (workload, totals) in WORKLOADS.iter().zip(&mut totals) {
             std::fs::write(folder.join("reference.toml"), reference_sweep(workload)).unwrap();
-            times.push(seconds(
-                folder,
-                program(),
-                &["run", "reference.toml", "--no-charts", "--threads", "1"],
-                3,
-            ));
+            let time = |program: &str, out: &str| {
+                let arguments = ["run", "reference.toml", "--no-charts", "--threads", "1", "--out", out];
+                seconds(folder, program, &arguments, 3) / TIMED_CELLS as f64
+            };
+            totals.ours += time(program(), "results");
+            totals.earlier += earlier_program().map_or(0.0, |earlier| time(&earlier, "earlier"));
             check_agreement(folder, &cells);
         }
     }
     println!("reference sweep, hashring, scaled from {TIMED_CELLS} cells: {baseline:.0} s");
-    for (workload, times) in WORKLOADS.iter().zip(ours) {
-        let seconds = times.iter().sum::<f64>() / TIMED_CELLS as f64;
-        println!("reference sweep, shardlab, {workload}: {seconds:.3} s, {:.0}x", baseline / seconds);
+    for (workload, Totals { ours, earlier }) in WORKLOADS.iter().zip(totals) {
+        let clause = against_earlier(ours, |_| earlier);
+        println!("reference sweep, shardlab, {workload}: {ours:.3} s, {:.0}x{clause}", baseline / ours);
     }
+}
+
+/// The mean seconds of each program, as they add up over the turns.
+#[derive(Default)]
+struct Totals {
+    ours: f64,
+    earlier: f64,
 }
