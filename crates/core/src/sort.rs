@@ -17,7 +17,7 @@ pub fn by_position<T: Copy>(items: &mut Vec<T>, position_of: impl Fn(&T) -> u64)
     if starts.windows(2).map(|bounds| bounds[1] - bounds[0]).max() > Some(MOST_PER_PREFIX) {
         return items.sort_by_key(position_of);
     }
-    *items = prefixes.deal(items, starts, &position_of);
+    *items = prefixes.deal(items.iter().copied(), starts, &position_of);
     for next in 1..items.len() {
         let item = items[next];
         let mut place = next;
@@ -64,12 +64,18 @@ impl Prefixes {
     }
 
     /// Returns the items in the order of their prefixes, given their [`Prefixes::starts`].
-    pub fn deal<T: Copy>(self, items: &[T], starts: Vec<u32>, position_of: impl Fn(&T) -> u64) -> Vec<T> {
+    pub fn deal<T: Copy>(
+        self,
+        items: impl ExactSizeIterator<Item = T> + Clone,
+        starts: Vec<u32>,
+        position_of: impl Fn(&T) -> u64,
+    ) -> Vec<T> {
         let mut next_places = starts;
-        let mut dealt = items.to_vec();
+        // Any items will do to fill the room.
+        let mut dealt: Vec<T> = items.clone().collect();
         for item in items {
-            let place = &mut next_places[self.of(position_of(item)) as usize];
-            dealt[*place as usize] = *item;
+            let place = &mut next_places[self.of(position_of(&item)) as usize];
+            dealt[*place as usize] = item;
             *place += 1;
         }
         dealt

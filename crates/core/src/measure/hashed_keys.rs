@@ -164,24 +164,43 @@ impl<'a> HashedKeys<'a> {
         if self.hashes.is_some() || !self.keys.is_shuffled() {
             return self.sum_by_block(cells, |block, found| find_cells(block.hashes, found));
         }
-        // Cells take half the room of hashes, and so are the quicker to shuffle.
-        let cell_of_key = self.keys.map(|keys, found| {
-            let hashes = &mut [0; BLOCK][..keys.len()];
+        // A shuffle waits for memory, so it is given the keys' cells, in as few bits as hold them.
+        if cells <= usize::from(u16::MAX) {
+            self.sum_shuffled(cells, find_cells, |cell| cell as u16)
+        } else {
+            self.sum_shuffled(cells, find_cells, |cell| cell)
+        }
+    }
+
+    fn sum_shuffled<Cell>(
+        &self,
+        cells: usize,
+        find_cells: &FindCells,
+        narrowed: impl Fn(u32) -> Cell + Sync,
+    ) -> Amounts
+    where
+        Cell: Copy + Default + Send + Sync + Into<u32>,
+    {
+        let cell_of_key = self.keys.map(|keys, cells| {
+            let (hashes, found) = (&mut [0; BLOCK][..keys.len()], &mut [0; BLOCK][..keys.len()]);
             self.key_hash.of_all(keys, hashes);
             find_cells(hashes, found);
+            for (cell, &mut found) in cells.iter_mut().zip(found) {
+                *cell = narrowed(found);
+            }
         });
         self.sum_by_key(cells, &cell_of_key)
     }
 
     /// Sums each measure into `cells`, given the cell of every key. It needs no hashes.
-    pub(super) fn sum_by_key(&self, cells: usize, cell_of_key: &[u32]) -> Amounts {
-        self.sum_in_parallel(cells, |indices, sums| self.add_up(indices.start, &cell_of_key[indices], sums))
+    pub(super) fn sum_by_key(&self, cells: usize, cell_of_key: &[impl Copy + Into<u32> + Sync]) -> Amounts {
+        self.sum_in_parallel(cells, &|indices, sums| self.add_up(indices.start, &cell_of_key[indices], sums))
     }
 
     /// Makes one pass, and sums each measure into the cell that `classify` gives each key of a block.
     pub(super) fn sum_by_block(&self, cells: usize, classify: impl Fn(&Block, &mut [u32]) + Sync) -> Amounts {
         let all_hashes = (!self.has_text_in_blocks()).then(|| self.hashes());
-        self.sum_in_parallel(cells, |indices, sums| {
+        self.sum_in_parallel(cells, &|indices, sums| {
             let mut found = [0; BLOCK];
             self.for_each_block(indices, all_hashes.as_deref(), |block| {
                 let found = &mut found[..block.hashes.len()];
@@ -216,7 +235,7 @@ impl<'a> HashedKeys<'a> {
     }
 
     /// Shares the keys among the threads, each of which fills sums of its own, and adds those up.
-    fn sum_in_parallel(&self, cells: usize, fill: impl Fn(Range<usize>, &mut Sums) + Sync) -> Amounts {
+    fn sum_in_parallel(&self, cells: usize, fill: &(dyn Fn(Range<usize>, &mut Sums) + Sync)) -> Amounts {
         let keys = self.keys.len();
         let task_len = self.keys.task_len(4 * cells);
         let sum_from = |start: usize| {
@@ -232,7 +251,7 @@ impl<'a> HashedKeys<'a> {
     }
 
     /// Adds the keys from index `start` on, each to its cell.
-    fn add_up(&self, start: usize, cells: &[u32], sums: &mut Sums) {
+    fn add_up(&self, start: usize, cells: &[impl Copy + Into<u32>], sums: &mut Sums) {
         add_to_cells(&mut sums.keys, cells, std::iter::repeat(1));
         for (sums, weights) in sums.weighted.iter_mut().zip(&self.keys.weightings) {
             add_to_cells(sums, cells, weights.amounts[start..].iter().copied());
@@ -241,8 +260,8 @@ impl<'a> HashedKeys<'a> {
 }
 
 #[inline]
-fn add_to_cells(sums: &mut [u64], cells: &[u32], amounts: impl Iterator<Item = u64>) {
+fn add_to_cells(sums: &mut [u64], cells: &[impl Copy + Into<u32>], amounts: impl Iterator<Item = u64>) {
     for (&cell, amount) in cells.iter().zip(amounts) {
-        sums[cell as usize] += amount;
+        sums[cell.into() as usize] += amount;
     }
 }

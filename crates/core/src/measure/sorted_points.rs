@@ -3,7 +3,7 @@
 use crate::memory::fetch;
 use crate::sort;
 
-/// A list holds about this many points once they are dealt out, and at most four times as many on average.
+/// A list holds about this many points once they are dealt out, and at most twice as many on average.
 const POINTS_PER_LIST: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,7 +15,7 @@ pub(super) struct Point {
     pub number: u32,
 }
 
-/// Sorted points are short sorted lists, one for each value of a position's top bits.
+/// Sorted points are short lists in order of position, one for each value of a position's top bits.
 /// A B-tree would take a fifth of a scenario's time to find the same places.
 #[derive(Clone)]
 pub(super) struct SortedPoints {
@@ -32,11 +32,7 @@ impl SortedPoints {
         let shift = used_bits.saturating_sub(count.ilog2());
         let mut lists = vec![Vec::new(); count];
         for list in points.chunk_by(|a, b| a.position >> shift == b.position >> shift) {
-            let own = &mut lists[(list[0].position >> shift) as usize];
-            own.extend_from_slice(list);
-            if !own.is_sorted() {
-                own.sort_unstable();
-            }
+            lists[(list[0].position >> shift) as usize] = list.to_vec();
         }
         Self { lists, shift, len: points.len() }
     }
@@ -52,13 +48,12 @@ impl SortedPoints {
             self.lists[list].retain(|other| other != point);
         }
         self.len = self.len - leaving.len() + arriving.len();
-        if self.len > 4 * POINTS_PER_LIST * self.lists.len() || self.len < self.lists.len() / 2 {
+        if self.len > 2 * POINTS_PER_LIST * self.lists.len() || self.len < self.lists.len() / 2 {
             *self = Self::new(self.lists.iter().flatten().chain(arriving).copied().collect());
             return;
         }
         for &point in arriving {
-            let list = self.list_of(point.position);
-            let place = self.lists[list].partition_point(|other| *other < point);
+            let (list, place) = self.place_of(point.position);
             self.lists[list].insert(place, point);
         }
     }
@@ -100,8 +95,18 @@ impl SortedPoints {
 
     fn place_of(&self, position: u64) -> (usize, usize) {
         let list = self.list_of(position);
-        (list, self.lists[list].partition_point(|point| point.position < position))
+        (list, place_in(&self.lists[list], position))
     }
+}
+
+/// Returns how many of a list's points are before `position`.
+#[inline]
+fn place_in(list: &[Point], position: u64) -> usize {
+    // No step of a count waits for another, so it beats a binary search on all but a clump.
+    if list.len() <= 8 * POINTS_PER_LIST {
+        return list.iter().filter(|point| point.position < position).count();
+    }
+    list.partition_point(|point| point.position < position)
 }
 
 #[test]
@@ -121,14 +126,15 @@ fn points_are_found_as_in_one_plain_list() {
             (first, end) = (first + leave, end + arrive);
             let mut plain: Vec<_> = (first..end).map(point).collect();
             plain.sort();
-            assert!(sorted.len() == plain.len() && sorted.last() == plain.last());
+            let position_of = |point: Option<&Point>| point.map(|point| point.position);
+            assert_eq!((sorted.len(), position_of(sorted.last())), (plain.len(), position_of(plain.last())));
             for position in (0..20).map(position) {
                 let (before, from) = plain.split_at(plain.partition_point(|point| point.position < position));
                 let next = from.first().unwrap_or(&plain[0]).position;
-                assert!(
-                    sorted.nearest(position).iter().eq(plain.iter().filter(|point| point.position == next))
-                );
-                assert!(sorted.last_before(position) == before.last());
+                let mut nearest = sorted.nearest(position).to_vec();
+                nearest.sort();
+                assert!(nearest.iter().eq(plain.iter().filter(|point| point.position == next)));
+                assert_eq!(position_of(sorted.last_before(position)), position_of(before.last()));
             }
         }
     }
