@@ -40,24 +40,14 @@ pub(super) struct Allocator<'a> {
     coinciding: Vec<(u64, u32)>,
     racks: &'a Racks,
     copies: usize,
-    /// Whether some tokens were given. They may be evenly spaced, and then the last bit of a gain decides
-    /// between equal ranges, so every gain is found afresh.
-    has_given_tokens: bool,
     /// The ring that the last node joined, and that node, if its data centre has only one rack.
     last_join: Option<(GrowingRing, u32)>,
 }
 
 impl<'a> Allocator<'a> {
     pub fn new(points: Vec<(u64, u32)>, racks: &'a Racks, copies: usize) -> Self {
-        let has_given_tokens = !points.is_empty();
-        let mut allocator = Self {
-            ring: BTreeMap::new(),
-            coinciding: Vec::new(),
-            racks,
-            copies,
-            has_given_tokens,
-            last_join: None,
-        };
+        let mut allocator =
+            Self { ring: BTreeMap::new(), coinciding: Vec::new(), racks, copies, last_join: None };
         for (position, node) in points {
             if *allocator.ring.entry(position).or_insert(node) != node {
                 allocator.coinciding.push((position, node));
@@ -117,7 +107,7 @@ impl<'a> Allocator<'a> {
         let mut growing = GrowingRing::new(LinkedTokens::new(&ring, group_of, self.copies), count);
         let tokens = growing.join(group_of(node));
         let has_one_rack = racks_so_far.iter().all(|&rack| rack == rack_of[node as usize]);
-        if has_one_rack && !self.has_given_tokens {
+        if has_one_rack {
             self.last_join = Some((growing, node));
         }
         Ok(tokens)
@@ -245,15 +235,17 @@ fn every_token_is_the_one_that_cassandra_allocated() {
 
 #[test]
 fn kept_gains_give_the_tokens_that_fresh_ones_do() {
-    for (copies, count, nodes) in [(3, 16, 70), (2, 4, 150), (5, 8, 60), (3, 1, 200)] {
+    // With few tokens, many ranges have gains that differ only in their last bits.
+    for (copies, count, nodes) in [(3, 16, 70), (2, 4, 250), (5, 8, 60), (3, 1, 200)] {
         let racks = Racks::single(nodes);
-        let [kept, fresh] = [false, true].map(|has_given_tokens| {
-            let mut allocator = Allocator { has_given_tokens, ..Allocator::new(Vec::new(), &racks, copies) };
+        let [kept, fresh] = [true, false].map(|keeps_gains| {
+            let mut allocator = Allocator::new(Vec::new(), &racks, copies);
             for node in 0..nodes as u32 {
+                allocator.last_join.take_if(|_| !keeps_gains);
                 // A node with more tokens starts the gains afresh.
                 allocator.join(node, if node == 40 { 2 * count } else { count }, 12_345).unwrap();
             }
-            assert_eq!(allocator.last_join.is_none(), has_given_tokens);
+            assert!(allocator.last_join.is_some());
             allocator.into_points()
         });
         assert!(kept == fresh, "{copies} copies, {count} tokens");

@@ -22,6 +22,7 @@ struct Point {
     next: u32,
 }
 
+#[derive(Clone)]
 pub(super) struct Owner {
     pub tokens: f64,
     /// The sum of its tokens' spans.
@@ -35,11 +36,12 @@ pub(super) struct Effect {
     pub new_spans: SmallVec<[(usize, f64); 4]>,
 }
 
+#[derive(Clone)]
 pub(super) struct LinkedTokens {
     points: Vec<Point>,
     owners: Vec<Owner>,
     copies: usize,
-    /// The points that were added, and the owners whose share changed, since the changes were last taken.
+    /// The points that were added, and the owners whose share changed, since the ring last settled.
     new_points: Vec<usize>,
     changed_owners: Vec<usize>,
 }
@@ -79,10 +81,6 @@ impl LinkedTokens {
 
     pub fn copies(&self) -> usize {
         self.copies
-    }
-
-    pub fn position(&self, point: usize) -> u64 {
-        self.points[point].position
     }
 
     pub fn midpoint(&self, range: usize) -> u64 {
@@ -126,8 +124,8 @@ impl LinkedTokens {
         effect
     }
 
-    /// Puts a token in the middle of `range`, and returns its point. Its owner had counted it as `assumed_span`.
-    pub fn add(&mut self, range: usize, owner: usize, group: u32, assumed_span: f64) -> usize {
+    /// Puts a token in the middle of `range`. Its owner had counted it as `assumed_span`.
+    pub fn add(&mut self, range: usize, owner: usize, group: u32, assumed_span: f64) {
         let Effect { own_span, new_spans } = self.effect_of(range, group);
         for (other, new) in new_spans {
             let point = &mut self.points[other];
@@ -143,14 +141,19 @@ impl LinkedTokens {
         self.owners[owner].points.push(index);
         self.changed_owners.push(owner);
         self.new_points.push(index);
-        index
     }
 
-    /// Returns the ranges in which a token would now do something else than at the last call.
-    pub fn take_changed_ranges(&mut self) -> Vec<usize> {
+    /// Ends a join, and returns the ranges in which a token would now do something else than before it.
+    pub fn settle(&mut self) -> Vec<usize> {
         let mut owners = std::mem::take(&mut self.changed_owners);
         owners.sort_unstable();
         owners.dedup();
+        for &owner in &owners {
+            // The spans are added up afresh and in order, which gives the very bits that a new ring would have.
+            let Owner { owned, points, .. } = &mut self.owners[owner];
+            points.sort_unstable_by_key(|&point| self.points[point].position);
+            *owned = points.iter().map(|&point| self.points[point].span).sum();
+        }
         let mut ranges = Vec::new();
         // A token takes from the next few groups, and its own span reaches back over the last few.
         for &point in owners.iter().flat_map(|&owner| &self.owners[owner].points) {
