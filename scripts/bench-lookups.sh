@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Times every lookup and build, and writes results/lookup/. It takes about ten minutes.
+# Times every lookup and build, and writes results/lookup/. It takes about twenty minutes.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # A folder of its own, so that every ratio is of this one run.

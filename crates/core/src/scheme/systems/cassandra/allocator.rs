@@ -74,7 +74,7 @@ impl<'a> Allocator<'a> {
 
     fn tokens_for(&mut self, node: u32, count: usize, first_token: u64) -> Result<Vec<u64>> {
         if let Some((ring, last_node)) = &mut self.last_join
-            && ring.tokens_per_node() == count
+            && ring.serves(count)
             && self.racks.share_a_rack(*last_node, node)
         {
             return Ok(ring.join(node));
@@ -236,7 +236,7 @@ fn every_token_is_the_one_that_cassandra_allocated() {
 #[test]
 fn kept_gains_give_the_tokens_that_fresh_ones_do() {
     // With few tokens, many ranges have gains that differ only in their last bits.
-    for (copies, count, nodes) in [(3, 16, 70), (2, 4, 250), (5, 8, 60), (3, 1, 200)] {
+    for (copies, count, nodes) in [(3, 16, 70), (2, 4, 250), (5, 8, 60), (3, 1, 500)] {
         let racks = Racks::single(nodes);
         let [kept, fresh] = [true, false].map(|keeps_gains| {
             let mut allocator = Allocator::new(Vec::new(), &racks, copies);

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::allocator::{cut, span};
+use crate::sort;
 
 /// No range has two copies in one group. A group is a rack or a node.
 type Groups = SmallVec<[u32; 8]>;
@@ -162,6 +163,8 @@ impl LinkedTokens {
         for point in std::mem::take(&mut self.new_points) {
             self.add_neighbours(self.points[point].next as usize, |point| point.next, &mut ranges);
         }
+        sort::by_position(&mut ranges, |&range| range as u64);
+        ranges.dedup();
         ranges
     }
 

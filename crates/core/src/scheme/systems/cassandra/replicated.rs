@@ -26,6 +26,7 @@ pub(super) struct GrowingRing {
     before_join: LinkedTokens,
     /// How many tokens a node takes.
     count: usize,
+    first_len: usize,
     /// For the range that ends at each point, the gain of a newcomer's first token.
     first_gains: Vec<Gain>,
     /// The ranges whose first gain is out of date.
@@ -49,13 +50,16 @@ impl GrowingRing {
             before_join: ring.clone(),
             ring,
             count,
+            first_len: ranges,
             first_gains: vec![Gain::default(); ranges],
             stale: (0..ranges).collect(),
         }
     }
 
-    pub fn tokens_per_node(&self) -> usize {
-        self.count
+    /// Whether a node of `count` tokens should join this ring, and not a new one. Added points lie apart from
+    /// their neighbours in memory, so a ring that has gained a sixteenth is better laid out afresh.
+    pub fn serves(&self, count: usize) -> bool {
+        count == self.count && 16 * (self.ring.len() - self.first_len) < self.first_len
     }
 
     /// Returns the tokens of a node of `group`. A ring serves again only if each node is a group of its own.
