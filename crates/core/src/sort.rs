@@ -44,6 +44,10 @@ impl Prefixes {
         Self { count, shift: used_bits.saturating_sub(count.ilog2()) }
     }
 
+    pub fn count(self) -> usize {
+        self.count
+    }
+
     /// A position beyond the greatest may have a prefix beyond the last.
     #[inline(always)]
     pub fn of(self, position: u64) -> u64 {

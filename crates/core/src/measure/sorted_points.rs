@@ -1,7 +1,7 @@
 //! The points of a ring in order, where adding or removing one is cheap.
 
 use crate::memory::fetch;
-use crate::sort;
+use crate::sort::{self, Prefixes};
 
 /// A list holds about this many points once they are dealt out, and at most twice as many on average.
 const POINTS_PER_LIST: usize = 8;
@@ -20,21 +20,20 @@ pub(super) struct Point {
 #[derive(Clone)]
 pub(super) struct SortedPoints {
     lists: Vec<Vec<Point>>,
-    shift: u32,
+    prefixes: Prefixes,
     len: usize,
 }
 
 impl SortedPoints {
     pub fn new(mut points: Vec<Point>) -> Self {
         sort::by_position(&mut points, |point| point.position);
-        let count = (points.len() / POINTS_PER_LIST).next_power_of_two().max(2);
-        let used_bits = u64::BITS - points.last().map_or(0, |last| last.position.leading_zeros());
-        let shift = used_bits.saturating_sub(count.ilog2());
-        let mut lists = vec![Vec::new(); count];
-        for list in points.chunk_by(|a, b| a.position >> shift == b.position >> shift) {
-            lists[(list[0].position >> shift) as usize] = list.to_vec();
+        let greatest = points.last().map_or(0, |last| last.position);
+        let prefixes = Prefixes::new(points.len() / POINTS_PER_LIST, greatest);
+        let mut lists = vec![Vec::new(); prefixes.count()];
+        for list in points.chunk_by(|a, b| prefixes.of(a.position) == prefixes.of(b.position)) {
+            lists[prefixes.of(list[0].position) as usize] = list.to_vec();
         }
-        Self { lists, shift, len: points.len() }
+        Self { lists, prefixes, len: points.len() }
     }
 
     pub fn len(&self) -> usize {
@@ -90,7 +89,7 @@ impl SortedPoints {
 
     /// The last list also takes whatever lies beyond the points that were dealt out.
     fn list_of(&self, position: u64) -> usize {
-        (position >> self.shift).min(self.lists.len() as u64 - 1) as usize
+        self.prefixes.of(position).min(self.lists.len() as u64 - 1) as usize
     }
 
     fn place_of(&self, position: u64) -> (usize, usize) {
