@@ -7,6 +7,7 @@ use super::function::{HashFunction, hash_each};
 use super::tag::Tag;
 use super::tuned::crc16::{self, crc16};
 pub(crate) use super::tuned::crc32::{crc32, crc32_with_word};
+pub(crate) use super::tuned::md5::digest as md5_digest;
 pub(super) use super::tuned::md5::md5;
 use super::{clients, tuned};
 use crate::error::{Result, unknown};

@@ -2,12 +2,10 @@
 
 use std::ops::Range;
 
-use md5::{Digest, Md5};
-
 use crate::cluster::Node;
 use crate::error::{Result, bail};
 use crate::hash::KeyHash;
-use crate::hash::standard::md5_digests;
+use crate::hash::standard::{md5_digest, md5_digests};
 use crate::placement::Arcs;
 use crate::template::{Template, push_number};
 use crate::text::excerpt;
@@ -136,7 +134,7 @@ impl LabelledPoints {
             match self.hash {
                 PointHash::One(hash) => points.push(hash.of(&label)),
                 PointHash::Md5Words(words) => {
-                    points.extend(words_of(u128::from_le_bytes(Md5::digest(&label).into()), words));
+                    points.extend(words_of(md5_digest(&label), words));
                 }
             }
         }

@@ -17,7 +17,7 @@ static SINES: LazyLock<[u32; 64]> =
 type Lanes = [u32; LANES];
 
 /// Returns one key's digest, as a little-endian number. This is the crate's plain MD5.
-fn digest(key: &[u8]) -> u128 {
+pub(crate) fn digest(key: &[u8]) -> u128 {
     u128::from_le_bytes(Md5::digest(key).into())
 }
 
