@@ -256,7 +256,12 @@ impl Cluster {
 
     /// The indices of the live nodes, sorted by name. Ties broken in this order do not depend on the list's.
     pub(crate) fn live_by_name(&self) -> Vec<u32> {
-        by_name::sorted(self.nodes(), self.live().map(|(index, _)| index))
+        self.sorted_by_name(self.live().map(|(index, _)| index))
+    }
+
+    /// Returns some nodes' indices in the order of their names.
+    pub(crate) fn sorted_by_name(&self, indices: impl IntoIterator<Item = u32>) -> Vec<u32> {
+        by_name::sorted(self.nodes(), indices.into_iter())
     }
 
     /// The index of a live node of the greatest weight.

@@ -102,7 +102,7 @@ impl RingRule {
         let mut winners_first: Vec<_> =
             (0..nodes.len() as u32).filter(|&node| counts[node as usize] > 0).collect();
         match self.ties {
-            Ties::SmallerName => winners_first.sort_unstable_by_key(|&node| &nodes[node as usize].name),
+            Ties::SmallerName => winners_first = cluster.sorted_by_name(winners_first),
             Ties::FirstListed => {}
             Ties::LastListed => winners_first.reverse(),
         }

@@ -69,7 +69,7 @@ impl Modulo {
         };
         let mut members: Vec<_> = (0..cluster.len() as u32).filter(is_member).collect();
         if self.sorts_by_name {
-            members.sort_unstable_by_key(|&index| &cluster.nodes()[index as usize].name);
+            members = cluster.sorted_by_name(members);
         }
         let weights: Vec<_> = members.iter().map(|&index| cluster.nodes()[index as usize].weight).collect();
         let times = match self.weights {
