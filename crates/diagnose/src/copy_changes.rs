@@ -60,7 +60,7 @@ impl CopyChanges {
         let old = Copies::new(before.hashed, before.deployment)?;
         let made = old.made_by(after, transition)?;
         let hashed = HashedKeys::unstored(keys, after.placement().key_hash());
-        let max_mean = by_measure(&Copies::new(&hashed, after)?.max_means(), keys);
+        let max_mean = by_measure(&Copies::max_means_under(&hashed, after)?, keys);
         let totals = old.totals();
         let quantity = |id: MeasureId, made| {
             let total = *totals.get(id)?;
